@@ -1,0 +1,1 @@
+"""Readers that learn each file's targets from the build, without running it."""

@@ -1,0 +1,1 @@
+"""Facts about CUDA: toolkits, targets, GPUs and what each of them offers."""

@@ -1,0 +1,1 @@
+"""Everything around the rules: settings, discovery, cache, suppressions, baseline and fixes."""

@@ -1,0 +1,1 @@
+"""Files, unsaved buffers, spans, and the options that apply to a path."""

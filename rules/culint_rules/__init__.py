@@ -1,0 +1,1 @@
+"""culint's rules, one to a module. A module's docstring is the rule's documentation."""
