@@ -1,0 +1,1 @@
+"""Development tools: benchmarks, and measuring the tables with NVIDIA's compilers."""
