@@ -1,0 +1,5 @@
+"""`python -m culint`."""
+
+from culint.cli.main import run
+
+run()

@@ -1,0 +1,149 @@
+"""The engine's entry points."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from culint.engine.errors import UsageError
+from culint.engine.merging import merge
+from culint.engine.paths import relative
+from culint.engine.report import Outcome, Report
+from culint.engine.roots import Root, Roots
+from culint.engine.scanning import Progress
+from culint.engine.settings import NO_SETTINGS, Settings
+from culint.engine.settings_files import SettingsFile, load_settings
+from culint.engine.stamps import Stamps, digest_of
+from culint.engine.workspace import Run, Workspace
+from culint.source.files import Files
+
+
+class Memory:
+    """Keeps file lists, summaries and builds between calls. Each call still looks for changes on disk.
+
+    A caller that is told of every change, as an editor's server is, can pass `watched=True` to skip that look, and
+    then calls `disk_changed` when it is told.
+    """
+
+    def __init__(self, *, watched: bool = False) -> None:
+        self.by_root: dict[str, dict[str, object]] = {}
+        self._watched = watched
+        self._stamps: dict[str, int] = {}
+
+    def disk_changed(self) -> None:
+        self._stamps = {}
+
+    def stamps(self, buffers: Mapping[str, bytes]) -> Stamps:
+        return Stamps(buffers, self._stamps if self._watched else {})
+
+
+class Request(Struct, frozen=True):
+    """The files and folders to check. `flags` win over settings files, and `config` stands in for the nearest one."""
+
+    paths: Sequence[str]
+    flags: Settings = NO_SETTINGS
+    config: str | None = None
+    # Unsaved contents by absolute path. They count as context whether or not they are in `paths`.
+    buffers: Mapping[str, bytes] = {}
+
+
+class _KeptOutcome(Struct):
+    key: int
+    inputs: dict[str, int]
+    outcome: Outcome
+
+
+def check(
+    request: Request, memory: Memory | None = None, progress: Progress | None = None, *, use_baseline: bool = True
+) -> Report:
+    """Raises UsageError for a bad path, setting or baseline."""
+    workspaces = list(open_workspaces(request, memory, progress))
+    files = workspaces[0].files if workspaces else Files()
+    settings = workspaces[0].settings.overall if workspaces else request.flags
+    named = [path for workspace in workspaces for path in (*workspace.named_files, *workspace.named_folders)]
+    report = Report(Outcome(), [], [], files, settings, named)
+    new = set()
+    for workspace in workspaces:
+        baseline = None
+        if use_baseline and (baseline_path := workspace.settings.overall.baseline):
+            from culint.engine.baseline import Baseline
+
+            baseline = Baseline(baseline_path)
+        outcome = _outcome_of(workspace)
+        report.outcome.add(outcome)
+        new.update(baseline.split(outcome.diagnostics, files)[0] if baseline else outcome.diagnostics)
+    report.each = [diagnostic for diagnostic in report.outcome.diagnostics if diagnostic in new]
+    report.baselined = len(report.outcome.diagnostics) - len(report.each)
+    report.merged = merge(report.each)
+    return report
+
+
+def open_workspaces(
+    request: Request, memory: Memory | None = None, progress: Progress | None = None
+) -> Iterator[Workspace]:
+    """A workspace for each project that the paths touch. `workspace.project(paths)` gives its analysis."""
+    memory = memory or Memory()
+    files = Files(request.buffers)
+    run = Run(request.flags, files, memory.stamps(request.buffers), Roots(files), memory.by_root, progress)
+    stated = load_settings(os.path.abspath(request.config), files) if request.config else None
+    pending = [_existing(path, request) for path in request.paths]
+    seen: set[str] = set()
+    while pending:
+        projects: dict[tuple[Root, SettingsFile | None], list[str]] = {}
+        for path in dict.fromkeys(pending):
+            root, settings = run.roots.of(path)
+            if settings and settings.path == path and root.crawl:
+                path = root.folder  # a change of settings bears on every file
+            if path not in seen:
+                seen.add(path)
+                projects.setdefault((root, stated or settings), []).append(path)
+        pending = []
+        for (root, settings), named in projects.items():
+            workspace = Workspace(run, root, settings, named)
+            yield workspace
+            pending += workspace.nested_projects()
+
+
+def _existing(path: str, request: Request) -> str:
+    absolute = os.path.abspath(path)
+    if absolute in request.buffers:
+        return absolute
+    try:
+        os.stat(path)
+        absolute.encode()
+    except UnicodeError:
+        raise UsageError(f"{relative(absolute)}: its name is not UTF-8") from None
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', error)}") from error
+    if not os.path.isdir(path) and not os.path.isfile(path):
+        raise UsageError(f"{path}: not a regular file; pipe text in with --stdin-filename")
+    return absolute
+
+
+def _outcome_of(workspace: Workspace) -> Outcome:
+    if not workspace.wanted:
+        return Outcome(skipped=workspace.skipped)
+    stamps = workspace.run.stamps
+    context = [*workspace.sources, *workspace.build_files]
+    key = digest_of(
+        workspace.settings.identity(),
+        workspace.settings.overall.force_exclude,
+        context,
+        [stamps[path] for path in context],
+        sorted(workspace.listing.unchecked),
+        workspace.wanted,
+        sorted(workspace.named_files),
+        workspace.skipped,
+    )
+    # A hook's runs on a few files must not push out the result for the whole tree.
+    name = "outcome" if workspace.named_folders else "outcome-of-files"
+    kept = workspace.cache.load(name, _KeptOutcome)
+    if kept and kept.key == key and stamps.still_hold(kept.inputs):
+        return kept.outcome
+
+    from culint.engine.running import run_rules
+
+    outcome = run_rules(workspace)
+    if not outcome.failures:
+        workspace.cache.save(name, _KeptOutcome(key, workspace.other_inputs, outcome))
+    return outcome

@@ -1,0 +1,168 @@
+"""Listing the source, build and settings files of a project."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from culint.buildfiles.read import is_build_file
+from culint.engine.cache import CACHE_FOLDER, Cache
+from culint.engine.paths import as_prefix, upwards
+from culint.engine.patterns import Patterns
+from culint.engine.settings_files import SETTINGS_NAMES
+from culint.engine.stamps import Stamps
+from culint.source.files import Files, UnreadableError
+
+SOURCE_SUFFIXES = (
+    *(".cu", ".cuh", ".h", ".hpp", ".cpp", ".cc", ".c", ".cxx", ".c++", ".hh", ".hxx", ".h++"),
+    *(".inl", ".inc", ".ipp", ".tpp", ".tcc", ".cuinl", ".CU", ".CUH", ".C", ".H", ".CPP"),
+)
+_NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", CACHE_FOLDER, "__pycache__", "node_modules", "CMakeFiles"}
+# A folder that holds one of these is an installed environment, not part of the project around it.
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+
+
+def is_source(path: str) -> bool:
+    if path.endswith(SOURCE_SUFFIXES):
+        return True
+    name = path.rpartition(os.sep)[2]
+    return "." not in name and f"{os.sep}include{os.sep}" in path and bool(re.fullmatch("[a-z_][a-z0-9_]*", name))
+
+
+class Folder(Struct, array_like=True, gc=False):
+    """The entries of one folder that matter, by name."""
+
+    stamp: int  # of the folder and of the ignore files above it
+    has_ignore_file: bool
+    ignore_stamp: int
+    folders: list[str]
+    sources: list[str]
+    build_files: list[str]
+    unchecked: list[str]  # those of the above that git ignores, or that are links to others
+    has_settings: bool
+    unreadable: list[tuple[str, str]]
+
+
+class Listing:
+    """The files below some folders, by absolute path. Only folders that changed since the last run are read."""
+
+    def __init__(self, root: str, stamps: Stamps, cache: Cache) -> None:
+        self.sources: list[str] = []
+        self.build_files: list[str] = []
+        self.unchecked: set[str] = set()
+        self.folders_with_settings: list[str] = []
+        self.unreadable: dict[str, str] = {}
+        self.folders: dict[str, Folder] = {}
+        self._root, self._stamps, self._cache = root, stamps, cache
+        self._earlier = cache.load("folders", dict[str, Folder]) or {}
+        self._patterns: dict[str, Patterns] = {}
+        self._changed = False
+
+    def walk(self, top: str) -> None:
+        """`top` is entered even if git ignores it."""
+        above = tuple(_ignore_files_above(top)) if top == self._root else ()
+        pending = [(top, above, hash(tuple(self._stamps[path] for path, _ in above)))]
+        while pending:
+            path, ignore_files, inherited = pending.pop()
+            if path in self.folders:
+                continue
+            prefix = as_prefix(path)
+            own = (prefix + ".gitignore", path)
+            stamp = hash((self._stamps[path], inherited, path == top))
+            folder = self._earlier.get(path)
+            if (
+                not folder
+                or folder.stamp != stamp
+                or (folder.has_ignore_file and folder.ignore_stamp != self._stamps[own[0]])
+            ):
+                folder = self._read(path, stamp, (own, *ignore_files), is_top=path == top)
+                self._changed = True
+            if folder.has_ignore_file:
+                ignore_files, inherited = (own, *ignore_files), hash((inherited, folder.ignore_stamp, len(path)))
+            self._add(path, prefix, folder)
+            pending += [(prefix + name, ignore_files, inherited) for name in folder.folders]
+
+    def save(self) -> None:
+        if self._changed:
+            self._cache.save("folders", self.folders)
+
+    def _add(self, path: str, prefix: str, folder: Folder) -> None:
+        self.folders[path] = folder
+        if folder.sources or folder.build_files:
+            self.sources += [prefix + name for name in folder.sources]
+            self.build_files += [prefix + name for name in folder.build_files]
+            self.unchecked.update([prefix + name for name in folder.unchecked])
+        if folder.has_settings:
+            self.folders_with_settings.append(path)
+        for name, reason in folder.unreadable:
+            self.unreadable[os.path.normpath(prefix + name)] = reason
+
+    def _read(self, path: str, stamp: int, ignore_files: tuple[tuple[str, str], ...], *, is_top: bool) -> Folder:
+        folder = Folder(stamp, False, 0, [], [], [], [], False, [])
+        try:
+            with os.scandir(path) as found:
+                entries = {entry.name: entry for entry in found}
+        except OSError as error:
+            folder.unreadable.append(("", error.strerror or str(error)))
+            return folder
+        if not is_top and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+            return folder
+        folder.has_settings = any(name in entries for name in SETTINGS_NAMES)
+        folder.has_ignore_file = ".gitignore" in entries
+        if folder.has_ignore_file:
+            folder.ignore_stamp = self._stamps[ignore_files[0][0]]
+        ignores = [self._patterns_in(*file) for file in ignore_files[not folder.has_ignore_file :]]
+        for name, entry in entries.items():
+            if entry.is_dir(follow_symlinks=False):
+                if name in _NEVER_ENTERED or _is_ignored(entry.path, ignores, is_folder=True):
+                    continue
+                kind = folder.folders
+            elif is_source(entry.path):
+                kind = folder.sources
+            elif is_build_file(entry.path):
+                kind = folder.build_files
+            else:
+                continue
+            if not name.isascii() and (shown := os.fsencode(name).decode("utf-8", "replace")) != name:
+                folder.unreadable.append((shown, "its name is not UTF-8"))
+                continue
+            if kind is not folder.folders:
+                if entry.is_symlink():
+                    if os.path.isdir(entry.path):
+                        continue
+                    if os.path.realpath(entry.path).startswith(as_prefix(os.path.realpath(self._root))):
+                        folder.unchecked.append(name)
+                elif not entry.is_file():
+                    folder.unreadable.append((name, "not a regular file"))
+                    continue
+                if ignores and _is_ignored(entry.path, ignores, is_folder=False):
+                    folder.unchecked.append(name)
+            kind.append(name)
+        return folder
+
+    def _patterns_in(self, path: str, base: str) -> Patterns:
+        if path not in self._patterns:
+            try:
+                lines = Files()[path].data.decode("utf-8-sig", "replace").splitlines() if os.path.isfile(path) else []
+            except UnreadableError:
+                lines = []
+            self._patterns[path] = Patterns(base, tuple(lines))
+        return self._patterns[path]
+
+
+def _is_ignored(path: str, nearest_first: list[Patterns], *, is_folder: bool) -> bool:
+    for patterns in nearest_first:
+        if (verdict := patterns.verdict(path, is_folder=is_folder)) is not None:
+            return verdict
+    return False
+
+
+def _ignore_files_above(root: str) -> Iterator[tuple[str, str]]:
+    """The ignore files of the enclosing repository that bear on `root`, nearest first, each with its base folder."""
+    folders = list(upwards(root))
+    for depth, top in enumerate(folders):
+        if os.path.exists(os.path.join(top, ".git")):
+            yield from ((os.path.join(folder, ".gitignore"), folder) for folder in folders[1 : depth + 1])
+            yield os.path.join(top, ".git", "info", "exclude"), top
+            return

@@ -1,0 +1,27 @@
+"""Small questions about absolute, normalised paths."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+
+def as_prefix(folder: str) -> str:
+    return folder.rstrip(os.sep) + os.sep
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(as_prefix(folder))
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """A folder and each one above it."""
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
+
+
+def relative(path: str, start: str = os.curdir) -> str:
+    """With forward slashes, and as valid Unicode whatever bytes the name holds."""
+    with suppress(ValueError):  # on another drive
+        path = os.path.relpath(path, start)
+    return os.fsencode(path).decode("utf-8", "replace").replace(os.sep, "/")

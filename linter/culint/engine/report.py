@@ -1,0 +1,85 @@
+"""What a check returns."""
+
+from msgspec import Struct, field
+
+from culint.analysis.findings import Finding, Label, Severity
+from culint.engine.settings import Settings
+from culint.source.files import Files
+
+
+class Diagnostic(Struct, frozen=True):
+    """A finding, with the rule that made it."""
+
+    rule: str
+    severity: Severity
+    finding: Finding
+    # Equal for findings whose primary locations are in identical files.
+    file_digest: int = 0
+    # The primary locations of the findings with the same cause that this one stands for.
+    others: tuple[Label, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return 1 + len(self.others)
+
+    @property
+    def message(self) -> str:
+        return self.finding.message + (f" ({self.count} places)" if self.others else "")
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The finding's own locations, the primary one first."""
+        return (self.finding.primary, *self.finding.related)
+
+    @property
+    def related(self) -> tuple[Label, ...]:
+        return (*self.finding.related, *self.others)
+
+
+def by_place(diagnostic: Diagnostic) -> tuple[object, ...]:
+    finding = diagnostic.finding
+    return finding.primary.span, diagnostic.rule, finding.message, [label.span for label in finding.related]
+
+
+class Outcome(Struct):
+    """The result of running the rules, before the baseline. Paths are absolute."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    # Faults in culint itself: a path, or nothing if no one file is to blame, and what went wrong.
+    failures: list[tuple[str, str]] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    # Counts by kind, such as "launches".
+    decided: dict[str, int] = field(default_factory=dict)
+    undecided: dict[str, int] = field(default_factory=dict)
+    suppressed: int = 0
+    rules: list[str] = field(default_factory=list)
+
+    def add(self, other: "Outcome") -> None:
+        self.diagnostics = sorted({*self.diagnostics, *other.diagnostics}, key=by_place)
+        self.checked += other.checked
+        self.skipped |= other.skipped
+        self.failures += other.failures
+        self.notices = list(dict.fromkeys(self.notices + other.notices))
+        self.suppressed += other.suppressed
+        self.rules = sorted({*self.rules, *other.rules})
+        for ours, theirs in ((self.decided, other.decided), (self.undecided, other.undecided)):
+            ours.update({kind: ours.get(kind, 0) + count for kind, count in theirs.items()})
+
+
+class Report(Struct):
+    outcome: Outcome
+    # What is new to the baseline, a diagnostic for each place: what fixes and editors work from.
+    each: list[Diagnostic]
+    # The same, a diagnostic for each cause: what people are shown.
+    merged: list[Diagnostic]
+    files: Files
+    settings: Settings  # of the first path's project, without overrides
+    named: list[str]
+    baselined: int = 0
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether culint failed, or could not read a path that was asked for by name."""
+        return bool(self.outcome.failures) or any(path in self.outcome.skipped for path in self.named)

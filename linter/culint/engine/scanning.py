@@ -1,0 +1,87 @@
+"""Summaries of all of a project's sources, scanning only those that changed."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from culint.engine.cache import Cache
+from culint.engine.errors import describe_failure
+from culint.engine.stamps import Stamps
+from culint.engine.workers import in_parallel, worker_count
+from culint.parse.summary import Summary
+from culint.source.files import Files, UnreadableError
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress: TypeAlias = Callable[[str, int, int], None]
+
+_FILES_FOR_A_WORKER = 100
+_MOST_RECENT = 100
+
+
+class Scanned(Struct, array_like=True, gc=False):
+    stamp: int
+    summary: Summary | None
+    problem: str = ""  # why there is no summary
+    is_own_fault: bool = False
+
+
+class Scanner:
+    """The cache has a large part and a small one for recent edits, so that one edit rewrites little."""
+
+    def __init__(self, files: Files, stamps: Stamps, cache: Cache, progress: Progress | None) -> None:
+        self.results: dict[str, Scanned] = {}
+        self._files, self._stamps, self._cache, self._progress = files, stamps, cache, progress
+        self._settled = cache.load("summaries", dict[str, Scanned]) or {}
+        self._recent = cache.load("recent-summaries", dict[str, Scanned]) or {}
+        self._changed = False
+
+    def add(self, paths: Iterable[str]) -> None:
+        stale = []
+        for path in paths:
+            stamp = self._stamps[path]
+            known = self._settled.get(path)
+            if known is None or known.stamp != stamp:
+                known = self._recent.get(path)
+            if known is None or known.stamp != stamp or known.is_own_fault:
+                stale.append(path)
+            else:
+                self.results[path] = known
+        if stale:
+            self._changed = True
+            self._scan_in_parallel(stale)
+
+    def save(self) -> None:
+        if not self._changed:
+            return
+        recent = {path: result for path, result in self.results.items() if self._settled.get(path) is not result}
+        if len(recent) > _MOST_RECENT:
+            self._cache.save("summaries", dict(self.results))
+            recent = {}
+        self._cache.save("recent-summaries", recent)
+
+    def _scan_in_parallel(self, paths: list[str]) -> None:
+        from culint.parse.scan import scan
+
+        workers = max(1, min(worker_count(), len(paths) // _FILES_FOR_A_WORKER))
+        shares = [paths[first::workers] for first in range(workers)]
+        parent = os.getpid()
+
+        def scan_share(share: Sequence[str]) -> list[Scanned]:
+            progress = self._progress if os.getpid() == parent else None
+            results = []
+            for path in share:
+                stamp = self._stamps[path]
+                try:
+                    results.append(Scanned(stamp, scan(self._files.read_without_keeping(path))))
+                except UnreadableError as error:
+                    results.append(Scanned(stamp, None, str(error)))
+                except Exception as error:
+                    results.append(Scanned(stamp, None, describe_failure(error), is_own_fault=True))
+                if progress:
+                    progress("Reading", min(len(results) * workers, len(paths)), len(paths))
+            return results
+
+        for share, results in zip(shares, in_parallel(scan_share, shares, list[Scanned]), strict=True):
+            self.results.update(zip(share, results, strict=True))

@@ -1,0 +1,40 @@
+"""Which of a project's files are read, and which are reported on."""
+
+import os
+
+from culint.engine.paths import as_prefix, is_within
+from culint.engine.patterns import Patterns
+from culint.engine.settings import Settings
+
+VENDOR_FOLDERS = ("third_party", "third-party", "3rdparty", "vendor", "external", "_deps")
+
+
+class Scope:
+    """Each test ignores what `below` and the folders above it are called: naming a vendored folder checks it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._excluded = settings.exclude
+        self._vendored = (*filter(None, [settings.vendored]), *settings.extend_vendored)
+        self._vendor_folders = frozenset(VENDOR_FOLDERS if settings.vendored is None else ())
+
+    def is_excluded(self, path: str, below: str) -> bool:
+        return bool(self._excluded) and _matches_below(self._excluded, path, below)
+
+    def is_vendored(self, path: str, below: str) -> bool:
+        if self._vendored:
+            verdicts = (patterns.verdict(path) for patterns in reversed(self._vendored))
+            if next((verdict for verdict in verdicts if verdict is not None), None) is False:
+                return False
+            if _matches_below(self._vendored, path, below):
+                return True
+        return not self._vendor_folders.isdisjoint(path[len(as_prefix(below)) :].split(os.sep)[:-1])
+
+    def is_own(self, path: str, below: str) -> bool:
+        return is_within(path, below) and not self.is_vendored(path, below) and not self.is_excluded(path, below)
+
+
+def _matches_below(layers: tuple[Patterns, ...], path: str, below: str) -> bool:
+    for patterns in reversed(layers):
+        if (verdict := patterns.verdict(path)) is not None:
+            return verdict and not patterns.verdict(below, is_folder=True)
+    return False

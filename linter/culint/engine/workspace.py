@@ -1,0 +1,202 @@
+"""One project's files, settings, summaries and build, each read when first needed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from culint.buildfiles.model import Build
+from culint.buildfiles.read import is_build_file, read_build
+from culint.engine.cache import Cache
+from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
+from culint.engine.errors import describe_failure
+from culint.engine.paths import as_prefix, is_within
+from culint.engine.roots import Root, Roots
+from culint.engine.scanning import Progress, Scanned, Scanner
+from culint.engine.scope import Scope
+from culint.engine.settings import Settings
+from culint.engine.settings_files import ProjectSettings, SettingsFile
+from culint.engine.stamps import ABSENT, Stamps, digest_of
+from culint.parse.summary import Summary
+from culint.source.files import Files
+
+if TYPE_CHECKING:
+    from culint.analysis.project import Project
+
+
+class Run(Struct):
+    """What the projects of one check share."""
+
+    flags: Settings
+    files: Files
+    stamps: Stamps
+    roots: Roots
+    memory: dict[str, dict[str, object]]
+    progress: Progress | None
+
+
+class _KeptBuild(Struct):
+    key: int
+    inputs: dict[str, int]
+    build: Build
+
+
+class Workspace:
+    def __init__(self, run: Run, root: Root, main: SettingsFile | None, named: Sequence[str]) -> None:
+        self.run, self.root, self.files = run, root.folder, run.files
+        self._crawl = root.crawl
+        overall = ProjectSettings(main, run.flags).overall
+        self.scope = Scope(overall)
+        on_disk = root.crawl and not overall.no_cache
+        memory = run.memory.setdefault(self.root, {})
+        self.cache = Cache(self.root if on_disk else None, memory, read_only=bool(run.files.buffers))
+        self.failures: list[tuple[str, str]] = []
+        self.skipped: dict[str, str] = {}
+        # Files that were looked for outside the listing, whether or not they exist.
+        self.other_inputs: dict[str, int] = {}
+
+        self.named_folders = [path for path in named if os.path.isdir(path)]
+        self.named_files = set(named).difference(self.named_folders)
+        self.listing = Listing(self.root, run.stamps, self.cache)
+        for folder in (self.root, *self.named_folders) if root.crawl else ():
+            self.listing.walk(folder)
+        self.settings = ProjectSettings(main, run.flags, list(self._nested_settings()))
+        if overall.force_exclude:
+            self._drop_excluded_names()
+        self.sources, self.build_files = self._context()
+        self.wanted = self._wanted()
+        if self.wanted:
+            self.listing.save()
+
+    def _nested_settings(self) -> Iterator[SettingsFile]:
+        for folder in self.listing.folders_with_settings:
+            is_own = folder != self.root and self.scope.is_own(as_prefix(folder), self.root)
+            if is_own and (settings := self.run.roots.settings_in(folder)):
+                yield settings
+
+    def nested_projects(self) -> list[str]:
+        """The folders below the named ones that have settings of their own, and so are checked as projects."""
+        folders = [os.path.dirname(file.path) for file in self.settings.nested]
+        return [folder for folder in folders if any(is_within(folder, named) for named in self.named_folders)]
+
+    def _drop_excluded_names(self) -> None:
+        self.named_folders = [
+            folder for folder in self.named_folders if self.scope.is_own(as_prefix(folder), self.root)
+        ]
+        self.named_files = {
+            path
+            for path in self.named_files
+            if (is_source(path) or is_build_file(path)) and self.scope.is_own(path, self.root)
+        }
+
+    def _context(self) -> tuple[list[str], list[str]]:
+        def is_read(path: str) -> bool:
+            return not self.scope.is_excluded(path, self.root) or any(
+                is_within(path, folder) and not self.scope.is_excluded(path, folder) for folder in self.named_folders
+            )
+
+        sources, build_files = set(self.listing.sources), set(self.listing.build_files)
+        if self.settings.overall.exclude:
+            sources, build_files = set(filter(is_read, sources)), set(filter(is_read, build_files))
+        unsaved = (path for path in self.files.buffers if self._crawl and is_within(path, self.root) and is_read(path))
+        for path in (*self.named_files, *unsaved):
+            if is_source(path):
+                sources.add(path)
+            elif is_build_file(path):
+                build_files.add(path)
+            elif path not in self.named_files:
+                continue
+            elif _looks_like_source(path):
+                sources.add(path)
+            else:
+                self.skipped[path] = "not a C, C++, CUDA or build file"
+        return sorted(sources), sorted(build_files)
+
+    def _wanted(self) -> list[str]:
+        """The files whose findings are asked for, though some may turn out to be generated or unreadable."""
+        wanted = self.named_files.difference(self.skipped)
+        for folder in self.named_folders:
+            wanted.update(self.own_files(folder))
+            unreadable = self.listing.unreadable.items()
+            self.skipped |= {path: why for path, why in unreadable if self.scope.is_own(path, folder)}
+        return sorted(wanted)
+
+    def own_files(self, folder: str) -> Iterator[str]:
+        """The files below a folder that are not vendored, ignored, or in a project with settings of its own."""
+        nested = tuple(as_prefix(os.path.dirname(file.path)) for file in self.settings.nested)
+        for path in (*self.sources, *self.build_files):
+            if path not in self.listing.unchecked and not path.startswith(nested) and self.scope.is_own(path, folder):
+                yield path
+
+    def is_passed_over(self, path: str) -> bool:
+        """Whether it is a generated file that nobody asked to check."""
+        summary = self.summaries.get(path)
+        if summary is None or not summary.generated or self.settings.settings_for(path).check_generated:
+            return False
+        return path not in self.named_files or bool(self.settings.overall.force_exclude)
+
+    @cached_property
+    def scanned(self) -> dict[str, Scanned]:
+        scanner = Scanner(self.files, self.run.stamps, self.cache, self.run.progress)
+        batch = self.sources
+        while batch:
+            scanner.add(batch)
+            batch = sorted(self._included_from_elsewhere(batch, scanner.results))
+        scanner.save()
+        return scanner.results
+
+    @cached_property
+    def summaries(self) -> dict[str, Summary]:
+        """In order of path, so that no result depends on what was cached."""
+        return {path: summary for path in sorted(self.scanned) if (summary := self.scanned[path].summary)}
+
+    def _included_from_elsewhere(self, paths: Sequence[str], scanned: dict[str, Scanned]) -> set[str]:
+        """Headers that the listing lacks: outside the root, in an ignored folder, or with an odd suffix."""
+        candidates: set[tuple[str, str]] = set()
+        for path in paths:
+            summary = scanned[path].summary
+            if summary is None or not summary.includes:
+                continue
+            folder = path.rpartition(os.sep)[0]
+            is_listed = folder in self.listing.folders
+            searched = self.settings.options_for(path).include_dirs
+            for include in summary.includes:
+                name = include.name
+                if not include.angled and not (is_listed and name.endswith(SOURCE_SUFFIXES) and name[0] != "."):
+                    candidates.add((folder, name))
+                if searched:
+                    candidates.update([(directory, name) for directory in searched])
+        unread = {os.path.normpath(os.path.join(*candidate)) for candidate in candidates}.difference(scanned)
+        stamps = self.run.stamps.of(unread)
+        self.other_inputs |= stamps
+        return {path for path, stamp in stamps.items() if stamp != ABSENT and os.path.isfile(path)}
+
+    @cached_property
+    def build(self) -> Build:
+        paths = sorted((*self.sources, *self.build_files))
+        stamps = self.run.stamps
+        key = digest_of(paths, self.settings.identity(), [stamps[path] for path in self.build_files])
+        kept = self.cache.load("build", _KeptBuild)
+        if kept is None or kept.key != key or not stamps.still_hold(kept.inputs):
+            try:
+                build = read_build(self.root, paths, self.files, self.settings.options_for)
+            except Exception as error:
+                self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
+                return Build()
+            kept = _KeptBuild(key, stamps.of(build.inputs), build)
+            self.cache.save("build", kept)
+        self.other_inputs |= kept.inputs
+        return kept.build
+
+    def project(self, checked: Sequence[str]) -> "Project":
+        from culint.analysis.project import Project
+
+        return Project(self.root, self.summaries, self.files, self.settings.options_for, self.build, checked)
+
+
+def _looks_like_source(path: str) -> bool:
+    """For a file that is named outright: a header with no suffix, or a template such as `kernel.cu.in`."""
+    stem, suffix = os.path.splitext(path)
+    return not suffix or (suffix == ".in" and is_source(stem))
