@@ -45,6 +45,8 @@ class Request(Struct, frozen=True):
     config: str | None = None
     # Unsaved contents by absolute path. They count as context whether or not they are in `paths`.
     buffers: Mapping[str, bytes] = {}
+    # Narrows the check to these of the files that `paths` lead to.
+    only: frozenset[str] | None = None
 
 
 class _KeptOutcome(Struct):
@@ -100,6 +102,8 @@ def open_workspaces(
         pending = []
         for (root, settings), named in projects.items():
             workspace = Workspace(run, root, settings, named)
+            if request.only is not None:
+                workspace.wanted = [path for path in workspace.wanted if path in request.only]
             yield workspace
             pending += workspace.nested_projects()
 
@@ -136,7 +140,7 @@ def _outcome_of(workspace: Workspace) -> Outcome:
         workspace.skipped,
     )
     # A hook's runs on a few files must not push out the result for the whole tree.
-    name = "outcome" if workspace.named_folders else "outcome-of-files"
+    name = workspace.slot("outcome" if workspace.named_folders else "outcome-of-files")
     kept = workspace.cache.load(name, _KeptOutcome)
     if kept and kept.key == key and stamps.still_hold(kept.inputs):
         return kept.outcome

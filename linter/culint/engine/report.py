@@ -78,6 +78,8 @@ class Report(Struct):
     settings: Settings  # of the first path's project, without overrides
     named: list[str]
     baselined: int = 0
+    # Files as they would be after the fixes, for a format that carries them whole.
+    rewrites: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def is_incomplete(self) -> bool:

@@ -14,7 +14,6 @@ from culint.engine.report import Diagnostic, Outcome, by_place
 from culint.engine.suppressions import Audit, Suppression, Unused, hides, suppressions_in
 from culint.engine.workers import in_parallel, worker_count
 from culint.engine.workspace import Workspace
-from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -36,13 +35,13 @@ class _Share(Struct):
 
 def run_rules(workspace: Workspace) -> Outcome:
     outcome = Outcome(skipped=dict(workspace.skipped))
-    outcome.checked = _readable(workspace, workspace.wanted, outcome)
+    outcome.checked = workspace.readable(workspace.wanted, outcome)
     if not outcome.checked:
         return outcome
     analysed = outcome.checked
     if any(path in workspace.named_files for path in workspace.build.inputs):
         # A build file bears on any source, so its findings can only be found by looking at them all.
-        analysed = sorted({*analysed, *_readable(workspace, workspace.own_files(workspace.root), Outcome())})
+        analysed = sorted({*analysed, *workspace.readable(workspace.own_files(workspace.root), Outcome())})
     selections = {workspace.settings.settings_for(path).selection for path in analysed}
     outcome.rules = sorted({name for steps in selections for name in selected(steps)})
     rules = [load_rule(name) for name in outcome.rules]
@@ -69,26 +68,6 @@ def run_rules(workspace: Workspace) -> Outcome:
                 sieve.add(rule, finding)
     outcome.diagnostics, outcome.suppressed = sorted(sieve.shown, key=by_place), sieve.suppressed
     return outcome
-
-
-def _readable(workspace: Workspace, paths: Iterable[str], outcome: Outcome) -> list[str]:
-    readable = []
-    for path in paths:
-        if scanned := workspace.scanned.get(path):
-            problem = scanned.problem
-            if scanned.is_own_fault:
-                outcome.failures.append((path, problem))
-                problem = "culint failed on it"
-        else:
-            try:
-                problem = workspace.files[path] and ""
-            except UnreadableError as error:
-                problem = str(error)
-        if problem:
-            outcome.skipped[path] = problem
-        elif not workspace.is_passed_over(path):
-            readable.append(path)
-    return readable
 
 
 def _gather(parts: Iterable[dict[str, set[Span]]], checked: set[str]) -> dict[str, set[Span]]:

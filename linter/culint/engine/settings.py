@@ -57,7 +57,7 @@ class Settings(Struct, frozen=True):
         if self.min_cuda and self.max_cuda and self.min_cuda > self.max_cuda:
             raise UsageError(f"min-cuda {self.min_cuda} is newer than max-cuda {self.max_cuda}")
         stated = {name: getattr(self, name) for name in Options.__struct_fields__ if hasattr(self, name)}
-        return Options(**stated | {"defines": tuple(dict(self.defines).items())})
+        return structs.replace(Options(**stated), defines=tuple(dict(self.defines).items()))
 
 
 NO_SETTINGS = Settings()

@@ -1,18 +1,19 @@
 """One project's files, settings, summaries and build, each read when first needed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from culint.buildfiles.model import Build
+from culint.buildfiles.model import Build, FileBuild
 from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import Cache
 from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
 from culint.engine.errors import describe_failure
 from culint.engine.paths import as_prefix, is_within
+from culint.engine.report import Outcome
 from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress, Scanned, Scanner
 from culint.engine.scope import Scope
@@ -20,10 +21,12 @@ from culint.engine.settings import Settings
 from culint.engine.settings_files import ProjectSettings, SettingsFile
 from culint.engine.stamps import ABSENT, Stamps, digest_of
 from culint.parse.summary import Summary
-from culint.source.files import Files
+from culint.source.files import Files, UnreadableError
 
 if TYPE_CHECKING:
     from culint.analysis.project import Project
+
+_SLOTS = 8
 
 
 class Run(Struct):
@@ -137,6 +140,32 @@ class Workspace:
             return False
         return path not in self.named_files or bool(self.settings.overall.force_exclude)
 
+    def readable(self, paths: Iterable[str], outcome: Outcome) -> list[str]:
+        """Those that can be checked. The reason for leaving out each of the rest goes into `outcome`."""
+        readable = []
+        for path in paths:
+            scanned = self.scanned.get(path)
+            if scanned and scanned.is_own_fault:
+                outcome.failures.append((path, scanned.problem))
+                outcome.skipped[path] = "culint failed on it"
+            elif problem := scanned.problem if scanned else self._problem_reading(path):
+                outcome.skipped[path] = problem
+            elif not self.is_passed_over(path):
+                readable.append(path)
+        return readable
+
+    def _problem_reading(self, path: str) -> str:
+        try:
+            self.files[path]
+        except UnreadableError as error:
+            return str(error)
+        return ""
+
+    def slot(self, name: str) -> str:
+        """A name in the cache. Runs with different flags mostly get different ones, out of a few."""
+        flags = self.run.flags
+        return f"{name}-{digest_of(flags.options(), flags.selection) % _SLOTS}"
+
     @cached_property
     def scanned(self) -> dict[str, Scanned]:
         scanner = Scanner(self.files, self.run.stamps, self.cache, self.run.progress)
@@ -178,7 +207,7 @@ class Workspace:
         paths = sorted((*self.sources, *self.build_files))
         stamps = self.run.stamps
         key = digest_of(paths, self.settings.identity(), [stamps[path] for path in self.build_files])
-        kept = self.cache.load("build", _KeptBuild)
+        kept = self.cache.load(self.slot("build"), _KeptBuild)
         if kept is None or kept.key != key or not stamps.still_hold(kept.inputs):
             try:
                 build = read_build(self.root, paths, self.files, self.settings.options_for)
@@ -186,7 +215,7 @@ class Workspace:
                 self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
                 return Build()
             kept = _KeptBuild(key, stamps.of(build.inputs), build)
-            self.cache.save("build", kept)
+            self.cache.save(self.slot("build"), kept)
         self.other_inputs |= kept.inputs
         return kept.build
 
@@ -194,6 +223,12 @@ class Workspace:
         from culint.analysis.project import Project
 
         return Project(self.root, self.summaries, self.files, self.settings.options_for, self.build, checked)
+
+    def build_of(self, path: str) -> FileBuild:
+        """How a path is built, taking into account the files that include it."""
+        if path in self.summaries:
+            return self.project([path]).unit(path).build
+        return self.build.default_for(path)
 
 
 def _looks_like_source(path: str) -> bool:

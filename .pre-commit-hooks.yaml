@@ -1,0 +1,17 @@
+# Selected by name, not by type: headers with no suffix and build files such as build.toml have no type of their own.
+- id: culint
+  name: culint
+  description: Report the CUDA disagreements that involve a changed source, build or settings file.
+  entry: culint check --force-exclude
+  language: python
+  files: &inputs '(?i:\.(c|cc|cpp|cxx|c\+\+|cu|cuh|cuinl|h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc|tpp|cmake))$|(^|/)(CMakeLists\.txt|setup\.py|(build|culint|pyproject)\.toml|compile_commands\.json|include/(.+/)?[a-z0-9_]+)$'
+  require_serial: true
+
+- id: culint-all
+  name: culint (whole project)
+  description: Check the whole project whenever a source, build or settings file changes.
+  entry: culint check
+  language: python
+  files: *inputs
+  pass_filenames: false
+  require_serial: true
