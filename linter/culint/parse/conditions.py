@@ -1,0 +1,88 @@
+"""The expression of an `#if`, before any macro is expanded."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from culint.parse import syntax as s
+from culint.parse.lowering import EXPRESSION_OFFSET, parse_expression
+from culint.parse.tokens import Rendering, Token, closing, is_word, tokenize_directive
+
+MAX_CONDITION_TOKENS = 20_000
+
+_KEYWORDS = frozenset(("and", "or", "not", "not_eq", "bitand", "bitor", "xor", "compl", "true", "false"))
+
+
+class Atom(NamedTuple):
+    """`NAME`, `NAME(arguments)` or `defined(NAME)`."""
+
+    tokens: list[Token]
+
+    @property
+    def is_defined_test(self) -> bool:
+        return self.tokens[0][0] == "defined"
+
+    @property
+    def name(self) -> str:
+        return next((text for text, _, _ in self.tokens if is_word(text) and text != "defined"), "")
+
+
+class Condition(NamedTuple):
+    """In `tree`, each atom is a `Text` that holds its index: as a name, `A < 1 || B > (2)` could be a template."""
+
+    tree: s.Node | None
+    atoms: list[Atom]
+    rendering: Rendering
+
+    def atom(self, node: s.Text) -> Atom:
+        return self.atoms[int(node.value)]
+
+    def range_of(self, node: s.Node) -> tuple[int, int]:
+        """Where a node stands in the condition's text."""
+        last = self.rendering.token_at(node.end - 1)
+        if last[0].startswith('"'):
+            last = self.atoms[int(last[0][1:-1])].tokens[-1]
+        return self.rendering.token_at(node.start)[1], last[1] + len(last[0])
+
+
+@lru_cache(maxsize=8192)
+def parse_condition(text: str) -> Condition:
+    return condition_of(tokenize_directive(text))
+
+
+def condition_of(tokens: list[Token]) -> Condition:
+    atoms: list[Atom] = []
+    skeleton: list[Token] = []
+    index = 0
+    while index < len(tokens):
+        text, at, origin = tokens[index]
+        last = index
+        if (is_word(text) and text not in _KEYWORDS) or text.endswith('"'):
+            if index + 1 < len(tokens) and tokens[index + 1][0] == "(":
+                last = closing(tokens, index + 1)
+            elif text == "defined":
+                last += 1
+            text = f'"{len(atoms)}"'
+            atoms.append(Atom(tokens[index : last + 1]))
+        skeleton.append((text, at, origin))
+        index = last + 1
+    rendering = Rendering(skeleton, EXPRESSION_OFFSET)
+    return Condition(
+        _parse_skeleton(rendering.text) if len(skeleton) < MAX_CONDITION_TOKENS else None, atoms, rendering
+    )
+
+
+@lru_cache(maxsize=8192)
+def _parse_skeleton(text: str) -> s.Node | None:
+    return None if '" "' in text else parse_expression(text)
+
+
+def is_one_operand(tokens: list[Token]) -> bool:
+    """Whether the operators around these tokens cannot bind into them."""
+    index = 0
+    while index < len(tokens) and tokens[index][0] in ("!", "defined"):
+        index += 1
+    if index + 1 < len(tokens) and is_word(tokens[index][0]):
+        index += 1
+        if tokens[index][0] != "(":
+            return False
+    return index < len(tokens) and len(tokens) - 1 == (closing(tokens, index) if tokens[index][0] == "(" else index)

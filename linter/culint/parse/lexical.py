@@ -1,0 +1,54 @@
+"""The lexical shapes of C++: comments, literals and directives."""
+
+import re
+from collections.abc import Iterator
+
+CONTINUATION = r"\\[ \t\r]*+\n"
+COMMENT = rf"/(?:/(?:[^\n\\]++|{CONTINUATION}|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/)?)"
+STRING = rf'"(?:[^"\\\n]++|{CONTINUATION}|\\.)*+"'
+# The look-behind tells a character from a digit separator.
+CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:[^'\\\n]|\\.){1,10}+'"
+RAW_STRING = r'"(?<=R")(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
+REST_OF_DIRECTIVE = rf"""(?:[^\n\\/"']++|{CONTINUATION}|{COMMENT}|{STRING}|{CHARACTER}|[\\/"'])*+"""
+
+WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+_COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
+_NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")
+_FILLER_OR_LITERAL = re.compile(f"{COMMENT}|{CONTINUATION}|{STRING}|{CHARACTER}")
+_SEPARATORS = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
+
+
+def comments(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each comment."""
+    return (match.span() for match in _COMMENT_OR_LITERAL.finditer(text) if text[match.start()] == "/")
+
+
+def blank_all_but_code(text: str) -> str:
+    """Put spaces in place of comments, literals and directives."""
+    return _NOT_CODE.sub(lambda match: " " * len(match[0]), text)
+
+
+def blank_comments(directive: str) -> str:
+    """Put spaces in place of a directive's comments and continuations."""
+    if "/" not in directive and "\\" not in directive:
+        return directive
+    return _FILLER_OR_LITERAL.sub(lambda match: match[0] if match[0][0] in "\"'" else " " * len(match[0]), directive)
+
+
+def split_words(data: bytes) -> list[bytes]:
+    """Every identifier and number. Several times as fast as a regular expression."""
+    return data.translate(_SEPARATORS).split()
+
+
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(text.encode("latin-1", "replace").translate(_SEPARATORS).decode().split())
+
+
+def occurrences(word: str, text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+    """Where a whole word stands."""
+    while (at := text.find(word, start, end)) >= 0:
+        start = at + len(word)
+        before, after = text[at - 1 : at], text[start : start + 1]
+        if not (before.isalnum() or before == "_" or after.isalnum() or after == "_"):
+            yield at

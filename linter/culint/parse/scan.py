@@ -1,0 +1,126 @@
+"""The first depth of reading: one file's bytes to its summary."""
+
+import re
+import zlib
+
+from culint.parse.lexical import (
+    CHARACTER,
+    COMMENT,
+    CONTINUATION,
+    RAW_STRING,
+    REST_OF_DIRECTIVE,
+    STRING,
+    blank_comments,
+    split_words,
+)
+from culint.parse.summary import TOP_LEVEL, Arm, Define, ErrorDirective, Include, Summary
+from culint.source.files import SourceFile, UnreadableError
+
+MAX_CONDITIONAL_DEPTH = 128
+
+# Everything up to the next directive is skipped inside the regular expression, which keeps Python off the hot path.
+_UP_TO_DIRECTIVE = re.compile(
+    rf"""(?:[^/"'#]++|{COMMENT}|(?<!R){STRING}|{CHARACTER}|[/']|(?<!R)")*+"""
+    rf"""(?:(\#)(?:[ \t]|{CONTINUATION}|/\*.*?\*/)*+(\w*+)({REST_OF_DIRECTIVE})|{RAW_STRING}|{STRING}|"|\Z)""",
+    re.ASCII,
+)
+_MACRO_HEAD = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?")
+_HEADER_NAME = re.compile(r'\s*(?:"([^"]*)"|<([^>]*)>)')
+_GUARD_TEST = re.compile(r"\s*!\s*defined\b[\s(]*(\w+)[\s)]*")
+_LEADING_COMMENTS = re.compile(rf"(?:\s++|{COMMENT}|#[ \t]*pragma[^\n]*+)*+")
+_GENERATED = re.compile(r"@generated\b|\b(?:auto-?)?generated\b", re.IGNORECASE)
+_DO_NOT_EDIT = re.compile(r"@generated\b|\b(?:do not|don't|never) (?:\w+ )?(?:edit|modify)", re.IGNORECASE)
+_BANNER_BYTES = 4096
+_OPENERS = frozenset(("if", "ifdef", "ifndef"))
+_ALTERNATIVES = frozenset(("elif", "else", "elifdef", "elifndef"))
+
+
+def scan(source: SourceFile) -> Summary:
+    """Raises UnreadableError if the conditionals do not balance."""
+    summary = Summary(
+        arms=[],
+        defines=[],
+        includes=[],
+        errors=[],
+        words=b" ".join((b"", *dict.fromkeys(split_words(source.data)), b"")).decode(),
+        digest=zlib.crc32(source.data) << 31 | len(source.data),
+        generated=_has_generated_banner(source.text),
+        has_chevrons=b"<<<" in source.data or b"<< <" in source.data,
+    )
+    _read_directives(source, summary)
+    _drop_include_guard(summary)
+    return summary
+
+
+def _has_generated_banner(text: str) -> bool:
+    leading = _LEADING_COMMENTS.match(text, 0, _BANNER_BYTES)
+    banner = leading[0] if leading else ""
+    return "generated" in banner.lower() and bool(_GENERATED.search(banner) and _DO_NOT_EDIT.search(banner))
+
+
+def _read_directives(source: SourceFile, summary: Summary) -> None:
+    arms = summary.arms
+    current, depth = TOP_LEVEL, 0
+    for match in _UP_TO_DIRECTIVE.finditer(source.text):
+        keyword, rest = match.group(2, 3)
+        if not keyword:
+            continue
+        start, end = match.start(1), match.end()
+        if keyword == "include" or keyword == "include_next":
+            named = _HEADER_NAME.match(rest)
+            name = (named[1] or named[2] or "") if named else ""
+            if not name.isascii():
+                name = name.encode("latin-1").decode("utf-8", "replace")
+            summary.includes.append(Include(name, bool(named and named[2]), start, end, current))
+        elif keyword == "define" or keyword == "undef":
+            rest = blank_comments(rest)
+            if head := _MACRO_HEAD.match(rest):
+                body = rest[head.end() :].rstrip() if keyword == "define" else None
+                summary.defines.append(Define(head[1], head[2], body, start, match.start(3) + head.end(), current))
+        elif keyword in _OPENERS:
+            depth += 1
+            if depth > MAX_CONDITIONAL_DEPTH:
+                raise UnreadableError(f"#if is nested past the limit of {MAX_CONDITIONAL_DEPTH} levels")
+            arms.append(Arm(keyword, blank_comments(rest).rstrip(), start, match.start(3), end, current, TOP_LEVEL))
+            current = len(arms) - 1
+        elif keyword == "endif" or keyword in _ALTERNATIVES:
+            if current == TOP_LEVEL:
+                raise UnreadableError(f"#{keyword} on line {source.line_of(start)} has no #if")
+            arm = arms[current]
+            arm.body_end = start
+            if keyword == "endif":
+                depth -= 1
+                while current != TOP_LEVEL:
+                    arms[current].chain_end = end
+                    current = arms[current].previous
+                current = arm.parent
+            else:
+                arms.append(
+                    Arm(keyword, blank_comments(rest).rstrip(), start, match.start(3), end, arm.parent, current)
+                )
+                current = arm.following = len(arms) - 1
+        elif keyword == "error":
+            summary.errors.append(ErrorDirective(start, end, current))
+    if current != TOP_LEVEL:
+        raise UnreadableError(f"#{arms[current].keyword} on line {source.line_of(arms[current].start)} has no #endif")
+
+
+def _drop_include_guard(summary: Summary) -> None:
+    """Make the contents of an include guard unconditional, as they are the first time."""
+    if not summary.arms or not summary.defines:
+        return
+    guard, define = summary.arms[0], summary.defines[0]
+    tested = _GUARD_TEST.fullmatch(guard.expression)
+    if not tested or tested[1] != define.name or define.arm != 0 or guard.following != TOP_LEVEL:
+        return
+    is_default_value = (define.body or "").strip() not in ("", "1") or guard.body_end - define.body_start < 8
+    if is_default_value or summary.arms[-1].start > guard.chain_end or summary.defines[-1].start > guard.chain_end:
+        return
+    del summary.arms[0]
+    for arm in summary.arms:
+        arm.parent = max(arm.parent - 1, TOP_LEVEL)
+        arm.previous = max(arm.previous - 1, TOP_LEVEL)
+        arm.following = max(arm.following - 1, TOP_LEVEL)
+    directives: list[Define | Include | ErrorDirective] = [*summary.defines, *summary.includes, *summary.errors]
+    for directive in directives:
+        directive.arm = max(directive.arm - 1, TOP_LEVEL)
