@@ -1,0 +1,99 @@
+"""The project as the rules see it. Everything is worked out on first use."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from culint.analysis.graphs import set_bits
+from culint.analysis.includes import Includes
+from culint.analysis.presence import Presence
+from culint.analysis.targets import Targets
+from culint.analysis.unit import Unit
+from culint.buildfiles.model import Build
+from culint.parse.summary import Summary
+from culint.source.files import Files
+from culint.source.options import Options
+from culint.source.spans import Span
+
+Result = TypeVar("Result")
+
+
+class Project:
+    """`summaries` covers every source file, for context. `checked` are the paths whose findings are wanted."""
+
+    def __init__(
+        self,
+        root: str,
+        summaries: Mapping[str, Summary],
+        files: Files,
+        options_for: Callable[[str], Options],
+        build: Build,
+        checked: Sequence[str],
+    ) -> None:
+        self.root = root
+        self.files = files
+        self.options_for = options_for
+        self.build = build
+        self.checked_paths = checked
+        self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
+        self.by_path = {unit.path: unit for unit in self.units}
+        self.decided: dict[str, set[Span]] = defaultdict(set)
+        self.undecided: dict[str, set[Span]] = defaultdict(set)
+        self.failures: dict[str, str] = {}
+        self.limits_hit: set[str] = set()
+        self._analyses: dict[Callable[[Project], Any], Any] = {}
+        self._mentioning: dict[str, list[Unit]] = {}
+
+    @cached_property
+    def checked(self) -> list[Unit]:
+        return [self.by_path[path] for path in self.checked_paths if path in self.by_path]
+
+    @cached_property
+    def includes(self) -> Includes:
+        return Includes(self)
+
+    @cached_property
+    def presence(self) -> Presence:
+        return Presence(self)
+
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self)
+
+    def unit(self, path: str) -> Unit:
+        return self.by_path[path]
+
+    def units_in(self, bits: int) -> list[Unit]:
+        return [self.units[index] for index in set_bits(bits)]
+
+    def mentioning(self, word: str) -> list[Unit]:
+        """The files that hold a word, if only in a comment."""
+        if word not in self._mentioning:
+            spaced = f" {word} "
+            self._mentioning[word] = [unit for unit in self.units if spaced in unit.summary.words]
+        return self._mentioning[word]
+
+    def shared(self, analysis: Callable[["Project"], Result]) -> Result:
+        """Run an analysis once, however many rules ask for it."""
+        if analysis not in self._analyses:
+            self._analyses[analysis] = analysis(self)
+        result: Result = self._analyses[analysis]
+        return result
+
+    def each(self, units: Iterable[Unit], analyse: Callable[[Unit], Iterable[Result]]) -> Iterator[Result]:
+        """Analyse files one by one, so that a failure on one does not hide the others' results."""
+        for unit in units:
+            yield from self.attempt(unit, analyse, unit)
+
+    def attempt(self, unit: Unit, analyse: Callable[..., Iterable[Result]], *arguments: object) -> list[Result]:
+        try:
+            return list(analyse(*arguments))
+        except RecursionError:
+            self.limits_hit.add(f"{self.relative(unit.path)}: code is nested too deeply to be followed in full")
+        except Exception as error:
+            self.failures.setdefault(unit.path, f"{type(error).__name__}: {error}")
+        return []
+
+    def relative(self, path: str) -> str:
+        return path.removeprefix(self.root).lstrip("/\\")

@@ -1,0 +1,83 @@
+"""One file of the project."""
+
+import os
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from culint.parse.outline import Outline, balanced_code
+from culint.parse.summary import TOP_LEVEL, Summary
+from culint.source.files import SourceFile
+from culint.source.options import Options
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.analysis.project import Project
+    from culint.analysis.targets import UnitBuild
+
+_COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c++", ".c")
+
+
+class Unit:
+    def __init__(self, project: "Project", path: str, summary: Summary, index: int) -> None:
+        self.project = project
+        self.path = path
+        self.summary = summary
+        self.index = index
+
+    def __repr__(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def bit(self) -> int:
+        """Its member in a set of files."""
+        return 1 << self.index
+
+    @cached_property
+    def source(self) -> SourceFile:
+        return self.project.files[self.path]
+
+    @cached_property
+    def options(self) -> Options:
+        return self.project.options_for(self.path)
+
+    @property
+    def is_header(self) -> bool:
+        return not self.path.endswith(_COMPILED_SUFFIXES)
+
+    @property
+    def build(self) -> "UnitBuild":
+        """Its targets and toolkits, all of its ways of being compiled taken together."""
+        return self.project.targets.combined(self)
+
+    @cached_property
+    def outline(self) -> Outline:
+        presence = self.project.presence
+        return Outline(balanced_code(self.source.text, self.summary.arms, lambda arm: not presence.of_arm(self, arm)))
+
+    def mentions(self, word: str) -> bool:
+        return f" {word} " in self.summary.words
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.path, start, end)
+
+    def directive_span(self, index: int) -> Span:
+        """An arm's directive, without the comment after it."""
+        arm = self.summary.arms[index]
+        return self.span(arm.start, arm.condition_start + len(arm.condition))
+
+    def arm_at(self, offset: int) -> int:
+        """The innermost arm whose body holds an offset, or TOP_LEVEL."""
+        arms = self.summary.arms
+        index = bisect_right(arms, offset, key=lambda arm: arm.body_start) - 1
+        while index != TOP_LEVEL and offset >= arms[index].body_end:
+            index = arms[index].parent
+        return index
+
+    def arms_around(self, index: int) -> list[int]:
+        """An arm and those that enclose it, innermost first."""
+        around = []
+        while index != TOP_LEVEL:
+            around.append(index)
+            index = self.summary.arms[index].parent
+        return around

@@ -1,0 +1,256 @@
+// What the macros of libraries that are usually absent from a checkout mean. A project's own definition comes first,
+// except for NV_IF_TARGET and its family, whose real definitions are too intricate to be worth expanding.
+
+#define __culint_cuda(major, minor) (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= major * 100 + minor)
+#define __culint_unwrap(...) __VA_ARGS__
+#define __culint_arch (__CUDA_ARCH__ + 0)
+
+// The toolkit's implicit headers
+
+#ifdef __CUDACC__
+#define __CUDA_ARCH_HAS_FEATURE__(feature) __CUDA_ARCH_FEAT_##feature
+#endif
+#if __culint_cuda(12, 9)
+#define __CUDA_HAS_ARCH_SPECIFIC(n) (__CUDA_ARCH_SPECIFIC__ == n * 10)
+#define __CUDA_HAS_ARCH_FAMILY_SPECIFIC(n) \
+  (__CUDA_ARCH_FAMILY_SPECIFIC__ >= n * 10 && __CUDA_ARCH_FAMILY_SPECIFIC__ / 100 == n / 10 && \
+   (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1010) == (n == 101))
+#endif
+
+// CCCL
+
+#define __cccl_ptx_isa __culint_ptx_isa
+#define _CCCL_PTX_ARCH() __culint_arch
+#define _CCCL_CTK_AT_LEAST(major, minor) (CUDART_VERSION >= major * 1000 + minor * 10)
+#define _CCCL_CTK_BELOW(major, minor) (CUDART_VERSION < major * 1000 + minor * 10)
+#define _CCCL_CUDACC_AT_LEAST(major, minor) __culint_cuda(major, minor)
+#define _CCCL_CUDACC_BELOW(major, minor) (defined(__CUDACC__) && !__culint_cuda(major, minor))
+
+// A branch is a statement or statements in brackets; `__culint_code` drops the brackets where there are some.
+#define __culint_code(...) __culint_second(__culint_probe __VA_ARGS__, __culint_as_is, )(__VA_ARGS__)
+#define __culint_probe(...) , __culint_without_brackets,
+#define __culint_second(...) __culint_second_of(__VA_ARGS__)
+#define __culint_second_of(first, second, ...) second
+#define __culint_as_is(...) __VA_ARGS__
+#define __culint_without_brackets(...) __culint_unwrap __VA_ARGS__
+#define NV_IF_TARGET(test, yes, ...) if constexpr (test) { __culint_code(yes); } else { __culint_code(__VA_ARGS__); }
+#define NV_IF_ELSE_TARGET(test, yes, no) NV_IF_TARGET(test, yes, no)
+#define NV_DISPATCH_TARGET(...) __culint_dispatch1(__VA_ARGS__)
+#define __culint_dispatch1(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else __culint_dispatch2(__VA_ARGS__))
+#define __culint_dispatch2(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else __culint_dispatch3(__VA_ARGS__))
+#define __culint_dispatch3(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else __culint_dispatch4(__VA_ARGS__))
+#define __culint_dispatch4(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else __culint_dispatch5(__VA_ARGS__))
+#define __culint_dispatch5(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else __culint_dispatch6(__VA_ARGS__))
+#define __culint_dispatch6(test, code, ...) \
+  if constexpr (test) { __culint_code(code); } __VA_OPT__(else {})
+#define NV_ANY_TARGET 1
+#define NV_NO_TARGET 0
+#define NV_IS_HOST (__culint_arch == 0)
+#define NV_IS_DEVICE (__culint_arch != 0)
+#define NV_PROVIDES_SM_35 (__culint_arch >= 350)
+#define NV_IS_EXACTLY_SM_35 (__culint_arch == 350)
+#define NV_PROVIDES_SM_37 (__culint_arch >= 370)
+#define NV_IS_EXACTLY_SM_37 (__culint_arch == 370)
+#define NV_PROVIDES_SM_50 (__culint_arch >= 500)
+#define NV_IS_EXACTLY_SM_50 (__culint_arch == 500)
+#define NV_PROVIDES_SM_52 (__culint_arch >= 520)
+#define NV_IS_EXACTLY_SM_52 (__culint_arch == 520)
+#define NV_PROVIDES_SM_53 (__culint_arch >= 530)
+#define NV_IS_EXACTLY_SM_53 (__culint_arch == 530)
+#define NV_PROVIDES_SM_60 (__culint_arch >= 600)
+#define NV_IS_EXACTLY_SM_60 (__culint_arch == 600)
+#define NV_PROVIDES_SM_61 (__culint_arch >= 610)
+#define NV_IS_EXACTLY_SM_61 (__culint_arch == 610)
+#define NV_PROVIDES_SM_62 (__culint_arch >= 620)
+#define NV_IS_EXACTLY_SM_62 (__culint_arch == 620)
+#define NV_PROVIDES_SM_70 (__culint_arch >= 700)
+#define NV_IS_EXACTLY_SM_70 (__culint_arch == 700)
+#define NV_PROVIDES_SM_72 (__culint_arch >= 720)
+#define NV_IS_EXACTLY_SM_72 (__culint_arch == 720)
+#define NV_PROVIDES_SM_75 (__culint_arch >= 750)
+#define NV_IS_EXACTLY_SM_75 (__culint_arch == 750)
+#define NV_PROVIDES_SM_80 (__culint_arch >= 800)
+#define NV_IS_EXACTLY_SM_80 (__culint_arch == 800)
+#define NV_PROVIDES_SM_86 (__culint_arch >= 860)
+#define NV_IS_EXACTLY_SM_86 (__culint_arch == 860)
+#define NV_PROVIDES_SM_87 (__culint_arch >= 870)
+#define NV_IS_EXACTLY_SM_87 (__culint_arch == 870)
+#define NV_PROVIDES_SM_88 (__culint_arch >= 880)
+#define NV_IS_EXACTLY_SM_88 (__culint_arch == 880)
+#define NV_PROVIDES_SM_89 (__culint_arch >= 890)
+#define NV_IS_EXACTLY_SM_89 (__culint_arch == 890)
+#define NV_PROVIDES_SM_90 (__culint_arch >= 900)
+#define NV_IS_EXACTLY_SM_90 (__culint_arch == 900)
+#define NV_PROVIDES_SM_100 (__culint_arch >= 1000)
+#define NV_IS_EXACTLY_SM_100 (__culint_arch == 1000)
+#define NV_PROVIDES_SM_101 (__culint_arch >= 1010)
+#define NV_IS_EXACTLY_SM_101 (__culint_arch == 1010)
+#define NV_PROVIDES_SM_103 (__culint_arch >= 1030)
+#define NV_IS_EXACTLY_SM_103 (__culint_arch == 1030)
+#define NV_PROVIDES_SM_107 (__culint_arch >= 1070)
+#define NV_IS_EXACTLY_SM_107 (__culint_arch == 1070)
+#define NV_PROVIDES_SM_110 (__culint_arch >= 1100)
+#define NV_IS_EXACTLY_SM_110 (__culint_arch == 1100)
+#define NV_PROVIDES_SM_120 (__culint_arch >= 1200)
+#define NV_IS_EXACTLY_SM_120 (__culint_arch == 1200)
+#define NV_PROVIDES_SM_121 (__culint_arch >= 1210)
+#define NV_IS_EXACTLY_SM_121 (__culint_arch == 1210)
+#define NV_HAS_FEATURE_SM_90a (__CUDA_ARCH_FEAT_SM90_ALL + 0)
+#define NV_HAS_FEATURE_SM_100a (__CUDA_ARCH_FEAT_SM100_ALL + 0)
+#define NV_HAS_FEATURE_SM_100f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1000)
+#define NV_HAS_FEATURE_SM_101a (__CUDA_ARCH_FEAT_SM101_ALL + 0)
+#define NV_HAS_FEATURE_SM_101f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1010)
+#define NV_HAS_FEATURE_SM_103a (__CUDA_ARCH_FEAT_SM103_ALL + 0)
+#define NV_HAS_FEATURE_SM_103f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1030)
+#define NV_HAS_FEATURE_SM_107a (__CUDA_ARCH_FEAT_SM107_ALL + 0)
+#define NV_HAS_FEATURE_SM_107f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1070)
+#define NV_HAS_FEATURE_SM_110a (__CUDA_ARCH_FEAT_SM110_ALL + 0)
+#define NV_HAS_FEATURE_SM_110f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1100)
+#define NV_HAS_FEATURE_SM_120a (__CUDA_ARCH_FEAT_SM120_ALL + 0)
+#define NV_HAS_FEATURE_SM_120f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1200)
+#define NV_HAS_FEATURE_SM_121a (__CUDA_ARCH_FEAT_SM121_ALL + 0)
+#define NV_HAS_FEATURE_SM_121f (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1210)
+
+// CUTLASS: _SUPPORTED tests the toolkit, _ENABLED the device pass.
+
+#define CUDA_ARCH_CONDITIONAL(n) (__CUDA_ARCH_SPECIFIC__ == n)
+#define CUDA_ARCH_FAMILY(n) (__CUDA_ARCH_FAMILY_SPECIFIC__ == n)
+#define CUDA_ARCH_CONDITIONAL_OR_FAMILY(n) CUDA_ARCH_FAMILY(n)
+#define CUTLASS_GLOBAL __global__
+#define CUTLASS_DEVICE __device__ inline
+#define CUTLASS_HOST_DEVICE __host__ __device__ inline
+#define CUTE_DEVICE __device__ inline
+#define CUTE_HOST_DEVICE __host__ __device__ inline
+#define CUTLASS_PRAGMA_UNROLL
+#define CUTLASS_PRAGMA_NO_UNROLL
+#define CUTE_UNROLL
+#define CUTE_NO_UNROLL
+#if __CUDA_ARCH__ >= 750
+#define CUTLASS_ARCH_MMA_SM75_ENABLED 1
+#define CUTE_ARCH_MMA_SM75_ENABLED 1
+#define CUTE_ARCH_LDSM_SM75_ACTIVATED 1
+#endif
+#if __CUDA_ARCH__ >= 800
+#define CUTLASS_ARCH_MMA_SM80_ENABLED 1
+#define CUTE_ARCH_MMA_SM80_ENABLED 1
+#define CUTE_ARCH_CP_ASYNC_SM80_ENABLED 1
+#endif
+#if __culint_cuda(11, 0)
+#define CUTLASS_ARCH_MMA_SM80_SUPPORTED 1
+#endif
+#if __culint_cuda(11, 8) && __CUDA_ARCH__ >= 900
+#define CUTE_ARCH_CLUSTER_SM90_ENABLED 1
+#endif
+#if __culint_cuda(12, 0) && __CUDA_ARCH__ >= 900
+#define CUTE_ARCH_ELECT_ONE_SM90_ENABLED 1
+#endif
+#if __culint_cuda(12, 0)
+#define CUTLASS_ARCH_MMA_SM90_SUPPORTED 1
+#endif
+#if __culint_cuda(12, 2)
+#define CUTLASS_ARCH_MMA_SPARSE_SM90_SUPPORTED 1
+#endif
+#if __culint_cuda(12, 3)
+#define CUTLASS_ARCH_MMA_MODIFIABLE_TMA_SM90_SUPPORTED 1
+#endif
+#if __culint_cuda(12, 8)
+#define CUTLASS_ARCH_MMA_SM100_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM120_SUPPORTED 1
+#endif
+#if __culint_cuda(12, 9)
+#define CUTLASS_ARCH_MMA_SM103_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM121_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM100F_SUPPORTED 1
+#define CUTLASS_ARCH_MMA_SM120F_SUPPORTED 1
+#endif
+#if __culint_cuda(13, 0)
+#define CUTLASS_ARCH_MMA_SM110_SUPPORTED 1
+#endif
+#if __culint_cuda(12, 0) && __CUDA_ARCH__ == 900
+#define CUTLASS_ARCH_MMA_SM90_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM90_ALL
+#define CUTLASS_ARCH_MMA_SM90A_ENABLED 1
+#define CUTE_ARCH_MMA_SM90A_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1000
+#define CUTLASS_ARCH_MMA_SM100_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM100_ALL
+#define CUTLASS_ARCH_MMA_SM100A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1000)
+#define CUTLASS_ARCH_MMA_SM100F_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1010
+#define CUTLASS_ARCH_MMA_SM101_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM101_ALL
+#define CUTLASS_ARCH_MMA_SM101A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1010)
+#define CUTLASS_ARCH_MMA_SM101F_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1030
+#define CUTLASS_ARCH_MMA_SM103_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM103_ALL
+#define CUTLASS_ARCH_MMA_SM103A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1030)
+#define CUTLASS_ARCH_MMA_SM103F_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1100
+#define CUTLASS_ARCH_MMA_SM110_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM110_ALL
+#define CUTLASS_ARCH_MMA_SM110A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1100)
+#define CUTLASS_ARCH_MMA_SM110F_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1200
+#define CUTLASS_ARCH_MMA_SM120_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM120_ALL
+#define CUTLASS_ARCH_MMA_SM120A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1200)
+#define CUTLASS_ARCH_MMA_SM120F_ENABLED 1
+#endif
+#if __CUDA_ARCH__ == 1210
+#define CUTLASS_ARCH_MMA_SM121_ENABLED 1
+#endif
+#if __CUDA_ARCH_FEAT_SM121_ALL
+#define CUTLASS_ARCH_MMA_SM121A_ENABLED 1
+#endif
+#if CUDA_ARCH_FAMILY(1210)
+#define CUTLASS_ARCH_MMA_SM121F_ENABLED 1
+#endif
+#define __culint_suffixed \
+  (__CUDA_ARCH_FAMILY_SPECIFIC__ || __CUDA_ARCH_FEAT_SM100_ALL || __CUDA_ARCH_FEAT_SM101_ALL || __CUDA_ARCH_FEAT_SM120_ALL)
+#if (__culint_cuda(12, 0) && __CUDA_ARCH__ == 900) || __culint_suffixed
+#define CUTE_ARCH_TMA_SM90_ENABLED 1
+#define CUTE_ARCH_STSM_SM90_ENABLED 1
+#endif
+#if __culint_suffixed && __CUDA_ARCH__ >= 1000 && __CUDA_ARCH__ < 1200
+#define CUTE_ARCH_TCGEN05_TMEM_ENABLED 1
+#define CUTE_ARCH_TMA_SM100_ENABLED 1
+#endif
+#if __CUDA_ARCH__ / 100 == 12
+#define CUTE_ARCH_MMA_SM120_ENABLED 1
+#define CUTE_ARCH_TMA_SM120_ENABLED 1
+#endif
+
+// PyTorch
+
+#define C10_DEVICE __device__
+#define C10_HOST_DEVICE __host__ __device__
+#define GPU_LAMBDA __host__ __device__
+#define C10_LIKELY(x) (x)
+#define C10_UNLIKELY(x) (x)

@@ -1,0 +1,24 @@
+"""What the name of a macro that is defined nowhere in sight says about it."""
+
+import re
+
+# Platforms, compilers and tools other than nvcc. Off unless the user defines them.
+_OTHER_PLATFORM = re.compile(
+    r"(?:^|_)(?:HIP(?:CC|BLAS\w*)?|ROCM|MUSA(?:CC)?|MACA|AMDGCN|AMDGPU|AMD|SYCL|XPU|CDNA\d?|RDNA\d?|gfx\w+|GFX\w+)(?:_|$)"
+    r"|CLION_IDE|JETBRAINS_IDE|INTELLISENSE|CLANGD|DOXYGEN|CDT_PARSER|RESHARPER"
+    r"|^(?:__CUDACC_RTC\w*|__CUDA__|__NVCOMPILER\w*|_NVHPC_CUDA|__PGIC\w*|__CUDA_MINIMUM_ARCH__|__CUDACC_TILE__|__HCC__)$"
+)
+_HARDWARE = re.compile(
+    r"ARCH|SM_?\d|(?:^|_)(?:SM|CC|ISA|TMA|PDL|TC|CTK)(?:_|$)|CUDA|CCCL|NVCC|GPU|PTX|MMA|TCGEN|ASYNC|CLUSTER|TENSOR_?CORE"
+    r"|BF16|BFLOAT|FP(?:4|6|8|16)|HALF|PASCAL|VOLTA|TURING|AMPERE|HOPPER|BLACKWELL|CAPABILITY|COMPUTE"
+    r"|AVAILABLE|SUPPORT|(?:^|_)(?:HAS|HAVE)_|FEAT|VERSION"
+)
+
+
+def is_other_platform(name: str) -> bool:
+    return bool(_OTHER_PLATFORM.search(name))
+
+
+def sounds_like_hardware(name: str) -> bool:
+    """Whether a build or an absent header is likely to set it by target or toolkit."""
+    return bool(_HARDWARE.search(name.upper()))
