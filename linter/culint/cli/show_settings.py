@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import structs
+
 from culint.buildfiles.model import FileBuild
 from culint.cli.main import CLEAN
 from culint.cli.reporting import tell
@@ -43,7 +45,7 @@ def _rows(workspace: Workspace, path: str) -> Iterator[tuple[str, str]]:
     yield "project", relative(workspace.root)
     yield "settings file", relative(main.path) if main else "none"
     layers = workspace.settings.layers_for(path)
-    build = workspace.build_of(path)
+    build = _build_of(path, workspace)
     for name in NO_SETTINGS.__struct_fields__:
         unset = getattr(NO_SETTINGS, name)
         stated = [(value, _origin(layer)) for layer in layers if (value := getattr(layer.settings, name)) != unset]
@@ -57,6 +59,16 @@ def _rows(workspace: Workspace, path: str) -> Iterator[tuple[str, str]]:
     yield "rules", ", ".join(sorted(selected(workspace.settings.settings_for(path).selection))) or "none"
 
 
+def _build_of(path: str, workspace: Workspace) -> FileBuild:
+    """A header takes its targets and toolkits from the files that include it."""
+    own = next(iter(workspace.build.of_file(path)), None) or workspace.build.default_for(path)
+    if path not in workspace.named_files or path not in workspace.summaries:
+        return own
+    effective = workspace.project([path]).unit(path).build
+    inherited = ("images", "images_origin", "min_cuda", "min_cuda_origin", "max_cuda")
+    return structs.replace(own, **{name: getattr(effective, name) for name in inherited})
+
+
 def _origin(layer: Layer) -> str:
     if not layer.origin:
         return "the command line"
@@ -66,7 +78,7 @@ def _origin(layer: Layer) -> str:
 def _from_build(name: str, build: FileBuild, workspace: Workspace, stated: list[tuple[Any, str]]) -> tuple[Any, str]:
     def where(origin: Span | None) -> str:
         if origin is None:
-            return "the build files, or the files that include it"
+            return "the files that include it, or the build files"
         return f"{relative(origin.path)}:{workspace.files[origin.path].line_of(origin.start)}"
 
     if name == "archs":

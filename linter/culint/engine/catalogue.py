@@ -19,7 +19,8 @@ Step: TypeAlias = tuple[Literal["select", "extend-select", "ignore"], tuple[str,
 @cache
 def rule_names() -> tuple[str, ...]:
     """Known without importing any rule."""
-    modules = (name for name in os.listdir(culint_rules.__path__[0]) if name.endswith(".py") and name[0].isalpha())
+    names = (name for folder in culint_rules.__path__ for name in os.listdir(folder))
+    modules = (name for name in names if name.endswith(".py") and name[0].isalpha())
     return tuple(sorted(name.removesuffix(".py").replace("_", "-") for name in modules))
 
 

@@ -1,5 +1,6 @@
 """Applying fixes: in memory until none is left, then to the disk in one step."""
 
+import gc
 import os
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +19,7 @@ from culint.parse.scan import scan
 from culint.source.files import Files, SourceFile, UnreadableError
 
 MAX_PASSES = 100
+_PASSES_BETWEEN_COLLECTIONS = 3
 
 
 class Settled(Struct):
@@ -42,6 +44,8 @@ def settle(request: Request, report: Report, memory: Memory, *, unsafe: bool) ->
         if not changed and looked_at == checked:
             break
         passes += bool(changed)
+        if passes % _PASSES_BETWEEN_COLLECTIONS == 0:
+            gc.collect()  # the command runs with the collector off, and each pass leaves a whole analysis behind
         # Most further fixes are in the files just changed. The last look is at everything.
         looked_at = frozenset(changed) or checked
         only = None if looked_at == checked else looked_at

@@ -55,6 +55,10 @@ class Outcome(Struct):
     undecided: dict[str, int] = field(default_factory=dict)
     suppressed: int = 0
     rules: list[str] = field(default_factory=list)
+    # How many checked files hold CUDA code, and how many of those lack what would let more be checked.
+    cuda_files: int = 0
+    without_targets: int = 0
+    without_min_cuda: int = 0
 
     def add(self, other: "Outcome") -> None:
         self.diagnostics = sorted({*self.diagnostics, *other.diagnostics}, key=by_place)
@@ -63,6 +67,9 @@ class Outcome(Struct):
         self.failures += other.failures
         self.notices = list(dict.fromkeys(self.notices + other.notices))
         self.suppressed += other.suppressed
+        self.cuda_files += other.cuda_files
+        self.without_targets += other.without_targets
+        self.without_min_cuda += other.without_min_cuda
         self.rules = sorted({*self.rules, *other.rules})
         for ours, theirs in ((self.decided, other.decided), (self.undecided, other.undecided)):
             ours.update({kind: ours.get(kind, 0) + count for kind, count in theirs.items()})

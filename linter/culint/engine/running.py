@@ -1,4 +1,4 @@
-"""Running the selected rules on a project, and choosing the findings to show."""
+"""Running the selected rules on a project."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from culint.analysis.findings import Finding, Rule
-from culint.engine.catalogue import AnyRule, load_rule, rule_names, selected
+from culint.engine.catalogue import load_rule, selected
 from culint.engine.errors import describe_failure
-from culint.engine.paths import is_within
-from culint.engine.report import Diagnostic, Outcome, by_place
-from culint.engine.suppressions import Audit, Suppression, Unused, hides, suppressions_in
+from culint.engine.report import Outcome, by_place
+from culint.engine.sieve import Sieve
+from culint.engine.suppressions import Audit
 from culint.engine.workers import in_parallel, worker_count
 from culint.engine.workspace import Workspace
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
-    pass
+    from culint.analysis.project import Project
 
 _FILES_FOR_A_WORKER = 150
 _FILES_IN_A_RUN = 25
@@ -31,34 +31,30 @@ class _Share(Struct):
     notices: set[str] = field(default_factory=set)
     decided: dict[str, set[Span]] = field(default_factory=dict)
     undecided: dict[str, set[Span]] = field(default_factory=dict)
+    # Each CUDA file, with whether its targets are known and whether its oldest toolkit is.
+    known: dict[str, tuple[bool, bool]] = field(default_factory=dict)
+    # Files with findings whose targets or toolkits come from a build file that was named.
+    built_by_named: set[str] = field(default_factory=set)
 
 
 def run_rules(workspace: Workspace) -> Outcome:
     outcome = Outcome(skipped=dict(workspace.skipped))
-    outcome.checked = workspace.readable(workspace.wanted, outcome)
+    outcome.checked = analysed = workspace.readable(workspace.wanted, outcome)
     if not outcome.checked:
         return outcome
-    analysed = outcome.checked
-    if any(path in workspace.named_files for path in workspace.build.inputs):
-        # A build file bears on any source, so its findings can only be found by looking at them all.
+    if workspace.named_build_files:
+        # A build file bears on any source, so what it causes can only be found by looking at them all.
         analysed = sorted({*analysed, *workspace.readable(workspace.own_files(workspace.root), Outcome())})
     selections = {workspace.settings.settings_for(path).selection for path in analysed}
     outcome.rules = sorted({name for steps in selections for name in selected(steps)})
     rules = [load_rule(name) for name in outcome.rules]
 
+    outcome.notices += workspace.build.notices
+    outcome.failures += workspace.failures
     shares = _run_in_parallel(workspace, [rule for rule in rules if isinstance(rule, Rule)], analysed)
-    checked = set(outcome.checked)
-    outcome.failures += [*workspace.failures, *sorted({failure for share in shares for failure in share.failures})]
-    outcome.notices = [
-        *map(str, workspace.build.notices),
-        *sorted({text for share in shares for text in share.notices}),
-    ]
-    undecided = _gather((share.undecided for share in shares), checked)
-    decided = _gather((share.decided for share in shares), checked)
-    outcome.undecided = {kind: len(spans) for kind, spans in undecided.items()}
-    outcome.decided = {kind: len(spans - undecided.get(kind, set())) for kind, spans in decided.items()}
+    _take_stock(shares, outcome)
 
-    sieve = _Sieve(workspace, checked)
+    sieve = Sieve(workspace, set(outcome.checked), {path for share in shares for path in share.built_by_named})
     for name, finding in {pair for share in shares for pair in share.findings}:
         sieve.add(load_rule(name), finding)
     for rule in rules:
@@ -68,14 +64,6 @@ def run_rules(workspace: Workspace) -> Outcome:
                 sieve.add(rule, finding)
     outcome.diagnostics, outcome.suppressed = sorted(sieve.shown, key=by_place), sieve.suppressed
     return outcome
-
-
-def _gather(parts: Iterable[dict[str, set[Span]]], checked: set[str]) -> dict[str, set[Span]]:
-    gathered: dict[str, set[Span]] = {}
-    for part in parts:
-        for kind, spans in part.items():
-            gathered.setdefault(kind, set()).update(span for span in spans if span.path in checked)
-    return gathered
 
 
 def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[str]) -> list[_Share]:
@@ -99,6 +87,9 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
                 share.findings.extend((rule.name, finding) for finding in rule.check(project))
             except Exception as error:
                 share.failures.add(("", f"in {rule.name}: {describe_failure(error)}"))
+        share.known = dict(_what_is_known(project))
+        if workspace.named_build_files:
+            share.built_by_named = set(_built_by(workspace.named_build_files, share, project))
         share.failures.update(project.failures.items())
         share.notices.update(project.limits_hit)
         share.decided, share.undecided = dict(project.decided), dict(project.undecided)
@@ -107,68 +98,36 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
     return list(in_parallel(run_share, shares, _Share))
 
 
-class _Sieve:
-    """Keeps the findings that concern the checked files and that no comment hides."""
+def _what_is_known(project: "Project") -> Iterator[tuple[str, tuple[bool, bool]]]:
+    for unit in project.checked:
+        if unit.path.endswith((".cu", ".cuh")) or unit.mentions("__global__") or unit.mentions("__CUDA_ARCH__"):
+            has_targets = unit.options.archs is not None or unit.build.images is not None
+            yield unit.path, (has_targets, (unit.options.min_cuda or unit.build.min_cuda) is not None)
 
-    def __init__(self, workspace: Workspace, checked: set[str]) -> None:
-        self.shown: list[Diagnostic] = []
-        self.suppressed = 0
-        self._workspace, self._checked = workspace, checked
-        self._suppressions: dict[str, list[Suppression]] = {}
-        self._used: set[tuple[Span, str]] = set()
 
-    def add(self, rule: AnyRule, finding: Finding) -> None:
-        path = finding.primary.span.path
-        spans = [label.span for label in (finding.primary, *finding.related)]
-        if not any(span.path in self._checked for span in spans):
-            return
-        hiding = {
-            (suppression.mark, rule.name)
-            for span in spans
-            for suppression in self._suppressions_in(span.path)
-            if hides(suppression, rule.name, span, self._workspace.files[span.path])
-        }
-        self._used |= hiding
-        if rule.name not in self._rules_for(path) or not self._is_reported(path, spans):
-            return
-        if hiding:
-            self.suppressed += 1
-        else:
-            summary = self._workspace.summaries.get(path)
-            self.shown.append(Diagnostic(rule.name, rule.severity, finding, summary.digest if summary else 0))
+def _built_by(build_files: set[str], share: _Share, project: "Project") -> Iterator[str]:
+    for path in {finding.primary.span.path for _, finding in share.findings} & project.by_path.keys():
+        for build in project.targets.of(project.unit(path)):
+            if any(origin and origin.path in build_files for origin in (build.images_origin, build.min_cuda_origin)):
+                yield path
 
-    def unused(self, paths: Iterable[str]) -> Iterator[Unused]:
-        for path in paths:
-            for suppression in self._suppressions_in(path):
-                judged = [name for name in suppression.rules if name in self._rules_for(path)]
-                idle = tuple(
-                    name
-                    for name in judged
-                    if (suppression.mark, name) not in self._used and isinstance(load_rule(name), Rule)
-                )
-                unknown = tuple(name for name in suppression.rules if name not in rule_names())
-                if idle or unknown or suppression.flaw:
-                    yield Unused(suppression, self._workspace.files[path], idle, unknown)
 
-    def _rules_for(self, path: str) -> frozenset[str]:
-        return selected(self._workspace.settings.settings_for(path).selection)
+def _take_stock(shares: Sequence[_Share], outcome: Outcome) -> None:
+    checked = set(outcome.checked)
 
-    def _is_reported(self, primary: str, spans: list[Span]) -> bool:
-        if primary in self._checked:
-            return True
-        workspace = self._workspace
-        if primary in workspace.listing.unchecked or workspace.is_passed_over(primary):
-            return False
-        return is_within(primary, workspace.root) and any(
-            workspace.scope.is_own(primary, os.path.commonpath([primary, span.path]))
-            for span in spans
-            if span.path in self._checked
-        )
+    def gathered(parts: Iterable[dict[str, set[Span]]]) -> dict[str, set[Span]]:
+        together: dict[str, set[Span]] = {}
+        for part in parts:
+            for kind, spans in part.items():
+                together.setdefault(kind, set()).update(span for span in spans if span.path in checked)
+        return together
 
-    def _suppressions_in(self, path: str) -> list[Suppression]:
-        if path not in self._suppressions:
-            summary = self._workspace.summaries.get(path)
-            if summary and " culint " not in summary.words:
-                return []
-            self._suppressions[path] = suppressions_in(self._workspace.files[path], is_build_file=summary is None)
-        return self._suppressions[path]
+    outcome.failures += sorted({failure for share in shares for failure in share.failures})
+    outcome.notices += sorted({text for share in shares for text in share.notices})
+    undecided, decided = gathered(share.undecided for share in shares), gathered(share.decided for share in shares)
+    outcome.undecided = {kind: len(spans) for kind, spans in undecided.items()}
+    outcome.decided = {kind: len(spans - undecided.get(kind, set())) for kind, spans in decided.items()}
+    known = [pair for share in shares for path, pair in share.known.items() if path in checked]
+    outcome.cuda_files = len(known)
+    outcome.without_targets = sum(not has_targets for has_targets, _ in known)
+    outcome.without_min_cuda = sum(not has_min_cuda for _, has_min_cuda in known)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from culint.buildfiles.model import Build, FileBuild
+from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import Cache
 from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
@@ -69,6 +69,7 @@ class Workspace:
         if overall.force_exclude:
             self._drop_excluded_names()
         self.sources, self.build_files = self._context()
+        self.named_build_files = self.named_files.intersection(self.build_files)
         self.wanted = self._wanted()
         if self.wanted:
             self.listing.save()
@@ -223,12 +224,6 @@ class Workspace:
         from culint.analysis.project import Project
 
         return Project(self.root, self.summaries, self.files, self.settings.options_for, self.build, checked)
-
-    def build_of(self, path: str) -> FileBuild:
-        """How a path is built, taking into account the files that include it."""
-        if path in self.summaries:
-            return self.project([path]).unit(path).build
-        return self.build.default_for(path)
 
 
 def _looks_like_source(path: str) -> bool:

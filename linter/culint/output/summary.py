@@ -25,6 +25,21 @@ def notices(outcome: Outcome, paint: Paint, *, verbose: bool) -> Iterator[str]:
         yield paint("note", "cyan") + printable(f": {notice}")
     if rest := len(outcome.notices) - len(shown):
         yield paint("note", "cyan") + f": {rest:,} more; --verbose shows them"
+    gaps = [
+        (
+            f"no {what} known"
+            + (f" for {count:,} of {outcome.cuda_files:,} CUDA files" * (count < outcome.cuda_files)),
+            flag,
+        )
+        for what, count, flag in (
+            ("targets are", outcome.without_targets, "--archs"),
+            ("oldest toolkit is", outcome.without_min_cuda, "--min-cuda"),
+        )
+        if count
+    ]
+    if gaps:
+        lacks, flags = (" and ".join(parts) for parts in zip(*gaps, strict=True))
+        yield paint("note", "cyan") + f": {lacks}; to check more, give {flags} or see `culint init`"
 
 
 def totals(report: Report, paint: Paint) -> Iterator[str]:

@@ -1,0 +1,10 @@
+"""A rule for testing the engine, which is off by default and reports the word MAYBE."""
+
+from culint_rules.probe import matches
+
+from culint.analysis.findings import Finding, Label, rule
+
+
+@rule("warning", on_by_default=False)
+def check(project):
+    return (Finding("maybe", Label(span)) for span, _ in matches(project, project.checked_paths, "MAYBE"))
