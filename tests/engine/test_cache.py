@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from culint.engine import cache, running, scanning, stamps
 from culint.parse import scan
+from culint.source import files
 from support import CULINT, culint, lint_folder, write
 
 pytestmark = pytest.mark.usefixtures("probes")
@@ -166,3 +167,14 @@ def test_parallel_runs_agree(tmp_path):
     outputs = {run.communicate()[0] for run in runs}
     outputs.add(subprocess.run(command, cwd=tmp_path, capture_output=True).stdout)
     assert [output.count(b"\n") for output in outputs] == [120]
+
+
+def test_a_read_error_is_not_remembered(tmp_path, aged, monkeypatch):
+    def failing(path):
+        raise files.UnreadableError("Input/output error") from OSError()
+
+    write(tmp_path, {"a.cu": "BAD"})
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "_read_bytes", failing)
+        assert cached(tmp_path).json["skipped"] != []
+    assert cached(tmp_path).lines == [1]

@@ -102,3 +102,11 @@ def test_standard_input_is_fixed_to_standard_output(tmp_path, text, expected):
     write(tmp_path, {"a.cu": "OLD"})
     assert culint(tmp_path, "check", "--fix", "--stdin-filename", "a.cu", "-", stdin=text)[:2] == expected
     assert (tmp_path / "a.cu").read_text() == "OLD"
+
+
+def test_settings_can_ask_for_fixes_and_flags_can_refuse(tmp_path):
+    write(tmp_path, {"culint.toml": "fix = true", "a.cu": "OLD"})
+    assert lint_folder(tmp_path, "--no-fix").status == 1
+    assert '"replacement": "NEW"' in culint(tmp_path, "check", "--output-format", "lintrunner").out
+    assert (tmp_path / "a.cu").read_text() == "OLD"
+    assert lint_folder(tmp_path).status == 0

@@ -67,7 +67,7 @@ def test_the_job_of_a_lost_worker_is_done_again():
             os._exit(9)
         return [job, int(os.getpid() == parent)]
 
-    assert list(in_parallel(work, [0, 1, 2], list[int])) == [[0, 1], [1, 1], [2, 0]]
+    assert in_parallel(work, [0, 1, 2], list[int], 3) == [[0, 1], [1, 1], [2, 0]]
 
 
 def test_memory_follows_buffers_and_the_disk(tmp_path, monkeypatch):

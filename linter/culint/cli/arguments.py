@@ -99,6 +99,7 @@ def _add_check(parser: ArgumentParser) -> None:
     parser.add_argument("--show-settings", action="store_true", help="show what applies to each PATH, and from where")
     add = parser.add_argument_group("fixes").add_argument
     add("--fix", **_SWITCH, help="apply the safe fixes")
+    add("--no-fix", dest="fix", action="store_false", default=None, help="write nothing, whatever the settings say")
     add("--unsafe-fixes", **_SWITCH, help="with --fix or --diff, also those that change behaviour or delete code")
     add("--diff", action="store_true", help="show the fixes as a patch, and write nothing")
     group = parser.add_argument_group("baseline")

@@ -17,7 +17,7 @@ def fix(request: Request, report: Report, memory: Memory, arguments: Namespace) 
         _print_patch(settled)
         close(settled.report, arguments, f"Would fix {done}; the counts above are of what would remain.")
         return exit_status(settled.report, has_findings=bool(settled.after))
-    if not report.settings.fix:
+    if report.settings.output_format == "lintrunner" and not arguments.fix:
         report.rewrites = settled.after
         return show(report, arguments)
     if request.buffers:

@@ -148,6 +148,6 @@ def _outcome_of(workspace: Workspace) -> Outcome:
     from culint.engine.running import run_rules
 
     outcome = run_rules(workspace)
-    if not outcome.failures:
+    if not outcome.failures and all(scanned.is_lasting for scanned in workspace.scanned.values()):
         workspace.cache.save(name, _KeptOutcome(key, workspace.other_inputs, outcome))
     return outcome

@@ -153,7 +153,7 @@ class Listing:
 
 def _is_ignored(path: str, nearest_first: list[Patterns], *, is_folder: bool) -> bool:
     for patterns in nearest_first:
-        if (verdict := patterns.verdict(path, is_folder=is_folder)) is not None:
+        if (verdict := patterns.verdict(path, is_folder=is_folder, itself=True)) is not None:
             return verdict
     return False
 

@@ -15,13 +15,31 @@ class Patterns(Struct, frozen=True):
     base: str
     lines: tuple[str, ...]
 
-    def verdict(self, path: str, *, is_folder: bool = False) -> bool | None:
-        """Whether the last line that matches takes the path in, or with `!` leaves it out. None if none matches."""
+    def verdict(self, path: str, *, is_folder: bool = False, itself: bool = False) -> bool | None:
+        """Whether the last line that matches takes the path in, or with `!` leaves it out. None if none matches.
+
+        A line that matches a folder matches all that is in it, unless `itself` asks about the path alone, as git does.
+        """
         prefix = as_prefix(self.base)
         if not self.lines or not path.startswith(prefix):
             return None
         name = path[len(prefix) :].replace(os.sep, "/") + "/" * is_folder
-        return next((include for regex, include in _compiled(self.lines) if regex.search(name)), None)
+        for literal, line in _with_literals(self.lines):
+            if literal in name and (compiled := _leniently_compiled(line)):
+                regex, takes_in = compiled
+                if _matches_itself(regex, line, name) if itself else regex.search(name):
+                    return takes_in
+        return None
+
+
+def _matches_itself(regex: re.Pattern[str], line: str, name: str) -> bool:
+    body = line.rstrip().rstrip("/")
+    if "/" not in body:
+        return bool(regex.search(name[name.rfind("/", 0, -1) + 1 :]))
+    match = regex.search(name)
+    if match and body.endswith("/**"):
+        return match.end() < len(name) and (name.endswith("/") or not line.rstrip().endswith("/"))
+    return match is not None and match.end() == len(name)
 
 
 def compile_line(line: str) -> tuple[re.Pattern[str], bool] | None:
@@ -36,12 +54,16 @@ def compile_line(line: str) -> tuple[re.Pattern[str], bool] | None:
 
 
 @cache
-def _compiled(lines: tuple[str, ...]) -> list[tuple[re.Pattern[str], bool]]:
-    """Last line first. As in git, a malformed line matches nothing."""
-    compiled = []
-    for line in reversed(lines):
-        try:
-            compiled.append(compile_line(line))
-        except ValueError:
-            continue
-    return list(filter(None, compiled))
+def _leniently_compiled(line: str) -> tuple[re.Pattern[str], bool] | None:
+    """As in git, a malformed line matches nothing."""
+    try:
+        return compile_line(line)
+    except ValueError:
+        return None
+
+
+@cache
+def _with_literals(lines: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Last line first, each with some text that every match holds. That spares compiling most of them."""
+    patterns = (line for line in reversed(lines) if line.strip() and not line.startswith("#"))
+    return [(max(re.split(r"\[.*\]|[*?/\\!\s\[]", line), key=len), line) for line in patterns]

@@ -95,7 +95,7 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         share.decided, share.undecided = dict(project.decided), dict(project.undecided)
         return share
 
-    return list(in_parallel(run_share, shares, _Share))
+    return in_parallel(run_share, [share for share in shares if share], _Share, workers)
 
 
 def _what_is_known(project: "Project") -> Iterator[tuple[str, tuple[bool, bool]]]:

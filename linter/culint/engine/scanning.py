@@ -1,15 +1,16 @@
 """Summaries of all of a project's sources, scanning only those that changed."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from culint.engine.cache import Cache
 from culint.engine.errors import describe_failure
-from culint.engine.stamps import Stamps
-from culint.engine.workers import in_parallel, worker_count
+from culint.engine.stamps import ABSENT, Stamps
+from culint.engine.workers import MOST_JOBS, in_parallel, worker_count
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
 
@@ -25,6 +26,8 @@ class Scanned(Struct, array_like=True, gc=False):
     summary: Summary | None
     problem: str = ""  # why there is no summary
     is_own_fault: bool = False
+    # False after a failure that may not recur, such as a read error on a network drive.
+    is_lasting: bool = True
 
 
 class Scanner:
@@ -37,20 +40,21 @@ class Scanner:
         self._recent = cache.load("recent-summaries", dict[str, Scanned]) or {}
         self._changed = False
 
-    def add(self, paths: Iterable[str]) -> None:
+    def add(self, paths: Iterable[str], meanwhile: Callable[[], object]) -> None:
+        """`meanwhile` is other work for this process, called only if workers are started."""
         stale = []
         for path in paths:
             stamp = self._stamps[path]
             known = self._settled.get(path)
             if known is None or known.stamp != stamp:
                 known = self._recent.get(path)
-            if known is None or known.stamp != stamp or known.is_own_fault:
+            if known is None or known.stamp != stamp or not known.is_lasting:
                 stale.append(path)
             else:
                 self.results[path] = known
         if stale:
             self._changed = True
-            self._scan_in_parallel(stale)
+            self._scan_in_parallel(stale, meanwhile)
 
     def save(self) -> None:
         if not self._changed:
@@ -61,27 +65,27 @@ class Scanner:
             recent = {}
         self._cache.save("recent-summaries", recent)
 
-    def _scan_in_parallel(self, paths: list[str]) -> None:
+    def _scan_in_parallel(self, paths: list[str], meanwhile: Callable[[], object]) -> None:
         from culint.parse.scan import scan
 
         workers = max(1, min(worker_count(), len(paths) // _FILES_FOR_A_WORKER))
-        shares = [paths[first::workers] for first in range(workers)]
+        size = len(paths) // MOST_JOBS + 1
         parent = os.getpid()
 
-        def scan_share(share: Sequence[str]) -> list[Scanned]:
-            progress = self._progress if os.getpid() == parent else None
+        def scan_share(first: int) -> list[Scanned]:
+            if self._progress and os.getpid() == parent:
+                self._progress("Reading", first, len(paths))
             results = []
-            for path in share:
+            for path in paths[first : first + size]:
                 stamp = self._stamps[path]
                 try:
                     results.append(Scanned(stamp, scan(self._files.read_without_keeping(path))))
                 except UnreadableError as error:
-                    results.append(Scanned(stamp, None, str(error)))
+                    is_lasting = stamp == ABSENT or not isinstance(error.__cause__, OSError)
+                    results.append(Scanned(stamp, None, str(error), is_lasting=is_lasting))
                 except Exception as error:
-                    results.append(Scanned(stamp, None, describe_failure(error), is_own_fault=True))
-                if progress:
-                    progress("Reading", min(len(results) * workers, len(paths)), len(paths))
+                    results.append(Scanned(stamp, None, describe_failure(error), is_own_fault=True, is_lasting=False))
             return results
 
-        for share, results in zip(shares, in_parallel(scan_share, shares, list[Scanned]), strict=True):
-            self.results.update(zip(share, results, strict=True))
+        shares = in_parallel(scan_share, range(0, len(paths), size), list[Scanned], workers, meanwhile)
+        self.results.update(zip(paths, chain.from_iterable(shares), strict=True))

@@ -61,10 +61,11 @@ def suppressions_in(source: SourceFile, *, is_build_file: bool) -> list[Suppress
     if b"culint" not in source.data:
         return []
     comments = list(_comments(source.text, is_build_file))
+    code_after = _code_after(source.text, comments)
     marks = re.compile(f"{_OPENER}({_MARK})", re.MULTILINE)
     found: list[Suppression] = []
     open_blocks: list[Suppression] = []
-    for index, (start, end) in enumerate(comments):
+    for start, end in comments:
         matches = list(marks.finditer(source.text, start, end)) if "culint" in source.text[start:end] else []
         for match in matches:
             scope, line = match[2], source.line_of(match.start(1))
@@ -89,7 +90,7 @@ def suppressions_in(source: SourceFile, *, is_build_file: bool) -> list[Suppress
             elif scope == "-file":
                 first, last = 1, len(source.line_starts)
             else:
-                first, last = source.line_of(start), _last_line_covered(source, comments, index)
+                first, last = source.line_of(start), _last_line_covered(source, comment, code_after[start])
             found.append(Suppression(rules, mark, comment, first, last, is_whole, flaw))
     return found + open_blocks
 
@@ -111,23 +112,23 @@ def _comments(text: str, is_build_file: bool) -> Iterator[tuple[int, int]]:
     return iter(comments(text))
 
 
-def _last_line_covered(source: SourceFile, comments: list[tuple[int, int]], index: int) -> int:
+def _code_after(text: str, comments: list[tuple[int, int]]) -> dict[int, int]:
+    """For the start of each comment, where the next code starts."""
+    visible = re.compile(r"\S")
+    code_after: dict[int, int] = {}
+    for start, end in reversed(comments):
+        following = match.start() if (match := visible.search(text, end)) else len(text)
+        code_after[start] = code_after.get(following, following)
+    return code_after
+
+
+def _last_line_covered(source: SourceFile, comment: Span, next_code: int) -> int:
     """A comment beside code covers that line; one on a line of its own reaches to the next line of code.
 
     Either takes in the lines that backslashes join to it, since a comment cannot stand among those.
     """
-    text = source.text
-    start, position = comments[index]
-    if not text[text.rfind("\n", 0, start) + 1 : start].strip():
-        visible = re.compile(r"\S")
-        for following in range(index + 1, len(comments) + 1):
-            position = match.start() if (match := visible.search(text, position)) else len(text)
-            if following == len(comments) or comments[following][0] != position:
-                break
-            position = comments[following][1]
-    else:
-        position -= 1
-    line = source.line_of(position)
+    before = source.text[source.line_starts[source.line_of(comment.start) - 1] : comment.start]
+    line = source.line_of(comment.end - 1 if before.strip() else next_code)
     while line < len(source.line_starts) and source.line(line).rstrip().endswith("\\"):
         line += 1
     return line

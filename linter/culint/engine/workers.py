@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
+from types import GenericAlias
 from typing import NoReturn, TypeVar
 
 import msgspec
 
+MOST_JOBS = 256
 _MOST_WORKERS = 16
 
 Job = TypeVar("Job")
@@ -20,32 +23,54 @@ def worker_count() -> int:
     if not hasattr(os, "fork") or (threading and threading.active_count() > 1):
         return 1
     if (stated := os.environ.get("CULINT_JOBS", "")).isdecimal():
-        return max(1, int(stated))
+        return max(1, min(int(stated), MOST_JOBS))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], kind: type[Result]) -> Iterator[Result]:
-    """The result of each job, in order. This process does the first job, and any whose worker is lost."""
-    children: dict[int, tuple[int, int]] = {}
+def in_parallel(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    kind: type[Result],
+    workers: int,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> list[Result]:
+    """The result of each of at most MOST_JOBS jobs, in order.
+
+    This process is one of the workers, once `meanwhile` has returned. It also does the jobs of any that is lost.
+    """
+    workers = min(workers, len(jobs))
+    done: dict[int, Result] = {}
+    children: list[tuple[int, int]] = []
+    # Each worker starts on a job of its own, then takes the number of the next from this pipe.
+    tickets, refill = os.pipe()
+    os.write(refill, bytes(range(workers, len(jobs))))
+    os.close(refill)
+
+    def work_from(first: int) -> dict[int, Result]:
+        numbers = (ticket[0] for ticket in iter(lambda: os.read(tickets, 1), b""))
+        return {number: work(jobs[number]) for number in chain([first], numbers)}
+
     try:
-        for number in range(1, len(jobs)):
+        for first in range(1, workers):
             with suppress(OSError):
-                children[number] = _start(work, jobs[number])
-        for number, job in enumerate(jobs):
-            payload = None
-            if number in children:
-                with open(children[number][1], "rb", closefd=False) as pipe:
-                    payload = pipe.read()
-                if _finish(*children.pop(number)) != 0:
-                    payload = None
-            yield msgspec.msgpack.decode(payload, type=kind) if payload else work(job)
+                children.append(_start(work_from, first))
+        if children:
+            meanwhile()
+            done = work_from(0)
+        while children:
+            with open(children[-1][1], "rb", closefd=False) as pipe:
+                payload = pipe.read()
+            if _finish(*children.pop()) == 0:
+                done |= msgspec.msgpack.decode(payload, type=GenericAlias(dict, (int, kind)))
     finally:
-        for process, pipe_end in children.values():
+        os.close(tickets)
+        for process, pipe_end in children:
             import signal
 
             os.kill(process, signal.SIGKILL)
             _finish(process, pipe_end)
+    return [done[number] if number in done else work(job) for number, job in enumerate(jobs)]
 
 
 def _start(work: Callable[[Job], object], job: Job) -> tuple[int, int]:

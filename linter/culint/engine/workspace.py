@@ -172,7 +172,7 @@ class Workspace:
         scanner = Scanner(self.files, self.run.stamps, self.cache, self.run.progress)
         batch = self.sources
         while batch:
-            scanner.add(batch)
+            scanner.add(batch, meanwhile=lambda: self.build)
             batch = sorted(self._included_from_elsewhere(batch, scanner.results))
         scanner.save()
         return scanner.results
