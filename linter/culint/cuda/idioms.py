@@ -1,0 +1,71 @@
+"""What well-known functions and macros of the toolkit, the C++ library and common frameworks do, by name."""
+
+import re
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Stop unless their first argument is true.
+CHECKS = _names("""
+    TORCH_CHECK TORCH_CHECK_VALUE TORCH_CHECK_TYPE TORCH_CHECK_INDEX TORCH_CHECK_NOT_IMPLEMENTED TORCH_INTERNAL_ASSERT
+    STD_TORCH_CHECK STD_TORCH_CHECK_NOT_IMPLEMENTED AT_ASSERT AT_ASSERTM CAFFE_ENFORCE CUDA_KERNEL_ASSERT
+    CUDA_KERNEL_ASSERT_MSG NVTE_CHECK TVM_FFI_ICHECK TVM_FFI_CHECK ICHECK GGML_ASSERT FLASHINFER_CHECK TLLM_CHECK
+    TLLM_CHECK_WITH_INFO DG_HOST_ASSERT DG_DEVICE_ASSERT PADDLE_ENFORCE ORT_ENFORCE FAISS_ASSERT FAISS_THROW_IF_NOT
+    FAISS_THROW_IF_NOT_MSG
+""")
+# Compare their first two arguments, as `TORCH_CHECK_GE(major, 8)` does.
+COMPARING_CHECK = re.compile(
+    r"(?:TORCH_CHECK|TVM_FFI_ICHECK|ICHECK|CHECK|CAFFE_ENFORCE|PADDLE_ENFORCE)_(EQ|NE|LT|LE|GT|GE)"
+)
+COMPARISON_OF = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+# Checks that NDEBUG removes.
+DEBUG_CHECKS = _names("assert CUTLASS_ASSERT")
+
+NEVER_RETURN = _names("""
+    __trap __brkpt __builtin_trap __assert_fail __assertfail abort exit _Exit quick_exit terminate AT_ERROR
+    C10_THROW_ERROR GGML_ABORT NVTE_ERROR NVTE_DEVICE_ERROR TLLM_THROW FLASHINFER_ERROR FLASHINFER_RUNTIME_ASSERT
+    TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT CUTLASS_NOT_IMPLEMENTED
+""")
+
+# Dispatch macros whose real definitions only repeat their last argument for many types.
+LEFT_UNEXPANDED = re.compile(r"AT_DISPATCH_\w+|THO_DISPATCH_\w+")
+
+# Device calls that by themselves produce no result.
+NOT_WORK = re.compile(
+    r"v?printf|__syncthreads\w*|__syncwarp|__threadfence\w*|__builtin_(?:unreachable|assume\w*|expect)|__nanosleep"
+    r"|cudaGridDependencySynchronize|cudaTriggerProgrammaticLaunchCompletion|this_(?:thread_block|grid|cluster)"
+    r"|f?min|f?max|abs|__ldg|__shfl\w*|make_(?:u?int|float|half)\d|thread_rank|sync|\w*(?:UNUSED|[uU]nused)\w*"
+)
+PTX_THAT_IS_NOT_WORK = ("griddepcontrol", "bar", "fence", "membar", "prefetch", "nanosleep", "mov", "exit")
+PTX_THAT_TRAPS = ("trap", "brkpt")
+
+# Take a kernel without running it.
+NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
+FUNCTION_ATTRIBUTES = "cudaFuncGetAttributes"
+
+PROPERTIES_TYPES = _names("cudaDeviceProp")
+PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
+PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
+ATTRIBUTES = {
+    "cudaDevAttrComputeCapabilityMajor": "major",
+    "cudaDevAttrComputeCapabilityMinor": "minor",
+    "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": "major",
+    "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": "minor",
+}
+ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
+CAPABILITY_GETTER = "cuDeviceComputeCapability"
+# A function that mentions none of these learns nothing about the GPU by itself.
+CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__") | {*ATTRIBUTES, CAPABILITY_GETTER}
+
+_SOUNDS_LIKE_CAPABILITY = re.compile(
+    r"(?:^|_)(?:sm_?\d{2,3}[afx]?|sm\d|cc|arch|architecture|major|minor|capability|cap|compute|ptx|tma|wgmma|tcgen05)(?:_|$)"
+    r"|^sm$|sm_(?:ver|arch|num$)|pascal|volta|turing|ampere|hopper|blackwell|(?:^|_)ada(?:_|$)|tensor_cores?"
+)
+
+
+def sounds_like_capability(name: str) -> bool:
+    """Whether a value or function of unseen origin may well carry the GPU's capability."""
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    return bool(_SOUNDS_LIKE_CAPABILITY.search(words)) and not re.search(r"(?:row|col|column|k|mn?|n)_major", words)
