@@ -14,7 +14,6 @@ from culint.source.spans import Span
 _MARK = r"culint[ \t]*:[ \t]*ignore(-file|-start|-end)?(?![\w-])(?:[ \t]*\[([^\]\n]*)\])?"
 # A mark opens its comment, or a further comment on the same line; one that prose mentions is not one.
 _OPENER = r"(?://[/!<]*|/\*[*!<]*|#+(?:\[=*\[)?|^[ \t]*\*?|[;,\]])[ \t]*"
-_HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(#[^\r\n]*)'''
 
 
 class Suppression(Struct, frozen=True):
@@ -105,11 +104,9 @@ def hides(suppression: Suppression, rule: str, span: Span, source: SourceFile) -
 
 
 def _comments(text: str, is_build_file: bool) -> Iterator[tuple[int, int]]:
-    if is_build_file:
-        return (match.span(1) for match in re.finditer(_HASH_COMMENT, text) if match[1])
-    from culint.parse.lexical import comments
+    from culint.parse.lexical import comments, hash_comments
 
-    return iter(comments(text))
+    return hash_comments(text) if is_build_file else comments(text)
 
 
 def _code_after(text: str, comments: list[tuple[int, int]]) -> dict[int, int]:

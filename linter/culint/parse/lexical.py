@@ -16,12 +16,18 @@ WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")
 _FILLER_OR_LITERAL = re.compile(f"{COMMENT}|{CONTINUATION}|{STRING}|{CHARACTER}")
+_HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(#[^\r\n]*)'''
 _SEPARATORS = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
 
 
 def comments(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each comment."""
     return (match.span() for match in _COMMENT_OR_LITERAL.finditer(text) if text[match.start()] == "/")
+
+
+def hash_comments(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each comment of a build file."""
+    return (match.span(1) for match in re.finditer(_HASH_COMMENT, text) if match[1])
 
 
 def blank_all_but_code(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import zlib
 
+from culint.parse.leads import array_bounds, version_comments
 from culint.parse.lexical import (
     CHARACTER,
     COMMENT,
@@ -46,6 +47,8 @@ def scan(source: SourceFile) -> Summary:
         digest=zlib.crc32(source.data) << 31 | len(source.data),
         generated=_has_generated_banner(source.text),
         has_chevrons=b"<<<" in source.data or b"<< <" in source.data,
+        array_bounds=array_bounds(source.text),
+        version_comments=version_comments(source.data),
     )
     _read_directives(source, summary)
     _drop_include_guard(summary)

@@ -65,3 +65,6 @@ class Summary(Struct, array_like=True, gc=False):
     digest: int  # equal for identical copies
     generated: bool  # it opens with a "generated, do not edit" banner
     has_chevrons: bool
+    # Offsets that are worth a look; see `leads`.
+    array_bounds: list[int]
+    version_comments: list[int]

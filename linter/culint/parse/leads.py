@@ -1,0 +1,92 @@
+"""Places that a rule may want to look at, found in a few nanoseconds a byte so that most files are never read again.
+
+Each search starts with a literal, which `re` finds at C speed. A lead may be wrong; the analyses decide.
+"""
+
+import re
+
+from culint.parse.lexical import occurrences, split_words, words_of
+
+_TWO_DIGIT_RELEASE = re.compile(rb"1(?<![\d._]1)[0-9](?:\.[\dxX]|(?<=[A-Za-z<=][ -]..)\b|(?<=[AaKk]..)\b)")
+_ONE_DIGIT_RELEASE = re.compile(rb"\.(?<=[ Aa<=-][789]\.)[\dxX]\b")
+_BOUNDING_WORDS = frozenset(
+    b"before prior below older earlier less lower until pre predate predates through up than but whereas unlike"
+    b" compared fixed fixes resolved resolves solved corrected needed necessary unnecessary required once when after"
+    b" soon workaround bug broken war".split()
+)
+_FULL_STOP = re.compile(rb"\.\s")
+_NEAR = 160
+
+# This reads the text backwards: a declaration is told from a subscript by what stands before the bracket.
+_ARRAY_NAME = re.compile(
+    r"\[[ \t]*+(?!otua\b)\w++(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
+)
+_TYPE_AND_NAME = re.compile(r"\s*(?:/\*.*\*/\s*|\[\[.*\]\]\s*)?(?:>|[\w:]++(?:[\s*&]|<.*>))[^\"/+|?]*")
+_DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,={]|__attribute__|[A-Z_]{4})")
+_NOT_A_VARIABLE = re.compile(r"\bsizeof\s*\((?:[^()]|\([^()]*\))*\)|\w+\s*(?:<[^<>]*>\s*)?::|\b\d\w*")
+_NOT_AUTOMATIC = frozenset(
+    ("return", "else", "delete", "new", "case", "throw", "co_return", "do", "goto", "and", "or", "not", "operator",
+     "static", "extern", "constexpr", "__shared__", "__constant__", "using")
+)  # fmt: skip
+_FIXED_AT_COMPILE_TIME = re.compile(r"\bconstexpr\b[^;(){}=]*$|\btemplate\s*<[^;(){}]*$|\bdefine\s+$|\benum\b[^;}]*$")
+_DECLARATOR_END = re.compile(r"\s*(?:[;,){:>]|=(?!=))")
+_TYPE_END = re.compile(r"(?:\b(?!return|else|case)\w+\s+|\w\s?[*&]\s?|> )$")
+_LOOK_BACK = 600
+
+
+def version_comments(data: bytes) -> list[int]:
+    """Offsets of numbers that could be a toolkit's, in what looks like a comment that puts a bound on them."""
+    offsets = []
+    for pattern in (_TWO_DIGIT_RELEASE, _ONE_DIGIT_RELEASE):
+        for match in pattern.finditer(data):
+            at = match.start()
+            line = data[data.rfind(b"\n", max(0, at - 1000), at) + 1 or max(0, at - 1000) : at]
+            if b"//" in line or data.rfind(b"/*", max(0, at - 4000), at) > data.rfind(b"*/", max(0, at - 4000), at):
+                before, after = data[max(0, at - _NEAR) : at], data[at : at + _NEAR]
+                near = (_FULL_STOP.split(before)[-1] + _FULL_STOP.split(after, 1)[0]).lower()
+                if b"<" in line[-20:] or not _BOUNDING_WORDS.isdisjoint(split_words(near)):
+                    offsets.append(at)
+    return sorted(offsets)
+
+
+def array_bounds(text: str) -> list[int]:
+    """Offsets of the `[` of what look like local arrays, unless the file shows each name in the bound to be constant."""
+    backwards = text[::-1]
+    offsets = []
+    constant: dict[str, bool] = {}
+    for match in _ARRAY_NAME.finditer(backwards):
+        at = len(text) - 1 - match.start()
+        dimensions = _DIMENSIONS.match(text, at)
+        if not dimensions or dimensions[0][1:-1].isdigit():
+            continue
+        head = match[0][:0:-1]
+        if not _NOT_AUTOMATIC.isdisjoint(head.split()) or not _looks_like_declaration(head):
+            continue
+        for name in words_of(_NOT_A_VARIABLE.sub(" ", dimensions[0])):
+            if name not in constant:
+                constant[name] = _is_only_declared_constant(name, text)
+            if not constant[name]:
+                offsets.append(at)
+                break
+    return offsets[::-1]
+
+
+def _looks_like_declaration(head: str) -> bool:
+    """Whether a type and a name end the text, perhaps after other declarators."""
+    is_assignment = "=" in head.rpartition(",")[2]
+    return not is_assignment and bool(head.strip().isidentifier() or _TYPE_AND_NAME.fullmatch(head))
+
+
+def _is_only_declared_constant(name: str, text: str) -> bool:
+    found = False
+    for at in occurrences(name, text):
+        before = text[max(0, at - 12) : at]
+        if before.endswith("define "):
+            found = True
+        elif _DECLARATOR_END.match(text, at + len(name)) and (_TYPE_END.search(before) or before.isspace()):
+            statement = text[max(0, at - _LOOK_BACK) : at].rpartition(";")[2]
+            if _FIXED_AT_COMPILE_TIME.search(statement):
+                found = True
+            elif before.rstrip()[-1:] not in "*&" and "//" not in statement.rpartition("\n")[2]:
+                return False
+    return found
