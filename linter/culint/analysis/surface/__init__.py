@@ -1,0 +1,1 @@
+"""Uses of the toolkit's C++ names in configurations that lack them."""

@@ -1,0 +1,218 @@
+"""Every use of a name in a configuration that lacks it."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.analysis.shortfall import shortfall
+from culint.analysis.surface.branches import Reading
+from culint.analysis.surface.callees import Callees
+from culint.analysis.surface.instantiation import Instantiation
+from culint.analysis.surface.needs import FileScope, Need, Needs
+from culint.analysis.surface.overrides import Overrides
+from culint.analysis.surface.vocabulary import MacroWords, Vocabulary, risky_words
+from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
+from culint.analysis.unit import Unit
+from culint.analysis.variants import token_variants
+from culint.cuda import surface
+from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_rows
+from culint.cuda.surface_types import HALVES, spellings_of
+from culint.parse.expansion import ExpansionLimitError
+from culint.parse.lexical import WORD, occurrences
+from culint.parse.summary import TOP_LEVEL
+from culint.parse.tokens import Token
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.analysis.project import Project
+
+COUNTED_AS = "uses of toolkit names"
+
+_CCCL_HEADERS = ("cub/", "thrust/", "cuda/")
+_CCCL_LABEL = re.compile(r"(?:cub|thrust|cuda)(?:::|$)|CUB_|THRUST_|Cub")
+_HALF_SPELLINGS = frozenset(spelling for half in HALVES for spelling in spellings_of(half))
+
+
+class Lack(NamedTuple):
+    unit: Unit
+    span: Span
+    need: Need
+    failing: Configs
+    spelled: Span | None = None  # in the macro that `span` expands
+
+
+class _Use(NamedTuple):
+    token: Token
+    need: Need
+    in_generated_template: bool
+
+
+def lacks(project: "Project") -> list[Lack]:
+    return list(project.each(project.checked, _Finder(project).lacks_in))
+
+
+def _region_around(unit: Unit, offset: int) -> tuple[int, int]:
+    if function := unit.outline.function_at(offset):
+        return function.start, function.end
+    start, end = unit.outline.statement_around(offset)
+    return offset - len(unit.outline.code[start:offset].lstrip()), end
+
+
+class _Finder:
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self._presence = project.presence
+        self._overrides = Overrides(project)
+        self._instantiation = Instantiation(project, self._overrides)
+        self._callees = Callees(project, self._overrides)
+        self._macro_words = MacroWords(project)
+
+    def lacks_in(self, unit: Unit) -> Iterator[Lack]:
+        yield from self._headers(unit)
+        words = frozenset(unit.summary.words.split())
+        callees = self._callees.risky(unit, words)
+        scope = FileScope(unit)
+        regions: set[tuple[int, int]] = set()
+        for vocabulary in (self._macro_words.risky(words), callees):
+            regions.update(_region_around(unit, offset) for offset in self._doubtful_places(unit, vocabulary))
+        for start, end in sorted(regions):
+            try:
+                readings = [Reading(unit, tokens, where) for where, tokens in token_variants(unit, start, end, ALWAYS)]
+            except ExpansionLimitError:
+                self._project.undecided[COUNTED_AS].add(unit.span(start, end))
+            else:
+                yield from self._lacks_in_region(unit, start, readings, scope, callees)
+
+    def _headers(self, unit: Unit) -> Iterator[Lack]:
+        headers = surface.entries("headers")
+        for include in unit.summary.includes:
+            if include.name not in headers or self._project.includes.resolve(unit, include):
+                continue
+            if include.name.startswith(_CCCL_HEADERS) and self._overrides.has_own_cccl(unit):
+                continue
+            need = Need(f"`<{include.name}>`", headers[include.name], checked="parsed")
+            span = unit.span(include.start, include.end)
+            live = self._presence.of_arm(unit, include.arm)
+            self._count(unit, span, live, need.accepted)
+            if failing := self._shortfall(unit, live, need.accepted):
+                yield Lack(unit, span, need, failing)
+
+    def _doubtful_places(self, unit: Unit, vocabulary: Vocabulary) -> Iterator[int]:
+        """Where these words stand in code that some configuration compiles without all that they can mean."""
+        if not vocabulary:
+            return
+        targets, build = self._project.targets, unit.build
+        # Where targets or the oldest toolkit are unknown, a guard can claim configurations that no build names.
+        guards_can_claim = build.images is None or build.min_cuda is None
+        supported, possible = possibly(targets.supported(unit)), possibly(targets.possible(unit))
+        compiled: dict[int, Configs] = {}
+        for word, safe in vocabulary.items():
+            is_macro = word in self._presence.macros.definers
+            if not (possible if guards_can_claim and (unit.summary.arms or is_macro) else supported) & ~safe:
+                continue
+            for offset in occurrences(word, unit.source.text):
+                arm = unit.arm_at(offset)
+                live = self._presence.of_arm(unit, arm)
+                if arm not in compiled:
+                    compiled[arm] = shortfall(unit, live, 0)
+                doubtful = (possible & by_default(live) if is_macro and guards_can_claim else compiled[arm]) & ~safe
+                is_undecided = possibly(live) & ~by_default(live) & supported & ~surface.having("names", "", word)
+                if (doubtful or is_undecided) and unit.outline.code.startswith(word, offset):
+                    if is_undecided:
+                        self._count(unit, unit.span(offset, offset + len(word)), live, safe)
+                    if doubtful:
+                        yield offset
+
+    def _count(self, unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
+        unsure = possibly(live & self._project.targets.supported(unit)) & ~by_default(live) & ~accepted
+        (self._project.undecided if unsure else self._project.decided)[COUNTED_AS].add(span)
+
+    def _lacks_in_region(
+        self, unit: Unit, start: int, readings: list[Reading], scope: FileScope, callees: Vocabulary
+    ) -> Iterator[Lack]:
+        found = [dict(self._uses(reading, scope, callees)) for reading in readings]
+        function = unit.outline.function_at(start)
+        for use in dict.fromkeys(use for uses in found for use in uses):
+            word, offset, spelled = use.token
+            if unit.outline.function_at(offset) not in (function, None) and function is None:
+                continue  # A macro's use with no semicolon runs into the next function, which is a region of its own.
+            pairs = list(zip(readings, found, strict=True))
+            chosen = union(by_default(reading.where & uses[use]) for reading, uses in pairs if use in uses)
+            avoided = union(possibly(reading.where) & ~by_default(uses.get(use, 0)) for reading, uses in pairs)
+            live = self._presence.at(unit, offset) & surely(chosen | GRID & ~avoided)
+            written = WORD.match(unit.source.text, offset)
+            span = unit.span(offset, written.end() if written else offset + len(word))
+            self._project.decided[COUNTED_AS].add(span)
+            need = use.need
+            if not self._shortfall(unit, live, need.accepted) or self._is_not_the_toolkits(unit, need):
+                continue
+            provided = self._overrides.provided(unit, need.name, need.namespace, need.arguments) if need.name else 0
+            failing = self._shortfall(unit, live, need.accepted | provided)
+            if failing := failing and self._noticed(unit, use, by_default(live), failing):
+                in_macro = spelled and spelled[0] in self._project.by_path
+                origin = Span(spelled[0], spelled[1], spelled[1] + len(word)) if spelled and in_macro else None
+                yield Lack(unit, span, need, failing, origin)
+
+    def _uses(self, reading: Reading, scope: FileScope, callees: Vocabulary) -> Iterator[tuple[_Use, Layered]]:
+        words, needs = reading.words, Needs(reading, scope)
+        present = frozenset(words) | {namespace.partition("::")[0] for namespace in scope.opened}
+        risky = risky_words(present)
+        found = needs.of_operators() if not present.isdisjoint(_HALF_SPELLINGS) else []
+        for index, word in enumerate(words):
+            if word in risky:
+                found += ((index, need) for need in needs.of_word(index))
+            if word in callees and (need := self._call(reading, needs, index)):
+                found.append((index, need))
+        templates = (index for index, word in enumerate(words[:-2]) if word == "template" and words[index + 1] == "<")
+        generated = [index for index in templates if reading.tokens[index][2] and words[index + 2] != ">"]
+        for index, need in found:
+            if need.accepted != GRID:
+                yield _Use(reading.tokens[index], need, any(at < index for at in generated)), reading.kept_in(index)
+
+    def _call(self, reading: Reading, needs: Needs, index: int) -> Need | None:
+        words = reading.words
+        if words[index - 1] in (".", "->") or words[index + 1 : index + 2] not in (["("], ["<"], ["<<<"]):
+            return None
+        qualifier, _ = needs.qualifier(index)
+        if qualifier is None or needs.is_local(index):
+            return None
+        return self._callees.need(reading.unit, words[index], qualifier)
+
+    def _shortfall(self, unit: Unit, live: Layered, accepted: Configs) -> Configs:
+        """Configurations that an included header's `#error` turns away are not meant to work."""
+        failing = shortfall(unit, live, accepted)
+        if not failing:
+            return 0
+        included = self._project.units_in(self._project.includes.sure_closure(unit))
+        return failing & ~union(self._project.targets.refused(header) for header in included if header.summary.errors)
+
+    def _is_not_the_toolkits(self, unit: Unit, need: Need) -> bool:
+        if not _CCCL_LABEL.match(need.namespace or need.label.strip("`")) or need.definition:
+            return False
+        # Many projects and libraries have a namespace called `cuda`.
+        is_ambiguous = need.namespace == "cuda" and not self._overrides.includes_any(unit, _CCCL_HEADERS)
+        return is_ambiguous or self._overrides.has_own_cccl(unit)
+
+    def _noticed(self, unit: Unit, use: _Use, live: Configs, failing: Configs) -> Configs:
+        """The part of `failing` in which the compiler looks at a use: templates wait until they are instantiated."""
+        need, offset, instantiation = use.need, use.token[1], self._instantiation
+        if need.checked == "parsed":
+            return failing
+        if use.in_generated_template:
+            return failing & ~whole_rows(need.accepted) if need.arguments is None else 0
+        if need.checked == "emitted":
+            return failing & instantiation.at(unit, offset, "emitted")
+        noticed = failing & instantiation.at(unit, offset, "surely")
+        if noticed == failing:
+            return failing
+        # What the toolkit lacks altogether, no template argument can bring. The same goes for a guard that is wrong.
+        doubtful = failing if self._has_own_arch_guard(unit, offset, live) else failing & ~whole_rows(need.accepted)
+        if doubtful and not instantiation.has_unseen_users(unit):
+            doubtful &= instantiation.at(unit, offset, "perhaps")
+        return noticed | doubtful
+
+    def _has_own_arch_guard(self, unit: Unit, offset: int, live: Configs) -> bool:
+        function, arm = unit.outline.function_at(offset), unit.arm_at(offset)
+        if function is None or arm == TOP_LEVEL or unit.summary.arms[arm].start < function.start:
+            return False
+        return varies_by_target(live, DEVICE & by_default(self._presence.at(unit, function.start)))

@@ -1,0 +1,1 @@
+"""Measures the toolkit's C++ surface from NVIDIA's headers."""
