@@ -21,6 +21,7 @@ BODY_OFFSET, EXPRESSION_OFFSET = len(_BEFORE_BODY), len(_BEFORE_EXPRESSION)
 _SPELLED_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|", "xor": "^"}
 _CASTS = frozenset(("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"))
 _NAMES = frozenset(("identifier", "field_identifier", "type_identifier", "namespace_identifier", "primitive_type"))
+_QUALIFIERS = ("type_qualifier", "storage_class_specifier")
 _CONTROL_WORDS = re.compile(r"\b(?:if|else|return|switch|case|throw|for|while|__culint\w+)\b")
 
 
@@ -182,6 +183,7 @@ def _parameters(listed: "Tree | None") -> s.Parameters:
 def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None) -> s.Declare:
     result = s.Declare(*_span(declarator or declaration), ("",), _optional(declaration, "type"), value)
     result.is_static = declaration.child_count > 0 and declaration.children[0].type == "storage_class_specifier"
+    result.qualifiers = tuple(_text(child) for child in declaration.children if child.type in _QUALIFIERS)
     while declarator is not None:
         kind = declarator.type
         if kind in _NAMES or kind == "structured_binding_declarator":
@@ -189,6 +191,8 @@ def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None)
             break
         if kind == "init_declarator":
             result.value = _optional(declarator, "value")
+        elif kind == "array_declarator" and (bound := _optional(declarator, "size")):
+            result.bounds = (bound, *result.bounds)
         elif kind == "function_declarator":  # `Type object(a, b);` is read as the declaration of a function
             arguments = _parameters(declarator.child_by_field_name("parameters"))
             result.value = s.Braces(*_span(declarator), None, tuple(a.type or _nothing(declarator) for a in arguments))

@@ -96,6 +96,8 @@ class Declare(Node):
     is_pointer: bool = False
     is_static: bool = False
     is_pack: bool = False
+    qualifiers: tuple[str, ...] = ()  # const, constexpr, static and the like
+    bounds: tuple[Node, ...] = ()  # of an array
 
 
 class Alias(Node):
