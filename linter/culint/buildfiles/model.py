@@ -1,6 +1,7 @@
 """What the build files say, whichever tool they are written for."""
 
 import os
+from collections.abc import Container
 from functools import cached_property
 
 from msgspec import Struct, structs
@@ -8,7 +9,7 @@ from msgspec import Struct, structs
 from culint.buildfiles.toolkit_sets import Toolkits, as_configs
 from culint.cuda.configs import Configs
 from culint.cuda.images import Image
-from culint.cuda.toolkits import Version
+from culint.cuda.toolkits import Target, Version
 from culint.source.spans import Span
 
 
@@ -43,16 +44,72 @@ class Unit(Struct, frozen=True):
         return structs.replace(self.settings, images=tuple((image, as_configs(asked)) for image, asked in self.images))
 
 
+class Entry(Struct, frozen=True):
+    """A target that a build file names, whether or not it exists."""
+
+    span: Span
+    target: Target
+    # The supported toolkits that are certainly asked to compile it.
+    asked: Toolkits = 0
+    floor_origin: Span | None = None
+
+
+class Overwrite(Struct, frozen=True):
+    """A target that is lost because the property that held its flag is set again."""
+
+    entry: Span
+    target: Target
+    toolkits: Toolkits
+    property: str
+    second_setting: Span
+
+
+class Loss(Struct, frozen=True):
+    """A GPU that an intersection of two lists leaves without code, or gives a `substitute` that cannot run on it."""
+
+    entry: Span
+    target: Target
+    toolkits: Toolkits
+    substitute: Target | None = None
+    other_entry: Span | None = None
+    call: Span | None = None
+
+
+class ToolkitTest(Struct, frozen=True):
+    """A condition on the toolkit's version that has one result from some release onwards."""
+
+    span: Span
+    settled_from: Version
+    result: bool
+
+
+class SplitComparison(Struct, frozen=True):
+    """A condition that treats `newer` unlike `older`, because it compares part of a version."""
+
+    span: Span
+    older: str
+    newer: str
+    holds_for_older: bool
+    remedy: str
+    major_test: Span | None = None
+
+
 class Build(Struct, frozen=True, dict=True):
     units: tuple[Unit, ...] = ()
     # Indexes into `units`, by the absolute path of a source file and of a project's folder.
     units_of_file: dict[str, tuple[int, ...]] = {}
     unit_of_folder: dict[str, int] = {}
+    floor_of_folder: dict[str, tuple[Version, Span | None]] = {}
     # Every path that was read or probed, whether or not it exists.
     inputs: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     # Every name that a build file might pass with -D.
     macro_names: frozenset[str] = frozenset()
+    entries: tuple[Entry, ...] = ()
+    overwrites: tuple[Overwrite, ...] = ()
+    losses: tuple[Loss, ...] = ()
+    toolkit_tests: tuple[ToolkitTest, ...] = ()
+    split_comparisons: tuple[SplitComparison, ...] = ()
 
     def of_file(self, path: str) -> tuple[FileBuild, ...]:
         """Each way in which the file is compiled. Empty if no build target lists it."""
@@ -60,11 +117,12 @@ class Build(Struct, frozen=True, dict=True):
 
     def default_for(self, path: str) -> FileBuild:
         """What the nearest enclosing project says, for a file that no build target lists."""
-        while path not in self.unit_of_folder:
-            path, name = os.path.split(path)
-            if not name:
-                return FileBuild()
-        return self._file_build(self.unit_of_folder[path])
+        folder = _nearest(path, self.unit_of_folder)
+        return FileBuild() if folder is None else self._file_build(self.unit_of_folder[folder])
+
+    def enforced_floor(self, path: str) -> tuple[Version | None, Span | None]:
+        """The oldest toolkit with which the nearest project configures at all, and the check that says so."""
+        return self.floor_of_folder.get(_nearest(path, self.unit_of_folder) or "", (None, None))
 
     @cached_property
     def _expanded(self) -> dict[int, FileBuild]:
@@ -74,3 +132,11 @@ class Build(Struct, frozen=True, dict=True):
         if index not in self._expanded:
             self._expanded[index] = self.units[index].expand()
         return self._expanded[index]
+
+
+def _nearest(path: str, folders: Container[str]) -> str | None:
+    while path not in folders:
+        path, name = os.path.split(path)
+        if not name:
+            return None
+    return path

@@ -34,3 +34,13 @@ def that_compile(target: Target) -> Toolkits:
 @cache
 def as_configs(toolkits: Toolkits) -> Configs:
     return of_toolkits(members(toolkits))
+
+
+def oldest(toolkits: Toolkits) -> Version | None:
+    """The lower bound of a set, or None if nothing bounds it."""
+    return members(toolkits)[0] if toolkits and not toolkits & 1 else None
+
+
+def newest(toolkits: Toolkits) -> Version | None:
+    """The upper bound of a set, or None if nothing bounds it."""
+    return members(toolkits)[-1] if toolkits and toolkits.bit_length() < len(TOOLKITS) else None

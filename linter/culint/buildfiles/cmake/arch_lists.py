@@ -1,0 +1,172 @@
+"""Watches lists of architectures as they are assigned, and as they pass through functions that intersect them.
+
+A function counts as an intersection if it behaves as one when it is tried on two sample lists.
+"""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.buildfiles.cmake.environment import is_for_other_back_end
+from culint.buildfiles.cmake.scripts import only_computes
+from culint.buildfiles.cmake.syntax import Statement
+from culint.buildfiles.cmake.values import Argument, Item, Value, from_text, to_text
+from culint.buildfiles.cmake.variables import Scope
+from culint.buildfiles.cmake.worlds import ALWAYS, Guard
+from culint.buildfiles.spellings import is_mostly_real, parse_listed, spell_like
+from culint.buildfiles.toolkit_sets import that_compile
+from culint.buildfiles.unknowns import ABOUT_ARCHS, hides_archs
+from culint.cuda.archlists import split_list
+from culint.cuda.toolkits import Target
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.buildfiles.cmake.interpreter import Interpreter
+
+_SAMPLES = ("7.5;8.0;9.0", "8.0;9.0;12.0")
+_COMMON_TO_SAMPLES = {80, 90}
+
+
+class Intersection(NamedTuple):
+    first: Value
+    second: Value
+    result: Value
+    guard: Guard
+    call: Span
+
+
+class _Signature(NamedTuple):
+    """Which arguments of an intersection are which, and whether the lists are passed by their variables' names."""
+
+    output: int
+    lists: tuple[int, int]
+    by_name: bool
+
+
+def target_of(entry: str) -> Target | None:
+    images = parse_listed(entry)
+    return images[0].target if images else None
+
+
+def _is_arch_list(value: Value) -> bool:
+    return any(item[0] for item in value) and all(parse_listed(t) or not t or hides_archs(t) for t, _, _ in value)
+
+
+@lru_cache(maxsize=4096)
+def _names_arch_list(name: str) -> bool:
+    return (
+        bool(ABOUT_ARCHS.search(name))
+        and "VERSION" not in name
+        and "AMD" not in name
+        and not is_for_other_back_end(name)
+    )
+
+
+class ArchLists:
+    def __init__(self, run: "Interpreter") -> None:
+        self._run = run
+        self.intersections: list[Intersection] = []
+        # Entries that are written in a list, whether or not they reach the compiler.
+        self.written: list[Item] = []
+        # The defaults of cache variables that hold a list.
+        self.defaults: list[Item] = []
+        # Capabilities of a supported list that stands in for the user's. The user picks those that the toolkit has.
+        self.offered: set[Target] = set()
+        self._project_wide: str | None = None
+        self._signatures: dict[Statement, _Signature | None] = {}
+
+    def note_assignment(self, name: str, guard: Guard, cache: Scope | None = None) -> None:
+        if not _names_arch_list(name):
+            return
+        run = self._run
+        literals = [item for word in run.statement.words[1:] if word.literal for item in word.parts[0]]
+        entries = [(e, guard, item[2]) for item in literals for e in split_list(item[0]) if parse_listed(e)]
+        if entries and is_mostly_real(filter(None, (target_of(entry[0]) for entry in entries))):
+            self.written += entries
+            if not run.scope.is_function:
+                self._add_what_if(name, entries[0][0], len(entries), guard, cache)
+        if cache and _is_arch_list(value := run.get(name, guard)):
+            self.defaults += run.only(value, run.absolute(guard))
+
+    def _add_what_if(self, name: str, sibling: str, count: int, guard: Guard, cache: Scope | None) -> None:
+        """The project-wide list is CMake's or PyTorch's own, or else the first of several entries to be set."""
+        run = self._run
+        standard = name in ("CMAKE_CUDA_ARCHITECTURES", "TORCH_CUDA_ARCH_LIST")
+        self._project_wide = self._project_wide or (name if standard or count > 1 else None)
+        if name == self._project_wide or (standard and count > 1):
+            for entry, target in spell_like(sibling, run.collector.options_for(run.statement.script.path).added_archs):
+                others = tuple(item for item in run.get(name, guard) if item[0] != entry)
+                if inside := run.both(guard, that_compile(target)):
+                    run.set(name, (*others, (entry, ALWAYS, ())), inside, cache)
+
+    def call(self, statement: Statement, definition: Statement, arguments: list[Argument], guard: Guard) -> Guard:
+        run = self._run
+        signature = self._signature(definition, arguments, guard) if 3 <= len(arguments) <= 4 else None
+        if signature is None or len(arguments) <= max(signature.output, *signature.lists):
+            return run.invoke(definition, arguments, guard)
+        first, second = (self._list_in(arguments[at], signature.by_name, guard) for at in signature.lists)
+        if any(hides_archs(item[0]) for item in first + second):
+            first, second = self._stand_in(first, second), self._stand_in(second, first)
+            arguments = self._with_lists(arguments, signature, (first, second), guard)
+        reached = run.invoke(definition, arguments, guard)
+        if _is_arch_list(first) and _is_arch_list(second):
+            result = run.get(to_text(arguments[signature.output][0]), guard)
+            self.intersections.append(Intersection(first, second, result, run.absolute(guard), statement.span))
+            self.written += first + second
+        return reached
+
+    def _list_in(self, argument: Argument, by_name: bool, guard: Guard) -> Value:
+        run = self._run
+        return run.get(to_text(argument[0]), guard) if by_name else run.narrow(run.only(*argument), guard)
+
+    def _stand_in(self, value: Value, other: Value) -> Value:
+        """The user may ask for anything, so the other list stands in for what only the user knows."""
+        items: list[Item] = []
+        for item in value:
+            if hides_archs(item[0]):
+                items += self._run.only(other, item[1])
+                self.offered.update(target.plain for entry, _, _ in other if (target := target_of(entry)))
+            else:
+                items.append(item)
+        return tuple(items)
+
+    def _with_lists(
+        self, arguments: list[Argument], signature: _Signature, lists: tuple[Value, Value], guard: Guard
+    ) -> list[Argument]:
+        changed = list(arguments)
+        for at, value in zip(signature.lists, lists, strict=True):
+            if signature.by_name:
+                self._run.set(f"list {at}", value, guard)
+            changed[at] = (from_text(f"list {at}") if signature.by_name else value, ALWAYS)
+        return changed
+
+    def _signature(self, definition: Statement, arguments: list[Argument], guard: Guard) -> _Signature | None:
+        if definition in self._signatures:
+            return self._signatures[definition]
+        names = [at for at, (value, _) in enumerate(arguments) if len(value) == 1 and value[0][0].isidentifier()]
+        given = [at for at, (value, _) in enumerate(arguments) if _is_arch_list(value)]
+        candidates = [_Signature(at, (given[0], given[1]), False) for at in names] if len(given) == 2 else []
+        if len(names) == len(arguments) == 3:
+            held = {at for at in names if _is_arch_list(self._list_in(arguments[at], True, guard))}
+            candidates += [s for s in (_Signature(0, (1, 2), True), _Signature(2, (0, 1), True)) if held >= {*s.lists}]
+        if not candidates:
+            return None
+        self._signatures[definition] = None
+        if only_computes(definition, self._run.definitions):
+            behaving = (found for found in candidates if self._intersects(definition, arguments, found, guard))
+            self._signatures[definition] = next(behaving, None)
+        return self._signatures[definition]
+
+    def _intersects(
+        self, definition: Statement, arguments: list[Argument], signature: _Signature, guard: Guard
+    ) -> bool:
+        run = self._run
+        real = [item[0] for at in signature.lists for item in self._list_in(arguments[at], signature.by_name, guard)]
+        first, second = (from_text(s if any("." in text for text in real) else s.replace(".", "")) for s in _SAMPLES)
+        before = run.scope, run.cache, run.project.alive
+        run.scope, run.cache = Scope(run.scope, guard), Scope(run.cache, ALWAYS)
+        trial = self._with_lists(arguments, signature, (first, second), guard)
+        trial[signature.output] = (from_text("trial_result"), ALWAYS)
+        run.invoke(definition, trial, guard)
+        result = [target_of(item[0]) for item in run.get_own("trial_result", guard)]
+        run.scope, run.cache, run.project.alive = before
+        return {target.number for target in result if target} == _COMMON_TO_SAMPLES

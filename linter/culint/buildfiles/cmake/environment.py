@@ -1,0 +1,67 @@
+"""The machine that the build is imagined to run on: Linux, a recent CMake, nvcc, and no other GPU back end."""
+
+import re
+
+from culint.buildfiles.cmake.values import Value, from_text
+from culint.buildfiles.toolkit_sets import between
+from culint.cuda.toolkits import TOOLKITS
+
+# The latest update of each release: a test of the build number then keeps the release in.
+PATCH = 999
+
+
+def _by_toolkit(template: str) -> Value:
+    guards: dict[str, int] = {}
+    for toolkit in TOOLKITS:
+        text = template.format(*toolkit)
+        guards[text] = guards.get(text, 0) | between(toolkit, toolkit)
+    return tuple((text, guard, ()) for text, guard in guards.items())
+
+
+_FULL, _SHORT, _MAJOR, _MINOR = map(_by_toolkit, (f"{{0}}.{{1}}.{PATCH}", "{0}.{1}", "{0}", "{1}"))
+
+FIND_CUDA_VERSIONS = {
+    "CUDA_VERSION": _SHORT,
+    "CUDA_VERSION_STRING": _SHORT,
+    "CUDA_VERSION_MAJOR": _MAJOR,
+    "CUDA_VERSION_MINOR": _MINOR,
+}
+_TEXTS = {
+    "CMAKE_VERSION": "4.1.0",
+    "CMAKE_MAJOR_VERSION": "4",
+    "CMAKE_MINOR_VERSION": "1",
+    "CMAKE_CUDA_COMPILER": "/usr/local/cuda/bin/nvcc",
+    "CMAKE_CUDA_COMPILER_ID": "NVIDIA",
+    **dict.fromkeys(("CMAKE_C_COMPILER_ID", "CMAKE_CXX_COMPILER_ID"), "GNU"),
+    **dict.fromkeys(("CMAKE_SYSTEM_NAME", "CMAKE_HOST_SYSTEM_NAME"), "Linux"),
+    **dict.fromkeys(("UNIX", "LINUX", "CMAKE_HOST_UNIX", "CMAKE_CUDA_COMPILER_LOADED"), "1"),
+    **dict.fromkeys(("CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS", "CUDA_NVCC_FLAGS"), ""),
+    "CMAKE_MODULE_PATH": "",
+}
+BUILT_IN: dict[str, Value] = {
+    **FIND_CUDA_VERSIONS,
+    "CMAKE_CUDA_COMPILER_VERSION": _FULL,
+    "CUDAToolkit_VERSION": _FULL,
+    "CUDAToolkit_VERSION_MAJOR": _MAJOR,
+    "CUDAToolkit_VERSION_MINOR": _MINOR,
+    **{name: from_text(text) for name, text in _TEXTS.items()},
+}
+
+_OTHER_PLATFORM = re.compile(r"(CMAKE_HOST_)?(WIN32|APPLE)|MSVC\w*|MINGW|MSYS|CYGWIN|ANDROID|IOS|EMSCRIPTEN|XCODE")
+_OTHER_BACK_END = re.compile(r"(?<![A-Z])(HIP|ROCM|MUSA|SYCL|XPU|METAL|VULKAN|OPENCL|CANN)(?![A-Z])", re.IGNORECASE)
+_CUDA_SWITCH = re.compile(
+    r"(\w+_)?(USE|WITH|ENABLE|BUILD|HAVE|HAS)_(CUDA|GPU)|(?!NO_|DISABLE_|WITHOUT_|SKIP_)[A-Z0-9]+_CUDA"
+    r"|(\w+_)?CUDA(Toolkit)?_(FOUND|ENABLED?)",
+    re.IGNORECASE,
+)
+
+
+def assumed_switch(name: str) -> bool | None:
+    """The setting of a switch in a CUDA build, or None if it may be either."""
+    if _OTHER_PLATFORM.fullmatch(name) or is_for_other_back_end(name):
+        return False
+    return True if _CUDA_SWITCH.fullmatch(name) else None
+
+
+def is_for_other_back_end(name: str) -> bool:
+    return _OTHER_BACK_END.search(name) is not None

@@ -1,0 +1,97 @@
+"""Commands on paths and files. Globs see the project's sources; nothing is read, written or run."""
+
+import os
+
+from culint.buildfiles.cmake.plain import Call, value_after
+from culint.buildfiles.tree import absolute, as_path, as_text
+from culint.buildfiles.unknowns import MARK
+
+_GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS")
+_READING = ("READ", "STRINGS", "MD5", "SHA1", "SHA256", "SHA512", "TIMESTAMP", "SIZE", "READ_SYMLINK")
+
+
+def full_path(call: Call, path: str, base: str | None = None) -> str:
+    if path.startswith(MARK):
+        return path
+    return absolute(absolute(as_text(call.run.project.directory.path), base or ""), path)
+
+
+def file_command(call: Call, words: list[str]) -> None:
+    operation, *rest = words
+    if operation in ("GLOB", "GLOB_RECURSE"):
+        _glob(call, rest[0], rest[1:], recurse=operation == "GLOB_RECURSE")
+    elif operation in ("TO_CMAKE_PATH", "TO_NATIVE_PATH"):
+        call.give(rest[1], rest[0])
+    elif operation == "REAL_PATH":
+        call.give(rest[1], full_path(call, rest[0], value_after(rest, "BASE_DIRECTORY")))
+    elif operation == "RELATIVE_PATH" and MARK not in rest[1] + rest[2]:
+        call.give(rest[0], os.path.relpath(rest[2], rest[1]).removesuffix("."))
+    elif operation == "RELATIVE_PATH":
+        call.give_unknown(rest[0])
+    elif operation in _READING:
+        call.give_unknown(rest[1])
+
+
+def _glob(call: Call, output: str, words: list[str], *, recurse: bool) -> None:
+    base = value_after(words, "RELATIVE")
+    for keyword in ("RELATIVE", "LIST_DIRECTORIES"):
+        if keyword in words:
+            del words[words.index(keyword) : words.index(keyword) + 2]
+    found: set[str] = set()
+    for pattern in words:
+        if pattern not in _GLOB_OPTIONS and MARK not in pattern:
+            folder, name = os.path.split(as_path(full_path(call, pattern)))
+            found.update(call.run.tree.glob(os.path.join(folder, "**" if recurse else "", name)))
+            if name == "*" and not recurse:
+                found.update(map(os.path.dirname, call.run.tree.glob(os.path.join(folder, "*", "CMakeLists.txt"))))
+    call.run.spend(len(found) + 100)
+    paths = map(as_text, sorted(found))
+    call.give(output, ";".join(os.path.relpath(path, base) if base else path for path in paths))
+
+
+def aux_source_directory(call: Call, words: list[str]) -> None:
+    _glob(call, words[1], [os.path.join(words[0], f"*.{suffix}") for suffix in ("c", "cc", "cpp", "cu")], recurse=False)
+
+
+def _component(path: str, name: str) -> str:
+    folder, file = os.path.split(path)
+    stem, dot, extension = file.partition(".")
+    last_stem, last_extension = os.path.splitext(file)
+    return {
+        **dict.fromkeys(("DIRECTORY", "PATH", "PARENT_PATH"), folder),
+        **dict.fromkeys(("NAME", "FILENAME"), file),
+        **dict.fromkeys(("NAME_WE", "STEM"), stem),
+        **dict.fromkeys(("EXT", "EXTENSION"), dot + extension),
+        **dict.fromkeys(("NAME_WLE", "STEM LAST_ONLY"), last_stem),
+        **dict.fromkeys(("LAST_EXT", "EXTENSION LAST_ONLY"), last_extension),
+    }[name]
+
+
+def get_filename_component(call: Call, words: list[str]) -> None:
+    output, path, component, *rest = words
+    if component in ("ABSOLUTE", "REALPATH"):
+        call.give(output, full_path(call, path, value_after(rest, "BASE_DIR")))
+    elif MARK in os.path.basename(path) or component == "PROGRAM":
+        call.give_unknown(output)
+    else:
+        call.give(output, _component(path, component))
+
+
+def cmake_path(call: Call, words: list[str]) -> None:
+    operation, name, *rest = words
+    output = value_after(rest, "OUTPUT_VARIABLE")
+    inputs = [word for word in (rest[:-2] if output else rest) if word != "NORMALIZE"]
+    for part, (path,), origins in call.run.each_form([(call.run.get_own(name, call.guard), call.guard)], call.guard):
+        here = Call(call.run, part, origins + call.origins)
+        if operation == "SET":
+            here.give(name, os.path.normpath(inputs[0]) if "NORMALIZE" in rest else inputs[0])
+        elif operation == "APPEND":
+            here.give(output or name, os.path.join(path, *inputs))
+        elif operation == "ABSOLUTE_PATH":
+            here.give(output or name, full_path(here, path, value_after(rest, "BASE_DIRECTORY")))
+        elif operation == "GET":
+            here.give_unknown(rest[-1])
+            if MARK not in path:
+                here.give(rest[-1], _component(path, " ".join(rest[:-1])))
+        else:
+            here.give_unknown(output or (rest[-1] if operation.startswith(("IS_", "HAS_", "COMPARE")) else name))

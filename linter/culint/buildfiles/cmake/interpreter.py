@@ -1,0 +1,262 @@
+"""Runs CMake's statements. Each runs once, under the set of worlds that reach it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.cmake.arch_lists import ArchLists
+from culint.buildfiles.cmake.conditions import Conditions
+from culint.buildfiles.cmake.loop_memory import LoopMemory
+from culint.buildfiles.cmake.loops import rounds
+from culint.buildfiles.cmake.project import Project
+from culint.buildfiles.cmake.scripts import Scripts
+from culint.buildfiles.cmake.syntax import Script, Statement
+from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, is_uniform, origins_of, to_text
+from culint.buildfiles.cmake.variables import Scope, Variables
+from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
+from culint.buildfiles.tree import as_text
+from culint.buildfiles.unknowns import MARK, TooDynamicError
+
+Handler: TypeAlias = Callable[["Interpreter", list[Argument], Guard], None]
+
+MAX_CALL_DEPTH = 64
+_WORK_OF_A_STATEMENT = 10
+_ROUNDS_OF_AN_UNDECIDED_LOOP = 2
+
+
+class Interpreter(Variables):
+    def __init__(self, scripts: Scripts, commands: Mapping[str, Handler | None]) -> None:
+        """A command whose handler is None does nothing that matters here."""
+        super().__init__()
+        self.scripts = scripts
+        self.collector = scripts.collector
+        self.tree = scripts.collector.tree
+        self.project = Project(self)
+        self.arch_lists = ArchLists(self)
+        self.definitions: dict[str, Statement] = {}
+        self.depth = 0
+        self._function: Statement | None = None
+        self._loops = LoopMemory(self, self.definitions)
+        self._commands = commands
+        self._conditions = Conditions(self)
+        self._broken = self._continued = NEVER
+        self._flow: dict[str, Callable[[Statement, Guard], Guard]] = {
+            "if": self._if,
+            "foreach": self._foreach,
+            "while": self._while,
+            "block": self._block,
+            "function": self._define,
+            "macro": self._define,
+            "break": self._leave_round,
+            "continue": self._leave_round,
+            "return": self._return,
+        }
+
+    def knows(self, command: str) -> bool:
+        return command in self.definitions or command in self._commands
+
+    def run_file(self, script: Script, guard: Guard) -> None:
+        names = ("CMAKE_CURRENT_LIST_FILE", "CMAKE_CURRENT_LIST_DIR")
+        before = [self.scope.variables.get(name, ((), NEVER)) for name in names]
+        for name, path in zip(names, (script.path, os.path.dirname(script.path)), strict=True):
+            self.scope.variables[name] = (from_text(as_text(path)), ALWAYS)
+        self._enter(script.body, {}, guard)
+        self.scope.variables.update(zip(names, before, strict=True))
+
+    def execute(self, body: Sequence[Statement], guard: Guard) -> Guard:
+        """Returns the worlds that reach the end."""
+        for statement in body:
+            self.statement = statement
+            name = statement.name
+            self.statements_run += 1
+            self.spend(_WORK_OF_A_STATEMENT)
+            if name in self._flow:
+                guard = self._flow[name](statement, guard)
+            elif name in self.definitions:
+                guard = self._call(statement, guard)
+            elif handler := self._commands.get(name, self._commands[""]):
+                handler(self, self.expand(statement.words, guard), guard)
+            if not guard:
+                break
+        return guard
+
+    def each_form(self, arguments: Sequence[Argument], guard: Guard) -> Iterator[tuple[Guard, list[str], Origins]]:
+        """The arguments as plain texts, once for each form that they take."""
+        if all(passed == ALWAYS and is_uniform(value) for value, passed in arguments):
+            origins = tuple([origin for value, _ in arguments for origin in origins_of(value)])
+            yield guard, [to_text(value) for value, _ in arguments], origins
+            return
+        members: list[tuple[Guard, Item]] = [
+            (part, (to_text(items), ALWAYS, origins_of(items)))
+            for value, passed in arguments
+            for part, items in self.variants(value, self.both(passed, guard))
+        ]
+        for part, present in self.partition(members, guard):
+            self.spend(len(present))
+            yield part, [item[0] for item in present], origins_of(present)
+
+    def set_matches(self, match: re.Match[str] | None, origins: Origins, guard: Guard) -> None:
+        in_function = self._function if self.scope.is_function and not self.macro_arguments else None
+        if self.scripts.reads_matches(in_function or self.statement.script):
+            groups = [match[0], *match.groups("")] if match else []
+            for number in range(10):
+                name = f"CMAKE_MATCH_{number}"
+                if number < len(groups) or self.scope.variables.get(name, ((), NEVER))[0]:
+                    self.set(name, from_text(groups[number], origins) if number < len(groups) else (), guard)
+            self.set("CMAKE_MATCH_COUNT", from_text(str(match.lastindex or 0) if match else "0"), guard)
+
+    def _if(self, statement: Statement, guard: Guard) -> Guard:
+        waiting, left = guard, NEVER
+        for arm in (statement, *statement.arms):
+            self.statement = arm
+            taken = waiting if arm.name == "else" else self._conditions.holds(arm, waiting)
+            if taken and taken != waiting:
+                self.project.note_split(statement, arm, taken, self.without(waiting, taken))
+            if taken:
+                reached = self.execute(arm.body, taken)
+                if reached != taken:
+                    left = self.either(left, self.without(taken, reached))
+                if not (waiting := self.without(waiting, taken)):
+                    break
+        return self.without(guard, left) if left else guard
+
+    def _foreach(self, statement: Statement, guard: Guard) -> Guard:
+        key = self._loops.key(statement, guard)
+        if key and self._loops.replay(key):
+            return guard
+        names, each_round = rounds(self, self.expand(statement.words, guard), guard)
+        variables = self.scope.variables
+        before = [variables.get(name, ((), NEVER)) for name in names]
+        looping, returned = guard, NEVER
+        for exists, values in each_round:
+            self.spend(_WORK_OF_A_STATEMENT)
+            if entering := self.both(exists, looping):
+                for name, value in zip(names, values, strict=False):
+                    variables[name] = (value, ALWAYS)
+                broken, gone = self._round(statement, entering)
+                if broken or gone:
+                    looping, returned = self.without(looping, self.either(broken, gone)), self.either(returned, gone)
+                    if not looping:
+                        break
+        variables.update(zip(names, before, strict=True))
+        if key:
+            self._loops.remember(key, statement)
+        return self.without(guard, returned)
+
+    def _while(self, statement: Statement, guard: Guard) -> Guard:
+        looping, returned, undecided = guard, NEVER, 0
+        while looping and undecided < _ROUNDS_OF_AN_UNDECIDED_LOOP:
+            self.statement = statement
+            self.spend(_WORK_OF_A_STATEMENT)
+            answers = self._conditions.open_answers
+            if looping := self._conditions.holds(statement, looping):
+                broken, gone = self._round(statement, looping)
+                looping, returned = self.without(looping, self.either(broken, gone)), self.either(returned, gone)
+            undecided += answers != self._conditions.open_answers
+        return self.without(guard, returned)
+
+    def _round(self, loop: Statement, guard: Guard) -> tuple[Guard, Guard]:
+        """Returns the worlds that break out, and those that return."""
+        self.collector.check_time()
+        outer = self._broken, self._continued
+        self._broken = self._continued = NEVER
+        reached = self.execute(loop.body, guard)
+        broken, continued = self._broken, self._continued
+        self._broken, self._continued = outer
+        if reached == guard:
+            return NEVER, NEVER
+        return broken, self.without(self.without(self.without(guard, reached), broken), continued)
+
+    def _leave_round(self, statement: Statement, guard: Guard) -> Guard:
+        if statement.name == "break":
+            self._broken = self.either(self._broken, guard)
+        else:
+            self._continued = self.either(self._continued, guard)
+        return NEVER
+
+    def _return(self, statement: Statement, guard: Guard) -> Guard:
+        self._propagate(statement, guard)
+        return NEVER
+
+    def _block(self, statement: Statement, guard: Guard) -> Guard:
+        words = [word.literal for word in statement.words]
+        if "SCOPE_FOR" in words and "VARIABLES" not in words:
+            return self.execute(statement.body, guard)
+        outer = self.scope
+        self.scope = Scope(outer, guard, ALWAYS, outer.context)
+        reached = self.execute(statement.body, guard)
+        self._propagate(statement, guard)
+        self.scope = outer
+        return reached
+
+    def _propagate(self, statement: Statement, guard: Guard) -> None:
+        for part, words, _ in self.each_form(self.expand(statement.words, guard), guard):
+            for name in words[words.index("PROPAGATE") + 1 :] if "PROPAGATE" in words else ():
+                self.set(name, self.get(name, part), part, self.scope.parent)
+
+    def _define(self, statement: Statement, guard: Guard) -> Guard:
+        for _, words, _ in self.each_form(self.expand(statement.words[:1], guard), guard):
+            for name in map(str.lower, words):
+                if name in self.definitions:
+                    self.definitions[f"_{name}"] = self.definitions[name]
+                self.definitions[name] = statement
+        return guard
+
+    def _call(self, statement: Statement, guard: Guard) -> Guard:
+        definition = self.definitions[statement.name]
+        if (written := self.scripts.idle_writes(definition, self.definitions, self._commands)) is not None:
+            for name in written:
+                self.cache.variables[name] = (self.fresh_unknown(name), ALWAYS)
+            return guard
+        return self.arch_lists.call(statement, definition, self.expand(statement.words, guard), guard)
+
+    def invoke(self, definition: Statement, arguments: list[Argument], guard: Guard) -> Guard:
+        bound: dict[str, Value] = {"ARGV": self.flatten(arguments)}
+        rest = arguments
+        for word in definition.words[1:]:
+            bound[word.literal or MARK], rest = self.take_first(rest, guard)
+        bound["ARGN"] = self.flatten(rest)
+        if self.scripts.counts_arguments(definition):
+            bound.update(self._numbered(arguments, guard))
+        if definition.name == "macro":
+            return self._enter(definition.body, bound, guard)
+        outer = self.scope
+        inside = self.open_scope(guard)
+        self.scope.arguments, self.scope.is_function = arguments, True
+        bound["CMAKE_CURRENT_FUNCTION_LIST_DIR"] = from_text(as_text(os.path.dirname(definition.script.path)))
+        for name, value in bound.items():
+            self.scope.variables[name] = (value, ALWAYS)
+        caller, self._function = self._function, definition
+        self._enter(definition.body, {}, inside)
+        self._function = caller
+        self.scope = outer
+        return guard
+
+    def _numbered(self, arguments: list[Argument], guard: Guard) -> dict[str, Value]:
+        forms = self.each_form([((), passed) for _, passed in arguments], guard)
+        bound: dict[str, Value] = {"ARGC": tuple((str(len(words)), part, ()) for part, words, _ in forms)}
+        while arguments:
+            self.spend(len(arguments) // 8)
+            name = f"ARGV{len(bound) - 1}"
+            bound[name], arguments = self.take_first(arguments, guard)
+        return bound
+
+    def _enter(self, body: Sequence[Statement], macro_arguments: dict[str, Value], guard: Guard) -> Guard:
+        if self.depth >= MAX_CALL_DEPTH:
+            raise TooDynamicError(f"calls and includes nest deeper than the limit of {MAX_CALL_DEPTH}")
+        self.collector.check_time()
+        outer, caller = self.macro_arguments, getattr(self, "statement", None)
+        self.macro_arguments = macro_arguments
+        self.depth += 1
+        reached = self.execute(body, guard)
+        self.depth -= 1
+        self.macro_arguments = outer
+        if caller:
+            self.statement = caller
+        return reached
+
+    def require_toolkit(self, supported: toolkit_sets.Toolkits, guard: Guard) -> None:
+        self.project.note_split(self.statement, self.statement, supported, self.negate(supported))
+        self.project.stop(self.without(guard, supported))

@@ -1,0 +1,140 @@
+"""Commands that enter other files, find packages, or end the configuration."""
+
+import os
+import re
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS
+from culint.buildfiles.cmake.file_commands import full_path
+from culint.buildfiles.cmake.interpreter import Interpreter
+from culint.buildfiles.cmake.plain import Call, value_after
+from culint.buildfiles.cmake.project import Directory
+from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
+from culint.buildfiles.cmake.worlds import ALWAYS, Guard
+from culint.buildfiles.spellings import parse_torch_entry
+from culint.buildfiles.tree import as_path, as_text
+from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, unknown
+from culint.cuda.archlists import split_list
+from culint.cuda.toolkits import TOOLKITS, Version
+
+_BINARY_DIR = unknown("BINARY_DIR")
+_VERSION_RANGE = re.compile(r"(\d{1,4}(?:\.\d{1,4})*)(?:\.\.\.(<?)(\d{1,4}(?:\.\d{1,4})*))?")
+
+
+def enter_directory(run: Interpreter, path: str, guard: Guard) -> None:
+    """Run a CMakeLists.txt, or a script that stands alone, in a directory scope of its own."""
+    project, folder = run.project, os.path.dirname(path)
+    run.scripts.visited.add(path)
+    if (script := run.scripts.load(path)) is None:
+        project.incomplete = True
+        return
+    parent = project.directory if project.directories else None
+    outer = run.scope
+    guard = run.open_scope(guard)
+    project.directory = Directory(folder, run.scope, parent.properties if parent else {})
+    project.directories.append(project.directory)
+    binary = os.path.join(_BINARY_DIR, as_text(os.path.relpath(folder, project.directories[0].path)))
+    for prefix in ("CMAKE_CURRENT",) if parent else ("CMAKE_CURRENT", "CMAKE", "PROJECT"):
+        run.set(f"{prefix}_SOURCE_DIR", from_text(as_text(folder)), guard)
+        run.set(f"{prefix}_BINARY_DIR", from_text(binary), guard)
+    run.run_file(script, guard)
+    run.scope = outer
+    project.directory = parent or project.directory
+
+
+def add_subdirectory(call: Call, words: list[str]) -> None:
+    folder = as_path(full_path(call, words[0]))
+    path = os.path.join(folder, "CMakeLists.txt")
+    if path not in call.run.tree.paths:
+        call.run.project.incomplete = True
+    elif call.run.scripts.has_cuda(folder):
+        enter_directory(call.run, path, call.guard)
+
+
+def include(call: Call, words: list[str]) -> None:
+    run = call.run
+    candidates = [full_path(call, words[0])]
+    if not words[0].endswith(".cmake"):
+        folders = run.get_own("CMAKE_MODULE_PATH", call.guard)
+        candidates += [full_path(call, f"{words[0]}.cmake", folder) for folder, _, _ in folders]
+    path = next((path for path in map(as_path, candidates) if path in run.tree.paths), None)
+    script = run.scripts.load(path) if path else None
+    if path and script:
+        run.scripts.visited.add(path)
+        run.run_file(script, call.guard)
+    elif "." in words[0]:
+        run.project.incomplete = True
+
+
+def project(call: Call, words: list[str]) -> None:
+    run = call.run
+    directory = run.project.directory
+    is_top = directory is run.project.directories[0]
+    directory.is_project = True
+    call.give("PROJECT_NAME", words[0])
+    if is_top:
+        call.give("CMAKE_PROJECT_NAME", words[0])
+    call.give("PROJECT_IS_TOP_LEVEL", "ON" if is_top else "OFF")
+    call.give("PROJECT_SOURCE_DIR", as_text(directory.path))
+    call.give("PROJECT_VERSION", value_after(words, "VERSION") or "")
+    run.set(f"{words[0]}_SOURCE_DIR", from_text(as_text(directory.path)), call.guard, run.cache)
+
+
+def message(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    for text, exists, _ in arguments[0][0] if arguments else ():
+        if text in ("FATAL_ERROR", "SEND_ERROR"):
+            run.project.stop(run.both(guard, run.both(exists, arguments[0][1])))
+
+
+def find_package(call: Call, words: list[str]) -> None:
+    run, package = call.run, words[0]
+    if package in ("CUDA", "Torch"):
+        for name, value in FIND_CUDA_VERSIONS.items():
+            run.set(name, value, call.guard)
+    if package == "Torch":
+        _add_torch_flags(run, call.guard)
+    if package in ("CUDA", "CUDAToolkit") and words[1:] and (wanted := _VERSION_RANGE.fullmatch(words[1])):
+        # Without REQUIRED an older toolkit is not found, which leaves CUDA out just the same.
+        oldest = Version.parse(wanted[1])
+        newest = oldest if "EXACT" in words and "." in wanted[1] else Version.parse(wanted[3]) if wanted[3] else None
+        excluded = toolkit_sets.between(newest, newest) if wanted[2] and newest in TOOLKITS else 0
+        run.require_toolkit(toolkit_sets.between(oldest, newest) & ~excluded, call.guard)
+
+
+def _add_torch_flags(run: Interpreter, guard: Guard) -> None:
+    """PyTorch's package turns CMake's own list off, and adds flags for TORCH_CUDA_ARCH_LIST or the local GPU."""
+    listed = run.get_own("TORCH_CUDA_ARCH_LIST", guard) or run.get_own("ENV{TORCH_CUDA_ARCH_LIST}", guard)
+    for part, items in run.variants(listed, guard):
+        flags: list[Value] = []
+        for text, _, origins in items or [(MARK, ALWAYS, ())]:
+            for entry in split_list(text):
+                codes = [f"compute_{str(i.virtual)[3:]},code={i}" for i in parse_torch_entry(entry) or ()]
+                hidden = to_text(run.fresh_unknown("TORCH_CUDA_ARCH_LIST"))
+                flags += [from_text(f" -gencode arch={code}", origins) for code in codes or [hidden]]
+        run.set("CMAKE_CUDA_FLAGS", run.join([run.get_own("CMAKE_CUDA_FLAGS", part), *flags], part), part)
+    run.set("CMAKE_CUDA_ARCHITECTURES", from_text("OFF"), guard)
+
+
+def find_something(call: Call, words: list[str]) -> None:
+    call.give(words[0], unknown(words[0]))
+
+
+def run_something(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    """`execute_process` and its kin: only the build would know their results."""
+    words = [to_text(value) for value, _ in arguments]
+    outputs = [name for keyword, name in zip(words, words[1:], strict=False) if keyword.endswith("_VARIABLE")]  # noqa: RUF007
+    for name in outputs + words[: {"try_compile": 1, "try_run": 2}.get(run.statement.name, 0)]:
+        run.set_unknown(name, guard)
+
+
+def unknown_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    """A command from a module that is not in sight may set any variable that it is given."""
+    about_archs = ABOUT_ARCHS.search(run.statement.name)
+    for name in (to_text(value) for value, _ in arguments):
+        if target := run.project.targets.get(name):
+            if about_archs:
+                run.project.assign(target.properties, "CUDA_ARCHITECTURES", run.fresh_unknown("ARCHS"), guard)
+        elif name.isidentifier() and "_" in name and (about_archs or not run.get_own(name, guard)):
+            run.set_unknown(name, guard, unknown(run.statement.name) if about_archs else "")
+    if about_archs and "init" in run.statement.name:
+        run.set_unknown("CMAKE_CUDA_ARCHITECTURES", guard)

@@ -1,0 +1,122 @@
+"""The project's CMake files, each parsed once, and what can be told about them without running them."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from culint.buildfiles.cmake.syntax import CMakeSyntaxError, Script, Statement, walk
+from culint.buildfiles.collector import Collector
+from culint.buildfiles.tree import CUDA_SUFFIXES
+from culint.source.files import UnreadableError
+
+MAX_SCRIPT_BYTES = 2 << 20
+
+# Commands that only compute variables.
+_COMPUTING = frozenset(
+    """if elseif else foreach while break continue return set unset list string math message separate_arguments
+    cmake_parse_arguments get_filename_component cmake_path file get_property get_target_property""".split()  # noqa: SIM905
+)
+_ABOUT_CUDA = re.compile(r"cuda|nvcc|gencode|\.cu\b")
+_MATTERS_OUTSIDE = re.compile(r"PARENT_SCOPE|PROPAGATE|CUDA\w*_VERSION")
+_MAY_AFFECT_COMPILATION = re.compile(r"ARCH|SRC|SOURCE|FLAG|OPT|DEF|INC|DIR|VER|CUDA|GPU|NVCC|SM|CAP", re.IGNORECASE)
+
+
+def is_cmake(path: str) -> bool:
+    return path.endswith((".cmake", os.sep + "CMakeLists.txt"))
+
+
+class Scripts:
+    def __init__(self, collector: Collector) -> None:
+        self.collector = collector
+        self.visited: set[str] = set()
+        self._parsed: dict[str, Script | None] = {}
+        self._about_cuda: dict[str, bool] = {}
+        self._idle: dict[Statement, list[str] | None] = {}
+        self._counts: dict[Statement, bool] = {}
+        self._reads_matches: dict[Script | Statement, bool] = {}
+
+    def text(self, path: str) -> str:
+        try:
+            return self.collector.tree.read(path).text
+        except UnreadableError as error:
+            self.collector.notice(path, f"not read: {error}")
+            return ""
+
+    def load(self, path: str) -> Script | None:
+        """None, with a notice, if the file is broken."""
+        if path not in self._parsed:
+            self._parsed[path] = None
+            text = self.text(path)
+            try:
+                if len(text) > MAX_SCRIPT_BYTES:
+                    self.collector.notice(path, f"not read: larger than the limit of {MAX_SCRIPT_BYTES >> 20} MiB")
+                else:
+                    self._parsed[path] = Script(self.collector.tree.read(path))
+            except CMakeSyntaxError as error:
+                self.collector.notice(path, "not read: this is not valid CMake", error.offset)
+            except UnreadableError:
+                pass
+        return self._parsed[path]
+
+    def mentions_cuda(self, path: str) -> bool:
+        if path not in self._about_cuda:
+            self._about_cuda[path] = _ABOUT_CUDA.search(self.text(path).lower()) is not None
+        return self._about_cuda[path]
+
+    def has_cuda(self, folder: str) -> bool:
+        paths = self.collector.tree.under(folder)
+        return any(path.endswith(CUDA_SUFFIXES) for path in paths) or any(
+            self.mentions_cuda(path) for path in paths if is_cmake(path)
+        )
+
+    def starts_project(self, path: str) -> bool:
+        return is_cmake(path) and re.search(r"(?im)^[ \t]*project[ \t]*\(", self.text(path)) is not None
+
+    def reads_matches(self, code: Script | Statement) -> bool:
+        if code not in self._reads_matches:
+            self._reads_matches[code] = "CMAKE_MATCH_" in (
+                code.text if isinstance(code, Script) else code.source_of_body
+            )
+        return self._reads_matches[code]
+
+    def counts_arguments(self, definition: Statement) -> bool:
+        if definition not in self._counts:
+            self._counts[definition] = re.search(r"ARGC|ARGV[\d$]", definition.source_of_body) is not None
+        return self._counts[definition]
+
+    def idle_writes(
+        self, definition: Statement, defined: Mapping[str, Statement], known: Mapping[str, object]
+    ) -> list[str] | None:
+        """If a function returns nothing, sets up no compilation and checks no toolkit, it need not be run.
+
+        Gives the cache variables that it would write, which become unknown; None if it must run.
+        """
+        if definition not in self._idle:
+            self._idle[definition] = None
+            source = definition.source_of_body
+            if definition.name == "macro" or _MATTERS_OUTSIDE.search(source):
+                return None
+            written: list[str] = []
+            for call in walk(definition.body):
+                if call.name in defined:
+                    if (inner := self.idle_writes(defined[call.name], defined, known)) is None:
+                        return None
+                    written += inner
+                elif call.name in ("set", "unset") and re.search(r"\sCACHE\b|\(\s*ENV", call.source):
+                    if not (name := call.words[0].literal) or _MAY_AFFECT_COMPILATION.search(name):
+                        return None
+                    written.append(name)
+                elif call.name not in _COMPUTING and known.get(call.name, True) is not None:
+                    is_generated = call.name == "include" and "configure_file" in source and "BINARY_DIR" in source
+                    if not is_generated:
+                        return None
+            self._idle[definition] = list(dict.fromkeys(written))
+        return self._idle[definition]
+
+
+def only_computes(definition: Statement, defined: Mapping[str, Statement], depth: int = 0) -> bool:
+    """Whether trying a function or macro out can change nothing but variables."""
+    return depth < 4 and all(
+        call.name in _COMPUTING or (call.name in defined and only_computes(defined[call.name], defined, depth + 1))
+        for call in walk(definition.body)
+    )

@@ -1,0 +1,119 @@
+"""Finds the conditions that test the toolkit's version, whether or not a run reaches them."""
+
+import re
+from collections.abc import Sequence
+
+from culint.buildfiles.cmake.conditions import ORDERINGS, Condition, compare, parse
+from culint.buildfiles.cmake.environment import PATCH
+from culint.buildfiles.cmake.scripts import Scripts
+from culint.buildfiles.cmake.syntax import Script, Statement, Word
+from culint.buildfiles.collector import Collector
+from culint.buildfiles.model import SplitComparison
+from culint.buildfiles.version_tests import Comparison, Logic, Test, note_settled, note_split
+from culint.cuda.toolkits import Version
+from culint.source.spans import Span
+
+_NAME = r"(CUDA_VERSION|CUDAToolkit_VERSION|CMAKE_CUDA_COMPILER_VERSION)(_MAJOR|_MINOR|_STRING)?"
+_MENTION = re.compile(r"CUDA(?:Toolkit|_COMPILER)?_VERSION")
+_SUBJECT = re.compile(rf'(?:"?\$\{{)?{_NAME}(?:\}}"?)?')
+_CONSTANT = re.compile(r"[12]?\d(\.\d{1,3}){0,2}")
+_MIRRORED = {"LESS": "GREATER", "GREATER": "LESS", "LESS_EQUAL": "GREATER_EQUAL", "GREATER_EQUAL": "LESS_EQUAL"}
+_OTHER_COMPILER = re.compile(
+    r"CUDA_COMPILER_ID\W*\s+\w+\s+\W*(?:\[Cc\]|C|c)lang|Clang\W+STREQUAL\W+CMAKE_CUDA|CLANG_DEVICE"
+)
+
+
+def note_version_conditions(path: str, scripts: Scripts) -> None:
+    if _MENTION.search(scripts.text(path)) and (script := scripts.load(path)):
+        try:
+            _visit(script.body, (), scripts.collector)
+        except RecursionError:
+            scripts.collector.notice(path, "version tests not read: it nests too deeply")
+
+
+def _visit(body: Sequence[Statement], enclosing: tuple[Test, ...], collector: Collector) -> None:
+    for statement in body:
+        outer = enclosing
+        for arm in (statement, *statement.arms):
+            inner = outer
+            if arm.name in ("if", "elseif") and _OTHER_COMPILER.search(arm.source) and "NOT" not in arm.source:
+                # There the CUDA compiler's version is Clang's.
+                continue
+            if arm.name in ("if", "elseif") and _MENTION.search(arm.source) and (condition := parse(arm.words)):
+                test = _as_test(condition, arm.script, collector)
+                note_split(
+                    test, outer, collector, "compare the whole version with VERSION_GREATER_EQUAL or VERSION_LESS"
+                )
+                if not _enforces_floor(statement, arm):
+                    note_settled(test, collector)
+                inner, outer = (*outer, test), (*outer, Logic(test.span, "not", (test,)))
+            if arm.end_of_body > arm.span.end and _MENTION.search(arm.source_of_body):
+                _visit(arm.body, inner, collector)
+
+
+def _enforces_floor(statement: Statement, arm: Statement) -> bool:
+    """Whether one side of the test is there to refuse or warn about a toolkit."""
+    last = (statement, *statement.arms)[-1]
+    sides = (arm, last) if last.name == "else" else (arm,)
+    complaints = ("FATAL_ERROR", "SEND_ERROR", "WARNING", "DEPRECATION")
+    return any(
+        call.name == "message" and call.words and call.words[0].literal in complaints
+        for side in sides
+        for call in side.body
+    )
+
+
+def _span(condition: Condition, script: Script) -> Span:
+    if isinstance(condition, Word):
+        return Span(script.path, condition.start, condition.end)
+    start, end = _span(condition.operands[0], script).start, _span(condition.operands[-1], script).end
+    if condition.operator == "()":
+        start, end = script.text.rfind("(", 0, start), script.text.find(")", end) + 1
+    elif len(condition.operands) == 1:
+        start = script.text.rfind(condition.operator, 0, start)
+    return Span(script.path, max(start, 0), max(end, start, 0))
+
+
+def _as_test(condition: Condition, script: Script, collector: Collector) -> Test:
+    span = _span(condition, script)
+    if isinstance(condition, Word):
+        return Logic(span)
+    name, operands = condition
+    if name in ("AND", "OR", "NOT", "()"):
+        tests = tuple(_as_test(operand, script, collector) for operand in operands)
+        return tests[0] if name == "()" else Logic(span, name.lower(), tests)
+    ordering = name.removeprefix("VERSION_")
+    if ordering in ORDERINGS:
+        for (left, right), seen in ((operands, ordering), (operands[::-1], _MIRRORED.get(ordering, ordering))):
+            if not isinstance(left, Word) or not isinstance(right, Word):
+                continue
+            subject = _SUBJECT.fullmatch(script.text, left.start, left.end)
+            if subject and _CONSTANT.fullmatch(right.literal or ""):
+                return _comparison(span, subject, name.replace(ordering, seen), right.literal or "", collector)
+    return Logic(span)
+
+
+def _comparison(span: Span, subject: re.Match[str], name: str, constant: str, collector: Collector) -> Comparison:
+    if subject[2] in ("_MAJOR", "_MINOR"):
+        index = int(subject[2] == "_MINOR")
+        return Comparison(
+            span, "toolkit", "toolkit", "minor" if index else "major", lambda v: compare(name, str(v[index]), constant)
+        )
+    # FindCUDA's version has two parts, the others three.
+    parts = 2 if subject[1] == "CUDA_VERSION" else 3
+    if name in ("VERSION_LESS_EQUAL", "VERSION_EQUAL") and constant.count(".") + 1 < parts:
+        collector.split_comparisons.append(_too_short(span, name, constant))
+
+    def holds(version: Version) -> bool | None:
+        results = {compare(name, f"{version}.{patch}", constant) for patch in (0, PATCH)}
+        return results.pop() if len(results) == 1 else None
+
+    return Comparison(span, "toolkit", "toolkit", "whole", holds)
+
+
+def _too_short(span: Span, name: str, constant: str) -> SplitComparison:
+    """CMake pads the shorter version with zeros, so 12.4 is greater than 12."""
+    *leading, last = constant.split(".")
+    following = ".".join([*leading, str(int(last) + 1)])
+    lower = f"VERSION_GREATER_EQUAL {constant} and " if name == "VERSION_EQUAL" else ""
+    return SplitComparison(span, f"{constant}.0", f"{constant}.1", True, f"use {lower}VERSION_LESS {following}")

@@ -1,0 +1,195 @@
+"""Gathers what the readers find into one Build."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+
+from msgspec import structs
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.model import Build, Entry, FileBuild, Loss, Overwrite, SplitComparison, ToolkitTest, Unit
+from culint.buildfiles.toolkit_sets import Toolkits
+from culint.buildfiles.tree import Tree
+from culint.buildfiles.unknowns import TooDynamicError
+from culint.cuda.images import Image
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Version
+from culint.source.options import Options
+from culint.source.spans import Span
+
+MAX_SECONDS = 20
+
+
+class Collector:
+    def __init__(self, tree: Tree, options_for: Callable[[str], Options]) -> None:
+        self.tree = tree
+        self.options_for = cache(options_for)
+        self.macro_names: set[str] = set()
+        self.overwrites: list[Overwrite] = []
+        self.losses: list[Loss] = []
+        self.toolkit_tests: list[ToolkitTest] = []
+        self.split_comparisons: list[SplitComparison] = []
+        self._units_of_file: dict[str, dict[int, None]] = {}
+        self._units: dict[Unit, int] = {}
+        self._by_index: list[Unit] = []
+        self._defaults: dict[str, Unit] = {}
+        self._floors: dict[str, tuple[Version, Span | None]] = {}
+        self._entries: dict[tuple[Span, Target], Entry] = {}
+        self._notices: dict[str, None] = {}
+        self._located: dict[tuple[Target, tuple[Span, ...]], Span | None] = {}
+        self._deadline = time.process_time() + MAX_SECONDS
+
+    def notice(self, path: str, message: str, offset: int | None = None) -> None:
+        line = "" if offset is None else f":{self.tree.read(path).line_of(offset)}"
+        self._notices[f"{os.path.relpath(path, self.tree.root)}{line}: {message}"] = None
+
+    def note_macro_names(self, text: str) -> None:
+        """Any -D in a build file counts, wherever it stands."""
+        self.macro_names.update(re.findall(r"-D[ \t]?([A-Za-z_]\w*)", text))
+
+    def check_time(self) -> None:
+        """The backstop behind the limits on steps and sizes, shared by all build files."""
+        if time.process_time() > self._deadline:
+            raise TooDynamicError(f"reading the build files took more than the limit of {MAX_SECONDS} seconds")
+
+    def add_files(self, paths: Iterable[str], unit: Unit) -> None:
+        index = self._index(unit)
+        for path in paths:
+            self._units_of_file.setdefault(path, {})[index] = None
+
+    def fill_in(self, path: str, units: Iterable[Unit]) -> None:
+        """Use one local configuration of a file, unless the project's own build files give its targets."""
+        stated = [self._by_index[index] for index in self._units_of_file.get(path, ())]
+        if not any(unit.images for unit in stated):
+            self._units_of_file.pop(path, None)
+            for unit in units:
+                known = stated[0].settings if stated else unit.settings
+                bounds = {name: getattr(known, name) for name in ("min_cuda", "min_cuda_origin", "max_cuda")}
+                self.add_files([path], Unit(structs.replace(unit.settings, **bounds), unit.images))
+
+    def add_default(self, folder: str, unit: Unit) -> None:
+        """Where two tools describe one folder, the first that knows a thing is believed."""
+        first = self._defaults.get(folder, unit)
+        listing, floor = first if first.images else unit, (first if first.settings.min_cuda else unit).settings
+        settings = FileBuild(
+            images_origin=listing.settings.images_origin,
+            min_cuda=floor.min_cuda,
+            min_cuda_origin=floor.min_cuda_origin,
+            max_cuda=first.settings.max_cuda or unit.settings.max_cuda,
+            include_dirs=tuple(dict.fromkeys(first.settings.include_dirs + unit.settings.include_dirs)),
+        )
+        self._defaults[folder] = Unit(settings, listing.images)
+
+    def add_floor(self, folder: str, configuring: Toolkits, origin: Span | None) -> None:
+        if floor := toolkit_sets.oldest(configuring):
+            self._floors.setdefault(folder, (floor, origin))
+
+    def in_range(self, path: str) -> Toolkits:
+        options = self.options_for(path)
+        return toolkit_sets.between(options.min_cuda, options.max_cuda)
+
+    def add_entry(self, span: Span, target: Target, asked: Toolkits = 0, floor_origin: Span | None = None) -> None:
+        """Note a list entry, and the toolkits under which the build passes it to nvcc."""
+        options = self.options_for(span.path)
+        if options.min_cuda is None and asked & 1:
+            # Nothing says how old a toolkit may be, so none can be blamed for not knowing the target yet.
+            first = FIRST_AND_LAST_TOOLKIT.get(target)
+            asked &= toolkit_sets.between(first[0] if first else None, None)
+        earlier = self._entries.get((span, target), Entry(span, target))
+        origin = None if options.min_cuda else earlier.floor_origin or floor_origin
+        self._entries[span, target] = Entry(span, target, earlier.asked | asked & self.in_range(span.path), origin)
+
+    def locate(self, target: Target, origins: tuple[Span, ...]) -> Span | None:
+        """Where a target is spelled, among the literals that a value was made from."""
+        if (target, origins) not in self._located:
+            self._located[target, origins] = self._search(target, origins)
+        return self._located[target, origins]
+
+    def _search(self, target: Target, origins: tuple[Span, ...]) -> Span | None:
+        for exact in (True, False):
+            for origin in origins:
+                for match in _SPELLING.finditer(self.tree.read(origin.path).text, origin.start, origin.end):
+                    if int(match[1] + match[2]) == target.number and (not exact or match[3] == target.suffix):
+                        return Span(origin.path, *match.span())
+        return None
+
+    def _index(self, unit: Unit) -> int:
+        index = self._units.setdefault(unit, len(self._units))
+        if index == len(self._by_index):
+            self._by_index.append(unit)
+        return index
+
+    def finish(self) -> Build:
+        unit_of_folder = {folder: self._index(unit) for folder, unit in self._defaults.items()}
+        return Build(
+            units=tuple(self._units),
+            units_of_file={path: tuple(indexes) for path, indexes in self._units_of_file.items()},
+            unit_of_folder=unit_of_folder,
+            floor_of_folder=self._floors,
+            inputs=tuple(sorted(self.tree.inputs)),
+            notices=tuple(self._notices),
+            macro_names=frozenset(filter(str.isidentifier, self.macro_names)),
+            entries=tuple(self._entries.values()),
+            overwrites=tuple(dict.fromkeys(self.overwrites)),
+            losses=tuple(dict.fromkeys(self.losses)),
+            toolkit_tests=tuple(self.toolkit_tests),
+            split_comparisons=tuple(self.split_comparisons),
+        )
+
+
+_SPELLING = re.compile(r"(?:(?:sm|compute)_)?(?<![\d.])(\d{1,3})\.?(\d)(?!\d)([a-z]?)(?:\+PTX|-real|-virtual)?")
+
+
+def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: Toolkits) -> Unit:
+    """A unit that is built under `toolkits`. It keeps only images that exist."""
+    kept = {
+        image: asked & toolkit_sets.that_compile(image.target) & toolkit_sets.that_compile(image.virtual)
+        for image, asked in images.items()
+        if image.target in TARGETS
+    }
+    ordered = sorted((item for item in kept.items() if item[1]), key=lambda item: (item[0].target, not item[0].real))
+    floor = toolkit_sets.oldest(toolkits)
+    settings = structs.replace(
+        settings,
+        images_origin=settings.images_origin if ordered else None,
+        min_cuda=floor,
+        min_cuda_origin=settings.min_cuda_origin if floor else None,
+        max_cuda=toolkit_sets.newest(toolkits),
+    )
+    return Unit(settings, tuple(ordered) or None)
+
+
+def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Span | None) -> Unit:
+    """What a project's unlisted files get: its widest list of targets, and all of its include folders."""
+    distinct = list(dict.fromkeys(units))
+    widest = max(distinct, key=_width, default=Unit(FileBuild()))
+    include_dirs = tuple(dict.fromkeys(folder for unit in distinct for folder in unit.settings.include_dirs))
+    origin = widest.settings.images_origin
+    settings = FileBuild(images_origin=origin, min_cuda_origin=floor_origin, include_dirs=include_dirs)
+    return make_unit(settings, dict(widest.images or ()), toolkits)
+
+
+def with_images_of(project: Unit, host_code: Unit) -> Unit:
+    """Host code runs on whichever GPUs its project is built for."""
+    return Unit(structs.replace(host_code.settings, images_origin=project.settings.images_origin), project.images)
+
+
+def _width(unit: Unit) -> tuple[int, int]:
+    """Lists rank by the generations that they cover, then by their plain targets."""
+    targets = {image.target for image, _ in unit.images or ()}
+    return len({target.capability.major for target in targets}), sum(not target.suffix for target in targets)
+
+
+def covering(spans: Iterable[Span | None]) -> Span | None:
+    """The list that holds most of some entries: the longest run of them that stand close together."""
+    runs: list[list[Span]] = []
+    for span in sorted({span for span in spans if span}):
+        if not runs or runs[-1][-1].path != span.path or span.start - runs[-1][-1].end > _LIST_GAP:
+            runs.append([])
+        runs[-1].append(span)
+    longest = max(runs, key=len, default=None)
+    return Span(longest[0].path, longest[0].start, longest[-1].end) if longest else None
+
+
+_LIST_GAP = 32

@@ -1,0 +1,73 @@
+"""The project's files as the readers see them."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import cached_property
+
+from culint.source.files import Files, SourceFile
+
+CUDA_SUFFIXES = (".cu", ".cuh")
+COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c", ".c++")
+
+_WILDCARD = re.compile(r"\*\*/|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)
+_MOST_WILDCARDS = 6
+
+
+def absolute(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, path))
+
+
+def as_path(text: str) -> str:
+    """A path as the file system spells it, from text that has one character for each byte."""
+    return text if text.isascii() else os.fsdecode(text.encode("latin-1", "replace"))
+
+
+def as_text(path: str) -> str:
+    return path if path.isascii() else os.fsencode(path).decode("latin-1")
+
+
+class Tree:
+    """Answers from the list of paths, never from the disk, and remembers what was asked."""
+
+    def __init__(self, root: str, paths: Iterable[str], files: Files) -> None:
+        self.root = root
+        self.paths = frozenset(paths)
+        self.inputs: set[str] = set()
+        self._files = files
+
+    def read(self, path: str) -> SourceFile:
+        """Raises UnreadableError."""
+        self.inputs.add(path)
+        return self._files[path]
+
+    def under(self, folder: str) -> list[str]:
+        prefix = folder.rstrip(os.sep)
+        first, end = (bisect_left(self._sorted, prefix + last) for last in (os.sep, chr(ord(os.sep) + 1)))
+        return self._sorted[first:end]
+
+    def exists(self, path: str) -> bool:
+        return path in self.paths or bool(self.under(path))
+
+    def glob(self, pattern: str) -> list[str]:
+        """The files that match an absolute pattern, in which `**/` stands for any number of folders."""
+        if pattern.count("*") > _MOST_WILDCARDS:
+            return []
+        try:
+            matches = re.compile("".join(map(_translate, _WILDCARD.findall(pattern)))).fullmatch
+        except re.error:
+            return []
+        return list(filter(matches, self.under(os.path.dirname(re.split(r"[*?\[]", pattern)[0]))))
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
+
+
+def _translate(token: str) -> str:
+    if token == "**/":
+        return "(?:.*/)?"
+    if token[0] in "*?":
+        return "[^/]" if token == "?" else "[^/]*"
+    return token.replace("!", "^") if len(token) > 1 else re.escape(token)

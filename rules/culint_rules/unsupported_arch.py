@@ -1,0 +1,67 @@
+"""A build asks a supported toolkit for a target that it cannot compile.
+
+## What it does
+
+Follows each entry of a build's lists to nvcc's command line, for every toolkit from the oldest supported one to
+`--max-cuda`, and reports those that the toolkit has removed or does not have yet.
+
+If neither the build nor `--min-cuda` names an oldest toolkit, an entry is too new only for toolkits that a version
+test picks out for it. Entries of a supported list that merely filters the user's own are not reported.
+
+## Why it matters
+
+nvcc stops with "Unsupported gpu architecture". CUDA 13 removed everything below sm_75 and renamed sm_101 to sm_110, so
+a default list that worked for years breaks the build for everyone who upgrades.
+
+## Example
+
+```cmake
+find_package(CUDAToolkit 12.0 REQUIRED)
+set(CMAKE_CUDA_ARCHITECTURES 70 80 90)
+```
+
+Use instead:
+
+```cmake
+find_package(CUDAToolkit 12.0 REQUIRED)
+set(CMAKE_CUDA_ARCHITECTURES 80 90)
+if(CUDAToolkit_VERSION VERSION_LESS 13.0)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 70)
+endif()
+```
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.build_checks import in_words, labelled, names_of
+from culint.analysis.findings import Finding, Label, rule
+from culint.analysis.project import Project
+from culint.buildfiles.spellings import RETIRED
+from culint.buildfiles.toolkit_sets import between, that_compile
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT
+
+
+@rule("error")
+def unsupported_arch(project: Project) -> Iterator[Finding]:
+    for entry in project.build.entries:
+        target, able = entry.target, that_compile(entry.target)
+        failing = entry.asked & ~able
+        if not failing or not (able or target in RETIRED):
+            continue
+        too_old = failing & between(None, FIRST_AND_LAST_TOOLKIT[target][0]) if able else 0
+        if not able:
+            fact, advice = f"removed by CUDA {OLDEST_TOOLKIT}", "remove the entry"
+        elif too_old:
+            fact, advice = f"needs {in_words(able)}", "add the entry only for those toolkits, or require one of them"
+        else:
+            last = FIRST_AND_LAST_TOOLKIT[target][1]
+            fact = f"removed after CUDA {last}"
+            advice = f"add the entry only up to CUDA {last}, or set `max-cuda` if later toolkits are not supported"
+        yield Finding(
+            f"{in_words(failing)} cannot compile {target}",
+            Label(entry.span, fact),
+            labelled((entry.floor_origin if too_old else None, f"lets {in_words(too_old)} through")),
+            help=advice,
+            archs=(str(target),),
+            toolkits=names_of(failing),
+        )

@@ -1,0 +1,38 @@
+"""Reading a build from texts, for the tests of the build readers."""
+
+from culint.buildfiles.read import read_build
+from culint.cuda.configs import OF_TOOLKIT
+from culint.cuda.toolkits import Version
+from culint.source.files import Files
+from culint.source.options import Options
+
+ROOT = "/no/such/project"
+
+
+class Read:
+    """The build of a project whose files exist only as buffers. Sources are named and left empty."""
+
+    def __init__(self, texts, sources=("a.cu",), root=ROOT, **options):
+        self.root = root
+        texts = dict.fromkeys(sources, "") | ({"CMakeLists.txt": texts} if isinstance(texts, str | bytes) else texts)
+        self.files = Files({f"{root}/{name}": t.encode() if isinstance(t, str) else t for name, t in texts.items()})
+        self.build = read_build(root, list(self.files.buffers), self.files, lambda _: Options(**options))
+
+    def of(self, name="a.cu"):
+        (file_build,) = self.build.of_file(f"{self.root}/{name}")
+        return file_build
+
+    def default(self, name):
+        return self.build.default_for(f"{self.root}/{name}")
+
+    def images(self, name="a.cu", toolkit="13.0"):
+        return names(self.of(name), toolkit)
+
+    def text(self, span):
+        return self.files[span.path].excerpt(span.start, span.end)
+
+
+def names(file_build, toolkit="13.0"):
+    if file_build.images is None:
+        return None
+    return " ".join(str(image) for image, asked in file_build.images if asked & OF_TOOLKIT[Version.parse(toolkit)])
