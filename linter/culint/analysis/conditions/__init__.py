@@ -1,0 +1,1 @@
+"""Tests of the toolkit, the target and the GPU, taken apart and judged operand by operand."""

@@ -1,0 +1,89 @@
+"""`#error` directives that a supported target or toolkit runs into."""
+
+from collections.abc import Iterator
+
+from culint.analysis.conditions.provision import Provision
+from culint.analysis.conditions.terms import arms_passed
+from culint.analysis.findings import Finding, Label, arch_names, toolkit_names
+from culint.analysis.macros import Bodiless
+from culint.analysis.truth import by_default, possibly
+from culint.analysis.unit import Unit
+from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, PLAIN_CXX, Configs, union, whole_columns
+from culint.cuda.wording import describe_targets, describe_toolkits
+from culint.parse.summary import TOP_LEVEL, ErrorDirective
+
+_COUNTED_AS = "#error directives"
+
+
+def reached_errors(unit: Unit) -> Iterator[Finding]:
+    project = unit.project
+    for error in unit.summary.errors:
+        live = 0 if error.arm == TOP_LEVEL else project.presence.of_arm(unit, error.arm)
+        if not _depends_on_the_build(possibly(live)):
+            continue
+        supported = project.targets.supported(unit)
+        failing = by_default(live & supported) & ~_merely_assumed(unit, by_default(live))
+        is_sure = not _may_be_switched_off(unit, error)
+        if failing and is_sure:
+            yield _finding(unit, error, failing, by_default(supported))
+        is_open = bool(possibly(live & supported)) and not (by_default(live & supported) and is_sure)
+        (project.undecided if is_open else project.decided)[_COUNTED_AS].add(unit.span(error.start, error.end))
+
+
+def _depends_on_the_build(live: Configs) -> bool:
+    """Not if it is about some other switch, or only tells the host from the device or nvcc from other compilers."""
+    return live & NVCC not in (0, NVCC, HOST, DEVICE)
+
+
+def _merely_assumed(unit: Unit, live: Configs) -> Configs:
+    """A plain compiler's pass over CUDA code and, with no toolkit stated, the passes that some toolkit gets through."""
+    build = unit.build
+    excused = PLAIN_CXX if build.is_cuda or (live & PLAIN_CXX) == PLAIN_CXX else 0
+    if build.min_cuda or build.max_cuda:
+        return excused
+    columns = (HOST, PLAIN_CXX, *(column & DEVICE for column in OF_TARGET.values()))
+    return excused | union(column for column in columns if column & ~live)
+
+
+def _may_be_switched_off(unit: Unit, error: ErrorDirective) -> bool:
+    """By a macro that a build file may set, or because the test lacks its header and another rule reports that."""
+    project = unit.project
+    for index, _ in arms_passed(unit, error.arm):
+        reads = project.presence.evaluate_arm(unit, index).reads
+        if any(name in project.build.macro_names and Bodiless.UNKNOWN in state for name, state in reads.items()):
+            return True
+        if "CUDA_VERSION" in reads and project.shared(Provision).source_lacking(unit, error.start, "CUDA_VERSION"):
+            return True
+    return False
+
+
+def _finding(unit: Unit, error: ErrorDirective, failing: Configs, supported: Configs) -> Finding:
+    presence = unit.project.presence
+    passes = whole_columns(failing) | union(column for column in (HOST, PLAIN_CXX) if failing & column)
+    is_by_toolkit = bool(supported & passes & ~failing)
+    is_everywhere = not supported & NVCC & ~passes
+    named = [describe_targets(failing)] if failing & DEVICE else []
+    named += ["the host pass"] if failing & HOST else []
+    where = " ".join(
+        (
+            *([f"for {' and '.join(named)}"] if named and not is_everywhere else []),
+            *([f"with {describe_toolkits(failing)}"] if is_by_toolkit or is_everywhere else []),
+        )
+    )
+    causes = [
+        Label(unit.directive_span(index), "holds there" if is_taken else "does not hold there")
+        for index, is_taken in arms_passed(unit, error.arm)
+        if presence.condition(unit, index).true & NVCC and presence.condition(unit, index).false & NVCC
+    ]
+    if failing & HOST and not is_everywhere and not is_by_toolkit:
+        advice = "`__CUDA_ARCH__` counts as 0 in the host pass: test `defined(__CUDA_ARCH__)` first"
+    else:
+        advice = "handle that configuration here, or do not build this file for it"
+    return Finding(
+        f"this #error stops the build {where}",
+        Label(unit.span(error.start, error.start + len(unit.source.text[error.start : error.end].rstrip())), ""),
+        tuple(causes),
+        help=advice,
+        archs=arch_names(failing),
+        toolkits=toolkit_names(failing),
+    )

@@ -1,0 +1,95 @@
+"""Findings for version tests that the oldest toolkit has settled, and for arch tests that the oldest target has."""
+
+from collections.abc import Iterator
+
+from culint.analysis.conditions.measures import Axis
+from culint.analysis.conditions.other_compiles import OtherCompiles
+from culint.analysis.conditions.provision import HEADERS_OF, Provision
+from culint.analysis.conditions.pruning import replaced
+from culint.analysis.conditions.staleness import Outcome, Search, Settled, context_of, outcome_of
+from culint.analysis.conditions.terms import Site, deciding, result_in
+from culint.analysis.findings import Finding, Fix, Label
+from culint.cuda.configs import DEVICE, HOST, OF_TARGET, OF_TOOLKIT, Configs, of_targets, of_toolkits
+from culint.source.spans import Span
+
+
+def stale_version_test(site: Site) -> Iterator[Finding]:
+    if not any(leaf.axis is Axis.TOOLKIT and not leaf.is_presence for leaf in site.root.leaves()):
+        return
+    project, build = site.unit.project, site.unit.build
+    if (floor := build.min_cuda) is None:
+        return
+    rows = of_toolkits(toolkit for toolkit in OF_TOOLKIT if toolkit >= floor)
+    context = context_of(site, Axis.TOOLKIT, HOST)
+    found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root) if site.reach & rows else []
+    others = project.shared(OtherCompiles)
+    found = [each for each in found if not others.need(site, *each, rows) and not _lacks_its_header(site, each)]
+    if not found or not site.is_as_it_looks():
+        return
+    outcome = outcome_of(site, found)
+    if not outcome.enforces_floor:
+        because = f"the oldest supported toolkit is CUDA {floor}"
+        yield _finding(site, found, outcome, f"is always {{}}, as {because}", build.min_cuda_origin, "oldest toolkit")
+
+
+def _lacks_its_header(site: Site, settled: Settled) -> bool:
+    """Then the test does not do what it says, and removing a branch would change the program."""
+    macros = {name for leaf in settled.group.leaves() for name in leaf.reads if name in HEADERS_OF}
+    provision = site.unit.project.shared(Provision)
+    return site.kind == "directive" and any(provision.source_lacking(site.unit, site.start, name) for name in macros)
+
+
+def stale_arch_test(site: Site) -> Iterator[Finding]:
+    if not any(leaf.axis is Axis.GPU and not leaf.is_presence for leaf in site.root.leaves()):
+        return
+    build = site.unit.build
+    if not build.images:
+        return
+    is_host = site.kind == "host"
+    oldest = min(image.target if is_host else image.virtual for image, _ in build.images).plain
+    domain = site.domain if is_host else DEVICE
+    context = site.reach if is_host else context_of(site, Axis.GPU, DEVICE)
+    supported = context & of_targets(target for target in OF_TARGET if target.number >= oldest.number)
+    found = Search(Axis.GPU, context, supported, domain).settled_in(site.root) if site.reach & supported else []
+    if not found or not site.is_as_it_looks():
+        return
+    outcome = outcome_of(site, found)
+    if outcome.enforces_floor:
+        return
+    if not is_host and (telling := [each for each in found if _tells_the_passes_apart(site, each)]):
+        outcome = Outcome(None, _pass_test_instead(site, telling[0]))
+    where = "GPU" if is_host else "target"
+    verdict = f"is {{}} on every supported {where}, as the oldest target is {oldest}"
+    yield _finding(site, found, outcome, verdict, build.images_origin, "targets")
+
+
+def _tells_the_passes_apart(site: Site, settled: Settled) -> bool:
+    host: Configs = deciding(settled.group, site.truth_of_leaf, site.reach & HOST)
+    return bool(host) and result_in(settled.group.truth, host) is not settled.result
+
+
+def _pass_test_instead(site: Site, settled: Settled) -> Fix | None:
+    if site.kind != "directive" or len(settled.group.operands) > 1:
+        return None
+    test = f"{'' if settled.result else '!'}defined(__CUDA_ARCH__)"
+    return Fix(f"test `{test}` instead", (replaced(site, site.span(settled.group.operands[0].shape.outer), test),))
+
+
+def _finding(site: Site, found: list[Settled], outcome: Outcome, verdict: str, origin: Span | None, of: str) -> Finding:
+    first, *others = (Label(site.span_of(each.group.operands), f"always {_word(each.result)}") for each in found)
+    if outcome.result is None:
+        advice = "remove this test and keep the rest of the condition"
+    else:
+        advice = f"remove the test, and the code that needs the condition to be {_word(not outcome.result)}"
+    return Finding(
+        f"{site.quoted(found[0].group)} {verdict.format(_word(found[0].result))}",
+        first,
+        (*others, *outcome.labels, *([Label(origin, f"sets the {of}")] if origin else [])),
+        help=outcome.fix.title if outcome.fix else advice,
+        fix=outcome.fix,
+        dead=outcome.dead,
+    )
+
+
+def _word(result: bool) -> str:
+    return "true" if result else "false"

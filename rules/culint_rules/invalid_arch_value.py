@@ -1,0 +1,52 @@
+"""A compute capability in the wrong scale.
+
+## What it does
+
+Works out how the other side of a comparison numbers GPUs (8.9 is 890 in `__CUDA_ARCH__`, 89 in
+`major * 10 + minor` and 8 in `major`), and reports a number that spells a known GPU in another scale. A number in the
+right scale is accepted even if no such GPU exists, such as 1300 as an upper bound.
+
+## Why it matters
+
+The test compiles and looks right, but it is true or false on the wrong GPUs, and often on all of them.
+
+## Example
+
+```cuda
+__device__ int stages() {
+#if __CUDA_ARCH__ >= 80
+  return 4;
+#else
+  return 2;
+#endif
+}
+```
+
+Use instead:
+
+```cuda
+__device__ int stages() {
+#if __CUDA_ARCH__ >= 800
+  return 4;
+#else
+  return 2;
+#endif
+}
+```
+
+## Fix safety
+
+The fix is unsafe because it changes which GPUs take each branch.
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.conditions.encodings import wrong_capabilities
+from culint.analysis.conditions.judging import judged
+from culint.analysis.findings import Finding, rule
+from culint.analysis.project import Project
+
+
+@rule("warning")
+def invalid_arch_value(project: Project) -> Iterator[Finding]:
+    return judged(project, wrong_capabilities)

@@ -1,0 +1,53 @@
+"""A version in the wrong encoding.
+
+## What it does
+
+Works out how the other side of a comparison numbers releases, home-made encodings included, and reports a number that
+spells a known release in another encoding.
+
+| Macro | Release | Number |
+|---|---|---|
+| `CUDA_VERSION`, `CUDART_VERSION` | 12.3 | 12030 |
+| `CUBLAS_VERSION` | 12.3.1; 11.6.5 | 120301; 11605 |
+| `CUDNN_VERSION` | 9.1.0; 8.9.7 | 90100; 8907 |
+| `CUSPARSE_VERSION` | 12.1.1 | 12101 |
+| `NCCL_VERSION_CODE` | 2.18.3; 2.8.4 | 21803; 2804 |
+| `CUB_VERSION`, `THRUST_VERSION` | 2.8.2 | 200802 |
+| `CCCL_VERSION` | 2.8.2 | 2008002 |
+
+## Why it matters
+
+`CUDART_VERSION >= 12300` asks for CUDA 12.30, so it switches a feature off on every 12.x release without a warning.
+
+## Example
+
+```cuda
+#if CUDART_VERSION >= 12300
+#define HAS_CAPTURE_TO_GRAPH 1
+#endif
+```
+
+Use instead:
+
+```cuda
+#if CUDART_VERSION >= 12030
+#define HAS_CAPTURE_TO_GRAPH 1
+#endif
+```
+
+## Fix safety
+
+The fix is unsafe because it changes which releases take each branch.
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.conditions.encodings import wrong_versions
+from culint.analysis.conditions.judging import judged
+from culint.analysis.findings import Finding, rule
+from culint.analysis.project import Project
+
+
+@rule("warning")
+def invalid_version_value(project: Project) -> Iterator[Finding]:
+    return judged(project, wrong_versions)

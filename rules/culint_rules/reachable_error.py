@@ -1,0 +1,40 @@
+"""An `#error` that target or toolkit conditions reach in a supported configuration.
+
+## What it does
+
+Reports an `#error` that stops the build for one of the file's targets, with a supported toolkit, or in nvcc's host
+pass, where `__CUDA_ARCH__` counts as 0. One that depends on a macro which culint cannot see is counted as undecided.
+
+## Why it matters
+
+The build fails, but only for the target or toolkit that nobody tried.
+
+## Example
+
+```cuda
+// flags: --archs "8.0;9.0"
+#if __CUDA_ARCH__ < 800
+#error "needs Ampere or newer"
+#endif
+```
+
+Use instead:
+
+```cuda
+// flags: --archs "8.0;9.0"
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#error "needs Ampere or newer"
+#endif
+```
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.conditions.reached_errors import reached_errors
+from culint.analysis.findings import Finding, rule
+from culint.analysis.project import Project
+
+
+@rule("error")
+def reachable_error(project: Project) -> Iterator[Finding]:
+    return project.each((unit for unit in project.checked if unit.summary.errors), reached_errors)

@@ -1,0 +1,65 @@
+"""A version condition, or a comment, about toolkits that are no longer supported.
+
+## What it does
+
+Reports a test of the toolkit's version that has one result on the oldest supported toolkit and every later one. It
+may be a whole condition or one operand, in `#if`, a `#define`, C++ or CMake, and may go through the project's own
+version macros. Also reports a comment that ties code to toolkits that are all gone, such as "drop once 12.2 is the
+minimum".
+
+The rule needs an oldest toolkit, from `--min-cuda` or a build file. These are left alone:
+
+- branches for future toolkits;
+- a test that still has another result under HIP, MUSA, NVRTC, clang or a plain C++ compiler, in a file that is built
+  that way (`-UUSE_ROCM` says that it is not);
+- an `#error` or `static_assert` that enforces a minimum;
+- the uses of a feature macro: its test is reported once, where the macro is defined.
+
+## Why it matters
+
+Nobody compiles the dead branch, so it rots, and a workaround can go on costing speed after its cause has gone.
+
+## Example
+
+```cuda
+// flags: --min-cuda 12.0
+void release(void* p, cudaStream_t stream) {
+#if CUDART_VERSION >= 11020
+  cudaFreeAsync(p, stream);
+#else
+  cudaFree(p);
+#endif
+}
+```
+
+Use instead:
+
+```cuda
+// flags: --min-cuda 12.0
+void release(void* p, cudaStream_t stream) {
+  cudaFreeAsync(p, stream);
+}
+```
+
+## Fix safety
+
+The fix is unsafe because it deletes code and comments. It removes dead branches and operands from `#if` chains and
+puts 0 or 1 in a `#define`, so the preprocessor's output stays the same on every supported toolkit. C++ statements,
+build files and comments have no fix.
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.build_checks import stale_conditions
+from culint.analysis.conditions.judging import judged
+from culint.analysis.conditions.stale_findings import stale_version_test
+from culint.analysis.findings import Finding, rule
+from culint.analysis.project import Project
+from culint.analysis.stale_comments import stale_comments
+
+
+@rule("warning")
+def stale_workaround(project: Project) -> Iterator[Finding]:
+    yield from judged(project, stale_version_test)
+    yield from stale_conditions(project)
+    yield from stale_comments(project)
