@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
 from msgspec import structs
@@ -57,6 +57,13 @@ class Collector:
         index = self._index(unit)
         for path in paths:
             self._units_of_file.setdefault(path, {})[index] = None
+
+    @property
+    def listed(self) -> Collection[str]:
+        return self._units_of_file.keys()
+
+    def has_default_above(self, folder: str) -> bool:
+        return any(folder.startswith(other + os.sep) for other in self._defaults)
 
     def fill_in(self, path: str, units: Iterable[Unit]) -> None:
         """Use one local configuration of a file, unless the project's own build files give its targets."""
@@ -162,8 +169,11 @@ def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: T
 
 def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Span | None) -> Unit:
     """What a project's unlisted files get: its widest list of targets, and all of its include folders."""
-    distinct = list(dict.fromkeys(units))
-    widest = max(distinct, key=_width, default=Unit(FileBuild()))
+    units = list(units)
+    distinct = list({id(unit): unit for unit in units}.values())
+    # The few files with a list of their own say nothing about the many without.
+    is_typical = 2 * sum(unit.images is not None for unit in units) >= len(units)
+    widest = max(distinct if is_typical else (), key=_width, default=Unit(FileBuild()))
     include_dirs = tuple(dict.fromkeys(folder for unit in distinct for folder in unit.settings.include_dirs))
     origin = widest.settings.images_origin
     settings = FileBuild(images_origin=origin, min_cuda_origin=floor_origin, include_dirs=include_dirs)

@@ -56,7 +56,9 @@ def read_compile_commands(path: str, collector: Collector) -> None:
     for file, found in units.items():
         collector.fill_in(file, found)
     if any(unit.images for unit in alike.values()):
-        collector.add_default(collector.tree.root, project_default(alike.values(), EVERY_TOOLKIT, None))
+        collector.add_default(
+            collector.tree.root, project_default((u for u in alike.values() if u.settings.is_cuda), EVERY_TOOLKIT, None)
+        )
 
 
 def _with_option_files(flags: list[Flag], folder: str, collector: Collector) -> list[Flag]:

@@ -49,7 +49,7 @@ class Entry(Struct, frozen=True):
 
     span: Span
     target: Target
-    # The supported toolkits that are certainly asked to compile it.
+    # The supported toolkits that are asked to compile it.
     asked: Toolkits = 0
     floor_origin: Span | None = None
 

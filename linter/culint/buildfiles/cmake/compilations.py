@@ -1,6 +1,6 @@
 """Works out, from targets and properties, the command line of each source in each world."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from culint.buildfiles.cmake.conditions import is_false
@@ -14,6 +14,7 @@ from culint.buildfiles.nvcc_flags import split_words
 from culint.buildfiles.tree import COMPILED_SUFFIXES
 from culint.buildfiles.unknowns import MARK
 
+_NO_PROPERTIES = Properties()
 _FLAG_KEYS = ("COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES", "COMPILE_FLAGS", "COMPILE_OPTIONS")
 
 
@@ -62,7 +63,7 @@ class Compilations:
                 guards[path] = (path, run.either(exists, guards[path][1] if path in guards else NEVER), origins)
         groups: dict[tuple[Guard, bool, tuple[Value, ...]], list[Item]] = {}
         for source in guards.values():
-            own = target.directory.sources.get(source[0], {})
+            own = target.directory.sources.get(source[0], _NO_PROPERTIES)
             languages = {item[0] for item in own.get("LANGUAGE", ())}
             is_cuda = "CUDA" in languages if languages else source[0].endswith(".cu")
             key = (run.both(source[1], target.guard), is_cuda, tuple([own.get(name, ()) for name in _FLAG_KEYS]))
@@ -103,7 +104,7 @@ class Compilations:
         return words
 
     def _flags(
-        self, properties: Properties, language: str, keys: tuple[str, ...] = _FLAG_KEYS, prefix: str = ""
+        self, properties: Mapping[str, Value], language: str, keys: tuple[str, ...] = _FLAG_KEYS, prefix: str = ""
     ) -> Value:
         words: Value = ()
         for key in keys:

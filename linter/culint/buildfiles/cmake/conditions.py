@@ -264,6 +264,8 @@ class Conditions:
             return guard
         elif left == right:
             return guard if compare(name, "0", "0") else NEVER
+        if name.removeprefix("VERSION_") in ORDERINGS and hides_archs(left + right):
+            run.project.guessing = run.either(run.project.guessing, run.absolute(guard))
         chosen = name in ("STREQUAL", "MATCHES") or label_of(left + right).startswith("CMAKE_")
         return self._open(f"{left} {name} {right}", guard, opaque=not chosen)
 
@@ -273,8 +275,9 @@ class Conditions:
             return NEVER
         self.open_answers += 1
         # A question for each toolkit would multiply the worlds, so they share one.
+        is_computed = "~" in label_of(question) and not self._run.only_defaults
         key = self._run.statements_run if self._many_forms else question
-        return self._run.both(guard, self._run.question(key, opaque=opaque or "~" in label_of(question)))
+        return self._run.both(guard, self._run.question(key, opaque=opaque or is_computed))
 
 
 def _bare(text: str, origins: Origins) -> Word:

@@ -15,7 +15,7 @@ from culint.buildfiles.cmake.scripts import Scripts
 from culint.buildfiles.cmake.syntax import Script, Statement
 from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, is_uniform, origins_of, to_text
 from culint.buildfiles.cmake.variables import Scope, Variables
-from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
+from culint.buildfiles.cmake.worlds import ALWAYS, MAX_COMBINATIONS, NEVER, AllowanceSpentError, Guard
 from culint.buildfiles.tree import as_text
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 
@@ -23,6 +23,8 @@ Handler: TypeAlias = Callable[["Interpreter", list[Argument], Guard], None]
 
 MAX_CALL_DEPTH = 64
 _WORK_OF_A_STATEMENT = 10
+_ALLOWANCE_OF_A_HELPER = 5_000
+_NO_LIMIT = 2 * MAX_COMBINATIONS
 _ROUNDS_OF_AN_UNDECIDED_LOOP = 2
 
 
@@ -40,6 +42,7 @@ class Interpreter(Variables):
         self._function: Statement | None = None
         self._loops = LoopMemory(self, self.definitions)
         self._commands = commands
+        self._abandoned: set[Statement] = set()
         self._conditions = Conditions(self)
         self._broken = self._continued = NEVER
         self._flow: dict[str, Callable[[Statement, Guard], Guard]] = {
@@ -62,12 +65,14 @@ class Interpreter(Variables):
         before = [self.scope.variables.get(name, ((), NEVER)) for name in names]
         for name, path in zip(names, (script.path, os.path.dirname(script.path)), strict=True):
             self.scope.variables[name] = (from_text(as_text(path)), ALWAYS)
+        allowance, self.allowance = self.allowance, _NO_LIMIT
         self._enter(script.body, {}, guard)
+        self.allowance = allowance
         self.scope.variables.update(zip(names, before, strict=True))
 
-    def execute(self, body: Sequence[Statement], guard: Guard) -> Guard:
+    def execute(self, body: list[Statement], guard: Guard) -> Guard:
         """Returns the worlds that reach the end."""
-        for statement in body:
+        for statement in self.scripts.effective(body, self._commands, self.definitions):
             self.statement = statement
             name = statement.name
             self.statements_run += 1
@@ -210,7 +215,21 @@ class Interpreter(Variables):
             for name in written:
                 self.cache.variables[name] = (self.fresh_unknown(name), ALWAYS)
             return guard
-        return self.arch_lists.call(statement, definition, self.expand(statement.words, guard), guard)
+        arguments = self.expand(statement.words, guard)
+        if definition not in self._abandoned:
+            before = self.allowance, self.scope, self.depth, self.macro_arguments, self._function
+            self.allowance = _ALLOWANCE_OF_A_HELPER if self.scripts.is_dispensable(definition) else _NO_LIMIT
+            try:
+                return self.arch_lists.call(statement, definition, arguments, guard)
+            except AllowanceSpentError:
+                # Package managers branch on dozens of unknowns. Such a function counts as one that is out of sight.
+                self._abandoned.add(definition)
+            finally:
+                self.allowance, self.scope, self.depth, self.macro_arguments, self._function = before
+        self.statement = statement
+        if out_of_sight := self._commands[""]:
+            out_of_sight(self, arguments, guard)
+        return guard
 
     def invoke(self, definition: Statement, arguments: list[Argument], guard: Guard) -> Guard:
         bound: dict[str, Value] = {"ARGV": self.flatten(arguments)}
@@ -243,7 +262,7 @@ class Interpreter(Variables):
             bound[name], arguments = self.take_first(arguments, guard)
         return bound
 
-    def _enter(self, body: Sequence[Statement], macro_arguments: dict[str, Value], guard: Guard) -> Guard:
+    def _enter(self, body: list[Statement], macro_arguments: dict[str, Value], guard: Guard) -> Guard:
         if self.depth >= MAX_CALL_DEPTH:
             raise TooDynamicError(f"calls and includes nest deeper than the limit of {MAX_CALL_DEPTH}")
         self.collector.check_time()

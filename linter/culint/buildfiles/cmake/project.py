@@ -1,6 +1,6 @@
 """What running the CMake files builds up: directories, targets, properties, and the worlds that fail to configure."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.cmake.syntax import Statement
@@ -10,14 +10,18 @@ from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.cuda.toolkits import Version
 from culint.source.spans import Span
 
-Properties: TypeAlias = dict[str, Value]
+
+class Properties(dict[str, Value]):
+    """Values that matter only in the worlds where their owner `exists`, so that those need not be spelled out."""
+
+    exists: Guard = ALWAYS
 
 
 class Directory:
     def __init__(self, path: str, scope: Scope, inherited: Properties) -> None:
         self.path = path
         self.scope = scope
-        self.properties = dict(inherited)
+        self.properties = Properties(inherited)
         self.sources: dict[str, Properties] = {}
         self.is_project = False
 
@@ -26,7 +30,7 @@ class BuildTarget:
     def __init__(self, directory: Directory, guard: Guard) -> None:
         self.directory = directory
         self.guard = guard
-        self.properties: Properties = {}
+        self.properties = Properties()
 
 
 class Replacement(NamedTuple):
@@ -55,11 +59,13 @@ class Project:
         self._run = run
         self.directories: list[Directory] = []
         self.targets: dict[str, BuildTarget] = {}
-        self.global_properties: Properties = {}
+        self.global_properties = Properties()
         self.replacements: list[Replacement] = []
         # Properties that the project read back, by identity and name. Setting such a one again is an edit, not a slip.
         self.read_back: set[tuple[int, str]] = set()
         self.alive: Guard = ALWAYS
+        # The worlds in which an unknown architecture was compared, so that what follows may be derived from it.
+        self.guessing: Guard = NEVER
         # Whether a file that the project includes or adds is absent.
         self.incomplete = False
         self._bounds: dict[Version, dict[Statement, _Bound]] = {}
@@ -93,11 +99,23 @@ class Project:
                     return bound.test
         return bounds[0].test if bounds else None
 
+    def declare(self, name: str, guard: Guard) -> BuildTarget:
+        run = self._run
+        target = self.targets.setdefault(name, BuildTarget(self.directory, NEVER))
+        properties = target.properties
+        properties.update({key: run.only(value, properties.exists) for key, value in properties.items()})
+        target.guard = properties.exists = run.either(target.guard, run.absolute(guard))
+        return target
+
+    def _relative(self, properties: Properties, guard: Guard) -> Guard:
+        guard = self._run.absolute(guard)
+        return ALWAYS if guard == properties.exists else guard
+
     def append(self, properties: Properties, name: str, value: Value, guard: Guard) -> None:
         old = properties.get(name, ())
         self._run.spend((len(old) >> 5) + len(value))
-        properties[name] = old + self._run.only(value, self._run.absolute(guard))
+        properties[name] = old + self._run.only(value, self._relative(properties, guard))
 
     def assign(self, properties: Properties, name: str, value: Value, guard: Guard) -> None:
         self._run.spend(len(value))
-        properties[name] = self._run.choose(self._run.absolute(guard), value, properties.get(name, ()))
+        properties[name] = self._run.choose(self._relative(properties, guard), value, properties.get(name, ()))

@@ -8,7 +8,7 @@ from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS
 from culint.buildfiles.cmake.file_commands import full_path
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.plain import Call, value_after
-from culint.buildfiles.cmake.project import Directory
+from culint.buildfiles.cmake.project import Directory, Properties
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, Guard
 from culint.buildfiles.spellings import parse_torch_entry
@@ -31,7 +31,7 @@ def enter_directory(run: Interpreter, path: str, guard: Guard) -> None:
     parent = project.directory if project.directories else None
     outer = run.scope
     guard = run.open_scope(guard)
-    project.directory = Directory(folder, run.scope, parent.properties if parent else {})
+    project.directory = Directory(folder, run.scope, parent.properties if parent else Properties())
     project.directories.append(project.directory)
     binary = os.path.join(_BINARY_DIR, as_text(os.path.relpath(folder, project.directories[0].path)))
     for prefix in ("CMAKE_CURRENT",) if parent else ("CMAKE_CURRENT", "CMAKE", "PROJECT"):

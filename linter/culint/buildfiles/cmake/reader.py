@@ -11,7 +11,7 @@ from culint.buildfiles.cmake.project_commands import enter_directory
 from culint.buildfiles.cmake.results import Results
 from culint.buildfiles.cmake.scripts import Scripts
 from culint.buildfiles.cmake.version_conditions import note_version_conditions
-from culint.buildfiles.cmake.worlds import ALWAYS
+from culint.buildfiles.cmake.worlds import ALWAYS, TooManyOptionsError
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.unknowns import TooDynamicError
@@ -40,9 +40,11 @@ def _is_worth_running(path: str, scripts: Scripts) -> bool:
     return scripts.has_cuda(os.path.dirname(path))
 
 
-def _run(path: str, scripts: Scripts) -> None:
+def _run(path: str, scripts: Scripts, *, only_defaults: bool = False) -> None:
     collector = scripts.collector
     run = Interpreter(scripts, COMMANDS)
+    run.only_defaults = only_defaults
+    visited = set(scripts.visited)
     try:
         enter_directory(run, path, ALWAYS)
         if run.project.directories:
@@ -52,6 +54,11 @@ def _run(path: str, scripts: Scripts) -> None:
         for call in run.arch_lists.intersections:
             collector.losses += lost_targets.losses(run, call)
     except (TooDynamicError, RecursionError) as error:
+        if isinstance(error, TooManyOptionsError) and not only_defaults:
+            collector.notice(path, f"read with every option at its default: {error}")
+            scripts.visited = visited
+            _run(path, scripts, only_defaults=True)
+            return
         reason = str(error) if isinstance(error, TooDynamicError) else "it nests too deeply"
         place = run.statement.span if hasattr(run, "statement") else None
         collector.notice(place.path if place else path, f"targets not read: {reason}", place.start if place else None)

@@ -108,26 +108,38 @@ class Results:
                 for done in inside:
                     toolkits |= done.toolkits
                 origin = project.floor_origin(toolkit_sets.oldest(toolkits))
-                defaults[directory] = project_default((done.unit for done in inside), toolkits, origin)
-                if os.path.basename(self._path) == "CMakeLists.txt":
+                units = [done.unit for done in inside for _ in done.compilation.sources or [None]]
+                defaults[directory] = project_default(units, toolkits, origin)
+                if self._speaks_for(directory):
                     self._collector.add_default(directory.path, defaults[directory])
                     configuring = self._run.toolkits(project.alive)
                     self._collector.add_floor(
                         directory.path, configuring, project.floor_origin(toolkit_sets.oldest(configuring))
                     )
+        taken = set() if project.directories[0].is_project else set(self._collector.listed)
         for compilation, unit, _ in compiled:
             if not compilation.is_cuda:
                 around = (found for d, found in reversed(defaults.items()) if _is_within(compilation.directory.path, d))
                 unit = with_images_of(next(around, defaults[project.directories[0]]), unit)
             paths = (as_path(source[0]) for source in compilation.sources)
-            self._collector.add_files((path for path in paths if path in self._run.tree.paths), unit)
+            self._collector.add_files(
+                (path for path in paths if path in self._run.tree.paths and path not in taken), unit
+            )
+
+    def _speaks_for(self, directory: Directory) -> bool:
+        """A stray CMakeLists.txt inside another project matters only for CUDA files that nothing else lists."""
+        collector = self._collector
+        if directory.is_project or not collector.has_default_above(directory.path):
+            return not self._path.endswith(".cmake")
+        unlisted = (path for path in collector.tree.under(directory.path) if path not in collector.listed)
+        return not self._path.endswith(".cmake") and any(path.endswith(".cu") for path in unlisted)
 
     def _compile(self, compilation: Compilation) -> _Compiled | None:
         run = self._run
         run.collector.check_time()
-        built = run.both(compilation.guard, run.project.alive)
-        if not (toolkits := run.toolkits(built)):
+        if not (toolkits := run.toolkits(run.both(compilation.guard, run.project.alive))):
             return None
+        built = run.both(compilation.guard, toolkits)
         images, origin = self._images(compilation, built) if compilation.is_cuda else ({}, None)
         if images and toolkit_sets.oldest(toolkits):
             # A toolkit for which the list is empty builds nothing, whatever the stated floor lets in.
@@ -149,7 +161,7 @@ class Results:
         key = (built, flags, compilation.own, compilation.architectures)
         if key not in self._targets:
             requests = requests_in_list(compilation.architectures) + requests_in_flags(flags + compilation.own)
-            known = built
+            known = run.without(built, run.project.guessing) or built
             for request in requests:
                 known = known if request.image else run.without(known, request.guard)
             images: dict[Image, Toolkits] = {}
@@ -171,13 +183,16 @@ class Results:
             inside = run.both(guard, built)
             for target in {image.virtual, image.target} if inside else ():
                 if span := collector.locate(target, origins):
-                    asked = certain_toolkits(run, inside)
-                    floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))
+                    asked, floor_origin = run.toolkits(inside), None
+                    if asked & ~toolkit_sets.that_compile(target):
+                        asked = certain_toolkits(run, inside)
+                        floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))
                     if target.plain in run.arch_lists.offered:
                         asked &= toolkit_sets.that_compile(target.plain) | 1
                     collector.add_entry(span, target, asked, floor_origin)
                     used.append(((run.toolkits(inside) & self._in_range).bit_length(), span))
-        return [span for newest, span in used if newest == max(used)[0]]
+        latest = max((newest for newest, _ in used), default=0)
+        return [span for newest, span in used if newest == latest]
 
     def _flag_settings(self, words: Value, folder: str, built: Guard) -> FileBuild:
         run = self._run

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from culint.buildfiles.cmake.syntax import CMakeSyntaxError, Script, Statement, walk
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.tree import CUDA_SUFFIXES
+from culint.buildfiles.unknowns import ABOUT_ARCHS
 from culint.source.files import UnreadableError
 
 MAX_SCRIPT_BYTES = 2 << 20
@@ -17,6 +18,8 @@ _COMPUTING = frozenset(
     cmake_parse_arguments get_filename_component cmake_path file get_property get_target_property""".split()  # noqa: SIM905
 )
 _ABOUT_CUDA = re.compile(r"cuda|nvcc|gencode|\.cu\b")
+_SETS_UP_COMPILATION = re.compile(r"add_library|add_executable|compile_options|compile_flags|cuda_flags", re.IGNORECASE)
+_ONLY_OUTPUT = re.compile(r'\w+\s*\(\s*("|(STATUS|WARNING|DEBUG|VERBOSE|WRITE|APPEND|GENERATE|MAKE_DIRECTORY|COPY)\b)')
 _MATTERS_OUTSIDE = re.compile(r"PARENT_SCOPE|PROPAGATE|CUDA\w*_VERSION")
 _MAY_AFFECT_COMPILATION = re.compile(r"ARCH|SRC|SOURCE|FLAG|OPT|DEF|INC|DIR|VER|CUDA|GPU|NVCC|SM|CAP", re.IGNORECASE)
 
@@ -32,6 +35,8 @@ class Scripts:
         self._parsed: dict[str, Script | None] = {}
         self._about_cuda: dict[str, bool] = {}
         self._idle: dict[Statement, list[str] | None] = {}
+        self._dispensable: dict[Statement, bool] = {}
+        self._effective: dict[int, list[Statement]] = {}
         self._counts: dict[Statement, bool] = {}
         self._reads_matches: dict[Script | Statement, bool] = {}
 
@@ -83,6 +88,30 @@ class Scripts:
         if definition not in self._counts:
             self._counts[definition] = re.search(r"ARGC|ARGV[\d$]", definition.source_of_body) is not None
         return self._counts[definition]
+
+    def effective(
+        self, body: list[Statement], known: Mapping[str, object], defined: Mapping[str, Statement]
+    ) -> list[Statement]:
+        """A body without the statements that only print, install or write files, nor the tests around those."""
+
+        def matters(statement: Statement) -> bool:
+            if statement.name in ("if", "foreach"):
+                arms = (statement, *statement.arms)
+                return any("MATCHES" in arm.source or any(map(matters, arm.body)) for arm in arms)
+            if statement.name in ("message", "file"):
+                return not _ONLY_OUTPUT.match(statement.source)
+            return statement.name in defined or known.get(statement.name, True) is not None
+
+        if body and id(body) not in self._effective:
+            self._effective[id(body)] = list(filter(matters, body))
+        return self._effective[id(body)] if body else body
+
+    def is_dispensable(self, definition: Statement) -> bool:
+        """Whether a function that is cut short cannot leave a file with half of its targets."""
+        if definition not in self._dispensable:
+            source = definition.source_of_body
+            self._dispensable[definition] = not (ABOUT_ARCHS.search(source) or _SETS_UP_COMPILATION.search(source))
+        return self._dispensable[definition]
 
     def idle_writes(
         self, definition: Statement, defined: Mapping[str, Statement], known: Mapping[str, object]

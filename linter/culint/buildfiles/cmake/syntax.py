@@ -48,6 +48,7 @@ _BRACKETS = re.compile(r"\[(=*)\[(?:\r?\n)?(.*)\]\1\]", re.DOTALL)
 _NOT_AN_ASSIGNMENT = re.compile(
     r'#.*|"(?:[^"\\]|\\.)*+"|\$\{\w+\}|(?:if|IF|while)\s*\((?:[^()]|\([^()]*+\))*+\)|([A-Za-z_]\w*+)(?<!elseif)(?<!ELSEIF)'
 )
+_CLOSING = re.compile(r"else|elseif|end(if|foreach|while|function|macro|block)")
 _BLOCKS = frozenset(("if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"))
 
 
@@ -67,6 +68,8 @@ class Script:
         if error := _first_error(root):
             raise CMakeSyntaxError(min(error.start_byte, len(self.text)))
         self.body = _statements(self, root)
+        if stray := next((statement for statement in self.body if _CLOSING.fullmatch(statement.name)), None):
+            raise CMakeSyntaxError(stray.span.start)
 
     @cached_property
     def assignable_names(self) -> frozenset[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from culint.buildfiles.cmake.interpreter import Handler, Interpreter
 from culint.buildfiles.cmake.plain import Call
-from culint.buildfiles.cmake.project import BuildTarget, Properties, Replacement
+from culint.buildfiles.cmake.project import Properties, Replacement
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
-from culint.buildfiles.cmake.worlds import NEVER, Guard
+from culint.buildfiles.cmake.worlds import Guard
 from culint.buildfiles.tree import absolute, as_text
 from culint.buildfiles.unknowns import MARK
 
@@ -37,8 +37,7 @@ def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> Non
             if words[-1] in project.targets:
                 project.targets[name] = project.targets[words[-1]]
             continue
-        target = project.targets.setdefault(name, BuildTarget(project.directory, NEVER))
-        target.guard = run.either(target.guard, run.absolute(inside))
+        target = project.declare(name, inside)
         initial = {
             "SOURCES": _anchored(run, tuple(item for item in run.flatten(arguments[1:]) if "." in item[0])),
             "COMPILE_OPTIONS": project.directory.properties.get("COMPILE_OPTIONS", ()),
@@ -103,7 +102,10 @@ def _holders(run: Interpreter, kind: str, names: list[Argument], guard: Guard) -
         owners += [d for d in project.directories for word in words[end + 1 :] if absolute(folder, word) == d.path]
         for name, inside in _named(run, names[:end], guard):
             for directory in owners or [project.directory]:
-                yield directory.sources.setdefault(name if name[:1] == MARK else absolute(folder, name), {}), inside
+                yield (
+                    directory.sources.setdefault(name if name[:1] == MARK else absolute(folder, name), Properties()),
+                    inside,
+                )
 
 
 def _replace(run: Interpreter, properties: Properties, key: str, value: Value, guard: Guard) -> None:

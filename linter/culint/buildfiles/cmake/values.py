@@ -118,7 +118,10 @@ class Values(Worlds):
             return self.only(*arguments[0])
         items: list[Item] = []
         for value, guard in arguments:
-            items += self.only(value, guard) if value else [("", guard, ())]
+            if len(value) > 1 or (value and value[0][1] != ALWAYS):
+                items += self.only(value, guard)
+            else:
+                items.append((value[0][0], guard, value[0][2]) if value else ("", guard, ()))
         return tuple(items)
 
     def variants(self, value: Value, guard: Guard) -> list[tuple[Guard, Value]]:

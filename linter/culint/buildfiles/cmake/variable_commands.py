@@ -17,7 +17,7 @@ from culint.buildfiles.unknowns import MARK
 
 def set_variable(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
     named, values = run.take_first(arguments, guard)
-    tail = [to_text(value) for value, _ in values[-4:]]
+    tail = [value[0][0] if len(value) == 1 else "" for value, _ in values[-4:]]
     for part, spelled in run.variants(named, guard):
         name = to_text(spelled)
         if tail[-1:] == ["PARENT_SCOPE"]:

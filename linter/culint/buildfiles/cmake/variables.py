@@ -147,6 +147,10 @@ class Variables(Values):
         if len(values) > 2 and _wraps_in_condition(values):
             # `$<condition:a;b>` becomes `$<condition:a>;$<condition:b>`, so that each item keeps its own worlds.
             opening = self.join(values[:-2], guard)
+            if len(opening) == 1 and opening[0][1] == ALWAYS:
+                before, after = opening[0][0], values[-1][0][0]
+                self.spend(sum(len(item[0]) + len(before) for item in values[-2]) >> 6)
+                return tuple([(before + text + after, exists, origins) for text, exists, origins in values[-2]])
             wrapped = (
                 self.only(self.join([opening, ((t, ALWAYS, o),), values[-1]], guard), g) for t, g, o in values[-2]
             )
@@ -156,8 +160,10 @@ class Variables(Values):
     def join(self, values: Sequence[Value], guard: Guard) -> Value:
         result: Value = ()
         for value in values:
-            result = self.concatenate(result, value, guard)
-            self.spend(len(result) + len(value[0][0]) // 256 if value else 0)
+            if value:
+                result = self.concatenate(result, value, guard) if result else value
+                self.work += len(result) + (len(value[0][0]) >> 8)
+                check_count(len(result))
         return result
 
     def _dereference(self, reference: Reference, guard: Guard) -> Value:

@@ -15,11 +15,22 @@ Guard: TypeAlias = int
 ALWAYS: Guard = EVERY_TOOLKIT
 NEVER: Guard = 0
 
-MAX_COMBINATIONS = 500_000
+MAX_COMBINATIONS = 100_000
+
+
+class AllowanceSpentError(Exception):
+    """The code that is running has combined more sets than it was allowed to."""
+
+
+class TooManyOptionsError(TooDynamicError):
+    pass
 
 
 class Worlds:
     def __init__(self) -> None:
+        # Whether every option is taken at its default.
+        self.only_defaults = False
+        self.allowance = 2 * MAX_COMBINATIONS
         # A question, and the sets for "no" and "yes". Node n has the guard ~n. Later questions stand nearer the root.
         self._nodes: list[tuple[int, Guard, Guard]] = []
         self._guards: dict[tuple[int, Guard, Guard], Guard] = {}
@@ -32,6 +43,8 @@ class Worlds:
 
     def question(self, key: Hashable, *, opaque: bool = False) -> Guard:
         """The worlds that answer yes. The user chooses the answer, unless it is opaque: then the toolkit might."""
+        if self.only_defaults and not opaque:
+            return NEVER
         number = self._questions.setdefault(key, len(self._questions))
         if opaque:
             self._opaque.add(number)
@@ -46,8 +59,11 @@ class Worlds:
             return a
         result = self._both.get((a, b))
         if result is None:
+            self.allowance -= 1
             if len(self._both) > MAX_COMBINATIONS:
-                raise TooDynamicError(f"its options combine in more than the limit of {MAX_COMBINATIONS:,} ways")
+                raise TooManyOptionsError(f"its options combine in more than the limit of {MAX_COMBINATIONS:,} ways")
+            if self.allowance < 0:
+                raise AllowanceSpentError
             left, right = (self._nodes[~g] if g < 0 else (-1, g, g) for g in (a, b))
             top = max(left[0], right[0])
             _, a_no, a_yes = left if left[0] == top else (top, a, a)

@@ -215,6 +215,8 @@ class Interpreter(Expressions):
         if name in ("list", "tuple") and len(arguments) == 1:
             items = self.items(arguments[0])
             return tuple(items) if name == "tuple" and is_known(items) else items
+        if name in ("sorted", "set") and len(arguments) == 1 and not is_known(arguments):
+            return self.items(arguments[0])
         if name == "map" and len(arguments) == 2:
             return [self._apply(arguments[0], [item], {}) for item in self.items(arguments[1])]
         if name == "dict" and not arguments:

@@ -14,6 +14,8 @@ _CUDA_HOME = "/usr/local/cuda"
 _CONSTANTS: dict[str, object] = {
     "sys.platform": "linux",
     "os.name": "posix",
+    "os.curdir": ".",
+    "os.path.curdir": ".",
     "os.sep": "/",
     "os.path.sep": "/",
     "torch.version.hip": None,
@@ -89,6 +91,8 @@ class Library:
             return self._has_gpu
         if name == "os.getenv":
             return self.environment.get(arguments[0], arguments[1] if arguments[1:] else keywords.get("default"))
+        if isinstance(key := keywords.get("key"), Unknown) and key.name in ("int", "float", "len"):
+            keywords["key"] = _PURE[key.name]
         if not is_known([arguments, keywords]):
             return UNKNOWN
         if name.startswith("re.") and (_RISKY_PATTERN.search(arguments[0]) or len(arguments[1]) > 200):

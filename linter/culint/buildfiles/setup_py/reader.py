@@ -94,17 +94,21 @@ class _Reader:
             for number, extension in enumerate(run.extensions):
                 repeats = sum(earlier.node is extension.node for earlier in run.extensions[:number][-200:])
                 self._add(extension, repeats, run, toolkits)
+        # One call makes an extension for each of several targets: if one is unknown, the others are fallbacks.
+        doubtful = {node for (node, _, _), group in self._groups.items() if group.has_unknown_images}
         for (span, image), asked in self._asked.items():
             self._collector.add_entry(span, image.target, asked, floor_origin)
         units = [
             (is_cuda, unit)
-            for (_, _, is_cuda), group in self._groups.items()
-            for unit in self._units(group, trusted, floor_origin)
+            for (node, _, is_cuda), group in self._groups.items()
+            for unit in self._units(group, trusted and node not in doubtful, floor_origin)
         ]
-        default = project_default((unit for is_cuda, (_, unit) in units if is_cuda), supported, floor_origin)
+        default = project_default(
+            (unit for is_cuda, (paths, unit) in units if is_cuda for _ in paths or [None]), supported, floor_origin
+        )
         for is_cuda, (paths, unit) in units:
             self._collector.add_files(paths, unit if is_cuda else with_images_of(default, unit))
-        if units or supported != EVERY_TOOLKIT:
+        if self._groups or supported != EVERY_TOOLKIT:
             self._collector.add_default(self._folder, default)
             self._collector.add_floor(self._folder, supported, floor_origin)
 
@@ -196,8 +200,7 @@ class _Reader:
         settings = group.settings or FileBuild()
         settings = structs.replace(settings, images_origin=covering(group.entries), min_cuda_origin=floor_origin)
         for toolkits in set(group.paths.values()):
-            known = trusted and not group.has_unknown_images
-            images = {image: asked & toolkits for image, asked in group.images.items() if known}
+            images = {image: asked & toolkits for image, asked in group.images.items() if trusted}
             paths = [
                 path for path, built in group.paths.items() if built == toolkits and path in self._collector.tree.paths
             ]

@@ -1,0 +1,175 @@
+"""What each file gets from a CMake project."""
+
+import json
+import shutil
+import subprocess
+
+import msgspec
+import pytest
+
+from builds import ROOT, Read, names
+from culint.buildfiles.model import Build
+from culint.cuda.archlists import parse_list
+from culint.cuda.toolkits import Version
+from support import write
+
+LIBRARY = "add_library(a a.cu)\n"
+INTERSECT = """
+function(common out ours theirs)
+  foreach(arch IN LISTS ours)
+    string(REGEX REPLACE "[af]$" "" plain ${arch})
+    if(plain IN_LIST theirs)
+      list(APPEND kept ${arch})
+    endif()
+  endforeach()
+  set(${out} ${kept} PARENT_SCOPE)
+endfunction()
+function(build_for source)
+  foreach(arch ${ARGN})
+    string(REPLACE "." "" arch ${arch})
+    set_property(SOURCE ${source} APPEND PROPERTY
+      COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-gencode;arch=compute_${arch},code=sm_${arch}>")
+  endforeach()
+endfunction()
+set(KNOWN_ARCHS 8.0 9.0 10.0)
+execute_process(COMMAND ask-the-gpu OUTPUT_VARIABLE USER_ARCHS)
+common(ALL "${KNOWN_ARCHS}" "${USER_ARCHS}")
+common(FAST "9.0a;12.0a" "${ALL}")
+build_for(a.cu ${ALL})
+build_for(b.cu ${FAST})
+add_library(x a.cu b.cu)
+"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "expected"),
+    [
+        ("set(CMAKE_CUDA_ARCHITECTURES 80-real 90a 120-virtual)", "sm_80 sm_90a compute_90a compute_120"),
+        ("add_compile_options(-arch=sm_90a)", "compute_90 sm_90a compute_90a"),
+        ('set(CMAKE_CUDA_FLAGS "-O3 -gencode arch=compute_90a,code=sm_90a")', "sm_90a"),
+        ('add_compile_options("--generate-code=arch=compute_80,code=[sm_86,compute_80]")', "compute_80 sm_86"),
+        ("add_compile_options(-arch sm_75 -arch compute_80 -code sm_80)", "sm_80"),
+        ("add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-arch=sm_75> $<$<BOOL:ON>:-arch=compute_80>)", "compute_80"),
+        ("if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\nset(CMAKE_CUDA_ARCHITECTURES 80-real)\nendif()", "sm_80"),
+        ('set(L $ENV{MY_ARCHS})\nif(NOT L)\nset(L 86-real)\nendif()\nset(CMAKE_CUDA_ARCHITECTURES "${L}")', "sm_86"),
+        ('set(TORCH_CUDA_ARCH_LIST "8.0 9.0+PTX")\nfind_package(Torch)', "sm_80 sm_90 compute_90"),
+        ("set(CMAKE_CUDA_ARCHITECTURES 80)\nfind_package(Torch)", None),
+        ("set(CMAKE_CUDA_ARCHITECTURES native)", None),
+        ("set(CMAKE_CUDA_ARCHITECTURES 80 ${EXTRA})", None),
+        ("set(CMAKE_CUDA_ARCHITECTURES 80)\nrapids_cuda_init_architectures(x)", None),
+        ("cuda_select_nvcc_arch_flags(GPU_FLAGS Auto)\nadd_compile_options(${GPU_FLAGS} -arch=sm_80)", None),
+        ("", None),
+    ],
+)
+def test_ways_to_name_targets(setup, expected):
+    assert Read(f"{setup}\n{LIBRARY}").images() == expected
+
+
+def test_targets_and_floor_follow_the_toolkit():
+    read = Read(
+        "find_package(CUDAToolkit 12.4 REQUIRED)\nset(CMAKE_CUDA_ARCHITECTURES 80-real)\n"
+        "if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)\nlist(APPEND CMAKE_CUDA_ARCHITECTURES 100-real)\n"
+        "add_library(b b.cu)\nendif()\n" + LIBRARY,
+        ("a.cu", "b.cu"),
+    )
+    assert (read.images(toolkit="12.6"), read.images(toolkit="12.8")) == ("sm_80", "sm_80 sm_100")
+    assert (read.of().min_cuda, read.of("b.cu").min_cuda) == (Version(12, 4), Version(12, 8))
+    assert read.text(read.of().min_cuda_origin).startswith("find_package")
+    assert read.text(read.of("b.cu").min_cuda_origin).startswith("if(CUDAToolkit_VERSION")
+
+
+def test_an_option_keeps_its_sources_with_its_targets():
+    read = Read(
+        'option(NEW "")\nif(NEW)\nset(S a.cu)\nset(A 90a-real)\nelse()\nset(S b.cu)\nset(A 75-real)\nendif()\n'
+        'add_library(x ${S} c.cu)\nset_target_properties(x PROPERTIES CUDA_ARCHITECTURES "${A}")\n'
+        "if(NEW)\ntarget_compile_definitions(x PRIVATE WGMMA=2)\nendif()",
+        ("a.cu", "b.cu", "c.cu"),
+    )
+    assert [read.images(name) for name in ("a.cu", "b.cu", "c.cu")] == ["sm_90a", "sm_75", "sm_75 sm_90a"]
+    assert [read.of(name).defines for name in ("a.cu", "b.cu", "c.cu")] == [(("WGMMA", "2"),), (), ()]
+    assert "WGMMA" in read.build.macro_names
+
+
+def test_the_supported_list_stands_in_for_the_users():
+    read = Read(INTERSECT, ("a.cu", "b.cu"))
+    assert (read.images(), read.images("b.cu")) == ("sm_80 sm_90 sm_100", "sm_90a")
+    assert [read.text(read.of(name).images_origin) for name in ("a.cu", "b.cu")] == ["8.0 9.0 10.0", "9.0a"]
+    assert names(read.default("other.cuh")) == "sm_80 sm_90 sm_100"
+
+
+def test_an_added_target_passes_through_intersections():
+    read = Read(INTERSECT, ("a.cu", "b.cu"), added_archs=parse_list("12.0"))
+    assert (read.images(), read.images("b.cu")) == ("sm_80 sm_90 sm_100 sm_120", "sm_90a sm_120a")
+
+
+def test_each_project_has_its_own_default():
+    read = Read(
+        {
+            "one/CMakeLists.txt": "project(one CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 80-real)\nadd_subdirectory(src)",
+            "one/src/CMakeLists.txt": "file(GLOB_RECURSE S *.cu)\nadd_library(a ${S})",
+            "two/CMakeLists.txt": "add_library(b b.cu)",
+        },
+        ("one/src/deep/a.cu", "two/b.cu"),
+    )
+    assert read.images("one/src/deep/a.cu") == names(read.default("one/x.cuh")) == "sm_80"
+    assert read.default("two/x.cuh").images is read.default("x.cuh").images is None
+    assert f"{ROOT}/one/src/CMakeLists.txt" in read.build.inputs
+
+
+def test_the_back_end_is_cuda():
+    read = Read(
+        'set(BACKEND cpu CACHE STRING "")\noption(USE_HIP "" OFF)\nif(USE_HIP)\nadd_library(h a.cu)\n'
+        "elseif(${BACKEND} STREQUAL cuda)\nadd_compile_options(-arch=compute_80)\n" + LIBRARY + "endif()"
+    )
+    assert read.images() == "compute_80"
+
+
+def test_a_file_as_saved_on_windows():
+    text = b'\xef\xbb\xbf# caf\xe9\r\nSET (CMAKE_CUDA_ARCHITECTURES\r\n\t"80-real")\r\nADD_LIBRARY(a "d \xc3\xa9/a.cu")'
+    read = Read(text, ("d \xe9/a.cu",))
+    assert (read.images("d \xe9/a.cu"), read.text(read.of("d \xe9/a.cu").images_origin)) == ("sm_80", "80-real")
+
+
+def test_a_build_survives_the_cache():
+    build = Read(INTERSECT + "if(CUDA_VERSION VERSION_LESS_EQUAL 12)\nendif()", ("a.cu", "b.cu")).build
+    assert build.entries and build.toolkit_tests and build.split_comparisons
+    restored = msgspec.msgpack.decode(msgspec.msgpack.encode(build), type=Build)
+    assert restored == build
+    assert restored.of_file(f"{ROOT}/b.cu") == build.of_file(f"{ROOT}/b.cu")
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ("cmake", "nvcc", "make"))), reason="needs cmake, nvcc and make")
+def test_the_reading_equals_the_commands_that_cmake_generates(tmp_path):
+    sources = ("a.cu", "b.cu", "sub/c.cu")
+    texts = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.20)
+            set(CMAKE_CUDA_ARCHITECTURES 75-real 80)
+            project(x LANGUAGES CUDA)
+            add_library(base INTERFACE)
+            target_include_directories(base INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/inc>)
+            target_compile_definitions(base INTERFACE BASE=3)
+            add_library(x a.cu b.cu)
+            target_link_libraries(x PUBLIC base)
+            target_compile_definitions(x PRIVATE OWN)
+            set_property(SOURCE b.cu PROPERTY COMPILE_OPTIONS -gencode=arch=compute_86,code=sm_86 -DONE=1)
+            add_compile_definitions(LATE)
+            add_subdirectory(sub)""",
+        "sub/CMakeLists.txt": """
+            add_library(y c.cu)
+            target_link_libraries(y PRIVATE x)
+            include_directories(.)
+            set_target_properties(y PROPERTIES CUDA_ARCHITECTURES 86-virtual CUDA_SEPARABLE_COMPILATION ON)""",
+    }
+    write(tmp_path, texts | dict.fromkeys(sources, ""))
+    command = ["cmake", "-S", tmp_path, "-B", tmp_path / "out", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    subprocess.run(command, check=True, capture_output=True)
+    database = json.dumps(json.loads((tmp_path / "out/compile_commands.json").read_text()))
+    ours, theirs = (Read(t, sources, str(tmp_path)) for t in (texts, {"compile_commands.json": database}))
+
+    def facts(read, name):
+        found = read.of(name)
+        return read.images(name), sorted(found.defines), sorted(found.include_dirs), found.separable
+
+    assert [facts(ours, name) for name in sources] == [facts(theirs, name) for name in sources]
+    assert ours.images("b.cu") == "sm_75 sm_80 compute_80 sm_86"

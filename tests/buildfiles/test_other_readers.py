@@ -1,0 +1,148 @@
+"""setup.py, build.toml and compile_commands.json."""
+
+import json
+
+import pytest
+
+from builds import ROOT, Read, names
+from culint.cuda.archlists import parse_list
+from culint.cuda.toolkits import Version
+
+HEAD = """
+import os, subprocess, torch
+from glob import glob
+from pathlib import Path
+from packaging.version import Version, parse
+from torch.utils.cpp_extension import CUDA_HOME, CUDAExtension
+flags = []
+"""
+TAIL = '\nCUDAExtension("x", ["a.cu"], extra_compile_args={"nvcc": flags})\n'
+SM80 = '["-gencode", "arch=compute_80,code=sm_80"]'
+
+
+def setup_py(body, tail=TAIL, sources=("a.cu",), **options):
+    return Read({"setup.py": HEAD + body + tail}, sources, **options)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            'for n in os.getenv("A", "80;90").split(";"): flags += [f"-gencode=arch=compute_{n},code=sm_{n}"]',
+            "sm_80 sm_90",
+        ),
+        ('flags.append("-arch=sm_%d" % 86)', "sm_86 compute_86"),
+        ('def add(to, n): to.append("-arch=compute_{}".format(n))\nadd(flags, n=89)', "compute_89"),
+        ('os.environ["TORCH_CUDA_ARCH_LIST"] = "8.0;9.0+PTX"', "sm_80 sm_90 compute_90"),
+        (f'os.environ["TORCH_CUDA_ARCH_LIST"] = "9.0"\nflags = {SM80}', "sm_80"),
+        (f'flags = {SM80}\nif mystery(): flags.append("-O3")', "sm_80"),
+        (f'flags = {SM80} + ["--threads", mystery()]', "sm_80"),
+        (f'flags = {SM80}\nif mystery(): flags.append("-arch=sm_90")', None),
+        (f"flags = {SM80} + mystery()", None),
+        (f"from helpers import tune\nflags = {SM80}\ntune(flags)", None),
+        ('flags = ["-arch=sm_{}{}".format(*torch.cuda.get_device_capability())]', None),
+        ('os.environ["TORCH_CUDA_ARCH_LIST"] = "Ampere"', None),
+        ("", None),
+    ],
+)
+def test_flags_in_setup_py(body, expected):
+    assert setup_py(body).images() == expected
+
+
+def test_setup_py_asks_nvcc_for_its_version():
+    read = setup_py(f"""
+words = subprocess.check_output([CUDA_HOME + "/bin/nvcc", "-V"], universal_newlines=True).split()
+version = parse(words[words.index("release") + 1].split(",")[0])
+if version < Version("12.1"):
+    raise RuntimeError("too old")
+if not os.path.exists("third_party/cutlass"):
+    raise RuntimeError("no submodules")
+flags = {SM80}
+if version >= Version("12.8"):
+    flags += ["-gencode", "arch=compute_100,code=sm_100", "-DNEW"]
+""")
+    assert (read.images(toolkit="12.6"), read.images(toolkit="12.8")) == ("sm_80", "sm_80 sm_100")
+    assert (read.of().min_cuda, read.text(read.of().min_cuda_origin)) == (Version(12, 1), 'version < Version("12.1")')
+    assert "NEW" in read.build.macro_names - dict(read.of().defines).keys()
+
+
+def test_sources_folders_and_macros_in_setup_py():
+    tail = f"""
+here = Path(__file__).parent.resolve()
+if mystery():
+    flags += {SM80}
+    CUDAExtension(name="x", sources=glob("src/**/*.cu", recursive=True) + [str(here / "api.cpp")],
+        include_dirs=[here / "inc"], define_macros=[("TILE", 8)], extra_compile_args={{"nvcc": flags}})
+"""
+    read = setup_py("", tail, ("src/k/a.cu", "api.cpp"))
+    kernel, host = read.of("src/k/a.cu"), read.of("api.cpp")
+    assert (names(kernel), kernel.is_cuda, kernel.include_dirs) == ("sm_80", True, (f"{ROOT}/inc",))
+    assert (host.is_cuda, host.defines) == (False, (("TILE", "8"),))
+
+
+def test_a_patched_ninja_writer_hides_the_targets():
+    patch = 'def write(): return "-gencode"\ntorch.utils.cpp_extension._write_ninja_file = write\n'
+    read = setup_py(f"{patch}flags = {SM80}")
+    assert read.images() is None
+    assert "changes them while building" in read.build.notices[0]
+
+
+def test_setup_py_as_saved_on_windows():
+    text = b"\xef\xbb\xbf" + (HEAD + f"flags = {SM80} # caf\xe9" + TAIL).replace("\n", "\r\n").encode("latin-1")
+    read = Read({"setup.py": text})
+    assert (read.images(), read.text(read.of().images_origin)) == ("sm_80", "compute_80")
+
+
+MANIFEST = """
+[general.cuda]
+minver = "12.6"
+[torch]
+src = ["bind.cpp"]
+[kernel.all]
+backend = "cuda"
+src = ["a.cu", "a.h"]
+include = ["inc"]
+cuda-flags = ["-DFAST=1"]
+[kernel.new]
+backend = "cuda"
+cuda-minver = "12.8"
+cuda-capabilities = ["10.0a", "10.1", "10.3"]
+src = ["b.cu"]
+[kernel.amd]
+backend = "rocm"
+src = ["c.cu"]
+"""
+
+
+def test_build_toml():
+    read = Read({"build.toml": MANIFEST}, ("a.cu", "a.h", "b.cu", "c.cu", "bind.cpp"))
+    assert read.images(toolkit="12.6") == "sm_70 sm_72 sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 compute_90"
+    assert (read.images("b.cu", "12.9"), read.images("b.cu", "13.0")) == ("sm_100a sm_101", "sm_100a")
+    assert (read.of().defines, read.of().include_dirs) == ((("FAST", "1"),), (f"{ROOT}/inc",))
+    assert read.text(read.of("b.cu").min_cuda_origin) == '"12.8"'
+    assert read.build.of_file(f"{ROOT}/c.cu") == read.build.of_file(f"{ROOT}/a.h") == ()
+    assert read.of("bind.cpp").is_cuda is False
+
+
+def test_an_added_target_enters_the_builders_list():
+    read = Read({"build.toml": MANIFEST}, ("a.cu", "b.cu"), added_archs=parse_list("10.3"))
+    assert read.images("b.cu") == "sm_100a sm_103"
+
+
+def database(**entry):
+    return {"compile_commands.json": json.dumps([{"directory": f"{ROOT}/build", "file": "../a.cu", **entry}])}
+
+
+def test_compile_commands():
+    found = Read(database(command='nvcc -DN=\\"x\\" -DM -UM -I ../inc -include pre.h -arch=sm_90a -dc ../a.cu')).of()
+    assert names(found) == "compute_90 sm_90a compute_90a"
+    assert (found.defines, found.include_dirs, found.separable) == ((("N", '"x"'),), (f"{ROOT}/inc",), True)
+    assert found.forced_includes == (f"{ROOT}/build/pre.h",)
+    assert Read(database(arguments=["nvcc", "-arch", "native", "../a.cu"])).images() is None
+
+
+@pytest.mark.parametrize(("listed", "expected"), [("80-real", "sm_80"), ("native", "compute_86")])
+def test_compile_commands_fill_in_only_what_the_project_leaves_open(listed, expected):
+    project = f"find_package(CUDAToolkit 12.0)\nset(CMAKE_CUDA_ARCHITECTURES {listed})\nadd_library(a a.cu)"
+    read = Read({"CMakeLists.txt": project} | database(command="nvcc -arch=compute_86 ../a.cu"))
+    assert (read.images(), read.of().min_cuda) == (expected, Version(12, 0))
