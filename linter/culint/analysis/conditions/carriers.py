@@ -32,6 +32,7 @@ class Carriers:
 
     def __init__(self, project: Project) -> None:
         self.names = {*TOOLKIT_MACROS, *ARCH_MACROS, *LIBRARY_SCALES}
+        # Only the flags that test CUDA_VERSION, which is undefined where they are used unless its header came first.
         self.flags: set[str] = set()
         # Macros that become a carrier by pasting, and the arguments with which they do.
         self._pasted: dict[str, set[str]] = {}
@@ -51,7 +52,7 @@ class Carriers:
         if text not in self._spelled:
             words = WORD.findall(text)
             pasted = (self._pasted[word] for word in words if word in self._pasted)
-            self._spelled[text] = not self.names.isdisjoint(words) or any(not e.isdisjoint(words) for e in pasted)
+            self._spelled[text] = any(not names.isdisjoint(words) for names in (self.names, self.flags, *pasted))
         return self._spelled[text]
 
     def _follow(self) -> None:
@@ -70,7 +71,7 @@ class Carriers:
             for at in occurrences(name, self._bodies):
                 define = self._defines[bisect_right(self._starts, at) - 1]
                 if _is_flag(define):
-                    self.flags.add(define.name)
+                    self.flags.update([define.name] if name == "CUDA_VERSION" else ())
                 elif define.name not in self.names:
                     self.names.add(define.name)
                     pending.append(define.name)

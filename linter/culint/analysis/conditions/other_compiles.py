@@ -1,7 +1,7 @@
 """The compiles other than nvcc's, in which a version macro is undefined and so a version test still has work to do."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -46,16 +46,20 @@ class OtherCompiles:
         self._sites = project.shared(Sites)
         self._platforms: dict[Unit, list[Platform]] = {}
 
-    def need(self, site: Site, group: Group, result: bool, rows: Configs) -> bool:
-        """Whether some other compile gets to these operands, and has the opposite of their `result` under nvcc."""
+    def need(self, site: Site, group: Group, result: bool, rows: Configs, doomed: Container[Term]) -> bool:
+        """Whether some other compile gets to these operands, and has the opposite of their `result` under nvcc.
+
+        `doomed` are the leaves that may be removed at the same time, and so cannot be relied on to shield them.
+        """
         for of_leaf, within in self._compiles(site, rows):
             for index, is_taken in site.on_the_way():
                 passed = self._sites.of_arm(site.unit, index)
                 truth = passed.root.truth_from(partial(of_leaf, passed))
                 within &= possibly(truth.true if is_taken else truth.false)
-            here = partial(of_leaf, site)
-            truth = group.truth_from(here)
-            if deciding(group, here, within) & (truth.negated() if result else truth).certain:
+            here = {leaf: of_leaf(site, leaf) for leaf in site.root.leaves()}
+            lasting = here | {leaf: UNDECIDED for leaf in here if leaf in doomed}
+            truth = group.truth_from(here.__getitem__)
+            if deciding(group, lasting.__getitem__, within) & (truth.negated() if result else truth).certain:
                 return True
         return False
 

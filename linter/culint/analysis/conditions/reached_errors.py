@@ -1,33 +1,75 @@
 """`#error` directives that a supported target or toolkit runs into."""
 
 from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import structs
 
 from culint.analysis.conditions.provision import Provision
 from culint.analysis.conditions.terms import arms_passed
 from culint.analysis.findings import Finding, Label, arch_names, toolkit_names
 from culint.analysis.macros import Bodiless
-from culint.analysis.truth import by_default, possibly
+from culint.analysis.project import Project
+from culint.analysis.truth import Layered, by_default, possibly
 from culint.analysis.unit import Unit
-from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, PLAIN_CXX, Configs, union, whole_columns
+from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, PLAIN_CXX, Configs, targets_in, union, whole_columns
 from culint.cuda.wording import describe_targets, describe_toolkits
-from culint.parse.summary import TOP_LEVEL, ErrorDirective
+from culint.parse.summary import ErrorDirective
+from culint.source.spans import Span
 
 _COUNTED_AS = "#error directives"
+_MANY_SOURCES = 10
 
 
 def reached_errors(unit: Unit) -> Iterator[Finding]:
     project = unit.project
+    first_failing: dict[Configs, Span] = {}
+    for error, live in _conditional_errors(unit):
+        supported, span = project.targets.supported(unit), unit.span(error.start, error.end)
+        reached = by_default(live & supported)
+        failing = reached & ~_merely_assumed(unit, by_default(live))
+        if failing and (_may_be_switched_off(unit, error) or _states_its_own_targets(unit, error, by_default(live))):
+            failing = reached = 0
+        if failing:
+            finding = _finding(unit, error, failing, by_default(supported))
+            yield structs.replace(finding, cause=first_failing.setdefault(failing, span))
+        (project.undecided if possibly(live & supported) and not reached else project.decided)[_COUNTED_AS].add(span)
+
+
+def _conditional_errors(unit: Unit) -> Iterator[tuple[ErrorDirective, Layered]]:
     for error in unit.summary.errors:
-        live = 0 if error.arm == TOP_LEVEL else project.presence.of_arm(unit, error.arm)
-        if not _depends_on_the_build(possibly(live)):
-            continue
-        supported = project.targets.supported(unit)
-        failing = by_default(live & supported) & ~_merely_assumed(unit, by_default(live))
-        is_sure = not _may_be_switched_off(unit, error)
-        if failing and is_sure:
-            yield _finding(unit, error, failing, by_default(supported))
-        is_open = bool(possibly(live & supported)) and not (by_default(live & supported) and is_sure)
-        (project.undecided if is_open else project.decided)[_COUNTED_AS].add(unit.span(error.start, error.end))
+        if _depends_on_the_build(possibly(live := unit.project.presence.of_arm(unit, error.arm))):
+            yield error, live
+
+
+def _states_its_own_targets(unit: Unit, error: ErrorDirective, live: Configs) -> bool:
+    """Whether it is a file's way of saying what it is built for. An `#else` that a newer target falls into is not."""
+    project = unit.project
+    refused = targets_in(live & by_default(project.targets.supported(unit)) & DEVICE)
+    if live & HOST or not refused or _is_listed(unit):
+        return False
+    accepted = targets_in(DEVICE & ~live)
+    is_gap = unit.summary.arms[error.arm].keyword == "else" and len(accepted) > 1 and accepted[0] < refused[-1]
+    return not is_gap and project.shared(_builds_files_one_by_one)
+
+
+def _is_listed(unit: Unit) -> bool:
+    project = unit.project
+    return any(project.build.of_file(other.path) for other in project.units_in(project.includes.ancestors(unit)))
+
+
+def _builds_files_one_by_one(project: Project) -> bool:
+    """If many sources refuse the project's targets, something out of sight, such as a JIT, picks targets per file."""
+    sources = (unit for unit in project.units if unit.summary.errors and not unit.is_header and not _is_listed(unit))
+    refusing = (
+        unit
+        for unit in sources
+        if any(
+            not live & HOST and by_default(live & project.targets.supported(unit))
+            for _, live in _conditional_errors(unit)
+        )
+    )
+    return len(list(islice(refusing, _MANY_SOURCES))) == _MANY_SOURCES
 
 
 def _depends_on_the_build(live: Configs) -> bool:

@@ -76,7 +76,8 @@ class Sites:
 
     def _may_test(self, text: str) -> bool:
         if text not in self._is_candidate:
-            self._is_candidate[text] = bool(_COMPARES.search(text)) and self.carriers.are_in(text)
+            may_compare = _COMPARES.search(text) or any(flag in text for flag in self.carriers.flags)
+            self._is_candidate[text] = bool(may_compare) and self.carriers.are_in(text)
         return self._is_candidate[text]
 
     @cached_property

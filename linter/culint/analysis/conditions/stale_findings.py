@@ -9,7 +9,7 @@ from culint.analysis.conditions.pruning import replaced
 from culint.analysis.conditions.staleness import Outcome, Search, Settled, context_of, outcome_of
 from culint.analysis.conditions.terms import Site, deciding, result_in
 from culint.analysis.findings import Finding, Fix, Label
-from culint.cuda.configs import DEVICE, HOST, OF_TARGET, OF_TOOLKIT, Configs, of_targets, of_toolkits
+from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_targets, of_toolkits
 from culint.source.spans import Span
 
 
@@ -20,10 +20,10 @@ def stale_version_test(site: Site) -> Iterator[Finding]:
     if (floor := build.min_cuda) is None:
         return
     rows = of_toolkits(toolkit for toolkit in OF_TOOLKIT if toolkit >= floor)
-    context = context_of(site, Axis.TOOLKIT, HOST)
-    found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root) if site.reach & rows else []
-    others = project.shared(OtherCompiles)
-    found = [each for each in found if not others.need(site, *each, rows) and not _lacks_its_header(site, each)]
+    context, reach = context_of(site, Axis.TOOLKIT, HOST), site.reach & NVCC or site.reach
+    found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root) if reach & rows else []
+    others, doomed = project.shared(OtherCompiles), {leaf for each in found for leaf in each.group.leaves()}
+    found = [each for each in found if not others.need(site, *each, rows, doomed) and not _lacks_its_header(site, each)]
     if not found or not site.is_as_it_looks():
         return
     outcome = outcome_of(site, found)

@@ -15,7 +15,8 @@ from culint.parse.summary import TOP_LEVEL
 
 def _varying(site: Site, term: Term, axis: Axis) -> list[Term]:
     """The operands that each do something by themselves: a number from the future does not, yet."""
-    return [part for part in term.parts if part.axis is axis and part.result_in(site.domain) is None]
+    domain = DEVICE if axis is Axis.GPU and site.kind != "host" else site.domain
+    return [part for part in term.parts if part.axis is axis and part.result_in(domain) is None]
 
 
 def _is_about_the_minor(term: Term) -> bool:
@@ -103,8 +104,7 @@ def _implied(site: Site, parent: Term, operands: list[Term]) -> Iterator[Finding
         return
     for operand in operands[::-1]:
         others = [other for other in operands if other is not operand]
-        is_idiom = any(leaf.is_presence for leaf in operand.leaves()) and not operand.thresholds()
-        if not others or is_idiom or _is_half_of_a_pair(operand, others) or _is_future_proofing(site, operand):
+        if not others or _is_half_of_a_pair(operand, others) or _is_future_proofing(site, operand):
             continue
         rest = joined(parent.operator, [other.truth for other in others])
         can_decide = rest.true & operand.truth.false if parent.operator == AND else rest.false & operand.truth.true
