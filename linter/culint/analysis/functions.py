@@ -17,7 +17,7 @@ from culint.parse.expansion import ExpansionLimitError, Macro
 from culint.parse.lexical import WORD, blank_all_but_code, occurrences, words_of
 from culint.parse.lowering import parse_parameters
 from culint.parse.outline import Function, Outline, end_of_brackets
-from culint.parse.plain_cxx import as_plain_cxx
+from culint.parse.plain_cxx import as_assignments, as_plain_cxx
 from culint.parse.tokens import Rendering, spell, tokenize_directive
 from culint.source.spans import Span
 
@@ -122,9 +122,21 @@ class Definition:
     def code(self, within: Layered = ALWAYS) -> list[Code] | None:
         """Its body in these configurations. None if that is past a limit."""
         if within not in self._code:
-            variants = self._made or expanded(self.unit, self.function.body_start, self.function.end, within)
+            variants = self.variants(within)
             self._code[within] = None if variants is None else [Code(self.unit, *variant) for variant in variants]
         return self._code[within]
+
+    def member_initialisers(self) -> list[Code]:
+        """A constructor's `: a(x), b{y}` as the statements `a = (x); b = {y};`."""
+        function = self.function
+        if self.name != self.class_name or ":" not in self.text[: function.body_start - function.parameters_end]:
+            return []
+        start = self.unit.outline.code.index(":", function.parameters_end) + 1
+        variants = expanded(self.unit, start, function.body_start, ALWAYS) or []
+        return [Code(self.unit, where, as_assignments(tokens)) for where, tokens in variants[:1]]
+
+    def variants(self, within: Layered) -> list[Variant] | None:
+        return self._made or expanded(self.unit, self.function.body_start, self.function.end, within)
 
 
 def _without_attribute_macros(parameters: str) -> list[str]:
@@ -179,10 +191,10 @@ class Functions:
         """The functions that a name may mean in a file: those that it includes, else the nearest that it can link to."""
         if (unit, name) not in self._visible:
             closure = self._project.includes.closure(unit)
-            holders = self._project.mentioning(name)
-            included = [other for other in holders if closure >> other.index & 1]
+            included = self._project.mentioning_among(name, closure)
             found = [each for other in included or [unit] for each in self._defined_in(other, name)]
             if all(each.class_name for each in found):
+                holders = self._project.mentioning(name)
                 found += self._elsewhere(unit, name, [other for other in holders if not closure >> other.index & 1])
             self._visible[unit, name] = found
         return self._visible[unit, name]

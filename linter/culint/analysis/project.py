@@ -44,6 +44,7 @@ class Project:
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
         self._mentioning: dict[str, list[Unit]] = {}
+        self._members: dict[int, list[Unit]] = {}
 
     @cached_property
     def checked(self) -> list[Unit]:
@@ -73,6 +74,14 @@ class Project:
             spaced = f" {word} "
             self._mentioning[word] = [unit for unit in self.units if spaced in unit.summary.words]
         return self._mentioning[word]
+
+    def mentioning_among(self, word: str, files: int) -> list[Unit]:
+        if word in self._mentioning:
+            return [unit for unit in self._mentioning[word] if files >> unit.index & 1]
+        if files not in self._members:
+            self._members[files] = self.units_in(files)
+        spaced = f" {word} "
+        return [unit for unit in self._members[files] if spaced in unit.summary.words]
 
     def shared(self, analysis: Callable[["Project"], Result]) -> Result:
         """Run an analysis once, however many rules ask for it."""

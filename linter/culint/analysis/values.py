@@ -30,6 +30,12 @@ class Data(Struct, frozen=True):
         return self.low <= number <= self.high and number not in self.excluded
 
 
+class NonNull:
+    """The base of things that are known not to be a null pointer."""
+
+    __slots__ = ()
+
+
 class Unknown(Enum):
     OPAQUE = "could be the protection"
     VERDICT = "the result of an unseen function: data in arithmetic, but opaque as a condition"
@@ -41,6 +47,7 @@ ANY = Data()
 OPAQUE, VERDICT = Unknown.OPAQUE, Unknown.VERDICT
 ANY_VALUE: Value = {ANY: ALWAYS}
 OPAQUE_VALUE: Value = {OPAQUE: ALWAYS}
+VERDICT_VALUE: Value = {VERDICT: ALWAYS}
 
 COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
@@ -62,6 +69,10 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "/": _quotient, "%": lambda a, b: a - b * _quotient(a, b),
     "<<": _shifted, ">>": lambda a, b: _shifted(a, -b), "min": min, "max": max,
 }  # fmt: skip
+
+
+def is_unknown(key: Hashable) -> bool:
+    return isinstance(key, Data | Unknown)
 
 
 def constant(key: Hashable) -> Value:
@@ -93,16 +104,16 @@ def merged(*parts: tuple[Value, Layered]) -> Value:
 def truth_of(value: Value) -> Truth:
     true = false = 0
     for key, where in value.items():
-        if isinstance(key, Unknown):
-            true |= where & POSSIBLE_LAYER
-            false |= where & POSSIBLE_LAYER
-        elif type(key) is Data:
+        if type(key) is Data:
             true |= where
             false |= where if key.admits(0) else 0
         elif key == 0:
             false |= where
-        else:
+        elif isinstance(key, int | NonNull):
             true |= where
+        else:
+            true |= where & POSSIBLE_LAYER
+            false |= where & POSSIBLE_LAYER
     return Truth(true, false)
 
 
@@ -140,6 +151,10 @@ def _results(symbol: str, a: Hashable, b: Hashable) -> tuple[Hashable, ...]:
         return (_integer_result(symbol, 0, 0),)
     if type(a) is str and type(b) is str and symbol in ("==", "!="):
         return (int((a == b) == (symbol == "==")),)
+    if symbol in ("==", "!=") and isinstance(a, NonNull) and b == 0:
+        return (int(symbol == "!="),)
+    if not (is_unknown(a) or is_unknown(b)):
+        return (OPAQUE,)
     if symbol in COMPARISONS:
         if isinstance(a, int):
             symbol, a, b = MIRRORED[symbol], b, a

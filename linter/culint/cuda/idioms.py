@@ -1,6 +1,7 @@
 """What well-known functions and macros of the toolkit, the C++ library and common frameworks do, by name."""
 
 import re
+from functools import cache
 
 
 def _names(text: str) -> frozenset[str]:
@@ -45,6 +46,14 @@ PTX_THAT_TRAPS = ("trap", "brkpt")
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
 FUNCTION_ATTRIBUTES = "cudaFuncGetAttributes"
 
+SOUNDS_LIKE_CHECK = re.compile(
+    r"CHECK|ASSERT|REQUIRE|ENFORCE|ENSURE|VERIFY|EXPECT|THROW|ERROR|FATAL|FAIL|ABORT|DIE|RAISE|PANIC|SKIP|UNSUPPORTED|UNREACHABLE",
+    re.IGNORECASE,
+)
+NEVER_A_CHECK = re.compile(
+    r"\w*printf|puts|cuda[A-Z]\w*|cu[A-Z]\w*|\w*(?:WARN|INFO|DEBUG|UNUSED|LAUNCH_CHECK)\w*|mem(?:set|cpy)"
+)
+
 PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
@@ -65,6 +74,7 @@ _SOUNDS_LIKE_CAPABILITY = re.compile(
 )
 
 
+@cache
 def sounds_like_capability(name: str) -> bool:
     """Whether a value or function of unseen origin may well carry the GPU's capability."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

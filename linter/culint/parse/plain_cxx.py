@@ -73,3 +73,17 @@ def ends_statement(tokens: list[Token]) -> bool:
         depth += (tokens[index][0] == ")") - (tokens[index][0] == "(")
         index -= 1
     return tokens[index][0].isupper() and (index == 0 or tokens[index - 1][0] in _STATEMENT_ENDS)
+
+
+def as_assignments(initialisers: list[Token]) -> list[Token]:
+    """A constructor's member initialisers as a block of assignments."""
+    statements: list[Token] = []
+    index = 1
+    while index < len(initialisers):
+        if initialisers[index][0] in "({" and is_word(initialisers[index - 1][0]):
+            name, end = initialisers[index - 1], closing(initialisers, index)
+            statements += (name, ("=", *name[1:]), *initialisers[index : end + 1], (";", *initialisers[end][1:]))
+            index = end
+        index += 1
+    at = initialisers[0][1] if initialisers else 0
+    return [("{", at, None), *statements, ("}", at, None)]

@@ -1,0 +1,1 @@
+"""An interpreter that runs a function in every configuration at once."""

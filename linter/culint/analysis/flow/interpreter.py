@@ -1,0 +1,273 @@
+"""Running one function, and the calls between functions."""
+
+from collections.abc import Hashable, Sequence
+from typing import Self
+
+from culint.analysis.bodies import Code
+from culint.analysis.flow.branching import Decision, doubted, place_of
+from culint.analysis.flow.names import Names
+from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters, viable
+from culint.analysis.flow.state import State, joined
+from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen
+from culint.analysis.flow.world import Event, Outcome, World
+from culint.analysis.functions import Definition
+from culint.analysis.truth import POSSIBLE_LAYER, Layered, Truth, possibly, surely
+from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, merged, simplified
+from culint.cuda.configs import Configs, varies_by_target
+from culint.parse import syntax as s
+from culint.source.spans import Span
+
+_MOST_DECISIONS = 200
+
+
+class Interpreter(Names):
+    """One activation of one function. It starts from every configuration, so that its outcome can be reused."""
+
+    def __init__(self, world: World, definition: Definition, owner: Type | None = None) -> None:
+        self.world = world
+        self.definition = definition
+        self.owner = owner
+        self.state = State(surely(self.universe), {})
+        self.types = {}
+        self.decisions = []
+        self.returned, self.breaks, self.continues = [], [], []
+        self.events: dict[Hashable, Event] = {}
+        self.callees: set[Definition] = set()
+        self.worked: Configs = 0
+
+    def passes(self) -> Layered:
+        """The passes whose code is run."""
+        raise NotImplementedError
+
+    def unknown_parameter(self, parameter: s.Declare, is_of_template: bool) -> Value:
+        raise NotImplementedError
+
+    def not_followed(self, node: s.Node) -> Value:
+        """A call that is recursive or past a limit."""
+        self.work()
+        self.doubt(self.universe)
+        return OPAQUE_VALUE
+
+    def work(self) -> None:
+        self.worked |= possibly(self.state.path)
+
+    def arm_truth(self, index: int) -> Truth:
+        unit = self.definition.unit
+        truth = self.world.project.presence.condition(unit, index)
+        return Truth(self.placed(truth.true, unit), self.placed(truth.false, unit))
+
+    def closure(self, node: s.Lambda) -> Closure:
+        return Closure(node, self.code, self, self.state.variables)
+
+    def note(self, what: Hashable, span: Span) -> None:
+        state = self.state
+        self._add(Event(what, span, state.path, state.is_gated, state.by_configuration, tuple(self.decisions)))
+
+    def _add(self, event: Event) -> None:
+        if not event.reach:
+            return
+        # Routes that the same configurations take are one; routes that differ may each need their own explanation.
+        key = (event.what, event.span, event.reach, event.by_configuration, self.route_of(event))
+        if key not in self.events or (self.events[key].is_gated and not event.is_gated):
+            self.events[key] = event
+
+    def route_of(self, event: Event) -> Hashable:
+        """What else tells two events apart."""
+        return None
+
+    @classmethod
+    def outcome(
+        cls, world: World, definition: Definition, bound: dict[str, Value], owner: Type | None = None
+    ) -> Outcome | None:
+        """What a function does with these parameters. None if it cannot be followed."""
+        key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
+        if key not in world.outcomes and world.may_call(definition.unit):
+            world.outcomes[key] = None
+            world.depth += 1
+            try:
+                world.outcomes[key] = cls(world, definition, owner).run(bound)
+            finally:
+                world.depth -= 1
+        return world.outcomes.get(key)
+
+    def run(self, bound: dict[str, Value]) -> Outcome | None:
+        definition = self.definition
+        variants = definition.code(self.passes() & surely(possibly(definition.presence)))
+        if not variants:
+            return None
+        self.code = variants[0]
+        parameters = declared_parameters(definition)
+        for index, parameter in enumerate(parameters):
+            self._bind(parameter, bound, is_of_template=index < len(parameters) - len(definition.parameters))
+        entry, ends = self.state, []
+        for code in variants:
+            self.code, self.state = code, entry.within(self.placed(code.where, definition.unit))
+            if len(variants) > 1:
+                self._note_variant(code)
+            self.enter()
+            self.execute(code.tree)
+            ends.append(self.state)
+        return self._finished(joined(*ends))
+
+    def enter(self) -> None:
+        """Called before the body is run."""
+
+    def _bind(self, parameter: s.Declare, bound: dict[str, Value], is_of_template: bool) -> None:
+        for name in parameter.names:
+            value = bound.get(name)
+            if value is None and parameter.value is not None and (bound or not self.is_outermost()):
+                value = self.value(parameter.value)
+            if value is None or value == ANY_VALUE:
+                value = self.unknown_parameter(parameter, is_of_template)
+            self.state.variables[name] = value
+            if not is_of_template:
+                self.types[name] = parameter
+
+    def is_outermost(self) -> bool:
+        return self.world.depth <= 1
+
+    def _note_variant(self, code: Code) -> None:
+        here = possibly(self.state.path)
+        if varies_by_target(here, self.universe):
+            self.state.by_configuration = True
+            self.decisions.append(Decision(self.definition.span, here, self.universe & ~here))
+
+    def _finished(self, fell_through: State) -> Outcome:
+        returned = [*self.returned, *([(ANY_VALUE, fell_through)] if fell_through.path else [])]
+        end = joined(*(state for _, state in returned))
+        result = _one_of([(value, state.path) for value, state in returned])
+        outputs = {
+            parameter.names[0]: end.variables[parameter.names[0]]
+            for parameter in self.definition.parameters
+            if (parameter.is_pointer or parameter.is_reference) and parameter.names[0] in end.variables
+        }
+        returns = end.path | surely(possibly(end.path) & ~self.aborted)
+        decisions = list(dict.fromkeys(self.decisions))[-_MOST_DECISIONS:]
+        wary = self.aborted & returns if varies_by_target(self.aborted, possibly(returns)) else 0
+        return Outcome(
+            result, returns, self.aborted, wary, self.worked, outputs, [*self.events.values()], decisions, self.callees
+        )
+
+    def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
+        return self.call_function(function, node, Arguments(arguments))
+
+    def call_function(self, function: FunctionRef, node: s.Node, arguments: Arguments) -> Value:
+        if arguments.values is not None:
+            arguments = arguments._replace(values=[self.here(value) for value in arguments.values])
+        overloads = [(each, self.placed(each.presence, each.unit)) for each in viable(function, arguments)]
+        overloads = [(each, where) for each, where in overloads if where & self.state.path]
+        if not overloads:
+            return self.not_followed(node)
+        entry, results = self.state, []
+        seen = disputed = 0
+        for _, where in overloads:
+            disputed |= seen & possibly(where)
+            seen |= possibly(where)
+
+        def enter(definition: Definition) -> None:
+            value = self._enter(definition, function, node, arguments)
+            results.append((value, self.state.path))
+
+        sides = []
+        for definition, where in overloads:
+            start = entry.within(where)
+            start.path = doubted(start.path, disputed & self.unsure_of_overload(entry, [each for each, _ in overloads]))
+            if len(overloads) > 1 and varies_by_target(possibly(where), self.universe):
+                start.by_configuration = True
+                self._note_overload(definition, where)
+            sides.append((start, lambda definition=definition: enter(definition)))
+        absent = entry.within(surely(self.universe & ~seen))
+        self.alternatives(entry, *sides, (absent, lambda: results.append((self.not_followed(node), absent.path))))
+        if disputed and any(value != results[0][0] for value, _ in results):
+            return _one_of([(value, where & POSSIBLE_LAYER) for value, where in results], may_widen=False)
+        return _one_of(results)
+
+    def unsure_of_overload(self, state: State, overloads: Sequence[Definition]) -> Configs:
+        """Where it cannot be claimed that each of several overloads is called."""
+        return self.universe
+
+    def _note_overload(self, definition: Definition, where: Layered) -> None:
+        unit = definition.unit
+        for arm in unit.arms_around(unit.arm_at(definition.function.name_start))[:1]:
+            here = possibly(where)
+            self.decisions.append(Decision(unit.directive_span(arm), here, self.universe & ~here, arm))
+
+    def _enter(self, definition: Definition, function: FunctionRef, node: s.Node, arguments: Arguments) -> Value:
+        bound = bindings(definition, function, arguments)
+        outcome = self.outcome(self.world, definition, bound, function.owner if definition.class_name else None)
+        if outcome is None:
+            return self.not_followed(node)
+        self.absorb(outcome, node, definition)
+        for parameter, argument in zip(
+            definition.parameters, node.arguments if isinstance(node, s.Call) else (), strict=False
+        ):
+            output = outcome.outputs.get(parameter.names[0])
+            if (
+                output is not None
+                and output != bound.get(parameter.names[0])
+                and place_of(argument)
+                and self.varies(output)
+            ):
+                self.store(argument, output)
+        return outcome.result
+
+    def absorb(self, outcome: Outcome, node: s.Node, definition: Definition) -> None:
+        """Go on after a call."""
+        state = self.state
+        for event in outcome.events:
+            self._add(event.seen_from(state, self.decisions, (self.code.span(node), definition)))
+        self.callees |= {definition, *outcome.callees}
+        self.decisions += outcome.decisions
+        self.worked |= outcome.worked & state.path
+        self.exited |= outcome.stopped & state.path
+        self.aborted |= outcome.stopped & state.path
+        state.path &= outcome.returns
+        state.wary |= outcome.wary
+
+    def call_closure(self, closure: Closure, node: s.Node, arguments: Sequence[Value] | None) -> Value:
+        if not self.world.may_call(self.definition.unit):
+            return self.not_followed(node)
+        self.world.depth += 1
+        try:
+            if closure.creator is self:
+                return self._run_lambda(closure, arguments)
+            visitor = self._visitor_of(closure)
+            result = visitor._run_lambda(closure, arguments)
+            visitor.returned.append((result, visitor.state))
+            self.absorb(visitor._finished(State(0, {})), node, visitor.definition)
+            return result
+        finally:
+            self.world.depth -= 1
+
+    def _visitor_of(self, closure: Closure) -> Self:
+        """An activation in which to run another function's lambda."""
+        visitor = type(self)(self.world, closure.creator.definition, closure.creator.owner)
+        visitor.code, visitor.types = closure.code, dict(closure.creator.types)
+        visitor.state.variables = dict(closure.variables)
+        return visitor
+
+    def _run_lambda(self, closure: Closure, arguments: Sequence[Value] | None) -> Value:
+        outer = (self.returned, self.switch, self.exited, self.aborted, self.code)
+        entry, shadowed = self.state, dict(self.state.variables)
+        self.returned, self.switch, self.aborted, self.code = [], None, 0, closure.code
+        self.state = entry.within(entry.path)
+        names = [parameter.names[0] for parameter in closure.node.parameters]
+        for parameter in closure.node.parameters:
+            self._bind(parameter, dict(zip(names, arguments or (), strict=False)), is_of_template=False)
+        self.execute(closure.node.body)
+        returned = [*self.returned, (ANY_VALUE, self.state)]
+        result = _one_of([(value, state.path) for value, state in returned if state.path])
+        self.exited = self.aborted
+        self.rejoin(entry, [state for _, state in returned])
+        if self.state.path:
+            self.state.variables.update((name, shadowed[name]) for name in names if name in shadowed)
+        self.returned, self.switch, self.code = outer[0], outer[1], outer[4]
+        self.exited |= outer[2]
+        self.aborted |= outer[3]
+        return result
+
+
+def _one_of(parts: list[tuple[Value, Layered]], may_widen: bool = True) -> Value:
+    if may_widen and parts and all(value == parts[0][0] for value, _ in parts):
+        return parts[0][0]
+    return simplified(merged(*parts)) or OPAQUE_VALUE

@@ -1,0 +1,153 @@
+"""Names that are not local: macros of nvcc's, functions, constants, enumerators and types."""
+
+from culint.analysis.declarations import Declared, base_getter
+from culint.analysis.flow.expressions import Expressions
+from culint.analysis.flow.things import Frozen, FunctionRef, Type, frozen, only_key
+from culint.analysis.flow.world import World
+from culint.analysis.functions import Definition
+from culint.analysis.presence import predefined_value
+from culint.analysis.truth import Layered
+from culint.analysis.unit import Unit
+from culint.analysis.values import OPAQUE_VALUE, Value, collected, constant
+from culint.cuda.predefined import PREDEFINED
+from culint.cuda.scalar_types import canonical_type
+from culint.parse import syntax as s
+from culint.parse.outline import Record
+
+_SAME_TYPE = ("is_same", "is_same_v", "same_as")
+_CHOSEN_TYPE = ("conditional_t", "conditional")
+_MOST_BASES = 4
+
+
+class Names(Expressions):
+    world: World
+    definition: Definition
+    owner: Type | None  # the class of the method being run, with its template arguments
+
+    def placed(self, where: Layered, unit: Unit) -> Layered:
+        """Where code runs that exists in these passes."""
+        raise NotImplementedError
+
+    def unknown_name(self, node: s.Name, declared: list[Declared]) -> Value:
+        raise NotImplementedError
+
+    def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
+        raise NotImplementedError
+
+    def template_arguments(self, node: s.Name) -> tuple[Frozen, ...]:
+        values = []
+        for argument in node.arguments or ():
+            is_plain_name = isinstance(argument, s.Name) and argument.name not in self.state.variables
+            values += [self._type_or_value(argument)] if is_plain_name else self.each_value((argument,))
+        return tuple(frozen(self.here(value)) for value in values)
+
+    def _type_or_value(self, node: s.Node) -> Value:
+        assert isinstance(node, s.Name)
+        return self._known_name(node) or constant(Type(node.name, self.template_arguments(node)))
+
+    def nonlocal_name(self, node: s.Name) -> Value:
+        if known := self._known_name(node):
+            return known
+        if node.arguments is not None:
+            return constant(Type(node.name, self.template_arguments(node)))
+        return self.unknown_name(node, self._declared(node, self.scope_type(node)))
+
+    def _known_name(self, node: s.Name) -> Value | None:
+        name, unit = node.name, self.definition.unit
+        if name in PREDEFINED:
+            return collected((key, self.placed(where, unit)) for key, where in predefined_value(name).items())
+        if scalar := canonical_type(name):
+            return constant(Type(scalar))
+        if trait := self._trait(node.scope if name in ("value", "type") and node.scope else node):
+            return trait
+        scope = self.scope_type(node)
+        if name in self.world.followed:
+            if overloads := self.overloads(node, scope):
+                return constant(FunctionRef(overloads, self.template_arguments(node), scope or self.owner))
+            if not self._declared(node, scope) and len(records := self.world.declarations.records(unit, name)) == 1:
+                return constant(Type(name, self.template_arguments(node), records[0]))
+        return self._declared_value(node, scope)
+
+    def _trait(self, node: s.Name) -> Value | None:
+        if node.name not in _SAME_TYPE + _CHOSEN_TYPE:
+            return None
+        arguments = [dict(argument) for argument in self.template_arguments(node)]
+        keys = [only_key(argument) for argument in arguments]
+        if node.name in _CHOSEN_TYPE and len(keys) == 3:
+            return arguments[1 if keys[0] else 2] if isinstance(keys[0], int) else OPAQUE_VALUE
+        names = [key.name for key in keys if isinstance(key, Type) and canonical_type(key.name)]
+        return constant(int(names[0] == names[1])) if len(names) == 2 else OPAQUE_VALUE
+
+    def scope_type(self, node: s.Name) -> Type | None:
+        """The class before `::`, if it is one that is being followed."""
+        scope = node.scope
+        if scope is None or not (scope.name in self.state.variables or scope.name in self.world.followed):
+            return None
+        key = only_key(self.value(scope))
+        return key if isinstance(key, Type) else None
+
+    def overloads(self, node: s.Name, scope: Type | None = None) -> tuple[Definition, ...]:
+        """The functions that a name means here."""
+        if scope and scope.definition:
+            return self.methods(scope, node.name)[0]
+        if node.scope and node.scope.name in self.state.variables:
+            return ()
+        visible = self.world.functions.visible(self.definition.unit, node.name)
+        if node.scope and node.scope.name:
+            named = [each for each in visible if each.function.scope[-1:] == (node.scope.name,)]
+            is_macro = node.scope.name.isupper()
+            return tuple(named or (each for each in visible if is_macro and not each.class_name))
+        own = [each for each in visible if each.class_name and each.class_name == self.definition.class_name]
+        free = [each for each in visible if not each.class_name]
+        around = self.definition.function.scope
+        enclosing = [each for each in free if each.function.scope == around[: len(each.function.scope)]]
+        return tuple(own or enclosing or free)
+
+    def methods(self, type_: Type, name: str) -> tuple[tuple[Definition, ...], Type]:
+        """A class's methods of one name, or those of its first base that has some; and the class that has them."""
+        for _ in range(_MOST_BASES):
+            if type_.definition is None:
+                break
+            unit, record = type_.definition
+            found = [each for each in self.world.functions.visible(unit, name) if each.class_name == record.name]
+            base = None if found else self._first_base(type_, unit, record)
+            if base is None:
+                return tuple(found), type_
+            type_ = base
+        return (), type_
+
+    def _first_base(self, type_: Type, unit: Unit, record: Record) -> Type | None:
+        getter = base_getter(unit, record)
+        key = getter and only_key(self.invoke(FunctionRef((getter,), (), type_), s.Other(0, 0), []))
+        return key if isinstance(key, Type) else None
+
+    def _declared(self, node: s.Name, scope: Type | None) -> list[Declared]:
+        if scope and scope.definition:
+            unit, record = scope.definition
+            return [each for each in self.world.declarations.in_file(unit, node.name) if _class_of(each) is record]
+        if node.scope and (node.scope.name in self.state.variables or node.scope.name in ("std", "")):
+            return []
+        visible = self.world.declarations.visible(self.definition.unit, node.name)
+        if node.scope:
+            named = [each for each in visible if each.owner and each.owner.name == node.scope.name]
+            return named or [each for each in visible if _class_of(each) is None and node.scope.name.islower()]
+        class_name = self.definition.class_name
+        own = [each for each in visible if (owner := _class_of(each)) and owner.name == class_name]
+        return own or [each for each in visible if _class_of(each) is None]
+
+    def _declared_value(self, node: s.Name, scope: Type | None) -> Value | None:
+        declared = self._declared(node, scope)
+        if not declared or any(each.kind == "variable" for each in declared):
+            return None
+        getters = tuple(each.getter for each in declared if each.getter)
+        if not getters:
+            return constant(node.name)
+        is_intricate = declared[0].kind == "alias" and any("<" in getter.text for getter in getters)
+        if is_intricate and node.name not in self.world.followed and not (scope and scope.definition):
+            return None
+        return self.invoke(FunctionRef(getters, self.template_arguments(node), scope or self.owner), node, [])
+
+
+def _class_of(declared: Declared) -> Record | None:
+    owner = declared.owner
+    return owner.owner if owner and owner.keyword == "enum" else owner

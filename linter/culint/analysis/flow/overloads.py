@@ -1,0 +1,112 @@
+"""Which overloads a call may mean, and what their parameters are bound to."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from culint.analysis.flow.expressions import packed
+from culint.analysis.flow.things import Frozen, FunctionRef, Type, only_key
+from culint.analysis.functions import Definition
+from culint.analysis.values import Value, constant
+from culint.cuda.scalar_types import canonical_type
+from culint.parse import syntax as s
+from culint.parse.lowering import parse_expression, parse_parameters
+
+_CONVERTIBLE = frozenset(("void", "bool"))
+
+
+class Arguments(NamedTuple):
+    """None stands for a list that is not known, such as a kernel's when a helper launches it."""
+
+    values: Sequence[Value] | None = None
+    types: Sequence[Type | None] = ()
+
+
+def viable(function: FunctionRef, arguments: Arguments) -> list[Definition]:
+    overloads = list(function.overloads)
+    if len(overloads) == 1:
+        return overloads
+    if arguments.values is not None:
+        overloads = [each for each in overloads if _takes(each.parameters, len(arguments.values))] or overloads
+    if function.arguments:
+        templates = [each for each in overloads if each.function.template_parameters is not None]
+        overloads = [each for each in templates if _is_instance(each, function.arguments) is not False]
+        exact = [each for each in overloads if _is_instance(each, function.arguments)]
+        overloads = exact or overloads
+    return [each for each in overloads if _accepts_types(each, arguments.types)] or overloads
+
+
+def _takes(parameters: s.Parameters, count: int) -> bool:
+    required = sum(parameter.value is None and not parameter.is_pack for parameter in parameters)
+    return required <= count and (count <= len(parameters) or any(parameter.is_pack for parameter in parameters))
+
+
+def _is_instance(definition: Definition, arguments: tuple[Frozen, ...]) -> bool | None:
+    """Whether an explicit specialisation is the one for these arguments. None if that is not known."""
+    if definition.function.specialization is None:
+        declared = definition.template_parameters
+        return None if len(arguments) <= len(declared) or not declared or declared[-1].is_pack else False
+    verdicts = []
+    for spelled, argument in zip(_spelled_arguments(definition.function.specialization), arguments, strict=False):
+        key = only_key(dict(argument))
+        if isinstance(spelled, s.Number) and isinstance(key, int):
+            verdicts.append(spelled.value == key)
+        elif (
+            isinstance(spelled, s.Name)
+            and isinstance(key, Type)
+            and canonical_type(spelled.name)
+            and canonical_type(key.name)
+        ):
+            verdicts.append(canonical_type(spelled.name) == key.name)
+    return False if not all(verdicts) else True if len(verdicts) == len(arguments) else None
+
+
+@cache
+def _spelled_arguments(text: str) -> tuple[s.Node, ...]:
+    call = parse_expression(f"f<{text}>()")
+    return (call.callee.arguments or ()) if isinstance(call, s.Call) and isinstance(call.callee, s.Name) else ()
+
+
+def _accepts_types(definition: Definition, types: Sequence[Type | None]) -> bool:
+    for parameter, given in zip(definition.parameters, types, strict=False):
+        wanted = canonical_type(parameter.type.name) if isinstance(parameter.type, s.Name) else None
+        is_comparable = given and wanted and canonical_type(given.name) and not {wanted, given.name} & _CONVERTIBLE
+        if parameter.is_pointer and is_comparable and given and wanted != given.name:
+            return False
+    return True
+
+
+@cache
+def _class_parameters(text: str) -> s.Parameters:
+    return parse_parameters(text, of_template=True) if text else ()
+
+
+def declared_parameters(definition: Definition) -> s.Parameters:
+    """The template parameters of a function and its class, then its own parameters."""
+    owner = definition.function.owner
+    of_class = _class_parameters(owner.template_parameters or "") if owner else ()
+    return (*of_class, *definition.template_parameters, *definition.parameters)
+
+
+def bindings(definition: Definition, function: FunctionRef, arguments: Arguments) -> dict[str, Value]:
+    """The parameters whose values the call gives."""
+    bound: dict[str, Value] = {}
+    owner = function.owner
+    if owner and owner.definition and owner.definition[1] is definition.function.owner:
+        _bind(bound, _class_parameters(owner.definition[1].template_parameters or ""), [*map(dict, owner.arguments)])
+    _bind(bound, definition.template_parameters, [*map(dict, function.arguments)])
+    deducible = {parameter.names[0] for parameter in definition.template_parameters if parameter.names} - bound.keys()
+    for parameter, given in zip(definition.parameters, arguments.types, strict=False):
+        if given and isinstance(parameter.type, s.Name) and parameter.type.name in deducible:
+            bound.setdefault(parameter.type.name, constant(given))
+    if arguments.values is not None:
+        _bind(bound, definition.parameters, arguments.values)
+    return bound
+
+
+def _bind(bound: dict[str, Value], parameters: s.Parameters, values: Sequence[Value]) -> None:
+    for index, parameter in enumerate(parameters):
+        if parameter.names and parameter.is_pack:
+            bound[parameter.names[0]] = packed(list(values[index:]))
+        elif parameter.names and index < len(values):
+            bound[parameter.names[0]] = values[index]

@@ -1,0 +1,61 @@
+"""What a value can be besides a number, a tuple or an enumerator's name."""
+
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import Struct
+
+from culint.analysis.bodies import Code
+from culint.analysis.functions import Definition
+from culint.analysis.truth import Layered
+from culint.analysis.unit import Unit
+from culint.analysis.values import NonNull, Value
+from culint.parse import syntax as s
+from culint.parse.outline import Record
+
+if TYPE_CHECKING:
+    from culint.analysis.flow.interpreter import Interpreter
+
+Frozen: TypeAlias = frozenset[tuple[Hashable, Layered]]
+
+
+def frozen(value: Value) -> Frozen:
+    return frozenset(value.items())
+
+
+def only_key(value: Value) -> Hashable | None:
+    """What a value is, if it is the same everywhere."""
+    return next(iter(value)) if len(value) == 1 else None
+
+
+class Type(Struct, frozen=True, cache_hash=True):
+    """A type, or any other name that nothing is known about."""
+
+    name: str
+    arguments: tuple[Frozen, ...] = ()
+    definition: tuple[Unit, Record] | None = None
+
+    def nested(self) -> Iterator["Type"]:
+        """Itself and the types among its arguments, at any depth."""
+        yield self
+        for argument in self.arguments:
+            for key, _ in argument:
+                if isinstance(key, Type):
+                    yield from key.nested()
+
+
+class FunctionRef(Struct, NonNull, frozen=True, cache_hash=True):
+    overloads: tuple[Definition, ...]
+    arguments: tuple[Frozen, ...] = ()  # explicit template arguments
+    owner: Type | None = None
+
+
+class Closure(Struct, NonNull, eq=False):
+    node: s.Lambda
+    code: Code
+    creator: "Interpreter"
+    variables: dict[str, Value]
+
+
+class Pack(Struct, frozen=True):
+    items: tuple[Frozen, ...]

@@ -1,0 +1,83 @@
+"""What all the interpreters of one analysis share."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, structs
+
+from culint.analysis.declarations import declarations_of
+from culint.analysis.flow.branching import Decision, doubted
+from culint.analysis.flow.state import State
+from culint.analysis.functions import Definition, functions_of
+from culint.analysis.truth import Layered
+from culint.analysis.unit import Unit
+from culint.analysis.values import Value
+from culint.cuda.configs import Configs
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.analysis.project import Project
+
+MAX_CALL_DEPTH = 40
+# For one function that is run from the top, with all that it calls.
+MAX_CALLS = 3000
+
+
+class Event(Struct, gc=False):
+    """Something of note that a function does, itself or through the functions that it calls."""
+
+    what: Hashable
+    span: Span
+    reach: Layered
+    is_gated: bool
+    by_configuration: bool | None
+    decisions: tuple[Decision, ...]  # those met on the way
+    calls: tuple[tuple[Span, Definition], ...] = ()  # from the outside in: each call, and what it calls
+
+    def seen_from(self, caller: State, decisions: list[Decision], call: tuple[Span, Definition]) -> "Event":
+        return structs.replace(
+            self,
+            reach=doubted(self.reach & caller.path, caller.wary if self.is_gated else 0),
+            is_gated=self.is_gated or caller.is_gated,
+            by_configuration=caller.by_configuration if self.by_configuration is None else self.by_configuration,
+            decisions=(*decisions, *self.decisions),
+            calls=(call, *self.calls),
+        )
+
+
+class Outcome(Struct, gc=False):
+    """What a call does in every configuration, whatever path the caller is on."""
+
+    result: Value
+    returns: Layered
+    stopped: Configs  # where it may not return
+    wary: Configs
+    worked: Configs
+    outputs: dict[str, Value]  # the last values of parameters that are pointers or references
+    events: list[Event]
+    decisions: list[Decision]
+    callees: set[Definition]
+
+
+class World:
+    def __init__(self, project: "Project", followed: set[str]) -> None:
+        self.project = project
+        self.functions = functions_of(project)
+        self.declarations = declarations_of(project)
+        # The functions, classes and aliases that lead to what the analysis looks for.
+        self.followed = followed
+        self.outcomes: dict[Hashable, Outcome | None] = {}
+        self.depth = 0
+        self.calls_left = MAX_CALLS
+
+    def may_call(self, unit: Unit) -> bool:
+        if not self.depth:
+            self.calls_left = MAX_CALLS
+        self.calls_left -= 1
+        if self.calls_left < 0 or self.depth >= MAX_CALL_DEPTH:
+            limits = f"{MAX_CALLS:,} calls or {MAX_CALL_DEPTH} levels"
+            self.project.limits_hit.add(
+                f"some calls were not followed: they pass the limit of {limits} from one function"
+            )
+            return False
+        return True

@@ -1,0 +1,45 @@
+"""The GPU's capability as values, and what users state about it."""
+
+import re
+from functools import cache
+
+from culint.analysis.evaluator import Evaluator
+from culint.analysis.truth import Truth, surely
+from culint.analysis.values import OPAQUE_VALUE, NonNull, Value, binary, collected, constant, truth_of
+from culint.cuda.configs import OF_TARGET
+from culint.cuda.toolkits import FUTURE_GPU, GPUS
+from culint.parse import syntax as s
+from culint.parse.lowering import parse_expression
+
+_COLUMNS = [(gpu.capability, surely(OF_TARGET[gpu])) for gpu in (*GPUS, FUTURE_GPU)]
+MAJOR: Value = collected((capability.major, where) for capability, where in _COLUMNS)
+MINOR: Value = collected((capability.minor, where) for capability, where in _COLUMNS)
+PARTS = {"major": MAJOR, "minor": MINOR}
+
+ASSUMPTION = re.compile(r"culint:\s*assume\[([^\]\n]*)\]")
+
+
+class Properties(NonNull):
+    """A `cudaDeviceProp`."""
+
+
+PROPERTIES = Properties()
+PROPERTIES_VALUE = constant(PROPERTIES)
+
+
+class _Stated(Evaluator):
+    def operand(self, node: s.Node) -> Value:
+        if isinstance(node, s.Name) and node.name == "sm":
+            return binary("+", binary("*", MAJOR, constant(10)), MINOR)
+        return PARTS.get(node.name, OPAQUE_VALUE) if isinstance(node, s.Name) else OPAQUE_VALUE
+
+
+@cache
+def stated_value(text: str) -> Value:
+    """An expression of `major`, `minor` and `sm`, from the settings or a comment."""
+    tree = parse_expression(text)
+    return OPAQUE_VALUE if tree is None else _Stated().value(tree)
+
+
+def stated_truth(text: str) -> Truth:
+    return truth_of(stated_value(text))

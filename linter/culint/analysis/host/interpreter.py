@@ -1,0 +1,299 @@
+"""Host code, run on every pair of toolkit and GPU: where capabilities come from, and which unknowns to distrust."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from culint.analysis.declarations import Declared
+from culint.analysis.flow.branching import Decision, place_of
+from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
+from culint.analysis.flow.state import State
+from culint.analysis.flow.things import Frozen, FunctionRef, frozen, only_key
+from culint.analysis.flow.world import World
+from culint.analysis.functions import Definition
+from culint.analysis.host.capability import ASSUMPTION, PARTS, PROPERTIES, PROPERTIES_VALUE, stated_truth, stated_value
+from culint.analysis.host.readers import readers_of
+from culint.analysis.includes import nearness
+from culint.analysis.project import Project
+from culint.analysis.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, Truth, by_default, possibly, surely
+from culint.analysis.unit import Unit
+from culint.analysis.values import (
+    ANY_VALUE,
+    OPAQUE,
+    OPAQUE_VALUE,
+    VERDICT_VALUE,
+    Value,
+    collected,
+    is_unknown,
+    truth_of,
+)
+from culint.cuda import idioms
+from culint.cuda.configs import EVERY_GPU, Configs, on_every_gpu, varies_by_target
+from culint.parse import syntax as s
+from culint.parse.lexical import WORD
+
+_PROPERTY_HOLDERS = ("prop", "dev", "gpu", "info", "cap", "cc")
+_FINE_GRAINED = 6  # a value with this many alternatives is a capability, not a choice made by one
+_GPU_COLUMNS = surely(EVERY_GPU)
+
+
+class Write(NamedTuple):
+    """A value that depends on the GPU, put where other functions can read it."""
+
+    name: str
+    value: Frozen
+
+
+class HostInterpreter(Calls):
+    universe = EVERY_GPU
+
+    def passes(self) -> Layered:
+        return surely(self.definition.unit.build.host_pass)
+
+    def placed(self, where: Layered, unit: Unit) -> Layered:
+        return _GPU_COLUMNS if where == ALWAYS else on_every_gpu(where, surely(unit.build.host_pass))
+
+    def arm_truth(self, index: int) -> Truth:
+        """A switch may turn code on, but is not trusted to take a check away."""
+        truth = super().arm_truth(index)
+        return Truth(truth.true, truth.false & ~FREE_LAYER | surely(by_default(truth.false)))
+
+    def enter(self) -> None:
+        self._assume()
+        for initialiser in self.definition.member_initialisers():
+            self.code, body = initialiser, self.code
+            self.execute(initialiser.tree)
+            self.code = body
+
+    def _assume(self) -> None:
+        unit, function = self.definition.unit, self.definition.function
+        if not unit.mentions("assume"):
+            return
+        code = unit.outline.code
+        above = max(code.rfind(";", 0, function.start), code.rfind("}", 0, function.start)) + 1
+        for assumption in ASSUMPTION.finditer(unit.source.text, above, function.end):
+            truth = stated_truth(assumption[1])
+            self.decisions.append(Decision(unit.span(*assumption.span()), possibly(truth.true), possibly(truth.false)))
+            self.state.path &= truth.true
+
+    def reads_capability(self, value: Value) -> bool:
+        here = possibly(self.state.path)
+        return PROPERTIES in value or (
+            len(value) > 1 and any(varies_by_target(where & here, here) for where in value.values())
+        )
+
+    def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
+        for one, other in ((left, right), (right, left)):
+            if (
+                len(one) >= _FINE_GRAINED
+                and any(map(is_unknown, other))
+                and are_known([one])
+                and self.reads_capability(one)
+            ):
+                return OPAQUE_VALUE  # a capability against a threshold that is not in sight
+        return super().operation(node, left, right)
+
+    def unknown_parameter(self, parameter: s.Declare, is_of_template: bool) -> Value:
+        if isinstance(parameter.type, s.Name) and parameter.type.name in idioms.PROPERTIES_TYPES:
+            return PROPERTIES_VALUE
+        return OPAQUE_VALUE if idioms.sounds_like_capability(parameter.names[0]) else ANY_VALUE
+
+    def uninitialised(self, node: s.Declare) -> Value:
+        return self.unknown_parameter(node, False)
+
+    def unknown_output(self, place: str) -> Value:
+        return OPAQUE_VALUE if idioms.sounds_like_capability(place.rpartition(".")[2]) else ANY_VALUE
+
+    def unknown_name(self, node: s.Name, declared: list[Declared]) -> Value:
+        if stored := self._stored(node.name):
+            return stored
+        getters = tuple(each.getter for each in declared if each.getter)
+        if getters and self.reads_capability(first := self.invoke(FunctionRef(getters), node, [])):
+            return first
+        is_trait = node.scope is not None and node.scope.name in self.state.variables
+        return OPAQUE_VALUE if is_trait or idioms.sounds_like_capability(node.name) else VERDICT_VALUE
+
+    def member_of(self, owner: Hashable, node: s.Member) -> Value:
+        name = node.member.name
+        if owner is PROPERTIES:
+            return PARTS.get(name, OPAQUE_VALUE)  # shared memory and the like tell GPUs apart too
+        if stored := self._stored(name):
+            return stored
+        holder = (place_of(node.owner) or (callee_name(node.owner) if isinstance(node.owner, s.Call) else "")).lower()
+        if name in PARTS and any(word in holder for word in _PROPERTY_HOLDERS):
+            return PARTS[name]
+        is_suspect = owner is OPAQUE or (type(owner) is tuple and not are_known([dict.fromkeys(owner, 0)]))
+        return OPAQUE_VALUE if is_suspect or idioms.sounds_like_capability(name) else ANY_VALUE
+
+    def wrote(self, target: s.Node, value: Value) -> None:
+        place = place_of(target)
+        is_local = isinstance(target, s.Name) and target.name in self.types
+        path = possibly(self.state.path)
+        if place and not is_local and self.is_recording_writes:
+            depends = self.reads_capability(value) or (varies_by_target(path, self.universe) and are_known([value]))
+            if depends:
+                self.note(Write(place.rpartition(".")[2], frozen(value)), self.code.span(target))
+
+    is_recording_writes = False
+
+    def _stored(self, name: str) -> Value | None:
+        """What functions that read the capability keep in members or globals of this name."""
+        writers = readers_of(self.world.project).writers.get(name)
+        if not writers:
+            return None
+        stores = self.world.project.shared(_Stores)
+        found = stores.of(name, writers, self.definition.unit)
+        if found is None:
+            return None
+        self.decisions += found.decisions
+        return found.value
+
+    def special_call(self, name: str, node: s.Call, is_statement: bool) -> Value | None:
+        arguments = node.arguments
+        if stated := dict(self.definition.unit.options.capability_helpers).get(name):
+            return stated_value(stated)
+        if name in idioms.PROPERTIES_GETTERS:
+            return PROPERTIES_VALUE
+        if name in idioms.PROPERTIES_FILLERS and arguments:
+            self.store(arguments[0], PROPERTIES_VALUE)
+        elif name in idioms.ATTRIBUTE_GETTERS and len(arguments) > 1:
+            attribute = self.value(arguments[1])
+            self.store(
+                _pointee(arguments[0]), PARTS.get(idioms.ATTRIBUTES.get(str(only_key(attribute)), ""), OPAQUE_VALUE)
+            )
+        elif name == idioms.CAPABILITY_GETTER and len(arguments) > 1:
+            self.store(_pointee(arguments[0]), PARTS["major"])
+            self.store(_pointee(arguments[1]), PARTS["minor"])
+        elif name == idioms.FUNCTION_ATTRIBUTES and arguments:
+            self.store(_pointee(arguments[0]), OPAQUE_VALUE)
+        else:
+            return None
+        return {0: ALWAYS}
+
+    def nonlocal_name(self, node: s.Name) -> Value:
+        if node.name in idioms.ATTRIBUTES:
+            return {node.name: ALWAYS}
+        if node.name in ("cudaSuccess", "CUDA_SUCCESS"):
+            return {0: ALWAYS}
+        return OPAQUE_VALUE if node.name == "__CUDA_ARCH_LIST__" else super().nonlocal_name(node)
+
+    def _carries_something(self, arguments: list[Value]) -> bool:
+        return any(map(self.reads_capability, arguments)) or any(True for _ in callables_in(arguments))
+
+    def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
+        if name in readers_of(self.world.project).names or self._carries_something(arguments):
+            return True
+        return idioms.sounds_like_capability(name) or not (is_statement or is_method or name.isupper())
+
+    def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
+        readers = readers_of(self.world.project)
+        if self._carries_something(arguments) or any(map(readers.may_read, overloads)):
+            return True
+        return not is_statement and is_small(overloads) and are_known(arguments)
+
+    def unsure_of_overload(self, state: State, overloads: Sequence[Definition]) -> Configs:
+        """Overloads of one function are chosen by the data's type, which may be any."""
+        is_one_family = len({each.function.scope for each in overloads}) == 1
+        return state.wary if is_one_family else self.universe
+
+    def unfollowed_call(self, node: s.Call, arguments: list[Value], is_resolved: bool, is_statement: bool) -> Value:
+        name = callee_name(node)
+        self.call_back(node, arguments)
+        self.forget_outputs(node)
+        if is_resolved:
+            return ANY_VALUE
+        informed = [value for value in arguments if self.reads_capability(value)]
+        is_suspect = idioms.sounds_like_capability(name) and not name.startswith("cu")
+        if is_statement and not idioms.NEVER_A_CHECK.fullmatch(name) and not isinstance(node.callee, s.Member):
+            self._doubt_unseen_check(name, arguments, informed, is_suspect)
+        if (
+            informed
+            or is_suspect
+            or any(OPAQUE in value for value in arguments if idioms.SOUNDS_LIKE_CHECK.search(name))
+        ):
+            return OPAQUE_VALUE
+        return ANY_VALUE if isinstance(node.callee, s.Member) or name.startswith("cu") else VERDICT_VALUE
+
+    def _doubt_unseen_check(self, name: str, arguments: list[Value], informed: list[Value], is_suspect: bool) -> None:
+        sounds_like_check = idioms.SOUNDS_LIKE_CHECK.search(name)
+        if (
+            sounds_like_check
+            and arguments
+            and arguments[0].keys() <= {0, 1, OPAQUE}
+            and "ERROR" not in name
+            and "_IF" not in name
+        ):
+            truth = truth_of(arguments[0])
+            self.doubt(
+                possibly(truth.false) if informed else possibly(truth.false & ~truth.true) if self.varying_path() else 0
+            )
+        elif (
+            informed
+            or is_suspect
+            or (sounds_like_check and self.varying_path())
+            or (name.isupper() and sounds_like_check and not arguments)
+        ):
+            self.doubt(self.universe)
+
+    def varying_path(self) -> bool:
+        """Whether this is the whole of a branch that only some GPUs take, where an unseen call may be the refusal."""
+        return bool(self.state.by_configuration)
+
+    def unparsed(self, node: s.Unparsed) -> None:
+        super().unparsed(node)
+        for word in WORD.findall(node.text):
+            if self.reads_capability(self.state.variables.get(word, ANY_VALUE)) or word in PARTS:
+                self.doubt(self.universe)
+
+
+def _pointee(node: s.Node) -> s.Node:
+    return node.operand if isinstance(node, s.Unary) and node.operator == "&" else node
+
+
+class _WriteRecorder(HostInterpreter):
+    is_recording_writes = True
+
+
+class _Stored(NamedTuple):
+    value: Value
+    decisions: tuple[Decision, ...]
+
+
+class _Stores:
+    def __init__(self, project: Project) -> None:
+        self._world = World(project, set())
+        self._found: dict[tuple[str, tuple[Definition, ...]], _Stored | None] = {}
+
+    def of(self, name: str, writers: list[Definition], reader: Unit) -> _Stored | None:
+        closest = max(nearness(reader, writer.unit) for writer in writers)
+        related = tuple(writer for writer in writers if nearness(reader, writer.unit) >= closest - 1)
+        if (name, related) not in self._found:
+            self._found[name, related] = None  # a copy from the same member says nothing
+            self._found[name, related] = self._gather(name, related)
+        return self._found[name, related]
+
+    def _gather(self, name: str, writers: tuple[Definition, ...]) -> _Stored | None:
+        outcomes = (_WriteRecorder.outcome(self._world, writer, {}) for writer in writers)
+        writes = [
+            e
+            for outcome in outcomes
+            if outcome
+            for e in outcome.events
+            if isinstance(e.what, Write) and e.what.name == name
+        ]
+        if not writes:
+            return None
+        value = collected(
+            (key, where & surely(possibly(e.reach)))
+            for e in writes
+            if isinstance(e.what, Write)
+            for key, where in e.what.value
+        )
+        seen = disputed = 0
+        for where in value.values():
+            disputed |= seen & possibly(where)
+            seen |= possibly(where)
+        unsure = surely(disputed | EVERY_GPU & ~seen)
+        value = collected(
+            (*((key, where & (POSSIBLE_LAYER | ~unsure)) for key, where in value.items()), (OPAQUE, unsure))
+        )
+        return _Stored(value, writes[0].decisions[-3:])

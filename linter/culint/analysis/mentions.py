@@ -1,0 +1,135 @@
+"""Who mentions a function, found by name: the call graph in reverse, before anything is parsed."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.analysis.functions import Definition, functions_of
+from culint.analysis.truth import possibly
+from culint.analysis.unit import Unit
+from culint.parse.lexical import occurrences
+from culint.parse.outline import Record
+
+if TYPE_CHECKING:
+    from culint.analysis.project import Project
+
+# Methods by which a functor is entered. Their users name the class instead.
+ENTRY_METHODS = ("operator()", "invoke", "run", "Run", "call", "launch", "apply")
+
+_DECLARED_NAME = re.compile(r"\busing\s+(\w+)\s*=|(\w+)\s*(?:\[[^\]]*\]\s*)*=(?!=)|\btypedef\b.*?(\w+)\s*$", re.DOTALL)
+_TEMPLATE_HEAD = re.compile(r"\s*template\s*<.*?>\s*(?=using|static|constexpr|inline)", re.DOTALL)
+_MOST_NAMES_ON_THE_WAY = 200
+
+
+class Mention(NamedTuple):
+    unit: Unit
+    offset: int
+    user: Definition | None  # None outside any function, as in an explicit instantiation
+
+
+class Found(NamedTuple):
+    mentions: list[Mention]
+    names: set[str]  # the word, and the macros, aliases and classes through which it is used
+
+
+class Mentions:
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self._functions = functions_of(project)
+        self._of_definition: dict[Definition, Found] = {}
+        self._of_word: dict[tuple[str, Unit, bool], Found] = {}
+
+    def of(self, definition: Definition) -> Found:
+        if definition not in self._of_definition:
+            self._of_definition[definition] = self._find(definition)
+        return self._of_definition[definition]
+
+    def users(self, definition: Definition) -> list[Definition]:
+        users = (mention.user for mention in self.of(definition).mentions)
+        return [user for user in dict.fromkeys(users) if user and user is not definition]
+
+    def climb(
+        self, starts: Iterable[Definition], follows: Callable[[Definition, Definition], bool], depth: int
+    ) -> tuple[list[Definition], set[str]]:
+        """The functions that lead to some, through each step from a callee to its user that `follows` accepts.
+
+        Also the names by which they do so.
+        """
+        reached = dict.fromkeys(starts)
+        names = {definition.name for definition in reached}
+        wave = list(reached)
+        for _ in range(depth):
+            steps = [(callee, user) for callee in wave for user in self.users(callee) if user not in reached]
+            names.update(*(self.of(callee).names for callee in wave))
+            wave = list(dict.fromkeys(user for callee, user in steps if follows(callee, user)))
+            reached.update(dict.fromkeys(wave))
+        return list(reached), names | {definition.name for definition in wave}
+
+    def _find(self, definition: Definition) -> Found:
+        unit, name, class_name = definition.unit, definition.name, definition.class_name
+        is_linked = not unit.is_header and not definition.is_file_local
+        if class_name and (name in ENTRY_METHODS or name == class_name):
+            return self.of_word(class_name, unit, is_linked and definition.function.owner is None)
+        if not name.isidentifier():
+            return Found([], {name})
+        found = self.of_word(name, unit, is_linked)
+        return Found([mention for mention in found.mentions if self._may_mean(mention, definition)], found.names)
+
+    def _may_mean(self, mention: Mention, definition: Definition) -> bool:
+        unit, class_name = mention.unit, definition.class_name
+        if class_name:
+            return unit is definition.unit or unit.mentions(class_name)
+        is_included = self._project.includes.closure(unit) & definition.unit.bit
+        return bool(is_included) or definition in self._functions.visible(unit, definition.name)
+
+    def of_word(self, word: str, origin: Unit, is_linked: bool = False) -> Found:
+        """The uses of a name that `origin` declares. One that `is_linked` may be used without including that file."""
+        key = (word, origin, is_linked)
+        if key not in self._of_word:
+            found = self._of_word[key] = Found([], {word})
+            pending = [key]
+            while pending and len(found.names) < _MOST_NAMES_ON_THE_WAY:
+                name, declarer, linked = pending.pop()
+                for unit in self._project.mentioning(name) if linked else self._holders(name, declarer):
+                    for carrier in self._search(name, unit, found.mentions):
+                        if carrier not in found.names:
+                            found.names.add(carrier)
+                            pending.append((carrier, unit, False))
+        return self._of_word[key]
+
+    def _holders(self, word: str, origin: Unit) -> list[Unit]:
+        ancestors = self._project.includes.ancestors(origin)
+        return self._project.mentioning_among(word, ancestors)
+
+    def _search(self, word: str, unit: Unit, mentions: list[Mention]) -> Iterator[str]:
+        """Add a file's mentions of a word, and yield the names that carry it further."""
+        for define in unit.summary.defines:
+            if define.body and word in define.body and any(True for _ in occurrences(word, define.body)):
+                yield define.name
+        for offset in occurrences(word, unit.outline.code):
+            if not possibly(self._project.presence.at(unit, offset)):
+                continue
+            if users := self._functions.at(unit, offset):
+                is_own_name = len(users) == 1 and users[0].name == word and offset < users[0].function.body_start
+                mentions += () if is_own_name else (Mention(unit, offset, user) for user in users)
+                continue
+            mentions.append(Mention(unit, offset, None))
+            yield from _carriers(unit, offset)
+
+
+def _carriers(unit: Unit, offset: int) -> Iterator[str]:
+    """The alias, variable or class whose declaration holds an offset."""
+    outline = unit.outline
+    record: Record | None = outline.record_at(offset)
+    if record and offset < record.body_start:
+        yield record.name
+        return
+    start, end = outline.statement_around(offset)
+    head = _TEMPLATE_HEAD.match(outline.code, start, offset)
+    if declared := _DECLARED_NAME.search(outline.code[head.end() if head else start : end]):
+        if "template" not in outline.code[head.end() if head else start : offset]:
+            yield record.name if record else declared[declared.lastindex or 0]
+
+
+def mentions_of(project: "Project") -> Mentions:
+    return project.shared(Mentions)

@@ -1,0 +1,34 @@
+"""The built-in and toolkit types that template arguments choose between, under one name each."""
+
+_SPELLINGS = {
+    "float": (),
+    "double": (),
+    "bool": (),
+    "char": (),
+    "void": (),
+    "int": ("int32_t",),
+    "unsigned": ("uint32_t", "unsignedint"),
+    "int64_t": (),
+    "uint64_t": (),
+    "int16_t": ("short",),
+    "uint16_t": ("unsignedshort",),
+    "int8_t": ("signedchar",),
+    "uint8_t": ("unsignedchar",),
+    "float2": (),
+    "float4": (),
+    "__half": ("half", "__nv_half", "nv_half"),
+    "__half2": ("half2",),
+    "__nv_bfloat16": ("nv_bfloat16",),
+    "__nv_bfloat162": ("nv_bfloat162",),
+    "__nv_fp8_e4m3": (),
+    "__nv_fp8_e5m2": (),
+    "half_t": (),
+    "bfloat16_t": (),
+    "Half": (),
+    "BFloat16": (),
+}
+_CANONICAL = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
+
+
+def canonical_type(name: str) -> str | None:
+    return _CANONICAL.get(name)
