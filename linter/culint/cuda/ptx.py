@@ -60,7 +60,7 @@ class Table:
             return None
         accepted = DEVICE
         for requirement in requirements:
-            accepted &= union(clause.configs for clause in _clauses(requirement))
+            accepted &= _meeting(requirement)
         return accepted or None  # What nothing accepts is a mistake that no guard would mend.
 
     def minimum_isa(self, form: Form, target: Target) -> Version | None:
@@ -126,8 +126,12 @@ def _read_rule(words: list[str], requirement: str) -> _Rule:
 
 
 @cache
-def _clauses(requirement: str) -> tuple[_Clause, ...]:
-    return tuple(map(_read_clause, requirement.split("; ")))
+def _meeting(requirement: str) -> Configs:
+    return union(clause.configs for clause in _clauses(requirement))
+
+
+def _clauses(requirement: str) -> list[_Clause]:
+    return [_read_clause(text) for text in requirement.split("; ")]
 
 
 @cache

@@ -1,18 +1,21 @@
 """A PTX instruction reduced to what decides where it is valid, and the words in which the table states that."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _TYPE = re.compile(
     r"(?:[bsuf]|bf|tf)(?P<bits>\d+)(?:x(?P<lanes>\d+))?(?:_p\d+)?|u?e\dm\d(?:p4)?(?:x\d)?|s2f6x2|ti16|pred",
 )
+_as_type = lru_cache(maxsize=1 << 10)(_TYPE.fullmatch)
 _SPACES = frozenset(("global", "shared", "shared::cta", "shared::cluster"))
 _VECTOR_LENGTHS = {"v2": 2, "v4": 4, "v8": 8}
-# Elsewhere an operand's kind follows from the modifiers, and a rule about it would be a coincidence.
+_ENUMERATED_FIELDS = frozenset(("elemtype", "swizzle_mode"))
 _TELLING_OPERANDS = {
     "cp": ("pred",),
     "mbarrier": ("sink", "pair"),
     "tcgen05": ("pred",),
+    "tex": ("pair",),
 }
 
 
@@ -24,14 +27,15 @@ class Form(NamedTuple):
 
     opcode: str
     modifiers: tuple[str, ...] = ()
-    # Each is "address", "vector", "pair", "sink", a register's type ("pred", "b32") or "". None if a macro hides some.
+    # Each is "address", "vector", "pair", "sink", a register's type ("pred", "b32"), a small number or "".
+    # None if a macro hides some.
     operands: tuple[str, ...] | None = None
     # False if a macro may hide more modifiers.
     complete: bool = True
 
 
 def is_type(modifier: str) -> bool:
-    return _TYPE.fullmatch(modifier) is not None
+    return _as_type(modifier) is not None
 
 
 def features(form: Form) -> frozenset[str]:
@@ -40,7 +44,7 @@ def features(form: Form) -> frozenset[str]:
     Modifiers may come in any order, except that types, and state spaces, are told apart by their order (`@2`).
     """
     found = set(form.modifiers)
-    types = [match for match in map(_TYPE.fullmatch, form.modifiers) if match]
+    types = [match for match in map(_as_type, form.modifiers) if match]
     if form.complete:
         for ordered in ([match[0] for match in types], [word for word in form.modifiers if word in _SPACES]):
             if len(ordered) > 1:
@@ -50,10 +54,18 @@ def features(form: Form) -> frozenset[str]:
         found.update(f"bits={_VECTOR_LENGTHS[word] * element_bits}" for word in found & _VECTOR_LENGTHS.keys())
     if form.operands is not None:
         found.add(f"operands={len(form.operands)}")
-        telling = ("b32",) if form.opcode == "st" and "bulk" in found else _TELLING_OPERANDS.get(form.opcode, ())
         found.update(
             f"op{position}={kind}"
             for position, kind in enumerate(form.operands, 1)
-            if kind in telling and (kind != "b32" or position == 2)
+            if kind and _is_telling(form, position, kind)
         )
     return frozenset(found)
+
+
+def _is_telling(form: Form, position: int, kind: str) -> bool:
+    """Most operands follow from the modifiers, and a rule about one of those would be a coincidence."""
+    if form.opcode == "st":
+        return (position, kind) == (2, "b32") and "bulk" in form.modifiers
+    if form.opcode == "tensormap":
+        return kind.isdigit() and not _ENUMERATED_FIELDS.isdisjoint(form.modifiers)
+    return kind in _TELLING_OPERANDS.get(form.opcode, ())

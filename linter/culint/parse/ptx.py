@@ -19,7 +19,7 @@ _STATEMENT = re.compile(
       | \0++ (?=[\s{};@])                   # a macro that stands alone
       | \.(?:loc|file)\b [^\n;]*+           # directives that end with their line
     )*+
-    (?P<name> [\w\0] (?: [\w.\0]++ | :(?::|(?=\d)) | %\d++ | \s++(?=\.[A-Za-z]) )*+ )?+
+    (?P<name> [\w\0] (?: [\w.\0]++ | :(?::|(?=\d)) | %\d++(?!\s*+,) | \s++(?=\.[A-Za-z]) )*+ )?+
     (?P<operands> [^;]*+ )
     """,
     re.VERBOSE | re.ASCII,
@@ -60,8 +60,8 @@ def instructions(template: str, constraints: Sequence[str] = ()) -> list[Instruc
         if not head:
             continue
         name, opcode, modifiers, complete = head
-        # A macro at the end of the name, or before the operands, may hold modifiers and operands alike.
-        hidden = spelled.endswith(UNKNOWN) or UNKNOWN in operands
+        # A macro in the name, or before the operands, may hold modifiers and operands alike.
+        hidden = UNKNOWN in spelled or UNKNOWN in operands
         complete = complete and not operands.lstrip().startswith(UNKNOWN)
         kinds = None if hidden else _operand_kinds(operands, registers)
         if not kinds and statement.end() == len(template):
@@ -110,4 +110,6 @@ def _operand_kinds(operands: str, registers: dict[str, str]) -> tuple[str, ...]:
 def _kind(operand: str, registers: dict[str, str]) -> str:
     if "|" in operand:
         return "pair"
+    if len(operand) <= 2 and operand.isdigit():
+        return operand
     return _KIND_OF_GROUP.get(operand) or (_declared_kind(operand.lstrip("!%"), registers) if registers else "")
