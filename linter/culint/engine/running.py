@@ -1,7 +1,7 @@
 """Running the selected rules on a project."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
@@ -14,13 +14,15 @@ from culint.engine.sieve import Sieve
 from culint.engine.suppressions import Audit
 from culint.engine.workers import in_parallel, worker_count
 from culint.engine.workspace import Workspace
+from culint.parse.summary import Summary
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
-_FILES_FOR_A_WORKER = 150
-_FILES_IN_A_RUN = 25
+# A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
+_WEIGHT_FOR_A_WORKER = 80_000
+_RUNS_FOR_A_WORKER = 48
 
 
 class _Share(Struct):
@@ -69,11 +71,6 @@ def run_rules(workspace: Workspace) -> Outcome:
 def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[str]) -> list[_Share]:
     if not rules:
         return []
-    workers = max(1, min(worker_count(), len(paths) // _FILES_FOR_A_WORKER))
-    # Neighbours share headers, so each worker takes short runs of them.
-    shares: list[list[str]] = [[] for _ in range(workers)]
-    for number, path in enumerate(paths):
-        shares[number // _FILES_IN_A_RUN % workers].append(path)
     parent = os.getpid()
 
     def run_share(share_paths: list[str]) -> _Share:
@@ -95,7 +92,23 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         share.decided, share.undecided = dict(project.decided), dict(project.undecided)
         return share
 
-    return in_parallel(run_share, [share for share in shares if share], _Share, workers)
+    shares = _shared_out(paths, workspace.summaries)
+    return in_parallel(run_share, shares, _Share, len(shares))
+
+
+def _shared_out(paths: list[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
+    """A like amount of work for each worker, in short runs of neighbours, since those share headers."""
+    weights = [len(summaries[path].words) if path in summaries else 0 for path in paths]
+    total = sum(weights)
+    workers = max(1, min(worker_count(), total // _WEIGHT_FOR_A_WORKER))
+    shares: list[list[str]] = [[] for _ in range(workers)]
+    loads, current = [0] * workers, 0
+    for path, weight in zip(paths, weights, strict=True):
+        shares[current].append(path)
+        loads[current] += weight
+        if loads[current] - min(loads) > total // (workers * _RUNS_FOR_A_WORKER):
+            current = loads.index(min(loads))
+    return [share for share in shares if share]
 
 
 def _what_is_known(project: "Project") -> Iterator[tuple[str, tuple[bool, bool]]]:
