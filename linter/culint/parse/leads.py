@@ -19,19 +19,25 @@ _NEAR = 160
 
 # This reads the text backwards: a declaration is told from a subscript by what stands before the bracket.
 _ARRAY_NAME = re.compile(
-    r"\[[ \t]*+(?!otua\b)\w++(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
+    r"\[[ \t]*+(?!otua\b|tsnoc\b)\w++(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
 )
 _TYPE_AND_NAME = re.compile(r"\s*(?:/\*.*\*/\s*|\[\[.*\]\]\s*)?(?:>|[\w:]++(?:[\s*&]|<.*>))[^\"/+|?]*")
 _DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,={]|__attribute__|[A-Z_]{4})")
-_NOT_A_VARIABLE = re.compile(r"\bsizeof\s*\((?:[^()]|\([^()]*\))*\)|\w+\s*(?:<[^<>]*>\s*)?::|\b\d\w*")
+_NOT_A_VARIABLE = re.compile(
+    r"\bsizeof\s*(?:\.\.\.)?\((?:[^()]|\([^()]*\))*\)|(?:\w+\s*(?:<[^<>]*>\s*)?::)+\w+\b(?!\s*[(:<])|\b\d\w*|(?:\.|->)\w+"
+)
+_NAMED_AS_CONSTANT = re.compile(r"k[A-Z]\w*|[A-Z0-9_]{4,}")
+_INITIALISED_CONSTANT = re.compile(r"\bconst\b[\w\s:]*$")
 _NOT_AUTOMATIC = frozenset(
     ("return", "else", "delete", "new", "case", "throw", "co_return", "do", "goto", "and", "or", "not", "operator",
      "static", "extern", "constexpr", "__shared__", "__constant__", "using")
 )  # fmt: skip
-_FIXED_AT_COMPILE_TIME = re.compile(r"\bconstexpr\b[^;(){}=]*$|\btemplate\s*<[^;(){}]*$|\bdefine\s+$|\benum\b[^;}]*$")
+_FIXED_AT_COMPILE_TIME = re.compile(r"\bconstexpr\b[^;(){}=]*$|\btemplate\s*<[^;(){}]*$|\benum\b[^;}]*$")
 _DECLARATOR_END = re.compile(r"\s*(?:[;,){:>]|=(?!=))")
 _TYPE_END = re.compile(r"(?:\b(?!return|else|case)\w+\s+|\w\s?[*&]\s?|> )$")
+_INITIALISER = re.compile(r"\s*=([^;(){}]*);")
 _LOOK_BACK = 600
+_MOST_NAMES = 200
 
 
 def version_comments(data: bytes) -> list[int]:
@@ -62,12 +68,8 @@ def array_bounds(text: str) -> list[int]:
         head = match[0][:0:-1]
         if not _NOT_AUTOMATIC.isdisjoint(head.split()) or not _looks_like_declaration(head):
             continue
-        for name in words_of(_NOT_A_VARIABLE.sub(" ", dimensions[0])):
-            if name not in constant:
-                constant[name] = _is_only_declared_constant(name, text)
-            if not constant[name]:
-                offsets.append(at)
-                break
+        if "//" not in head and not _is_constant(dimensions[0], text, constant):
+            offsets.append(at)
     return offsets[::-1]
 
 
@@ -77,16 +79,27 @@ def _looks_like_declaration(head: str) -> bool:
     return not is_assignment and bool(head.strip().isidentifier() or _TYPE_AND_NAME.fullmatch(head))
 
 
-def _is_only_declared_constant(name: str, text: str) -> bool:
-    found = False
+def _is_constant(expression: str, text: str, known: dict[str, bool]) -> bool:
+    for name in sorted(words_of(_NOT_A_VARIABLE.sub(" ", expression))):
+        if name not in known:
+            known[name] = False  # what a cycle sees
+            known[name] = len(known) < _MOST_NAMES and _is_only_declared_constant(name, text, known)
+        if not known[name]:
+            return False
+    return True
+
+
+def _is_only_declared_constant(name: str, text: str, known: dict[str, bool]) -> bool:
+    found = bool(_NAMED_AS_CONSTANT.fullmatch(name))
     for at in occurrences(name, text):
-        before = text[max(0, at - 12) : at]
+        before, end = text[max(0, at - 12) : at], at + len(name)
         if before.endswith("define "):
-            found = True
-        elif _DECLARATOR_END.match(text, at + len(name)) and (_TYPE_END.search(before) or before.isspace()):
+            return _is_constant(text[end : text.find("\n", end)].partition("//")[0], text, known)
+        if _DECLARATOR_END.match(text, end) and (_TYPE_END.search(before) or before.isspace()):
             statement = text[max(0, at - _LOOK_BACK) : at].rpartition(";")[2]
-            if _FIXED_AT_COMPILE_TIME.search(statement):
+            value = _INITIALISER.match(text, end) if _INITIALISED_CONSTANT.search(statement) else None
+            if _FIXED_AT_COMPILE_TIME.search(statement) or (value and _is_constant(value[1], text, known)):
                 found = True
-            elif before.rstrip()[-1:] not in "*&" and "//" not in statement.rpartition("\n")[2]:
+            elif (not found or before.rstrip()[-1:] not in "*&") and "//" not in statement.rpartition("\n")[2]:
                 return False
     return found

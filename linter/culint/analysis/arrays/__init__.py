@@ -1,0 +1,1 @@
+"""Arrays whose bounds are known only at run time."""

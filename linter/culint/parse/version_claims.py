@@ -1,0 +1,222 @@
+"""What a comment says about the toolkits that some code is there for.
+
+Only an upper bound counts. "Fails with 12.0" says where a bug was seen, not where it was fixed.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from culint.cuda.toolkits import GPUS, NEWEST_TOOLKIT, OLDEST_TOOLKIT, TOOLKITS, Version
+
+_TOOLKIT = r"(?:cuda(?:rt|cc|fe\+\+)?|ctk|nvcc|nvrtc|ptxas|cicc|nvlink|toolkits?)"
+_NAMED = rf"(?:(?:{_TOOLKIT}|versions?|compilers?|releases?|runtime|the|of|v)[ -]*)*"
+_OTHER_PRODUCT = (
+    r"(?:gcc|g\+\+|glibc|libstdc\+\+|clang|llvm|msvc|vs ?20\d\d|visual studio|nvhpc|nvc\+\+|icc|xcode|mac ?os|ios|osx"
+    r"|android|rocm|hip(?:cc)?|musa|drivers?|cudnn|cublas\w*|cutlass|nccl|tensorrt|python|cmake)"
+)
+_LINK = r"(?:\+|&&|with|for|on|using|under|via)"
+
+_NOISE = re.compile(r"https?://\S+|(?<![^\n])[ \t]*(?://+[!<]?|/?\*+!?|#+)|\*/|[`\"]")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bver)[.!?](?=\s)|\n\s*\n")
+_NUMBER = re.compile(
+    r"(?:(?<=cuda)|(?<=ctk)|(?<=nvcc)|(?<=\bv)|(?<![\w.#]))(\d\d?)(?:\.(\d\d?|x)(?:\.(\d+|x))?)?(?![\w%]|\.\d|-bit)"
+)
+_COMPARISON = (
+    r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|and|or|[\d.x]+|[-,/(])"
+)
+_OWNED = re.compile(rf"\b{_TOOLKIT}(?:\s*(?:{_COMPARISON}|versions?|compilers?|releases?|runtime|v))*\s*$")
+_OWNED_AFTERWARDS = re.compile(rf"\+? {_TOOLKIT}\b(?! (?:cores?|arch))")
+_UNOWNED = re.compile(
+    r"(?:\b(?:for|in|on|with|once|when|after|but|drop|require|broken|buggy|fails?|crashes|needed|bug|to)|^)"
+    r"\s*(?:versions? )?(?:[<>]=?|before|prior to|below|older than|until|up to)?\s*$"
+)
+_NOT_A_RELEASE = re.compile(rf"\b{_OTHER_PRODUCT}(?!\w)|capabilit|\b(?:sm|cc|arch\w*|gpus?|devices?|isa)(?![a-z])")
+_ANOTHER_PRODUCT = re.compile(rf"\b{_OTHER_PRODUCT}(?![a-z])")
+_IN_COMBINATION = re.compile(
+    rf"\b{_OTHER_PRODUCT}[ <>=\d.+-]*? ?{_LINK} ?{_TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
+)
+
+_BELOW = re.compile(
+    rf"(?:<|\b(?:before|prior to|below|(?:older|earlier|less|lower) than|until|pre|predat\w+))[ -]*{_NAMED}$"
+)
+_UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
+_AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b")
+_FIXED_IN = re.compile(
+    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
+    rf" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) {_NAMED}(?:>= ?)?$"
+)
+_FIXES_IT = re.compile(r"\+? (?:has )?(?:fixe[sd]|resolve[sd]) (?:this|it|that)\b")
+_FROM = re.compile(rf"(?:>=?|\b(?:since|as of|from|starting(?: with| in)?|at least|after|newer than)) ?{_NAMED}$")
+_AND_ABOVE = re.compile(r"\+| (?:and|or) (?:above|later|newer|higher|beyond|up|greater)\b| onwards?")
+
+_WORKAROUND = re.compile(r"\bwork(?:s|ed|ing)?[ -]?arounds?\b|\bwar (?:for|to)\b|\bwar:|\bhack\w*|\bkludge")
+_TROUBLE = re.compile(
+    r"\b(?:\w*bug\w*|broken|breaks?|(?<!must )(?<!should )fail\w*|crash\w*|hangs?|seg(?:faults?|mentation)|ices?|mis(?:compil|handl)\w+"
+    r"|trouble|problems?|issues?|chokes?|rejects?|complains?|warn\w+|spurious\w*|wrong\w*|incorrect\w*|regress\w+"
+    r"|slow\w*|worse|poor\w*|spills?|fix(?:es)?|fall ?backs?|falls back|polyfill|shim|emulat\w+|backport\w*"
+    r"|(?:compil\w+|build|link\w*|generates|gives|emits|raises|causes) (?:an? )?errors?|errors out"
+    r"|can ?not|can't|could(?: not|n't)|(?:need|have|has) to|unable|lacks?|(?:does|do|did)(?: not|n't) (?!exist|define|declare)\w+"
+    r"|only (?:\w+ ){0,4}(?:works|compiles)|needed|necessary|required (?:for|by|on|with|before|until))\b"
+)
+_NEGATION = re.compile(r"\b(?:not|never|no|also|too|still)\b|n't")
+_STILL_OPEN = re.compile(r"\b(?:not|n't|never) (?:yet |been )*(?:fixed|resolved)|\bunfixed|\bstill (?:\w+ )?"
+                         r"(?:needed|necessary|required|broken|present|fails|happens|there)|\bused to (?:be|fail|have)")  # fmt: skip
+_CONTRAST = re.compile(r"\b(?:than|but|whereas|unlike|compared (?:to|with))\b")
+_IMPROVEMENT = re.compile(r"\b(?:faster|quicker|better)\b.*\bthan\b")
+_REMOVAL = re.compile(r"\b(?:drop(?:ped)?|removed?|deleted?|lift(?:ed)?|revert(?:ed)?|simplif(?:y|ied)|replaced?"
+                      r"|get rid|go away|clean(?:ed)? ?up|switch|todo|fixme)\b")  # fmt: skip
+_REMINDER = re.compile(r"\b(?:revisit|re-?check|check|investigate|re-?evaluate|re-?test|see if)\b")
+_WHEN = re.compile(r"\b(?:once|when|after|as soon as)\b")
+_SUPPORT_ENDS = re.compile(
+    r"\b(?:drop(?:s|ped|ping)?|no longer|stop\w*|ends?|ended|retired?|gone|eol|unsupported|deprecated?|removed?)\b"
+    r"|(?:not|n't) (?:\w+ ){0,2}support"
+)
+_BECOMES_OLDEST = re.compile(
+    r"\b(?:min(?:imum|imal)?|oldest|lowest|baseline|floor|requir\w+|only support|assume|rely on|everywhere"
+    r"|(?:upgrad|mov|switch|migrat|bump|updat)\w* to)\b"
+)
+_MOST_WORKAROUND_DISTANCE = 300
+
+
+class _Role(Enum):
+    UPPER_BOUND = auto()
+    FIX = auto()
+    LOWER_BOUND = auto()
+    POINT = auto()
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    role: _Role
+    version: Version  # for an upper bound, the first release past it
+    following: Version  # the first release past the one that is named
+
+
+class Claim(NamedTuple):
+    """A sentence, by its offsets in the comment, and the first toolkit that has no need of the code."""
+
+    start: int
+    end: int
+    needless_from: Version
+
+
+def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
+    """In a file that `is_about_cuda`, a release's bare number names the toolkit unless something else is named."""
+    text = _NOISE.sub(lambda noise: " " * len(noise[0]), comment).lower()
+    if _STILL_OPEN.search(" ".join(text.split())):
+        return None
+    claims = []
+    troubled: list[Version] = []
+    bare_counts = is_about_cuda and not _NOT_A_RELEASE.search(text)
+    for start, end in _sentences(text):
+        sentence = " ".join(text[start:end].split())
+        mentions = list(_mentions(sentence, bare_counts))
+        near = text[max(0, start - _MOST_WORKAROUND_DISTANCE) : end + _MOST_WORKAROUND_DISTANCE]
+        version = _expiry(sentence, mentions) or _contrast(sentence, mentions) or _bound(sentence, mentions, near)
+        is_troubled = _TROUBLE.search(sentence) or _WORKAROUND.search(sentence)
+        if (version or is_troubled) and _serves_others(sentence):
+            return None
+        if version:
+            claims.append(Claim(start, end, version))
+        elif is_troubled:
+            troubled += (NEWEST_TOOLKIT if m.role is _Role.LOWER_BOUND else m.version for m in mentions)
+    claim = max(claims, key=lambda claim: claim.needless_from, default=None)
+    return claim if claim and all(version < claim.needless_from for version in troubled) else None
+
+
+def _sentences(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for end in (*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)):
+        sentence = text[start:end]
+        yield end - len(sentence.lstrip()), start + len(sentence.rstrip())
+        start = end
+
+
+def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
+    for number in _NUMBER.finditer(sentence):
+        major, has_minor = int(number[1]), (number[2] or "x") != "x"
+        version = Version(major, int(number[2]) if has_minor else 0)
+        before, after = sentence[max(0, number.start() - 80) : number.start()], sentence[number.end() :][:80]
+        if not OLDEST_TOOLKIT.major - 2 <= major <= NEWEST_TOOLKIT.major + 1:
+            continue
+        is_release = version in TOOLKITS and (number[2] == "x" or all(version != gpu.capability for gpu in GPUS))
+        is_implied = (number[2] and is_release) or (version in TOOLKITS and re.search(_TOOLKIT, before))
+        is_named = _OWNED.search(before) or (number[2] and _OWNED_AFTERWARDS.match(after))
+        if not (is_named or (bare_counts and is_implied and _UNOWNED.search(before))):
+            continue
+        following = Version(major, version.minor + 1) if has_minor else Version(major + 1, 0)
+        # The minimum has no patch level, so all of 12.4 must be gone for "before 12.4.1" to be.
+        first = following if (number[3] or "0").strip("0x") else version
+        if _UP_TO.search(before) or _AND_BELOW.match(after):
+            role, version = _Role.UPPER_BOUND, following
+        elif _BELOW.search(before):
+            role, version = _Role.UPPER_BOUND, first
+        elif _FIXED_IN.search(before) or _FIXES_IT.match(after):
+            role, version = _Role.FIX, first
+        else:
+            role = _Role.LOWER_BOUND if _FROM.search(before) or _AND_ABOVE.match(after) else _Role.POINT
+        yield _Mention(*number.span(), role, version, following)
+
+
+def _expiry(sentence: str, mentions: list[_Mention]) -> Version | None:
+    """As in "Drop this once 12.2 is the minimum", or "when 12.x is no longer supported"."""
+    when = _WHEN.search(sentence)
+    if not when or not _REMOVAL.search(sentence) or _REMINDER.search(sentence):
+        return None
+    clause = re.split(r"[,;] ", sentence[when.end() :])[0]
+    named = [mention for mention in mentions if when.end() <= mention.start < when.end() + len(clause)]
+    if not named and len(mentions) == 1 and re.match(r" (?:this|that|it) (?:is|becomes)\b", clause):
+        named = mentions
+    if not named:
+        return None
+    last = max(named, key=lambda mention: mention.version)
+    if last.role is _Role.UPPER_BOUND:
+        return last.version if _SUPPORT_ENDS.search(clause) else None
+    if _SUPPORT_ENDS.search(clause):
+        return last.following if last.role is _Role.POINT else None
+    is_oldest = _BECOMES_OLDEST.search(clause) or (last.role is _Role.LOWER_BOUND and when[0] == "once")
+    if not is_oldest:
+        return None
+    return last.following if re.search(rf"(?:>|newer than) ?{_NAMED}$", sentence[: last.start]) else last.version
+
+
+def _contrast(sentence: str, mentions: list[_Mention]) -> Version | None:
+    """As in "11.4 is slower than 11.6+", or "11.1 cannot parse this but 11.8 can"."""
+    if len(mentions) != 2:
+        return None
+    first, second = mentions
+    if first.version > second.version:
+        is_improved = second.role is _Role.POINT and _IMPROVEMENT.search(sentence, first.end, second.start)
+        return first.version if is_improved and not _NEGATION.search(sentence) else None
+    turn = _CONTRAST.search(sentence, first.end, second.start)
+    if not turn or first.role is _Role.LOWER_BOUND or second.role is _Role.UPPER_BOUND:
+        return None
+    old, new = sentence[: turn.start()], re.split(r"[,;] ", sentence[turn.end() :])[0]
+    is_cured = _TROUBLE.search(old) and not _TROUBLE.search(new) and not _NEGATION.search(new)
+    return second.version if is_cured and first.version < second.version else None
+
+
+def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None:
+    """As in "Broken before 12.2", or "fixed in 12.2"."""
+    bounds = [mention for mention in mentions if mention.role in (_Role.UPPER_BOUND, _Role.FIX)]
+    if not bounds:
+        return None
+    last = max(bounds, key=lambda mention: mention.version)
+    if not (last.role is _Role.FIX or _TROUBLE.search(sentence) or _WORKAROUND.search(near)):
+        return None
+    for other in mentions:
+        if other not in bounds and other.version >= last.version:
+            clauses = re.split(r"[,;:] |\b(?:and|but)\b", sentence[: other.start] + "\0" + sentence[other.end :])
+            clause = next(clause for clause in clauses if "\0" in clause)
+            is_elliptic = len(clause.split()) <= 3
+            if other.version > last.version or is_elliptic or _TROUBLE.search(clause) or _NEGATION.search(clause):
+                return None
+    return last.version
+
+
+def _serves_others(sentence: str) -> bool:
+    """Whether another compiler or platform needs the code by itself, not only together with the toolkit."""
+    return bool(_ANOTHER_PRODUCT.search(_IN_COMBINATION.sub(" ", sentence)))

@@ -1,0 +1,67 @@
+"""An array whose bound is a run-time value.
+
+## What it does
+
+Reports a local array whose bound provably reads a parameter, a variable that is not constant, a data member, a
+container's size or a function that is not `constexpr`, and shows the way from the bound to that value. Members and
+functions are looked up in the project's headers too.
+
+A template parameter, a `constexpr` call, a static member and a macro or name that is out of sight are not reported.
+Nor is host code that an `#if` already keeps from MSVC.
+
+## Why it matters
+
+Variable-length arrays are not C++. nvcc accepts them in host code without a word when the host compiler is GCC, so
+they pass review and CI on Linux and then break the build with MSVC. In device code nvcc rejects them.
+
+## Example
+
+```cuda
+void upload(const std::vector<float*>& stages, float** table) {
+  const int count = stages.size();
+  float* staged[count];
+  copy_to_device(table, staged, count);
+}
+```
+
+Use instead:
+
+```cuda
+void upload(const std::vector<float*>& stages, float** table) {
+  const int count = stages.size();
+  std::vector<float*> staged(count);
+  copy_to_device(table, staged.data(), count);
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.arrays.vlas import Vla, vlas_in
+from culint.analysis.findings import Finding, Label, rule
+from culint.analysis.project import Project
+
+
+@rule("error")
+def check(project: Project) -> Iterator[Finding]:
+    for vla in project.each((unit for unit in project.checked if unit.summary.array_bounds), vlas_in):
+        rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
+        yield Finding(
+            f"`{vla.name}` is a variable-length array, which {rejecter}: its bound depends on {vla.origin.subject}",
+            Label(vla.span, "sized at run time"),
+            vla.origin.steps,
+            _remedy(vla),
+        )
+
+
+def _remedy(vla: Vla) -> str:
+    is_c = vla.span.path.endswith(".c")
+    if vla.could_be_constant and vla.origin.variable and not is_c:
+        return f"`{vla.origin.variable.name}` never changes, so declare it `constexpr`"
+    if vla.is_on_device:
+        return "make the bound a template parameter, or size the array for the largest value"
+    if is_c:
+        return "size the array for the largest value, or allocate it with `malloc`"
+    if vla.has_limit:
+        return "the bound has a constant limit, so use a `std::array` of that size"
+    return "use `std::vector`, or `std::array` if the bound has a small upper limit"
