@@ -4,14 +4,15 @@ The table lists only what some configuration lacks. Whatever it does not list co
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Literal, TypeAlias
 
 import msgspec
 
-from culint.cuda.configs import GRID, Configs
+from culint.cuda.configs import GRID, Configs, union
 from culint.cuda.surface_availability import parse_availability
+from culint.cuda.surface_types import ANY, accepts
 from culint.cuda.toolkits import DATA_FOLDER
 
 TABLE_FOLDER = os.path.join(DATA_FOLDER, "surface")
@@ -78,11 +79,10 @@ def having(kind: Kind, owner: str, entry: str) -> Configs:
     return entries(kind, owner).get(entry, GRID) if owner in owners(kind) else GRID
 
 
-def common_to_all(kind: Kind) -> dict[str, Configs]:
-    """For each owner, the configurations that have all of its entries."""
-    found: dict[str, Configs] = {}
-    for table in _tables(kind):
-        for owner, groups in table.items():
-            for availability in groups:
-                found[owner] = found.get(owner, GRID) & parse_availability(availability)
-    return found
+def accepting(function: str, arguments: Sequence[str]) -> Configs:
+    """The configurations that have an overload which a call with these types may match."""
+    overloads = entries("overloads", function).items()
+    if function.startswith("atomic"):
+        # Their templates are for 128-bit types alone, which the table cannot tell from other types.
+        return union(where for signature, where in overloads if signature[0] != ANY and accepts(signature, arguments))
+    return union(where for signature, where in overloads if accepts(signature, arguments))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from culint.cuda import surface
 from culint.cuda.surface_types import ANY, HALVES, QUALIFIERS, is_number, plain_type
@@ -69,6 +70,7 @@ class Types:
         self._words = words
         self._outer = outer
         self._depth = 0
+        self._declared: dict[str, list[int]] = {}
 
     def of_expression(self, start: int, end: int) -> str:
         found, index = self.operand(start)
@@ -89,7 +91,7 @@ class Types:
                 break
             if not depth and words[start].isidentifier() and words[start - 1] not in (".", "->", "::"):
                 break
-        found, index = Types(words[:end], self._outer).operand(start)
+        found, index = self._postfix(start, end)
         return found if index == end else ANY
 
     def operand(self, index: int) -> tuple[str, int]:
@@ -113,8 +115,12 @@ class Types:
             end = group_end(words, index)
             if (cast := self._type(words[index + 1 : end - 1], index)) != ANY:
                 return cast, self.operand(end)[1]
+        return self._postfix(index, len(words))
+
+    def _postfix(self, index: int, end: int) -> tuple[str, int]:
+        words = self._words
         found, index = self._primary(index)
-        while index < len(words) and words[index] in ("[", "(", ".", "->"):
+        while index < end and words[index] in ("[", "(", ".", "->"):
             if words[index] in _OPENERS:
                 found, index = _pointee(found) if words[index] == "[" else ANY, group_end(words, index)
             else:
@@ -158,14 +164,18 @@ class Types:
         return declared if declared.rstrip("*") in surface.owners("fields") else ANY
 
     def _type(self, words: Sequence[str], at: int) -> str:
-        """The type that these words spell, following an alias made in the function. ANY if they spell no type."""
+        """The type that these words spell, following an alias made in the function. ANY if they spell none."""
         names = [word for word in words if word not in _DECORATES and word != "::"]
         if not names or not all(name.isidentifier() for name in names):
             return ANY
         if (found := named_type(words)) != ANY or len(names) > 1:
             return found
-        for index in range(at - 1, 0, -1):
-            if self._words[index] == names[0] and self._words[index - 1] == "using" and ";" in self._words[index:at]:
+        for index in reversed(self._positions[names[0]]):
+            if (
+                self._words[index - 1] == "using"
+                and index < at <= self._block_ends[index]
+                and ";" in self._words[index:at]
+            ):
                 aliased = self._type(self._words[index + 2 : self._words.index(";", index)], index)
                 return ANY if aliased == ANY else aliased + "*" * words.count("*")
         return ANY
@@ -176,16 +186,31 @@ class Types:
 
     def declaration_of(self, name: str, at: int) -> int | None:
         """The index of the nearest earlier declaration of a name whose block is still open."""
-        closed = 0
-        for index in range(at - 1, 0, -1):
-            word = self._words[index]
-            if word == "}":
-                closed += 1
-            elif word == "{":
-                closed = max(0, closed - 1)
-            elif word == name and not closed and self._type_before(index):
-                return index
-        return None
+        if name not in self._declared:
+            self._declared[name] = [
+                index for index in self._positions.get(name, ()) if index and self._type_before(index)
+            ]
+        visible = (index for index in reversed(self._declared[name]) if index < at <= self._block_ends[index])
+        return next(visible, None)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for index, word in enumerate(self._words):
+            positions.setdefault(word, []).append(index)
+        return positions
+
+    @cached_property
+    def _block_ends(self) -> list[int]:
+        """For each token, the index of the brace that closes the block around it."""
+        ends, closers = [], [len(self._words)]
+        for index in reversed(range(len(self._words))):
+            if self._words[index] == "}":
+                closers.append(index)
+            elif self._words[index] == "{" and len(closers) > 1:
+                closers.pop()
+            ends.append(closers[-1])
+        return ends[::-1]
 
     def _type_before(self, index: int) -> Sequence[str]:
         """The words of the type, stars included, if the name at this index is being declared."""
@@ -214,7 +239,7 @@ class Types:
     def _is_variable(self, name: str, at: int) -> bool:
         words = self._words
         return (words[at - 1] not in ("(", ",", ";", "{", "}", "::") and not words[at - 1].isidentifier()) or any(
-            words[index] == name and is_number(words[index - 1]) for index in range(1, at)
+            index < at and is_number(words[index - 1]) for index in self._positions[name]
         )
 
     def _first_declared(self, comma: int) -> int | None:
@@ -231,8 +256,9 @@ class Types:
     def of_declared(self, index: int) -> str:
         """The type of the name that is declared at this index."""
         words, spelled = self._words, self._type_before(index)
-        if "auto" in spelled and words[index + 1] == "=" and ";" in words[index:]:
-            return self.of_expression(index + 2, words.index(";", index))
+        if "auto" in spelled and words[index + 1] == "=":
+            found, end = self.operand(index + 2)
+            return found if end < len(words) and words[end] in (";", "+" if found.endswith("*") else ";") else ANY
         found, index = self._type(spelled, index), index + 1
         while found != ANY and index < len(words) and words[index] == "[":
             found, index = f"{found}*", group_end(words, index)

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from culint.analysis.surface.branches import Reading
 from culint.analysis.surface.expression_types import Types, arguments_of, group_end, named_type
-from culint.analysis.surface.vocabulary import USUAL_ALIASES, member_words, unqualified_words
+from culint.analysis.surface.vocabulary import USUAL_ALIASES, global_words, member_words
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.cuda import surface
-from culint.cuda.configs import GRID, Configs, union
-from culint.cuda.surface_types import ANY, HALVES, accepts
+from culint.cuda.configs import GRID, Configs
+from culint.cuda.surface_types import ANY, HALVES
 from culint.parse.lexical import occurrences
 from culint.parse.tokens import tokenize_code
 from culint.source.spans import Span
@@ -39,7 +39,8 @@ class Need(NamedTuple):
 class FileScope:
     """The namespace aliases, using-directives and variables of a file."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, words: frozenset[str]) -> None:
+        self.words = words
         self._unit = unit
         self._types: dict[str, str] = {}
 
@@ -86,10 +87,15 @@ class Needs:
         if words[index - 1] in (".", "->"):
             return self._field(index)
         qualifier, start = self.qualifier(index)
-        if qualifier is None or (not qualifier and self.is_local(index)) or self._may_be_dropped(start, index):
+        if qualifier is None:
             return []
-        if not qualifier and word in unqualified_words():
-            return self._global(index)
+        needs = self._global(index) if not qualifier and word in global_words() else self._member(index, qualifier)
+        if needs and ((not qualifier and self.is_local(index)) or self._may_be_dropped(start, index)):
+            return []
+        return needs
+
+    def _member(self, index: int, qualifier: str) -> list[Need]:
+        word = self._words[index]
         for namespace in [self._scope.resolved(qualifier)] if qualifier else self._scope.opened:
             accepted = surface.having("names", namespace, word)
             label = f"`{qualifier or namespace}::{word}`"
@@ -134,8 +140,7 @@ class Needs:
         accepted, label = surface.having("names", "", word), f"`{word}`"
         arguments = self.arguments(index)
         if arguments is not None and word in surface.owners("overloads"):
-            overloads = surface.entries("overloads", word)
-            viable = union(configs for signature, configs in overloads.items() if accepts(signature, arguments))
+            viable = surface.accepting(word, arguments)
             if viable and accepted & ~viable:
                 accepted, label = accepted & viable, _call_label(word, arguments)
         if word in surface.entries("attributes") or word == "__launch_bounds__":

@@ -10,15 +10,15 @@ from culint.analysis.surface.callees import Callees
 from culint.analysis.surface.instantiation import Instantiation
 from culint.analysis.surface.needs import FileScope, Need, Needs
 from culint.analysis.surface.overrides import Overrides
-from culint.analysis.surface.vocabulary import MacroWords, Vocabulary, risky_words
+from culint.analysis.surface.places import COUNTED_AS, Places, count
+from culint.analysis.surface.vocabulary import operator_risks, risky_words
 from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
 from culint.analysis.variants import token_variants
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_rows
-from culint.cuda.surface_types import HALVES, spellings_of
 from culint.parse.expansion import ExpansionLimitError
-from culint.parse.lexical import WORD, occurrences
+from culint.parse.lexical import WORD
 from culint.parse.summary import TOP_LEVEL
 from culint.parse.tokens import Token
 from culint.source.spans import Span
@@ -26,11 +26,9 @@ from culint.source.spans import Span
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
-COUNTED_AS = "uses of toolkit names"
 
 _CCCL_HEADERS = ("cub/", "thrust/", "cuda/")
 _CCCL_LABEL = re.compile(r"(?:cub|thrust|cuda)(?:::|$)|CUB_|THRUST_|Cub")
-_HALF_SPELLINGS = frozenset(spelling for half in HALVES for spelling in spellings_of(half))
 
 
 class Lack(NamedTuple):
@@ -65,17 +63,19 @@ class _Finder:
         self._overrides = Overrides(project)
         self._instantiation = Instantiation(project, self._overrides)
         self._callees = Callees(project, self._overrides)
-        self._macro_words = MacroWords(project)
+        self._places = Places(project)
 
     def lacks_in(self, unit: Unit) -> Iterator[Lack]:
         yield from self._headers(unit)
         words = frozenset(unit.summary.words.split())
-        callees = self._callees.risky(unit, words)
-        scope = FileScope(unit)
-        regions: set[tuple[int, int]] = set()
-        for vocabulary in (self._macro_words.risky(words), callees):
-            regions.update(_region_around(unit, offset) for offset in self._doubtful_places(unit, vocabulary))
-        for start, end in sorted(regions):
+        offsets = list(self._places.of_toolkit_names(unit, words))
+        callees = set()
+        for name, safe in self._callees.risky(unit, words).items():
+            if (calls := self._places.of_word(unit, name, safe)) and self._callees.is_guarded(unit, name, calls):
+                callees.add(name)
+                offsets += calls
+        scope = FileScope(unit, words)
+        for start, end in sorted({_region_around(unit, offset) for offset in offsets}):
             try:
                 readings = [Reading(unit, tokens, where) for where, tokens in token_variants(unit, start, end, ALWAYS)]
             except ExpansionLimitError:
@@ -93,42 +93,12 @@ class _Finder:
             need = Need(f"`<{include.name}>`", headers[include.name], checked="parsed")
             span = unit.span(include.start, include.end)
             live = self._presence.of_arm(unit, include.arm)
-            self._count(unit, span, live, need.accepted)
+            count(unit, span, live, need.accepted)
             if failing := self._shortfall(unit, live, need.accepted):
                 yield Lack(unit, span, need, failing)
 
-    def _doubtful_places(self, unit: Unit, vocabulary: Vocabulary) -> Iterator[int]:
-        """Where these words stand in code that some configuration compiles without all that they can mean."""
-        if not vocabulary:
-            return
-        targets, build = self._project.targets, unit.build
-        # Where targets or the oldest toolkit are unknown, a guard can claim configurations that no build names.
-        guards_can_claim = build.images is None or build.min_cuda is None
-        supported, possible = possibly(targets.supported(unit)), possibly(targets.possible(unit))
-        compiled: dict[int, Configs] = {}
-        for word, safe in vocabulary.items():
-            is_macro = word in self._presence.macros.definers
-            if not (possible if guards_can_claim and (unit.summary.arms or is_macro) else supported) & ~safe:
-                continue
-            for offset in occurrences(word, unit.source.text):
-                arm = unit.arm_at(offset)
-                live = self._presence.of_arm(unit, arm)
-                if arm not in compiled:
-                    compiled[arm] = shortfall(unit, live, 0)
-                doubtful = (possible & by_default(live) if is_macro and guards_can_claim else compiled[arm]) & ~safe
-                is_undecided = possibly(live) & ~by_default(live) & supported & ~surface.having("names", "", word)
-                if (doubtful or is_undecided) and unit.outline.code.startswith(word, offset):
-                    if is_undecided:
-                        self._count(unit, unit.span(offset, offset + len(word)), live, safe)
-                    if doubtful:
-                        yield offset
-
-    def _count(self, unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
-        unsure = possibly(live & self._project.targets.supported(unit)) & ~by_default(live) & ~accepted
-        (self._project.undecided if unsure else self._project.decided)[COUNTED_AS].add(span)
-
     def _lacks_in_region(
-        self, unit: Unit, start: int, readings: list[Reading], scope: FileScope, callees: Vocabulary
+        self, unit: Unit, start: int, readings: list[Reading], scope: FileScope, callees: set[str]
     ) -> Iterator[Lack]:
         found = [dict(self._uses(reading, scope, callees)) for reading in readings]
         function = unit.outline.function_at(start)
@@ -142,7 +112,6 @@ class _Finder:
             live = self._presence.at(unit, offset) & surely(chosen | GRID & ~avoided)
             written = WORD.match(unit.source.text, offset)
             span = unit.span(offset, written.end() if written else offset + len(word))
-            self._project.decided[COUNTED_AS].add(span)
             need = use.need
             if not self._shortfall(unit, live, need.accepted) or self._is_not_the_toolkits(unit, need):
                 continue
@@ -153,11 +122,12 @@ class _Finder:
                 origin = Span(spelled[0], spelled[1], spelled[1] + len(word)) if spelled and in_macro else None
                 yield Lack(unit, span, need, failing, origin)
 
-    def _uses(self, reading: Reading, scope: FileScope, callees: Vocabulary) -> Iterator[tuple[_Use, Layered]]:
+    def _uses(self, reading: Reading, scope: FileScope, callees: set[str]) -> Iterator[tuple[_Use, Layered]]:
         words, needs = reading.words, Needs(reading, scope)
         present = frozenset(words) | {namespace.partition("::")[0] for namespace in scope.opened}
-        risky = risky_words(present)
-        found = needs.of_operators() if not present.isdisjoint(_HALF_SPELLINGS) else []
+        possible = possibly(self._project.targets.possible(reading.unit))
+        risky = {word for word, safe in risky_words(present, present | scope.words).items() if possible & ~safe}
+        found = needs.of_operators() if any(possible & ~safe for safe in operator_risks(present).values()) else []
         for index, word in enumerate(words):
             if word in risky:
                 found += ((index, need) for need in needs.of_word(index))
