@@ -96,8 +96,10 @@ class Calls(Interpreter):
         )
         if overloads and (is_followed or self.is_worth_following(overloads, values, is_statement)):
             return constant(FunctionRef(overloads, self.template_arguments(callee), owner))
-        if not overloads and is_followed and any(isinstance(key, FunctionRef) for key in (held := self.value(callee))):
-            return held
+        if not overloads and is_followed:
+            held = self.value(callee)
+            if any(isinstance(key, FunctionRef) for key in held):
+                return held
         return bool(overloads)
 
     def _method(self, callee: s.Member, values: list[Value], is_statement: bool) -> Value | bool:
