@@ -51,7 +51,7 @@ build files and comments have no fix.
 from collections.abc import Iterator
 
 from culint.analysis.build_checks import stale_conditions
-from culint.analysis.conditions.judging import judged
+from culint.analysis.conditions.judging import judged_with_macros
 from culint.analysis.conditions.stale_findings import stale_version_test
 from culint.analysis.findings import Finding, rule
 from culint.analysis.project import Project
@@ -60,6 +60,6 @@ from culint.analysis.stale_comments import stale_comments
 
 @rule("warning")
 def stale_workaround(project: Project) -> Iterator[Finding]:
-    yield from judged(project, stale_version_test)
+    yield from judged_with_macros(project, stale_version_test)
     yield from stale_conditions(project)
     yield from stale_comments(project)

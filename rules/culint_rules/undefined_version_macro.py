@@ -44,7 +44,7 @@ The fix adds the include. It is unsafe because it switches on code that has not 
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.judging import judged
+from culint.analysis.conditions.judging import judged_with_macros
 from culint.analysis.conditions.undefined_macros import undefined_macros
 from culint.analysis.findings import Finding, rule
 from culint.analysis.project import Project
@@ -52,4 +52,4 @@ from culint.analysis.project import Project
 
 @rule("warning")
 def undefined_version_macro(project: Project) -> Iterator[Finding]:
-    return judged(project, undefined_macros)
+    return judged_with_macros(project, undefined_macros)

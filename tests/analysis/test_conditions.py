@@ -40,6 +40,11 @@ def test_a_fix_keeps_every_other_byte():
     assert fixed({"a.cu": before}, *STALE) == {"a.cu": b"\xef\xbb\xbfint caf\xe9;\r\n"}
 
 
+def test_the_last_sign_of_hip_is_not_deleted_while_a_test_serves_it():
+    text = lines(f"#if {OLD} && !defined(USE_ROCM); a; #endif; #if {NEW}; b; #endif")
+    assert (lint(text, *STALE).lines, fixed(text, *STALE)) == ([1], text)
+
+
 def test_a_platform_that_is_ruled_out_keeps_no_test_alive():
     text = lines(f"#ifdef USE_ROCM; #endif; #if {NEW}; a; #endif")
     assert lint(text, *STALE).lines == []

@@ -106,5 +106,7 @@ def test_the_output_is_unchanged_and_nothing_stale_is_left(program, flag, floor,
 
     supported = list(configurations(floor, with_hip="USE_ROCM" in before))
     assert preprocessed(after, supported) == preprocessed(before, supported)
-    assert lint(after, *flags).findings == []
+    left = lint(after, *flags).findings
+    assert not any(finding["fix"] for finding in left)
+    assert "USE_ROCM" in after or not left
     assert after.count("\n") == after.count(line_end)

@@ -25,8 +25,8 @@ class Packing(NamedTuple):
 MAJOR, MINOR = Packing(1, 0), Packing(0, 1)
 
 # Commonest first: where two of them read a number as different releases, the first is believed.
-_CAPABILITY_PACKINGS = (Packing(10, 1), Packing(100, 10), Packing(100, 1), MAJOR, Packing(1000, 100), Packing(1000, 10))
-_VERSION_PACKINGS = (
+CAPABILITY_PACKINGS = (Packing(10, 1), Packing(100, 10), Packing(100, 1), MAJOR, Packing(1000, 100), Packing(1000, 10))
+VERSION_PACKINGS = (
     *(Packing(1000, 10), Packing(1000, 100), Packing(10_000, 100), Packing(1000, 1), Packing(100, 10)),
     *(Packing(100, 1), Packing(10, 1), MAJOR, Packing(10_000, 10), Packing(10_000, 1000)),
     *(Packing(100_000, 100), Packing(1_000_000, 1000)),
@@ -63,7 +63,7 @@ class Scale(NamedTuple):
         if number <= 0 or self.packing == MINOR or self.is_plausible(number):
             return None
         known = {*self.releases, Version(self.releases[-1].major + 1, 0)} if self.product else set(self.releases)
-        readings = [packing.decode(number) for packing in (_VERSION_PACKINGS if self.product else _CAPABILITY_PACKINGS)]
+        readings = [packing.decode(number) for packing in (VERSION_PACKINGS if self.product else CAPABILITY_PACKINGS)]
         fitting = [(version, rest) for version, rest in readings if version in known and rest < 10]
         exact = [reading for reading in fitting if not reading[1]]
         return next(iter(exact or (fitting if self.has_patch_level else ())), None)

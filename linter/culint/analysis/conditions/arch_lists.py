@@ -14,7 +14,6 @@ from culint.parse.outline import chain_from
 
 # It was renamed 11.0, and was never of the 10.x family.
 _WITHOUT_A_FAMILY = Version(10, 1)
-_FIRST_MAJOR_WITH_FAMILY_TARGETS = 10
 
 
 def incomplete_lists(site: Site) -> Iterator[Finding]:
@@ -23,12 +22,12 @@ def incomplete_lists(site: Site) -> Iterator[Finding]:
         return
     chain = _chain(site)
     in_chain = {capability for other in chain for capability in _named(other.root)}
+    if len(in_chain) < 2:
+        return
     is_host = site.kind == "host"
     built = of_targets(image.target.plain if is_host else image.virtual for image, _ in site.unit.build.images)
     for major in sorted({capability.major for capability in named}):
         first = min(capability for capability in named if capability.major == major)
-        if len(in_chain) < 2 and major < _FIRST_MAJOR_WITH_FAMILY_TARGETS:
-            continue
         later = {v for v in Axis.GPU.versions if v.major == major and v > first} - in_chain - {_WITHOUT_A_FAMILY}
         missing = union(Axis.GPU.versions[v] for v in later) & built & site.reach & site.domain
         missing &= _treated_otherwise(site, first) & ~_taken_by_name(chain, site)

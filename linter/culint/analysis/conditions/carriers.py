@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from itertools import accumulate
-from typing import NamedTuple
 
 from culint.analysis.project import Project
 from culint.cuda.predefined import ARCH_MACROS, VERSION_MACROS
@@ -15,13 +14,10 @@ from culint.parse.summary import Define
 TOOLKIT_MACROS = VERSION_MACROS - {"__culint_ptx_isa"}
 
 _LONGEST_EXPRESSION = 400
-_TESTS = re.compile(r"[<>]|[=!]=|\w\s*\(\s*\d|,\s*\d")
-_PASTED_PREFIX = re.compile(r"(\w+)\s*##")
-
-
-class _Pasting(NamedTuple):
-    prefix: str
-    macro: str
+_NOT_AN_EXPRESSION = re.compile(r'[;{"]|::|\b(?!defined\b|and\b|or\b|not\b)\w+\s+(?!and\b|or\b)\w')
+_TESTS = re.compile(r"[<>]|[=!]=|defined|_FEAT_")
+_ARGUMENTS = re.compile(r"\s*\(\s*[^\s)]")
+_PASTED_PREFIX = re.compile(r"\b(\w{2,}_)\s*##")
 
 
 class Carriers:
@@ -31,22 +27,21 @@ class Carriers:
     """
 
     def __init__(self, project: Project) -> None:
-        self.names = {*TOOLKIT_MACROS, *ARCH_MACROS, *LIBRARY_SCALES}
+        self.names = {*TOOLKIT_MACROS, *ARCH_MACROS}
         # Only the flags that test CUDA_VERSION, which is undefined where they are used unless its header came first.
         self.flags: set[str] = set()
         # Macros that become a carrier by pasting, and the arguments with which they do.
         self._pasted: dict[str, set[str]] = {}
         self._spelled: dict[str, bool] = {}
-        self._defines = [
-            define
-            for unit in (*project.units, project.presence.macros.library)
-            for define in unit.summary.defines
-            if (body := define.body) and len(body) < _LONGEST_EXPRESSION and "_" in body and ";" not in body
-        ]
-        bodies = [define.body or "" for define in self._defines]
-        self._bodies = "\n".join(bodies)
-        self._starts = list(accumulate((len(body) + 1 for body in bodies), initial=0))
-        self._follow()
+        self._follow(
+            [
+                define
+                for unit in (*project.units, project.presence.macros.library)
+                for define in unit.summary.defines
+                if (body := define.body) and len(body) < _LONGEST_EXPRESSION and "_" in body and ";" not in body
+            ]
+        )
+        self.names.update(LIBRARY_SCALES)
 
     def are_in(self, text: str) -> bool:
         if text not in self._spelled:
@@ -55,28 +50,25 @@ class Carriers:
             self._spelled[text] = any(not names.isdisjoint(words) for names in (self.names, self.flags, *pasted))
         return self._spelled[text]
 
-    def _follow(self) -> None:
-        pastings = [
-            _Pasting(prefix, define.name)
-            for define in self._defines
-            if "##" in (define.body or "")
-            for prefix in _PASTED_PREFIX.findall(define.body or "")
-        ]
+    def _follow(self, defines: list[Define]) -> None:
+        bodies = [define.body or "" for define in defines]
+        joined, starts = "\n".join(bodies), list(accumulate((len(body) + 1 for body in bodies), initial=0))
+        pasting = (define for define, body in zip(defines, bodies, strict=True) if "##" in body)
+        prefixes = {(prefix, define.name) for define in pasting for prefix in _PASTED_PREFIX.findall(define.body or "")}
         pending = sorted(self.names)
         while pending:
             name = pending.pop()
-            for prefix, macro in pastings:
-                if name.startswith(prefix) and len(prefix) > 1:
+            for prefix, macro in prefixes:
+                if name.startswith(prefix):
                     self._pasted.setdefault(macro, set()).add(name.removeprefix(prefix))
-            for at in occurrences(name, self._bodies):
-                define = self._defines[bisect_right(self._starts, at) - 1]
-                if _is_flag(define):
-                    self.flags.update([define.name] if name == "CUDA_VERSION" else ())
-                elif define.name not in self.names:
+            for at in occurrences(name, joined):
+                index = bisect_right(starts, at) - 1
+                define, body = defines[index], bodies[index]
+                if define.name in self.names or _NOT_AN_EXPRESSION.search(body):
+                    continue
+                is_called = _ARGUMENTS.match(body, at - starts[index] + len(name))
+                if (define.parameters or "").strip() or not (is_called or _TESTS.search(body)):
                     self.names.add(define.name)
                     pending.append(define.name)
-
-
-def _is_flag(define: Define) -> bool:
-    body = define.body or ""
-    return not (define.parameters or "").strip() and ("defined" in body or bool(_TESTS.search(body)))
+                elif name == "CUDA_VERSION":
+                    self.flags.add(define.name)

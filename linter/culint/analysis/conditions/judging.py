@@ -1,13 +1,26 @@
 """Applying one check to every condition of the checked files."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 from culint.analysis.conditions.sites import Sites
 from culint.analysis.conditions.terms import Site
 from culint.analysis.findings import Finding
 from culint.analysis.project import Project
 
+Check: TypeAlias = Callable[[Site], Iterable[Finding]]
 
-def judged(project: Project, check: Callable[[Site], Iterable[Finding]]) -> Iterator[Finding]:
+
+def judged_with_macros(project: Project, check: Check) -> Iterator[Finding]:
+    """The conditions that macros alone decide, which need no function to be interpreted."""
     for site in project.shared(Sites).all:
         yield from project.attempt(site.unit, check, site)
+
+
+def judged(project: Project, check: Check) -> Iterator[Finding]:
+    from culint.analysis.conditions.host_sites import host_sites
+
+    yield from judged_with_macros(project, check)
+    # A helper's condition is seen once for each way in which it is called.
+    found = (finding for site in project.shared(host_sites) for finding in project.attempt(site.unit, check, site))
+    yield from {finding.primary.span: finding for finding in found}.values()

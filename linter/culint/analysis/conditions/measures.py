@@ -48,6 +48,11 @@ _OF_CAPABILITY = {
 _PLAIN_TARGETS = union(column for target, column in OF_TARGET.items() if not target.suffix)
 
 
+def toolkits_from(floor: Version) -> Configs:
+    """The future toolkit is among them whatever the newest supported one is, so branches for it are alive."""
+    return union(row for toolkit, row in OF_TOOLKIT.items() if toolkit >= floor)
+
+
 class Measure(NamedTuple):
     axis: Axis
     packing: Packing

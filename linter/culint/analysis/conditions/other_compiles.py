@@ -40,6 +40,11 @@ _PLATFORMS = (
 _WITHOUT_HEADER = Platform(re.compile(r"(?!)"), _FROM_HEADERS)
 
 
+def names_a_platform(text: str) -> bool:
+    words = set(WORD.findall(text))
+    return any(any(map(each.switch.fullmatch, words)) or (each.headers and each.headers in text) for each in _PLATFORMS)
+
+
 class OtherCompiles:
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -18,7 +18,7 @@ from culint.cuda.predefined import ARCH_MACROS, PREDEFINED
 from culint.cuda.scales import LIBRARY_SCALES
 from culint.parse.lexical import WORD, blank_all_but_code, occurrences
 
-_COMPARES = re.compile(r"[<>]|[=!]=|\b\d|_FEAT|VERSION")
+_COMPARES = re.compile(r"[<>]|[=!]=|[(,]\s*\d|_FEAT|HAS_FEATURE")
 _HAS_NUMBER = re.compile(r"\b\d")
 _PRESENCE = re.compile(r"(?:defined\b[\s(]*)?(\w+)[\s)]*")
 _NOT_CODE = ("#", "//", "*", "/*")

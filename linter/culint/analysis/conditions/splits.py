@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.measures import Axis
+from culint.analysis.conditions.measures import Axis, toolkits_from
 from culint.analysis.conditions.pruning import replaced, without
 from culint.analysis.conditions.shapes import AND, OR
 from culint.analysis.conditions.sites import Sites
 from culint.analysis.conditions.terms import Group, Site, Term, Threshold, deciding
 from culint.analysis.findings import Finding, Fix, Label, arch_names, toolkit_names
 from culint.analysis.truth import possibly
-from culint.cuda.configs import DEVICE, FUTURE, OF_TOOLKIT, Configs, of_toolkits, union, whole_columns
+from culint.cuda.configs import DEVICE, FUTURE, Configs, union, whole_columns
 from culint.cuda.toolkits import NEWEST_TOOLKIT
 from culint.parse.outline import chain_from
 
@@ -76,7 +76,7 @@ def _spreads_upwards(group: Group, major: Term | None, majors: list[int], axis: 
 def _supported(site: Site, axis: Axis, upwards: bool) -> Configs:
     """Older releases and GPUs count only if they are known to be supported."""
     floor = site.unit.build.min_cuda
-    rows = of_toolkits(toolkit for toolkit in OF_TOOLKIT if toolkit >= (floor or NEWEST_TOOLKIT))
+    rows = toolkits_from(floor or NEWEST_TOOLKIT)
     if upwards and (axis is Axis.GPU or not floor):
         return -1
     return rows if axis is Axis.TOOLKIT else whole_columns(rows & DEVICE & ~FUTURE)

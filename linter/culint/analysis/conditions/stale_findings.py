@@ -2,34 +2,52 @@
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.measures import Axis
-from culint.analysis.conditions.other_compiles import OtherCompiles
+from culint.analysis.conditions.measures import Axis, toolkits_from
+from culint.analysis.conditions.other_compiles import OtherCompiles, names_a_platform
 from culint.analysis.conditions.provision import HEADERS_OF, Provision
 from culint.analysis.conditions.pruning import replaced
+from culint.analysis.conditions.sites import Sites
 from culint.analysis.conditions.staleness import Outcome, Search, Settled, context_of, outcome_of
 from culint.analysis.conditions.terms import Site, deciding, result_in
 from culint.analysis.findings import Finding, Fix, Label
-from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_targets, of_toolkits
+from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, Configs, of_targets
 from culint.source.spans import Span
 
 
 def stale_version_test(site: Site) -> Iterator[Finding]:
-    if not any(leaf.axis is Axis.TOOLKIT and not leaf.is_presence for leaf in site.root.leaves()):
-        return
-    project, build = site.unit.project, site.unit.build
-    if (floor := build.min_cuda) is None:
-        return
-    rows = of_toolkits(toolkit for toolkit in OF_TOOLKIT if toolkit >= floor)
-    context, reach = context_of(site, Axis.TOOLKIT, HOST), site.reach & NVCC or site.reach
-    found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root) if reach & rows else []
-    others, doomed = project.shared(OtherCompiles), {leaf for each in found for leaf in each.group.leaves()}
-    found = [each for each in found if not others.need(site, *each, rows, doomed) and not _lacks_its_header(site, each)]
+    found, _ = _settled_versions(site)
     if not found or not site.is_as_it_looks():
         return
-    outcome = outcome_of(site, found)
+    outcome, build = outcome_of(site, found), site.unit.build
+    if outcome.fix and _erases_a_platform(site, outcome.fix):
+        outcome = outcome._replace(fix=None)
     if not outcome.enforces_floor:
-        because = f"the oldest supported toolkit is CUDA {floor}"
-        yield _finding(site, found, outcome, f"is always {{}}, as {because}", build.min_cuda_origin, "oldest toolkit")
+        verdict = f"is always {{}}, as the oldest supported toolkit is CUDA {build.min_cuda}"
+        yield _finding(site, found, outcome, verdict, build.min_cuda_origin, "oldest toolkit")
+
+
+def _settled_versions(site: Site) -> tuple[list[Settled], list[Settled]]:
+    """The stale tests, and those that nvcc has settled but another compile needs."""
+    is_version_test = any(leaf.axis is Axis.TOOLKIT and not leaf.is_presence for leaf in site.root.leaves())
+    if not is_version_test or (floor := site.unit.build.min_cuda) is None:
+        return [], []
+    rows = toolkits_from(floor)
+    if not (site.reach & NVCC or site.reach) & rows:
+        return [], []
+    context = context_of(site, Axis.TOOLKIT, HOST)
+    found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root)
+    others = site.unit.project.shared(OtherCompiles)
+    doomed = {leaf for each in found for leaf in each.group.leaves()}
+    needed = [each for each in found if others.need(site, *each, rows, doomed)]
+    return [each for each in found if each not in needed and not _lacks_its_header(site, each)], needed
+
+
+def _erases_a_platform(site: Site, fix: Fix) -> bool:
+    """It might delete the last sign that the file serves HIP, after which the tests that HIP needs would go too."""
+    unit = site.unit
+    if not any(names_a_platform(unit.source.text[edit.span.start : edit.span.end]) for edit in fix.edits):
+        return False
+    return any(_settled_versions(other)[1] for other in unit.project.shared(Sites).all if other.unit is unit)
 
 
 def _lacks_its_header(site: Site, settled: Settled) -> bool:
