@@ -22,7 +22,7 @@ def a_lower_step_limit(monkeypatch):
     ("name", "text", "cause"),
     [
         ("CMakeLists.txt", "while(TRUE)\nendwhile()", "steps"),
-        ("CMakeLists.txt", "foreach(i RANGE 999999999999)\nendforeach()", "steps"),
+        ("CMakeLists.txt", "foreach(i RANGE 999999999999)\nset(x ${i})\nendforeach()", "steps"),
         ("CMakeLists.txt", "function(f)\nf()\nf()\nendfunction()\nf()", "deeper than the limit"),
         ("CMakeLists.txt", "macro(m)\nm()\nendmacro()\nm()", "deeper than the limit"),
         ("CMakeLists.txt", "include(CMakeLists.txt)", "deeper than the limit"),
@@ -41,8 +41,9 @@ def a_lower_step_limit(monkeypatch):
         ("setup.py", "while True: pass", "steps"),
         ("setup.py", "def f(): f()\nf()", "deeper than the limit"),
         ("setup.py", "s = 'x'\nwhile True: s += s", "string grows"),
-        ("setup.py", "s = [1]\nwhile True: s += s", "list grows"),
+        ("setup.py", "s = [1]\nwhile True: s += s", "limit"),
         ("setup.py", "for i in range(10000 * 10000): pass", "list grows"),
+        ("setup.py", "s = 'x'\nfor i in range(19): s += s\nk = []\nwhile True: k.append(s + 'y')", "steps"),
         ("setup.py", "def (", "not valid Python"),
         ("setup.py", "x = " + "-" * 100_000 + "1", "nests too deeply"),
         ("build.toml", "[kernel", "not read"),
@@ -73,6 +74,7 @@ def test_a_notice_names_the_cause(name, text, cause):
         "".join(f'option(O{n} "")\nif(O{n})\nstring(APPEND CMAKE_CUDA_FLAGS " -f{n}")\nendif()\n' for n in range(60)),
         "".join(f'option(O{n} "")\nif(O{n})\nset(F ${{F}} -f{n})\nendif()\n' for n in range(60)) + "list(GET F 0 x)",
         "add_library(b b.cu)\ntarget_link_libraries(a b)\ntarget_link_libraries(b a)",
+        "include_guard()\ninclude(CMakeLists.txt)",
         'set(x "$ENV{ProgramFiles(x86)}")',
     ],
     ids=lambda value: value[:24],
@@ -84,7 +86,13 @@ def test_hard_cmake_that_does_not_touch_the_targets_leaves_them_known(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["x = 9 ** 9 ** 9 ** 9", "x = 'a' * 10000000000", "x = '%999999999s' % 1", f"re.match('(a+)+$', '{'a' * 60}b')"],
+    [
+        "t = 1\nfor i in range(80): t = (t, t)\nd = {t: t == t}",
+        "x = 9 ** 9 ** 9 ** 9",
+        "x = 'a' * 10000000000",
+        "x = '%999999999s' % 1",
+        f"re.match('(a+)+$', '{'a' * 60}b')",
+    ],
 )
 def test_hard_python_that_does_not_touch_the_targets_leaves_them_known(text):
     assert Read({"setup.py": PYTHON + text + EXTENSION}).images() == "compute_80"
@@ -98,7 +106,8 @@ def test_a_setup_script_is_never_run(tmp_path):
 
 
 CMAKE_WORDS = """
-a a.cu x f 80 9.0a 0 -1 99 "" ${x} "${x}" ${ARGN} ${${x}} $ENV{x} ${U} ${CUDA_VERSION} CUDA_VERSION CUDAToolkit "8.0;9.0"
+a a.cu x f 80 9.0a 0 -1 99 "" ${x} "${x}" ${ARGN} ${${x}} $ENV{x} ${U} ${CUDA_VERSION}
+CUDA_VERSION CUDAToolkit "8.0;9.0"
 APPEND GET FIND SORT FILTER REGEX REPLACE MATCH MATCHALL TRANSFORM INSERT REMOVE_AT POP_BACK SUBSTRING JOIN GLOB EXPR
 CACHE BOOL PARENT_SCOPE PROPERTY PROPERTIES SOURCE TARGET COMPILE_FLAGS CUDA_ARCHITECTURES CMAKE_CUDA_ARCHITECTURES
 PARSE_ARGV RANGE IN LISTS ZIP_LISTS NOT AND MATCHES VERSION_LESS DEFINED IN_LIST ALIAS FATAL_ERROR RELATIVE COMPARE
@@ -118,10 +127,13 @@ cmake_texts = st.recursive(
     ),
     max_leaves=5,
 )
-PYTHON_ATOMS = """x y 0 -1 None 1.5 b'' [] {} () 'a.cu' '-arch=sm_80' '8.0' re torch.version.cuda os.environ Path('.')
-Version('12') cuda_version nvcc_major nvcc_minor CUDAExtension f list map dict sorted zip int str range os.getenv glob"""
+PYTHON_ATOMS = """
+x y 0 -1 None 1.5 b'' [] {} () 'a.cu' '-arch=sm_80' '8.0' re torch.version.cuda os.environ Path('.')
+Version('12') cuda_version nvcc_major nvcc_minor CUDAExtension f
+list map dict sorted zip int str range os.getenv glob"""
 PYTHON_SHAPES = [
-    *"({}+{}) ({}%{}) ({}/{}) ({}<{}) {}[{}] {}[{}:] {}({}) {}(*{}) {}(**{}) [{},{}] ({},{}) {{{}:{}}} {{{},{}}}".split(),  # noqa: SIM905
+    *("({}+{})", "({}%{})", "({}/{})", "({}<{})", "({})[{}]", "({})[{}:]", "({})({})", "({})(*{})", "({})(**{})"),
+    *("[{},{}]", "({},{})", "{{{}:{}}}", "{{{},{}}}"),
     *(f"({{}}).{name}({{}})" for name in ("append", "update", "split", "join", "format", "glob", "get", "pop")),
     *("({} and {})", "({} in {})", "({} if u else {})", "[{} for x in {}]", "(lambda x: {})({})"),
     *("CUDAExtension('x', {}, extra_compile_args={})", "CUDAExtension(include_dirs={}, define_macros={})"),
@@ -171,3 +183,19 @@ INTACT = {
 def test_damaged_files(name, at, removed, inserted):
     data = INTACT[name].encode()
     assert_sound(Read({name: data[:at] + inserted + data[at + removed :]}))
+
+
+def test_options_take_their_defaults_when_they_combine_in_too_many_ways():
+    options = "".join(f'option({side}{n} "")\n' for side in "AB" for n in range(20))
+    pairs = " OR ".join(f"(A{n} AND B{n})" for n in range(20))
+    read = Read(f"{options}if({pairs})\nadd_compile_options(-arch=sm_90)\nendif()\n{CMAKE}")
+    assert read.images() == "sm_80"
+    assert "every option at its default" in read.build.notices[0]
+
+
+def test_a_helper_that_branches_too_much_is_left_out():
+    pairs = " OR ".join(f"(A_{n} AND B_{n})" for n in range(20))
+    known = " AND ".join(f"{side}_{n}" for side in "AB" for n in range(20))
+    helper = f"function(fetch)\nif({known} OR {pairs})\nset(found 1 PARENT_SCOPE)\nendif()\nendfunction()\nfetch()\n"
+    read = Read(helper + CMAKE)
+    assert (read.images(), read.build.notices) == ("sm_80", ())

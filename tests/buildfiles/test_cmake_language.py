@@ -49,6 +49,7 @@ continued")
         list(TRANSFORM r6 APPEND -real REGEX "a$")
         list(POP_BACK r1 r7)
         list(PREPEND r1 7.5)
+        list(REMOVE_ITEM r1 "7.5;8.6" 10.0)
         list(FILTER r2 EXCLUDE REGEX "\\\\+PTX$")
         list(REVERSE r2)
         list(JOIN r2 ", " r8)""",

@@ -15,6 +15,7 @@ from culint.buildfiles.nvcc_flags import read_flags, requested_images, settings_
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import COMPILED_SUFFIXES, absolute
+from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.archlists import parse_list
 from culint.cuda.images import Image, runs_on
 from culint.cuda.toolkits import TARGETS, Target, Version
@@ -64,7 +65,7 @@ def read_build_toml(path: str, collector: Collector) -> None:
         collector.note_macro_names(source.text)
         manifest = msgspec.convert(tomllib.loads(source.excerpt(source.line_starts[0], len(source.data))), _Manifest)
         _Reader(path, source.text, collector).read(manifest)
-    except (UnreadableError, ValueError, msgspec.ValidationError, RecursionError) as error:
+    except (UnreadableError, TooDynamicError, ValueError, msgspec.ValidationError, RecursionError) as error:
         collector.notice(path, f"not read: {error}")
         collector.add_default(os.path.dirname(path), Unit(FileBuild()))
 
@@ -93,6 +94,7 @@ class _Reader:
             self._add_sources(manifest.torch, default.settings, dict(default.images or ()), toolkits)
 
     def _kernel(self, name: str, kernel: _Section, toolkits: Toolkits, floor_origin: Span | None) -> Unit:
+        self._collector.check_time()
         table = rf"""kernel\s*\.\s*["']?{re.escape(name)}["']?"""
         if (narrowed := toolkits & _between(kernel.cuda_minver, None)) != toolkits:
             toolkits, floor_origin = narrowed, self._find(table, "cuda-minver")

@@ -18,7 +18,7 @@ from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Versio
 from culint.source.options import Options
 from culint.source.spans import Span
 
-MAX_SECONDS = 20
+MAX_SECONDS = 10
 
 
 class Collector:
@@ -139,13 +139,22 @@ class Collector:
             macro_names=frozenset(filter(str.isidentifier, self.macro_names)),
             entries=tuple(self._entries.values()),
             overwrites=tuple(dict.fromkeys(self.overwrites)),
-            losses=tuple(dict.fromkeys(self.losses)),
+            losses=_merged(self.losses),
             toolkit_tests=tuple(self.toolkit_tests),
             split_comparisons=tuple(self.split_comparisons),
         )
 
 
 _SPELLING = re.compile(r"(?:(?:sm|compute)_)?(?<![\d.])(\d{1,3})\.?(\d)(?!\d)([a-z]?)(?:\+PTX|-real|-virtual)?")
+
+
+def _merged(losses: Iterable[Loss]) -> tuple[Loss, ...]:
+    """One for each entry and GPU, however many calls lose it."""
+    merged: dict[tuple[Span, Target], Loss] = {}
+    for loss in losses:
+        first = merged.get((loss.entry, loss.target), loss)
+        merged[loss.entry, loss.target] = structs.replace(first, toolkits=first.toolkits | loss.toolkits)
+    return tuple(merged.values())
 
 
 def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: Toolkits) -> Unit:

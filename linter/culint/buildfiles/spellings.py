@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from culint.buildfiles.unknowns import ABOUT_ARCHS
 from culint.cuda.archlists import parse_entry
 from culint.cuda.images import Image, cubin, ptx
 from culint.cuda.toolkits import TARGETS, Target
 
 # Capabilities that did exist, but that no toolkit known to culint compiles.
 RETIRED = frozenset(map(Target, (10, 11, 12, 13, 20, 21)))
+
+OTHER_BACK_END = re.compile(r"(?<![A-Z])(HIP|ROCM|MUSA|SYCL|XPU|METAL|VULKAN|OPENCL|CANN)(?![A-Z])", re.IGNORECASE)
 
 _MISSPELT = re.compile(r"(\d{1,3})\.?(\d)([a-z]?)(\+PTX|-real|-virtual)?")
 
@@ -25,6 +28,11 @@ def parse_listed(entry: str) -> list[Image] | None:
 def parse_torch_entry(entry: str) -> list[Image] | None:
     """PyTorch takes only dotted entries, and names of generations, whose meaning varies with its version."""
     return parse_listed(entry) if "." in entry else None
+
+
+@lru_cache(maxsize=4096)
+def names_arch_list(name: str) -> bool:
+    return bool(ABOUT_ARCHS.search(name)) and not OTHER_BACK_END.search(name) and not re.search("(?i)version|amd", name)
 
 
 def is_mostly_real(targets: Iterable[Target]) -> bool:

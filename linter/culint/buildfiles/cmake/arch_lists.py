@@ -3,18 +3,16 @@
 A function counts as an intersection if it behaves as one when it is tried on two sample lists.
 """
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.buildfiles.cmake.environment import is_for_other_back_end
 from culint.buildfiles.cmake.scripts import only_computes
 from culint.buildfiles.cmake.syntax import Statement
 from culint.buildfiles.cmake.values import Argument, Item, Value, from_text, to_text
 from culint.buildfiles.cmake.variables import Scope
 from culint.buildfiles.cmake.worlds import ALWAYS, Guard
-from culint.buildfiles.spellings import is_mostly_real, parse_listed, spell_like
+from culint.buildfiles.spellings import is_mostly_real, names_arch_list, parse_listed, spell_like
 from culint.buildfiles.toolkit_sets import that_compile
-from culint.buildfiles.unknowns import ABOUT_ARCHS, hides_archs
+from culint.buildfiles.unknowns import hides_archs
 from culint.cuda.archlists import split_list
 from culint.cuda.toolkits import Target
 from culint.source.spans import Span
@@ -51,16 +49,6 @@ def _is_arch_list(value: Value) -> bool:
     return any(item[0] for item in value) and all(parse_listed(t) or not t or hides_archs(t) for t, _, _ in value)
 
 
-@lru_cache(maxsize=4096)
-def _names_arch_list(name: str) -> bool:
-    return (
-        bool(ABOUT_ARCHS.search(name))
-        and "VERSION" not in name
-        and "AMD" not in name
-        and not is_for_other_back_end(name)
-    )
-
-
 class ArchLists:
     def __init__(self, run: "Interpreter") -> None:
         self._run = run
@@ -75,7 +63,7 @@ class ArchLists:
         self._signatures: dict[Statement, _Signature | None] = {}
 
     def note_assignment(self, name: str, guard: Guard, cache: Scope | None = None) -> None:
-        if not _names_arch_list(name):
+        if not names_arch_list(name):
             return
         run = self._run
         literals = [item for word in run.statement.words[1:] if word.literal for item in word.parts[0]]

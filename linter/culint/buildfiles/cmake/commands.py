@@ -10,7 +10,7 @@ from culint.buildfiles.cmake.target_commands import adds_to_directory, adds_to_t
 _WITHOUT_EFFECT = """
     add_custom_command add_custom_target add_dependencies add_link_options add_test cmake_minimum_required
     cmake_policy configure_file configure_package_config_file define_property enable_language enable_testing export
-    fetchcontent_declare fetchcontent_makeavailable include_guard install link_directories link_libraries
+    fetchcontent_declare fetchcontent_makeavailable install link_directories link_libraries
     mark_as_advanced set_directory_properties set_tests_properties source_group target_compile_features
     target_link_directories target_link_options target_precompile_headers write_basic_package_version_file
 """

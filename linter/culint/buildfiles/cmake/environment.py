@@ -3,6 +3,7 @@
 import re
 
 from culint.buildfiles.cmake.values import Value, from_text
+from culint.buildfiles.spellings import OTHER_BACK_END
 from culint.buildfiles.toolkit_sets import between
 from culint.cuda.toolkits import TOOLKITS
 
@@ -48,7 +49,6 @@ BUILT_IN: dict[str, Value] = {
 }
 
 _OTHER_PLATFORM = re.compile(r"(CMAKE_HOST_)?(WIN32|APPLE)|MSVC\w*|MINGW|MSYS|CYGWIN|ANDROID|IOS|EMSCRIPTEN|XCODE")
-_OTHER_BACK_END = re.compile(r"(?<![A-Z])(HIP|ROCM|MUSA|SYCL|XPU|METAL|VULKAN|OPENCL|CANN)(?![A-Z])", re.IGNORECASE)
 _CUDA_SWITCH = re.compile(
     r"(\w+_)?(USE|WITH|ENABLE|BUILD|HAVE|HAS)_(CUDA|GPU)|(?!NO_|DISABLE_|WITHOUT_|SKIP_)[A-Z0-9]+_CUDA"
     r"|(\w+_)?CUDA(Toolkit)?_(FOUND|ENABLED?)",
@@ -58,10 +58,6 @@ _CUDA_SWITCH = re.compile(
 
 def assumed_switch(name: str) -> bool | None:
     """The setting of a switch in a CUDA build, or None if it may be either."""
-    if _OTHER_PLATFORM.fullmatch(name) or is_for_other_back_end(name):
+    if _OTHER_PLATFORM.fullmatch(name) or OTHER_BACK_END.search(name):
         return False
     return True if _CUDA_SWITCH.fullmatch(name) else None
-
-
-def is_for_other_back_end(name: str) -> bool:
-    return _OTHER_BACK_END.search(name) is not None

@@ -14,7 +14,7 @@ from culint.buildfiles.cmake.project import Project
 from culint.buildfiles.cmake.scripts import Scripts
 from culint.buildfiles.cmake.syntax import Script, Statement
 from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, is_uniform, origins_of, to_text
-from culint.buildfiles.cmake.variables import Scope, Variables
+from culint.buildfiles.cmake.variables import UNSET, Scope, Variables
 from culint.buildfiles.cmake.worlds import ALWAYS, MAX_COMBINATIONS, NEVER, AllowanceSpentError, Guard
 from culint.buildfiles.tree import as_text
 from culint.buildfiles.unknowns import MARK, TooDynamicError
@@ -55,6 +55,7 @@ class Interpreter(Variables):
             "break": self._leave_round,
             "continue": self._leave_round,
             "return": self._return,
+            "include_guard": self._include_guard,
         }
 
     def knows(self, command: str) -> bool:
@@ -62,7 +63,7 @@ class Interpreter(Variables):
 
     def run_file(self, script: Script, guard: Guard) -> None:
         names = ("CMAKE_CURRENT_LIST_FILE", "CMAKE_CURRENT_LIST_DIR")
-        before = [self.scope.variables.get(name, ((), NEVER)) for name in names]
+        before = [self.scope.variables.get(name, UNSET) for name in names]
         for name, path in zip(names, (script.path, os.path.dirname(script.path)), strict=True):
             self.scope.variables[name] = (from_text(as_text(path)), ALWAYS)
         allowance, self.allowance = self.allowance, _NO_LIMIT
@@ -108,7 +109,7 @@ class Interpreter(Variables):
             groups = [match[0], *match.groups("")] if match else []
             for number in range(10):
                 name = f"CMAKE_MATCH_{number}"
-                if number < len(groups) or self.scope.variables.get(name, ((), NEVER))[0]:
+                if number < len(groups) or self.scope.variables.get(name, UNSET)[0]:
                     self.set(name, from_text(groups[number], origins) if number < len(groups) else (), guard)
             self.set("CMAKE_MATCH_COUNT", from_text(str(match.lastindex or 0) if match else "0"), guard)
 
@@ -133,7 +134,7 @@ class Interpreter(Variables):
             return guard
         names, each_round = rounds(self, self.expand(statement.words, guard), guard)
         variables = self.scope.variables
-        before = [variables.get(name, ((), NEVER)) for name in names]
+        before = [variables.get(name, UNSET) for name in names]
         looping, returned = guard, NEVER
         for exists, values in each_round:
             self.spend(_WORK_OF_A_STATEMENT)
@@ -184,6 +185,14 @@ class Interpreter(Variables):
     def _return(self, statement: Statement, guard: Guard) -> Guard:
         self._propagate(statement, guard)
         return NEVER
+
+    def _include_guard(self, statement: Statement, guard: Guard) -> Guard:
+        name = f"included {statement.script.path}"
+        if first_time := self.without(
+            guard, self.either(*(s.variables.get(name, UNSET)[1] for s in (self.scope, self.cache)))
+        ):
+            self.set(name, (), first_time, self.cache if "GLOBAL" in statement.source else None)
+        return first_time
 
     def _block(self, statement: Statement, guard: Guard) -> Guard:
         words = [word.literal for word in statement.words]

@@ -24,7 +24,7 @@ def list_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> N
     for part, spelled in run.variants(named, guard) if given else ():
         name = to_text(spelled)
         if operation == "REMOVE_ITEM":
-            _remove(run, name, given, part)
+            _remove(run, name, rest, part)
         elif operation == "PREPEND":
             run.set(name, given + run.get_own(name, part), part)
         else:
@@ -32,10 +32,13 @@ def list_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> N
             run.arch_lists.note_assignment(name, part)
 
 
-def _remove(run: Interpreter, name: str, given: Value, guard: Guard) -> None:
+def _remove(run: Interpreter, name: str, given: list[Argument], guard: Guard) -> None:
     removed: dict[str, Guard] = {}
-    for text, exists, _ in given:
-        removed[text] = run.either(removed.get(text, NEVER), exists)
+    for value, passed in given:
+        # A quoted list is one argument, and matches no item.
+        for part, form in run.variants(value, guard):
+            text = to_text(form)
+            removed[text] = run.either(removed.get(text, NEVER), passed if part == guard else run.both(passed, part))
     items = run.get_own(name, guard)
     if any(item[0] in removed for item in items):
         kept = ((text, run.without(exists, removed.get(text, NEVER)), origins) for text, exists, origins in items)

@@ -15,7 +15,7 @@ class Call(NamedTuple):
     origins: Origins
 
     def give(self, name: str, text: str) -> None:
-        self.run.spend(len(text) >> 8)
+        self.run.spend(len(text) >> 6)
         self.run.set(name, from_text(text, self.origins), self.guard)
 
     def give_unknown(self, name: str, source: str = "") -> None:

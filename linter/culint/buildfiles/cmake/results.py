@@ -108,7 +108,7 @@ class Results:
                 for done in inside:
                     toolkits |= done.toolkits
                 origin = project.floor_origin(toolkit_sets.oldest(toolkits))
-                units = [done.unit for done in inside for _ in done.compilation.sources or [None]]
+                units = [done.unit for done in inside for _ in range(len(done.compilation.sources) or 1)]
                 defaults[directory] = project_default(units, toolkits, origin)
                 if self._speaks_for(directory):
                     self._collector.add_default(directory.path, defaults[directory])

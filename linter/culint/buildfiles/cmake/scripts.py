@@ -58,7 +58,9 @@ class Scripts:
                 else:
                     self._parsed[path] = Script(self.collector.tree.read(path))
             except CMakeSyntaxError as error:
-                self.collector.notice(path, "not read: this is not valid CMake", error.offset)
+                # A template for configure_file is not meant to be valid yet.
+                if not re.search(r"(?m)^[ \t]*@\w+@", text):
+                    self.collector.notice(path, "not read: this is not valid CMake", error.offset)
             except UnreadableError:
                 pass
         return self._parsed[path]

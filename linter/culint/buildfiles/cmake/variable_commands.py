@@ -186,17 +186,23 @@ def _sort_arguments(
             if word in flags:
                 present[word] = run.either(present[word], here)
             continue
+        if here == guard and len(collecting) == 1 and (name := next(iter(collecting))) not in singles:
+            found[name] += value
+            present[name] = guard
+            continue
         for name, where in list(collecting.items()):
             if inside := run.both(where, here):
                 if name in singles:
                     found[name] = list(run.only(tuple(found[name]), run.negate(inside)))
                     collecting[name] = run.without(where, inside)
+                    collecting = {name: where for name, where in collecting.items() if where}
                     collecting[unparsed] = run.either(collecting.get(unparsed, NEVER), inside)
                 found[name] += value if inside == guard else run.only(value, inside)
                 present[name] = run.either(present[name], inside)
     for name, where in present.items():
         variable = f"{prefix}_{name}"
-        run.set(variable, from_text("FALSE") if name in flags else None, guard)
+        if where != guard:
+            run.set(variable, from_text("FALSE") if name in flags else None, guard)
         if where:
             run.set(variable, from_text("TRUE") if name in flags else tuple(found[name]), where)
     run.set(f"{prefix}_KEYWORDS_MISSING_VALUES", None, guard)

@@ -162,7 +162,7 @@ class Variables(Values):
         for value in values:
             if value:
                 result = self.concatenate(result, value, guard) if result else value
-                self.work += len(result) + (len(value[0][0]) >> 8)
+                self.work += len(result) + (len(value[0][0]) >> 6)
                 check_count(len(result))
         return result
 

@@ -19,6 +19,7 @@ from culint.buildfiles.setup_py.values import (
     Unknown,
     in_context,
     is_known,
+    is_small,
     items_of,
     truth,
 )
@@ -50,7 +51,8 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 
 
 class Expressions:
-    def __init__(self, script: Script, library: Library) -> None:
+    def __init__(self, script: Script, library: Library, check_time: Callable[[], None]) -> None:
+        self._check_time = check_time
         self.script = script
         self.library = library
         # Innermost first.
@@ -64,6 +66,8 @@ class Expressions:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
+        if not self.steps & 63 or steps > 1:
+            self._check_time()
         if self.steps > MAX_STEPS:
             raise TooDynamicError(f"it takes more than the limit of {MAX_STEPS:,} steps, so it may never end")
 
@@ -74,9 +78,12 @@ class Expressions:
     def value(self, node: ast.expr | None) -> Any:
         self.spend(1)
         try:
-            return None if node is None else self._value(node)
+            value = None if node is None else self._value(node)
         except MISUSE:
             return UNKNOWN
+        if isinstance(value, str | list | tuple | set | dict) and len(value) > 64:
+            self.spend(len(value) >> (10 if isinstance(value, str) else 6))
+        return value
 
     def _value(self, node: ast.expr) -> Any:
         match node:
@@ -92,6 +99,8 @@ class Expressions:
                 spread = self.spread(items)
                 if isinstance(node, ast.List) or any(isinstance(item, Maybe) for item in spread):
                     return spread
+                if not is_small(spread):
+                    return UNKNOWN
                 return tuple(spread) if isinstance(node, ast.Tuple) else set(spread)
             case ast.Dict(keys, values):
                 result: dict[Any, Any] = {}

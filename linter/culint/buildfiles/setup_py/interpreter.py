@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from culint.buildfiles.setup_py.expressions import MISUSE, Expressions, either
+from culint.buildfiles.setup_py.extensions import Extension, declared
 from culint.buildfiles.setup_py.library import Library
 from culint.buildfiles.setup_py.script import Script
 from culint.buildfiles.setup_py.values import UNKNOWN, Function, Maybe, Method, Unknown, in_context, is_known, truth
@@ -20,23 +21,13 @@ _PARAMETERS = ("name", "sources")
 _EXITS = ("sys.exit", "exit", "quit")
 
 
-class Extension(NamedTuple):
-    node: ast.Call
-    is_cuda: bool
-    sources: list[Any]
-    nvcc_flags: list[Any]
-    cxx_flags: list[Any]
-    # -D and -I flags for both compilers.
-    common_flags: list[Any]
-
-
 class _RaisedError(Exception):
     """The script raised, inside a call."""
 
 
 class Interpreter(Expressions):
-    def __init__(self, script: Script, library: Library) -> None:
-        super().__init__(script, library)
+    def __init__(self, script: Script, library: Library, check_time: Callable[[], None]) -> None:
+        super().__init__(script, library, check_time)
         self.extensions: list[Extension] = []
         self.called: set[ast.AST] = set()
         self.patches_torch = False
@@ -200,7 +191,7 @@ class Interpreter(Expressions):
             )
         if isinstance(callee, Unknown) and callee.name.endswith(_EXTENSIONS):
             given = dict(zip(_PARAMETERS, arguments, strict=False)) | keywords
-            self.extensions.append(self._extension(node, callee.name.endswith("CUDAExtension"), given))
+            self.extensions.append(declared(self, node, callee.name.endswith("CUDAExtension"), given))
             return UNKNOWN
         return self._apply(callee, arguments, keywords)
 
@@ -291,18 +282,6 @@ class Interpreter(Expressions):
             return result
         finally:
             self.scopes, self.context, self._returns, self._depth = outer
-
-    def _extension(self, node: ast.Call, is_cuda: bool, given: dict[str, Any]) -> Extension:
-        extra = given.get("extra_compile_args", given.get("", []))
-        nvcc, cxx = (extra.get("nvcc", []), extra.get("cxx", [])) if isinstance(extra, dict) else (extra, extra)
-        folders = [
-            item.value if isinstance(item, Maybe) else item for item in self.items(given.get("include_dirs", []))
-        ]
-        common = [f"-I{folder}" for folder in folders if isinstance(folder, str)]
-        for macro in self.items(given.get("define_macros", [])):
-            if type(macro) is tuple and len(macro) == 2 and is_known(macro):
-                common.append(f"-D{macro[0]}" if macro[1] is None else f"-D{macro[0]}={macro[1]}")
-        return Extension(node, is_cuda, self.items(given.get("sources", [])), self.items(nvcc), self.items(cxx), common)
 
 
 def _gives_up(body: Sequence[ast.stmt]) -> bool:

@@ -12,11 +12,13 @@ from culint.buildfiles import toolkit_sets
 from culint.buildfiles.collector import Collector, covering, make_unit, project_default, with_images_of
 from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.nvcc_flags import or_unknown, read_flags, requested_images, settings_from, without_overridden
-from culint.buildfiles.setup_py.interpreter import Extension, Interpreter
+from culint.buildfiles.setup_py.extensions import Extension
+from culint.buildfiles.setup_py.interpreter import Interpreter
 from culint.buildfiles.setup_py.library import Library, traced
 from culint.buildfiles.setup_py.script import Script
 from culint.buildfiles.setup_py.values import UNKNOWN, Maybe, origins_of
 from culint.buildfiles.setup_py.version_conditions import note_version_conditions
+from culint.buildfiles.setup_py.written_lists import note_written_lists
 from culint.buildfiles.spellings import parse_torch_entry, spell_like
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.buildfiles.tree import COMPILED_SUFFIXES, absolute
@@ -36,6 +38,8 @@ _TORCH_FLAGS = [
     for name in ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
 ]
 
+_UNSEEN_CALL = ast.Call(ast.Name("CUDAExtension"), [], [])
+
 # An image, or None for ones that only the build knows, with the literals that it came from and whether it is certain.
 _Request = tuple[Image | None, tuple[Span, ...], bool]
 
@@ -50,8 +54,9 @@ def read_setup_py(path: str, collector: Collector) -> None:
         collector.note_macro_names(source.text)
         collector.macro_names.update(re.findall(r"""\(\s*["']([A-Z_]\w*)["']\s*,""", source.text))
         script = Script(source)
-        if "extension" in source.text.lower() and _BUILDS_CUDA.search(source.text):
+        if _BUILDS_CUDA.search(source.text):
             _Reader(script, collector).read()
+        note_written_lists(script, collector)
         note_version_conditions(script, collector)
         return
     except SyntaxError as error:
@@ -91,7 +96,11 @@ class _Reader:
         floor_origin = self._script.span(test) if (test := next(refused, None)) else None
         trusted = self._sees_all_flags([run for run, _, _ in runs])
         for run, toolkits in working:
+            if not run.extensions and "TORCH_CUDA_ARCH_LIST" in run.library.environment:
+                # The extensions are declared out of sight, but PyTorch will build them for this list.
+                run.extensions.append(Extension(_UNSEEN_CALL, True, [], [], [], []))
             for number, extension in enumerate(run.extensions):
+                self._collector.check_time()
                 repeats = sum(earlier.node is extension.node for earlier in run.extensions[:number][-200:])
                 self._add(extension, repeats, run, toolkits)
         # One call makes an extension for each of several targets: if one is unknown, the others are fallbacks.
@@ -104,7 +113,7 @@ class _Reader:
             for unit in self._units(group, trusted and node not in doubtful, floor_origin)
         ]
         default = project_default(
-            (unit for is_cuda, (paths, unit) in units if is_cuda for _ in paths or [None]), supported, floor_origin
+            (unit for is_cuda, (paths, unit) in units if is_cuda for _ in paths or [""]), supported, floor_origin
         )
         for is_cuda, (paths, unit) in units:
             self._collector.add_files(paths, unit if is_cuda else with_images_of(default, unit))
@@ -117,8 +126,8 @@ class _Reader:
         # A script that has a list of its own often uses it only where there is no GPU to ask.
         has_gpu = UNKNOWN if "TORCH_CUDA_ARCH_LIST" in self._collector.tree.read(self._script.path).text else True
         for toolkit in reversed(TOOLKITS):
-            self._collector.check_time()
-            run = Interpreter(self._script, Library(self._collector.tree, self._folder, toolkit, has_gpu))
+            library = Library(self._collector.tree, self._folder, toolkit, has_gpu)
+            run = Interpreter(self._script, library, self._collector.check_time)
             fails = run.run(self._script.module.body) == "raise" and not run.context
             if not run.library.asked_for_toolkit:
                 yield run, EVERY_TOOLKIT, fails

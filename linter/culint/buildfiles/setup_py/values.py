@@ -2,8 +2,10 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from culint.buildfiles.unknowns import MARK
 from culint.source.spans import Span
 
 # The undecided `if` statements that enclose a point, each with the arm taken.
@@ -63,6 +65,11 @@ class Method(NamedTuple):
     name: str
 
 
+_NOT_DATA = (Unknown, Maybe, Function, Method)
+_MOST_PARTS = 20_000
+_TOO_MANY = Unknown("too many")
+
+
 def origins_of(value: object) -> tuple[Span, ...]:
     if isinstance(value, Span):
         return (value,)
@@ -71,15 +78,28 @@ def origins_of(value: object) -> tuple[Span, ...]:
     return value.origins if isinstance(value, Text) else ()
 
 
-def is_known(value: object, depth: int = 0) -> bool:
-    """Whether Python's own operations may be applied to it."""
-    if isinstance(value, Unknown | Maybe | Function | Method) or depth > 4:
-        return False
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple | set | frozenset):
-        return all(is_known(item, depth + 1) for item in value)
-    return not (isinstance(value, str) and "\0" in value)
+def is_known(value: object) -> bool:
+    """Whether Python's own operations may be applied to it: all of it is known, and it is small enough."""
+    return all(
+        not isinstance(part, _NOT_DATA) and not (isinstance(part, str) and MARK in part) for part in _parts(value)
+    )
+
+
+def is_small(value: object) -> bool:
+    return all(part is not _TOO_MANY for part in _parts(value))
+
+
+def _parts(value: object) -> Iterator[object]:
+    waiting, size = [value], 0
+    while waiting:
+        part = waiting.pop()
+        size += 1 + (len(part) >> 6 if isinstance(part, str) else 0)
+        if size + len(waiting) > _MOST_PARTS:
+            yield _TOO_MANY
+            return
+        yield part
+        if isinstance(part, list | tuple | set | dict) and not isinstance(part, Function):
+            waiting += part.values() if isinstance(part, dict) else part
 
 
 def truth(value: object) -> bool | None:
@@ -92,7 +112,7 @@ def truth(value: object) -> bool | None:
 
 def items_of(value: object, context: Context) -> list[Any] | None:
     """What iterating gives in a context. An item that may or may not be there stays a Maybe."""
-    if isinstance(value, Unknown | Maybe | Function | Method):
+    if isinstance(value, _NOT_DATA):
         return None
     if not isinstance(value, list | tuple | set | frozenset | dict | str | range):
         return None

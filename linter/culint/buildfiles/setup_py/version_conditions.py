@@ -14,7 +14,7 @@ from culint.cuda.toolkits import Version
 _TOOLKIT = re.compile(r"nvcc|bare_?metal|toolkit|cuda_?ver|version\.cuda|ctk")
 _GPU = re.compile(r"capabilit|\bcc\b|\bcc_|\bsm_|prop|device|gpu|compute")
 _SOMETHING_ELSE = re.compile(
-    r"torch_(m|ver)|torch\.__|py(thon|_)|sys\.|gcc|clang|cxx|hip|rocm|cudnn|nccl|glibc|driver|cmake"
+    r"torch_(m|ver|cuda)|torch\.__|py(thon|_)|sys\.|gcc|clang|cxx|hip|rocm|cudnn|nccl|glibc|driver|cmake"
 )
 _PART = re.compile(r"major|minor|\[[01]\]$")
 _REMEDY = "compare both parts at once, as in `(major, minor) >= (11, 8)`"
