@@ -196,7 +196,7 @@ def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None)
         elif kind == "function_declarator":  # `Type object(a, b);` is read as the declaration of a function
             arguments = _parameters(declarator.child_by_field_name("parameters"))
             result.value = s.Braces(*_span(declarator), None, tuple(a.type or _nothing(declarator) for a in arguments))
-        result.is_reference |= kind == "reference_declarator"
+        result.is_reference |= kind.endswith("reference_declarator")
         result.is_pointer |= kind in ("pointer_declarator", "array_declarator")
         result.is_pack |= kind == "variadic_declarator"
         declarator = declarator.child_by_field_name("declarator") or next(iter(declarator.named_children[-1:]), None)
