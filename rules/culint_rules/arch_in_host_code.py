@@ -6,8 +6,8 @@ Reports a test of the target in a function that runs on the host alone: an `#if`
 derived from it, a C++ condition on such a macro or constant, and a launcher or an error stub that only a device pass
 reads.
 
-`#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800` is accepted, unless its `#else` holds code that was meant to run on
-the host. So are device lambdas, `constexpr` functions, functions whose qualifiers may hide in an unseen macro, and
+`#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800` is accepted, unless its `#else` holds code that was meant to run
+on the host. So are device lambdas, `constexpr` functions, functions whose qualifiers may hide in an unseen macro, and
 portable helpers that only ask which pass they are in.
 
 ## Why it matters

@@ -1,6 +1,5 @@
 """Tested macros that nothing defines and that are one slip away from a macro that exists."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -65,9 +64,16 @@ def _is_slip(name: str, other: str) -> bool:
     a, b = differing[0]
     if max(len(a), len(b)) < _SHORTEST_WORD and other not in _NVCC_MACROS:
         return False
-    if re.search(r"\d", a + b):
+    if re.sub(r"\D", "", a) != re.sub(r"\D", "", b) or (re.search(r"\d", a) and other not in _NVCC_MACROS):
         return False
-    same = len(os.path.commonprefix((a, b)))
+    if (
+        other in _NVCC_MACROS
+        and name.startswith("__")
+        and min(len(a), len(b)) > 2
+        and (a.startswith(b) or b.startswith(a))
+    ):
+        return True  # VERSION for VER, or CUDA for CUDACC
+    same = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     a, b = a[same:], b[same:]
     return a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
@@ -127,6 +133,8 @@ class Misspellings:
             self._meant[name] = None
             if len(name) >= _SHORTEST and not name[0].isdigit():
                 close = self._built_in.of(name)
+                if not close and name.startswith("__CUDA"):
+                    close = [other for other in sorted(_NVCC_MACROS) if _is_slip(name, other)]
                 if not close and not name.islower():
                     close = [other for other in self._defined.of(name) if self._may_be_meant(name, other)]
                 if close and not is_other_platform(name) and not self._comes_from_outside(name, close[0]):
@@ -134,7 +142,7 @@ class Misspellings:
         return self._meant[name]
 
     def _may_be_meant(self, name: str, other: str) -> bool:
-        """Leading underscores and case tell a library's public switch from its inner one, and its name from a compiler's."""
+        """Leading underscores and case tell a library's public switch from its inner one."""
         is_same_kind = len(name) - len(name.lstrip("_")) == len(other) - len(other.lstrip("_"))
         if name.startswith("__") and _letters(name) == _letters(other):
             return False  # compilers and C libraries have such pairs
@@ -145,9 +153,9 @@ class Misspellings:
         for unit in self._project.mentioning(name):
             text = unit.source.text
             for at in occurrences(name, text):
-                if not re.match(r"\s*#\s*(?:if|el|endif|define)", _logical_line(text, at)):
-                    if meant not in _NVCC_MACROS or _is_declared_or_passed(text, at, name):
-                        return True
+                is_directive = re.match(r"\s*#\s*(?:if|el|endif|define|error|warning)", _logical_line(text, at))
+                if not is_directive and (meant not in _NVCC_MACROS or _is_declared_or_passed(text, at)):
+                    return True
             for define in self._macros.defines_in(unit).get(meant, ()):
                 if any(name in words_of(unit.summary.arms[i].condition) for i in unit.arms_around(define.arm)):
                     return True
@@ -175,6 +183,6 @@ def _logical_line(text: str, at: int) -> str:
     return text[start:at]
 
 
-def _is_declared_or_passed(text: str, at: int, name: str) -> bool:
+def _is_declared_or_passed(text: str, at: int) -> bool:
     line = _logical_line(text, at)
     return not re.search(r"//|/\*|^\s*\*", line) or line.endswith("-D ")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -24,8 +23,9 @@ _RELEASE = r"(?<![\d.])([789]|1\d)(?:\.(\d+)|\b)"
 _TESTS_TOOLKIT = (
     r"(?i)\b(?:(?:else|el)?if|define|static_assert)\b.*(?:(?:cuda|nvcc|ctk|bare_metal)\w*_ver|_(?:ctk|cudacc)_)"
 )
-# How many lines of code may stand between a comment and a condition that it explains.
+# How many lines a condition may stand below a comment that explains it; further if both name the same release.
 _REACH = 2
+_SAME_RELEASE_REACH = 8
 _BUILD_BLOCK_LINES = 30
 
 
@@ -105,29 +105,35 @@ def _blocks(text: str, spans: Iterable[tuple[int, int]], up_to: int) -> Iterator
 
 def _marks_live_code(unit: Unit, start: int, end: int, needless_from: Version, oldest: Version) -> bool:
     """False where a test of the toolkit says what the comment says: that test is judged by itself."""
-    source, arms = unit.source, unit.summary.arms
-    if not possibly(unit.project.presence.at(unit, start)) & unit.build.toolkits:
+    source, release = unit.source, _first_toolkit(needless_from)
+    if not possibly(unit.project.presence.at(unit, start)) & toolkit_range(oldest, None):
         return False
-    changes = partial(_toolkits_that_change, unit)
-    if any(_first_toolkit(needless_from) in changes(index) for index in unit.arms_around(unit.arm_at(start))):
-        return False
-    low, high = _surroundings(source, start, end)
-    for index, arm in enumerate(arms):
-        is_beside = low <= arm.body_start and arm.start < high
-        if is_beside or source.line_of(arm.chain_end) == source.line_of(start):
-            changed = changes(index)
-            is_explained = arm.start >= start or source.line_of(arm.body_start) + 1 >= source.line_of(start)
-            if _first_toolkit(needless_from) in changed or (is_explained and any(t <= oldest for t in changed)):
+    first, last = source.line_of(start), source.line_of(end)
+    around = unit.arms_around(unit.arm_at(start))
+    for index, arm in enumerate(unit.summary.arms):
+        below, above = source.line_of(arm.start) - last, first - source.line_of(arm.body_start)
+        is_adjacent = 0 <= below <= _REACH or 0 <= above <= 1 or source.line_of(arm.chain_end) == first
+        if is_adjacent or index in around or 0 <= below <= _SAME_RELEASE_REACH:
+            changes = _toolkits_that_change(unit, index)
+            if release in changes or _spells(arm.condition, release):
+                return False
+            if is_adjacent and any(toolkit <= oldest for toolkit in changes):
                 return False
     return not _is_beside_toolkit_test(source, start, end, r"(?!\s*#\s*(?:el)?if)")
+
+
+def _spells(condition: str, release: Version) -> bool:
+    """For tests that do not vary under nvcc, such as NVRTC's."""
+    major, minor = release
+    return bool(re.search(rf"\b(?:{major}\s*,\s*{minor}|{major * 1000 + minor * 10})\b", condition))
 
 
 def _toolkits_that_change(unit: Unit, index: int) -> list[Version]:
     """The toolkits at which an arm's condition, or an earlier one of its chain, gives a new result."""
     changed = []
     while index != TOP_LEVEL:
-        true = possibly(unit.project.presence.condition(unit, index).true)
-        changed += [new for old, new in pairwise(TOOLKITS) if _differs(true, old, new)]
+        for outcome in map(possibly, unit.project.presence.condition(unit, index)):
+            changed += [new for old, new in pairwise(TOOLKITS) if _differs(outcome, old, new)]
         index = unit.summary.arms[index].previous
     return changed
 
@@ -143,14 +149,6 @@ def _first_toolkit(bound: Version) -> Version:
     return next((toolkit for toolkit in TOOLKITS if toolkit >= bound), bound)
 
 
-def _surroundings(source: SourceFile, start: int, end: int) -> tuple[int, int]:
-    starts = source.line_starts
-    after = source.line_of(end) + _REACH + 1
-    return starts[max(0, source.line_of(start) - 1 - _REACH)], starts[after] if after < len(starts) else len(
-        source.text
-    )
-
-
 def _is_beside_toolkit_test(source: SourceFile, start: int, end: int, unless: str = "") -> bool:
     """For the conditions that are not directives: on the comment's line, the one before, or the next line of code."""
     text = source.text
@@ -163,10 +161,16 @@ def _is_beside_toolkit_test(source: SourceFile, start: int, end: int, unless: st
 def _finding(source: SourceFile, offset: int, claim: "Claim", oldest: Version, origin: Span | None) -> Finding:
     gone = toolkit_range(None, claim.needless_from) & ~toolkit_range(claim.needless_from, None)
     first = _first_toolkit(claim.needless_from)
+    start, end = offset + claim.start, offset + claim.end
+    numbers = [match.span() for match in re.compile(_RELEASE).finditer(source.text, start, end)]
+    if numbers and (line := source.line_of(numbers[0][0])) > source.line_of(start) + _REACH:
+        start = source.line_starts[line - 1]
+    later = [Span(source.path, *number) for number in numbers if source.line_of(number[0]) > source.line_of(start)]
+    related = [*map(Label, later[:2]), *([Label(origin, f"requires CUDA {oldest}")] if origin else [])]
     return Finding(
         f"this comment ties code to CUDA before {first}, and the oldest supported toolkit is {oldest}",
-        Label(Span(source.path, offset + claim.start, offset + claim.end), f"not a concern from CUDA {first}"),
-        related=(Label(origin, f"requires CUDA {oldest}"),) if origin else (),
+        Label(Span(source.path, start, end), f"not a concern from CUDA {first}"),
+        related=tuple(related),
         help="remove the workaround with its comment, or make the comment say why it is still needed",
         toolkits=toolkit_names(gone),
     )

@@ -26,13 +26,42 @@ def sounds_like_hardware(name: str) -> bool:
 
 # Macros that compilers and the toolkit's headers define, besides those whose values are modelled.
 COMPILER_MACROS = frozenset(
-    """
-    __CUDA_ARCH_LIST__ __CUDA_ARCH_HAS_FEATURE__ __CUDA_HAS_ARCH_SPECIFIC __CUDA_HAS_ARCH_FAMILY_SPECIFIC __CUDA__
-    __CUDACC_VER__ __CUDACC_VER_BUILD__ __CUDACC_RDC__ __CUDACC_RTC__ __CUDACC_EWP__ __CUDACC_DEBUG__ __CUDABE__
-    __CUDACC_RELAXED_CONSTEXPR__ __CUDACC_EXTENDED_LAMBDA__ __CUDA_MINIMUM_ARCH__ __NVCC_DIAG_PRAGMA_SUPPORT__
-    __CUDA_API_VERSION __CUDART_API_VERSION __CUDA_NO_HALF_OPERATORS__ __CUDA_NO_HALF2_OPERATORS__
-    __CUDA_NO_HALF_CONVERSIONS__ __CUDA_NO_BFLOAT16_OPERATORS__ __CUDA_NO_BFLOAT162_OPERATORS__
-    __CUDA_NO_BFLOAT16_CONVERSIONS__ CUDNN_VERSION __cplusplus _MSC_VER _MSC_FULL_VER _MSVC_LANG __GNUC__ __GNUG__
-    __GNUC_MINOR__ __clang__ __clang_major__ __clang_minor__ __GNU__
-    """.split()
+    [
+        "__CUDA_ARCH_LIST__",
+        "__CUDA_ARCH_HAS_FEATURE__",
+        "__CUDA_HAS_ARCH_SPECIFIC",
+        "__CUDA_HAS_ARCH_FAMILY_SPECIFIC",
+        "__CUDA__",
+        "__CUDACC_VER__",
+        "__CUDACC_VER_BUILD__",
+        "__CUDACC_RDC__",
+        "__CUDACC_RTC__",
+        "__CUDACC_EWP__",
+        "__CUDACC_DEBUG__",
+        "__CUDABE__",
+        "__CUDACC_RELAXED_CONSTEXPR__",
+        "__CUDACC_EXTENDED_LAMBDA__",
+        "__CUDA_MINIMUM_ARCH__",
+        "__NVCC_DIAG_PRAGMA_SUPPORT__",
+        "__CUDA_API_VERSION",
+        "__CUDART_API_VERSION",
+        "__CUDA_NO_HALF_OPERATORS__",
+        "__CUDA_NO_HALF2_OPERATORS__",
+        "__CUDA_NO_HALF_CONVERSIONS__",
+        "__CUDA_NO_BFLOAT16_OPERATORS__",
+        "__CUDA_NO_BFLOAT162_OPERATORS__",
+        "__CUDA_NO_BFLOAT16_CONVERSIONS__",
+        "CUDNN_VERSION",
+        "__cplusplus",
+        "_MSC_VER",
+        "_MSC_FULL_VER",
+        "_MSVC_LANG",
+        "__GNUC__",
+        "__GNUG__",
+        "__GNUC_MINOR__",
+        "__clang__",
+        "__clang_major__",
+        "__clang_minor__",
+        "__GNU__",
+    ]
 )

@@ -7,9 +7,8 @@ from typing import Any
 from clang import cindex
 
 _SOURCE, _PRELUDE = "/source.cpp", "/prelude.h"
-_BASIC_TYPES = (
-    "typedef __SIZE_TYPE__ size_t; typedef __PTRDIFF_TYPE__ ptrdiff_t;"
-    + "".join(f"typedef __INT{n}_TYPE__ int{n}_t; typedef __UINT{n}_TYPE__ uint{n}_t;" for n in (8, 16, 32, 64))
+_BASIC_TYPES = "typedef __SIZE_TYPE__ size_t; typedef __PTRDIFF_TYPE__ ptrdiff_t;" + "".join(
+    f"typedef __INT{n}_TYPE__ int{n}_t; typedef __UINT{n}_TYPE__ uint{n}_t;" for n in (8, 16, 32, 64)
 )
 _ATTRIBUTES = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__launch_bounds__(...)")
 _ARGUMENTS = (

@@ -14,12 +14,14 @@ _BOUNDING_WORDS = frozenset(
     b" compared fixed fixes resolved resolves solved corrected needed necessary unnecessary required once when after"
     b" soon workaround bug broken war".split()
 )
+_ENDS_IN_BOUND = re.compile(rb"<|\.\d ?(?:to|-) ?$")
 _FULL_STOP = re.compile(rb"\.\s")
 _NEAR = 160
 
 # This reads the text backwards: a declaration is told from a subscript by what stands before the bracket.
 _ARRAY_NAME = re.compile(
-    r"\[[ \t]*+(?!otua\b|tsnoc\b)\w++(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
+    r"\[(?<!\[\[)\s*+(?!otua\b|tsnoc\b)\w++"
+    r"(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
 )
 _TYPE_AND_NAME = re.compile(r"\s*(?:/\*.*\*/\s*|\[\[.*\]\]\s*)?(?:>|[\w:]++(?:[\s*&]|<.*>))[^\"/+|?]*")
 _DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,={]|__attribute__|[A-Z_]{4})")
@@ -50,13 +52,13 @@ def version_comments(data: bytes) -> list[int]:
             if b"//" in line or data.rfind(b"/*", max(0, at - 4000), at) > data.rfind(b"*/", max(0, at - 4000), at):
                 before, after = data[max(0, at - _NEAR) : at], data[at : at + _NEAR]
                 near = (_FULL_STOP.split(before)[-1] + _FULL_STOP.split(after, 1)[0]).lower()
-                if b"<" in line[-20:] or not _BOUNDING_WORDS.isdisjoint(split_words(near)):
+                if _ENDS_IN_BOUND.search(line[-20:]) or not _BOUNDING_WORDS.isdisjoint(split_words(near)):
                     offsets.append(at)
     return sorted(offsets)
 
 
 def array_bounds(text: str) -> list[int]:
-    """Offsets of the `[` of what look like local arrays, unless the file shows each name in the bound to be constant."""
+    """Offsets of the `[` of what look like local arrays, unless the file shows the bound to be constant."""
     backwards = text[::-1]
     offsets = []
     constant: dict[str, bool] = {}

@@ -32,10 +32,12 @@ _UNOWNED = re.compile(
     r"(?:\b(?:for|in|on|with|once|when|after|but|drop|require|broken|buggy|fails?|crashes|needed|bug|to)|^)"
     r"\s*(?:versions? )?(?:[<>]=?|before|prior to|below|older than|until|up to)?\s*$"
 )
+_LOOSELY_BOUND = re.compile(r"\b(?:before|prior to|below|until|since|but|than|with|(?:fixed|buggy|broken) in) $")
 _NOT_A_RELEASE = re.compile(rf"\b{_OTHER_PRODUCT}(?!\w)|capabilit|\b(?:sm|cc|arch\w*|gpus?|devices?|isa)(?![a-z])")
 _ANOTHER_PRODUCT = re.compile(rf"\b{_OTHER_PRODUCT}(?![a-z])")
 _IN_COMBINATION = re.compile(
     rf"\b{_OTHER_PRODUCT}[ <>=\d.+-]*? ?{_LINK} ?{_TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
+    rf"|\b{_OTHER_PRODUCT} [\d.]+\+ and {_TOOLKIT}"
 )
 
 _BELOW = re.compile(
@@ -53,20 +55,25 @@ _AND_ABOVE = re.compile(r"\+| (?:and|or) (?:above|later|newer|higher|beyond|up|g
 
 _WORKAROUND = re.compile(r"\bwork(?:s|ed|ing)?[ -]?arounds?\b|\bwar (?:for|to)\b|\bwar:|\bhack\w*|\bkludge")
 _TROUBLE = re.compile(
-    r"\b(?:\w*bug\w*|broken|breaks?|(?<!must )(?<!should )fail\w*|crash\w*|hangs?|seg(?:faults?|mentation)|ices?|mis(?:compil|handl)\w+"
-    r"|trouble|problems?|issues?|chokes?|rejects?|complains?|warn\w+|spurious\w*|wrong\w*|incorrect\w*|regress\w+"
-    r"|slow\w*|worse|poor\w*|spills?|fix(?:es)?|fall ?backs?|falls back|polyfill|shim|emulat\w+|backport\w*"
-    r"|(?:compil\w+|build|link\w*|generates|gives|emits|raises|causes) (?:an? )?errors?|errors out"
-    r"|can ?not|can't|could(?: not|n't)|(?:need|have|has) to|unable|lacks?|(?:does|do|did)(?: not|n't) (?!exist|define|declare)\w+"
-    r"|only (?:\w+ ){0,4}(?:works|compiles)|needed|necessary|required (?:for|by|on|with|before|until))\b"
+    r"\b(?:(?:nv)?bug(?:s|gy|ged)?|broken|breaks?|(?<!must )(?<!should )fail\w*|crash\w*|hangs?"
+    r"|segfaults?|ices?|mis(?:compil|handl)\w+|trouble|problems?|issues?|chokes?|rejects?|complains?|warn\w+|spurious\w*"
+    r"|wrong\w*|incorrect\w*|regress\w+|slow\w*|worse|poor\w*|spills?|fix(?:es)?|fall ?backs?|falls back|shim"
+    r"|polyfill|emulat\w+|backport\w*|(?:compil\w+|build|link\w*|generates|gives|emits|raises|causes) (?:an? )?errors?"
+    r"|errors out|can ?not|can't|could(?: not|n't)|(?:need|have|has) to|unable|lacks?"
+    r"|(?:does|do|did)(?: not|n't) (?!exist|define|declare)\w+|only (?:\w+ ){0,4}(?:works|compiles)"
+    r"|needed|necessary|required (?:for|by|on|with|before|until))\b"
 )
 _NEGATION = re.compile(r"\b(?:not|never|no|also|too|still)\b|n't")
-_STILL_OPEN = re.compile(r"\b(?:not|n't|never) (?:yet |been )*(?:fixed|resolved)|\bunfixed|\bstill (?:\w+ )?"
-                         r"(?:needed|necessary|required|broken|present|fails|happens|there)|\bused to (?:be|fail|have)")  # fmt: skip
+_STILL_OPEN = re.compile(
+    r"(?:\bnot|n't|\bnever) (?:yet |been )*(?:fixed|resolved)|\bunfixed|\bused to (?:be|fail|have)"
+    r"|\bstill (?:\w+ )?(?:needed|necessary|required|broken|present|fails|happens|there)"
+)
 _CONTRAST = re.compile(r"\b(?:than|but|whereas|unlike|compared (?:to|with))\b")
 _IMPROVEMENT = re.compile(r"\b(?:faster|quicker|better)\b.*\bthan\b")
-_REMOVAL = re.compile(r"\b(?:drop(?:ped)?|removed?|deleted?|lift(?:ed)?|revert(?:ed)?|simplif(?:y|ied)|replaced?"
-                      r"|get rid|go away|clean(?:ed)? ?up|switch|todo|fixme)\b")  # fmt: skip
+_REMOVAL = re.compile(
+    r"\b(?:drop(?:ped)?|removed?|deleted?|lift(?:ed)?|revert(?:ed)?|simplif(?:y|ied)|replaced?|get rid|go away"
+    r"|clean(?:ed)? ?up|switch|todo|fixme)\b"
+)
 _REMINDER = re.compile(r"\b(?:revisit|re-?check|check|investigate|re-?evaluate|re-?test|see if)\b")
 _WHEN = re.compile(r"\b(?:once|when|after|as soon as)\b")
 _SUPPORT_ENDS = re.compile(
@@ -115,7 +122,9 @@ def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
         sentence = " ".join(text[start:end].split())
         mentions = list(_mentions(sentence, bare_counts))
         near = text[max(0, start - _MOST_WORKAROUND_DISTANCE) : end + _MOST_WORKAROUND_DISTANCE]
-        version = _expiry(sentence, mentions) or _contrast(sentence, mentions) or _bound(sentence, mentions, near)
+        if (expiry := _expiry(sentence, mentions)) and not _serves_others(sentence):
+            return Claim(start, end, expiry)  # its author has weighed the rest
+        version = expiry or _contrast(sentence, mentions) or _bound(sentence, mentions, near)
         is_troubled = _TROUBLE.search(sentence) or _WORKAROUND.search(sentence)
         if (version or is_troubled) and _serves_others(sentence):
             return None
@@ -143,9 +152,11 @@ def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
         if not OLDEST_TOOLKIT.major - 2 <= major <= NEWEST_TOOLKIT.major + 1:
             continue
         is_release = version in TOOLKITS and (number[2] == "x" or all(version != gpu.capability for gpu in GPUS))
-        is_implied = (number[2] and is_release) or (version in TOOLKITS and re.search(_TOOLKIT, before))
+        is_implied = (number[2] and is_release and _UNOWNED.search(before)) or (
+            version in TOOLKITS and re.search(_TOOLKIT, before) and _LOOSELY_BOUND.search(before)
+        )
         is_named = _OWNED.search(before) or (number[2] and _OWNED_AFTERWARDS.match(after))
-        if not (is_named or (bare_counts and is_implied and _UNOWNED.search(before))):
+        if not (is_named or (bare_counts and is_implied)):
             continue
         following = Version(major, version.minor + 1) if has_minor else Version(major + 1, 0)
         # The minimum has no patch level, so all of 12.4 must be gone for "before 12.4.1" to be.

@@ -25,7 +25,7 @@ class Class(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """Where an expression stands. A local name has several declarations if `#if` arms declare it, and none if unclear."""
+    """Where an expression stands. A local has a declaration for each `#if` arm, or none if it is unclear."""
 
     unit: Unit
     namespace: tuple[str, ...]

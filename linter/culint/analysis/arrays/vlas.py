@@ -167,7 +167,8 @@ def _may_be_constant(name: str, code: Code, array: s.Declare) -> bool:
 def _ask_compiler(unit: Unit, offset: int) -> Origin | None:
     from culint.parse.clang_arrays import why_variable
 
-    blanked = [(each.start, each.end) for each in (*unit.summary.includes, *unit.summary.errors)]
+    blanked = [(include.start, include.end) for include in unit.summary.includes]
+    blanked += [(error.start, error.end) for error in unit.summary.errors]
     notes = why_variable(unit.source.text, blanked, offset)
     if notes is None:
         return None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec import structs
+
 from culint.analysis.findings import Label
 from culint.analysis.functions import Definition, functions_of
 from culint.analysis.passes.host_code import host_function_at, is_host_only
@@ -79,14 +81,21 @@ def _in_directive(split: Split) -> HostTest | None:
         return None
     working = [arm for arm in split.arms if _IDLE_STATEMENT.sub("", split.code_of(arm))]
     for arm in working:
-        if failing := only_on_device(presence.of_arm(unit, arm)) & built(unit):
+        if failing := only_on_device(presence.of_arm(unit, arm)) & _targets(unit):
             related = _marked(split, arm, "never runs")
             return HostTest("never", split.span, function.name, failing, related, split.depends_on_target)
     for arm in working:
-        failing = only_on_host(presence.of_arm(unit, arm)) & built(unit)
+        failing = only_on_host(presence.of_arm(unit, arm)) & _targets(unit)
         if failing and _takes_host_for_oldest(split, arm):
             return HostTest("always", split.span, function.name, failing, _marked(split, arm, "runs on every GPU"))
     return None
+
+
+def _targets(unit: Unit) -> Configs:
+    """A file that nvcc never sees has no device pass, but its author had the project's targets in mind."""
+    if unit.is_header or unit.build.is_cuda:
+        return built(unit)
+    return structs.replace(unit.build, is_cuda=True).possible & DEVICE & ~FUTURE
 
 
 def _is_meant_for_host(function: Definition) -> bool:
@@ -115,7 +124,7 @@ def _around_functions(split: Split) -> HostTest | None:
         if arm is None or not (failing := only_on_device(unit.project.presence.of_arm(unit, arm))):
             continue
         is_missed = _LAUNCH.search(each.text) or (each.name in on_host and _COMPLAINS.search(each.text))
-        if is_missed and is_host_only(each) and (failing := failing & freely(each.presence) & built(unit)):
+        if is_missed and is_host_only(each) and (failing := failing & freely(each.presence) & _targets(unit)):
             return HostTest("never", split.span, each.name, failing, (Label(each.span, "this version never runs"),))
     return None
 
@@ -141,7 +150,7 @@ def _in_expressions(unit: Unit, splits: Splits) -> Iterator[HostTest]:
             if not any(varies_by_target(freely(where), DEVICE & ~FUTURE) for where in numbers):
                 continue
             function = host_function_at(unit, at) if unit.outline.code[at] == name[0] else None
-            failing = union(only_on_device(where) for where in numbers) & built(unit)
+            failing = union(only_on_device(where) for where in numbers) & _targets(unit)
             if function and failing and is_decision(unit.outline.code, at):
                 yield HostTest("value", unit.span(at, at + len(name)), function.name, failing, ())
 

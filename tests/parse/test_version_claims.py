@@ -1,0 +1,90 @@
+"""Which comments put an upper bound on the toolkits that need some code, and whether the scan notices them."""
+
+import pytest
+
+from culint.parse.leads import version_comments
+from culint.parse.version_claims import claim_of
+
+BOUNDED = {
+    "CUDA-11.4 compiles this much more slowly than CUDA-11.6+": "11.6",
+    "nvcc 11.1 cannot unroll this loop but 11.8 can": "11.8",
+    "CUDA 11.6+ builds this faster than CUDA 11.4": "11.6",
+    "workaround for 10.2 and below": "10.3",
+    "Workaround for CUDA 9.2 or earlier": "9.3",
+    "WAR for nvcc <= 11.3": "11.4",
+    "Works around a ptxas crash before 12.2": "12.2",
+    "broken before 12.2": "12.2",
+    "This intrinsic is buggy until CUDA 13.1": "13.1",
+    "Hack for pre-CUDA 11.2 toolkits": "11.2",
+    "Miscompiled by CUDA 11.0 to 11.4": "11.5",
+    "nvcc drops the barrier here. Fixed in CUDA 12.4.": "12.4",
+    "nvcc 12.0 crashes on this, fixed in 12.2": "12.2",
+    "Fixed in CUDA 12.4.1": "12.5",
+    "This is no longer needed with CUDA 12": "12.0",
+    "Only needed for CUDA 11 and earlier": "12.0",
+    "Workaround for CUDA 11.x and older": "12.0",
+    "Workaround for CUDA 10.2 and below with GCC 11.4": "10.3",
+    "The fix for clang + nvcc < 11.6": "11.6",
+    "Needed with MSVC 19.41+ and CUDA < 12.4": "12.4",
+    "drop once 12.2 is the minimum": "12.2",
+    "TODO: remove when we require CUDA 12.4": "12.4",
+    "TODO(ann): delete this once we drop CUDA 11.8": "11.9",
+    "Lift this when CUDA 12.x support ends": "13.0",
+    "Remove this once nvcc versions older than 12.4 are no longer supported. MSVC needs a cast too.": "12.4",
+    "The toolkit has its own since 12.9, so drop our copy once that is the minimum": "12.9",
+    "Needs CUDA >= 11.8. It is also broken in CTK < 12.3 for MSVC builds.": "12.3",
+}
+OPEN = [
+    "Since 11.2",
+    "bug in 10.2+",
+    "Workaround for a compiler bug in CUDA 10.2+",
+    "Workaround for GCC 11.4",
+    "Workaround for GCC 11.4 and below in CUDA code",
+    "Workaround for libfoo before 11.4",
+    "Workaround for cuDNN < 9.1",
+    "Workaround for compute capability 9.0 and below",
+    "Workaround for 9.0 and below",
+    "Workaround for CUDA drivers before 12.2",
+    "WAR for nvcc 12.0, see nvbug 4012345",
+    "As of CUDA 10, the error code is wrong",
+    "When CUDA >= 11.5 the solver fails silently",
+    "TODO: revisit this after the CUDA 12.8 update",
+    "TODO: use the native conversion for CUDA >= 13.1",
+    "This type is not defined until CUDA 12.4",
+    "Available since CUDA 11.6; CUDA 12 dropped the suffix",
+    "It does not work before nvcc 13.1 and is buggy in 13.1",
+    "It also cures that bug by accident on nvcc 13.2+",
+    "CUDA < 12.3 miscompiles this. The bug is not fixed in any release yet.",
+    "nvcc < 12.4 crashes and MSVC < 19.39 miscompiles, so use the fallback",
+    "Fallback for CUDA < 12.8 and ROCm",
+    "Broken before CUDA 11.2. A new bug in CUDA 12.0+ needs it too.",
+    "CUDA 12.4 is slower here than CUDA 11.8",
+    "CUDA 11.4 fails here but CUDA 11.8 does too",
+    "XFAIL: nvcc-11",
+    "Fails with 10.2 ms or less between launches",
+    "Debug output for CUDA < 12.2",
+    "See the bug at https://example.com/cuda/archive/before-11.2/",
+]
+
+
+@pytest.mark.parametrize(("comment", "release"), BOUNDED.items())
+def test_an_upper_bound_is_read(comment, release):
+    claim = claim_of(f"// {comment}", is_about_cuda=True)
+    assert claim and str(claim.needless_from) == release
+    assert version_comments(f"int a;  // {comment}\n".encode())
+
+
+@pytest.mark.parametrize("comment", OPEN)
+def test_anything_else_is_not(comment):
+    assert claim_of(f"// {comment}", is_about_cuda=True) is None
+
+
+def test_a_bare_number_counts_only_in_cuda_code():
+    assert claim_of("// workaround for 10.2 and below", is_about_cuda=False) is None
+
+
+def test_a_sentence_may_wrap():
+    comment = "// Keep the cast. It is a workaround for CUDA\n// 11.4 and\n// below."
+    claim = claim_of(comment, is_about_cuda=False)
+    assert comment[claim.start : claim.end].startswith("It is")
+    assert str(claim.needless_from) == "11.5"
