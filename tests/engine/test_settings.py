@@ -90,6 +90,7 @@ def test_rule_selection(settings, flags, expected):
         ('[[overrides]]\npaths = "*"\nfix = true', [], "concerns the whole run"),
         ('capability-helpers = { sm = "cc * 10" }', [], "expression of `major` and `minor`"),
         ('exclude = ["a\\\\"]', [], "exclude: "),
+        ('exclude = ["*a*a*a*a*b"]', [], "limit of 4 stars"),
         ("archs = 80".encode("utf-16"), [], "UTF-16"),
         ("", ["--archs", "8.0;ampere"], "--archs: `ampere` is not an architecture"),
         ("", ["--archs", "11.8"], "no CUDA toolkit"),

@@ -93,3 +93,16 @@ def test_only_rules_that_ran_are_judged():
 )
 def test_the_fix_removes_only_what_is_unused(before, after):
     assert fixed(before, "--select", "ALL") == after
+
+
+def test_suppressions_past_the_limit_are_reported():
+    result = lint("BAD /* culint: ignore[probe] */\n" * 2001, "--select", "probe,unused-suppression")
+    assert result.places == [("probe", "example.cu", 2001), ("unused-suppression", "example.cu", 2001)]
+    assert "limit of 2,000" in result.findings[1]["message"]
+
+
+@pytest.mark.parametrize("filler", ["/", " ", "#", "culint: ignore ", "\\'"])
+@pytest.mark.parametrize(("name", "opener"), [("a.cu", "//"), ("a.cmake", "#")])
+def test_a_huge_comment_is_read(name, opener, filler):
+    text = f"{opener} about culint {filler * 100_000}.\n\nBAD {opener} culint: ignore[probe]\nBAD"
+    assert lint({name: text}, "--select", "probe").lines == [4]

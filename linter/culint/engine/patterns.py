@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from culint.engine.paths import as_prefix
 
+# Matching takes time to the power of this.
+MAX_STARS_IN_A_NAME = 4
+
 
 class Patterns(Struct, frozen=True):
     """`lines` are relative to the folder `base`."""
@@ -46,6 +49,8 @@ def compile_line(line: str) -> tuple[re.Pattern[str], bool] | None:
     """None for a comment or a blank line. Raises ValueError."""
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+    if any(len(re.findall(r"\*+", name)) > MAX_STARS_IN_A_NAME for name in line.split("/")):
+        raise ValueError(f"`{line}` has more than the limit of {MAX_STARS_IN_A_NAME} stars in one name")
     try:
         pattern = GitIgnoreSpecPattern(line)
     except re.error as error:

@@ -7,7 +7,7 @@ from culint.analysis.findings import Finding, Rule
 from culint.engine.catalogue import AnyRule, load_rule, rule_names, selected
 from culint.engine.paths import is_within
 from culint.engine.report import Diagnostic
-from culint.engine.suppressions import Suppression, Unused, hides, suppressions_in
+from culint.engine.suppressions import Suppression, Unused, hiding, suppressions_in
 from culint.engine.workspace import Workspace
 from culint.source.spans import Span
 
@@ -28,16 +28,16 @@ class Sieve:
         is_caused_by_named = path in self._built_by_named and bool(finding.archs or finding.toolkits)
         if not is_caused_by_named and not any(span.path in self._checked for span in spans):
             return
-        hiding = {
+        hidden_by = {
             (suppression.mark, rule.name)
             for span in spans
-            for suppression in self._suppressions_in(span.path)
-            if hides(suppression, rule.name, span, self._workspace.files[span.path])
+            if (suppressions := self._suppressions_in(span.path))
+            for suppression in hiding(suppressions, rule.name, span, self._workspace.files[span.path])
         }
-        self._used |= hiding
+        self._used |= hidden_by
         if rule.name not in self._rules_for(path) or not self._is_reported(path, spans):
             return
-        if hiding:
+        if hidden_by:
             self.suppressed += 1
         else:
             summary = self._workspace.summaries.get(path)

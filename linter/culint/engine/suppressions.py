@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from culint.analysis.findings import Finding, Severity
 from culint.source.files import SourceFile
 from culint.source.spans import Span
 
-_MARK = r"culint[ \t]*:[ \t]*ignore(-file|-start|-end)?(?![\w-])(?:[ \t]*\[([^\]\n]*)\])?"
-# A mark opens its comment, or a further comment on the same line; one that prose mentions is not one.
-_OPENER = r"(?://[/!<]*|/\*[*!<]*|#+(?:\[=*\[)?|^[ \t]*\*?|[;,\]])[ \t]*"
+MAX_SUPPRESSIONS = 2000
+
+_MARK = r"culint[ \t]*+:[ \t]*+ignore(-file|-start|-end)?(?![\w-])(?:[ \t]*+\[([^\[\]\n]*+)\])?"
+# A mark opens a comment, a line or a clause; one that prose mentions is not one.
+_LEAD_IN = r"(?:\A(?P<opener>//[/!<]*|/\*[*!<]*|#+)|//|[\n*#;,\[\]])[ \t]*\Z"
+_LONGEST_LEAD_IN = 120
 
 
 class Suppression(Struct, frozen=True):
@@ -60,47 +64,44 @@ def suppressions_in(source: SourceFile, *, is_build_file: bool) -> list[Suppress
     if b"culint" not in source.data:
         return []
     comments = list(_comments(source.text, is_build_file))
-    code_after = _code_after(source.text, comments)
-    marks = re.compile(f"{_OPENER}({_MARK})", re.MULTILINE)
+    layout = _Layout(source, comments)
     found: list[Suppression] = []
     open_blocks: list[Suppression] = []
-    for start, end in comments:
-        matches = list(marks.finditer(source.text, start, end)) if "culint" in source.text[start:end] else []
-        for match in matches:
-            scope, line = match[2], source.line_of(match.start(1))
-            rules = tuple(dict.fromkeys(re.findall(r"[^\s,]+", match[3] or "")))
-            is_whole = match.start() == start and len(matches) == 1 and source.line_of(end - 1) == line
-            mark, comment = Span(source.path, *match.span(1)), Span(source.path, start, end)
-            first, last, flaw = line, line, ""
-            if scope == "-end":
-                opened = next(
-                    (block for block in reversed(open_blocks) if not rules or set(block.rules) == set(rules)), None
-                )
-                if opened:
-                    open_blocks.remove(opened)
-                    found.append(Suppression(opened.rules, opened.mark, opened.comment, opened.first_line, line, False))
-                    continue
-                flaw = "no `ignore-start` for the same rules comes before it"
-            elif not rules:
-                flaw = "it names no rule in brackets"
-            elif scope == "-start":
-                open_blocks.append(Suppression(rules, mark, comment, line, line, False, "no `ignore-end` closes it"))
-                continue
-            elif scope == "-file":
-                first, last = 1, len(source.line_starts)
+    for number, (match, comment, is_whole) in enumerate(_marks(source, comments)):
+        scope, line = match[1], source.line_of(match.start())
+        rules = tuple(dict.fromkeys(re.findall(r"[^\s,]+", match[2] or "")))
+        here = Suppression(rules, Span(source.path, *match.span()), comment, line, line, is_whole)
+        if number == MAX_SUPPRESSIONS:
+            found.append(replace(here, flaw=f"it and those after it are past the limit of {number:,} in a file"))
+            break
+        if scope == "-end":
+            closable = (block for block in reversed(open_blocks) if not rules or sorted(block.rules) == sorted(rules))
+            if opened := next(closable, None):
+                open_blocks.remove(opened)
+                found.append(replace(opened, last_line=line, is_whole_comment=False))
             else:
-                first, last = source.line_of(start), _last_line_covered(source, comment, code_after[start])
-            found.append(Suppression(rules, mark, comment, first, last, is_whole, flaw))
-    return found + open_blocks
+                found.append(replace(here, flaw="no `ignore-start` for the same rules comes before it"))
+        elif not rules:
+            found.append(replace(here, flaw="it names no rule in brackets"))
+        elif scope == "-start":
+            open_blocks.append(here)
+        elif scope == "-file":
+            found.append(replace(here, first_line=1, last_line=len(source.line_starts)))
+        else:
+            found.append(replace(here, first_line=source.line_of(comment.start), last_line=layout.last_line(comment)))
+    return found + [replace(block, flaw="no `ignore-end` closes it") for block in open_blocks]
 
 
-def hides(suppression: Suppression, rule: str, span: Span, source: SourceFile) -> bool:
-    return (
-        rule in suppression.rules
+def hiding(suppressions: Iterable[Suppression], rule: str, span: Span, source: SourceFile) -> list[Suppression]:
+    first, last = source.line_of(span.start), source.line_of(max(span.start, span.end - 1))
+    return [
+        suppression
+        for suppression in suppressions
+        if first <= suppression.last_line
+        and last >= suppression.first_line
+        and rule in suppression.rules
         and not suppression.flaw
-        and source.line_of(span.start) <= suppression.last_line
-        and source.line_of(max(span.start, span.end - 1)) >= suppression.first_line
-    )
+    ]
 
 
 def _comments(text: str, is_build_file: bool) -> Iterator[tuple[int, int]]:
@@ -109,23 +110,40 @@ def _comments(text: str, is_build_file: bool) -> Iterator[tuple[int, int]]:
     return hash_comments(text) if is_build_file else comments(text)
 
 
-def _code_after(text: str, comments: list[tuple[int, int]]) -> dict[int, int]:
-    """For the start of each comment, where the next code starts."""
-    visible = re.compile(r"\S")
-    code_after: dict[int, int] = {}
-    for start, end in reversed(comments):
-        following = match.start() if (match := visible.search(text, end)) else len(text)
-        code_after[start] = code_after.get(following, following)
-    return code_after
+def _marks(source: SourceFile, comments: list[tuple[int, int]]) -> Iterator[tuple[re.Match[str], Span, bool]]:
+    """Each mark, with its comment and whether that holds nothing else but a reason."""
+    mark = re.compile(_MARK)
+    for start, end in comments:
+        matches = list(mark.finditer(source.text, start, end))
+        for match in matches:
+            window = max(start, match.start() - _LONGEST_LEAD_IN)
+            if lead_in := re.search(_LEAD_IN, source.text[window : match.start()]):
+                is_first = window == start and bool(lead_in["opener"])
+                is_one_line = source.line_of(start) == source.line_of(end - 1)
+                yield match, Span(source.path, start, end), is_first and is_one_line and len(matches) == 1
 
 
-def _last_line_covered(source: SourceFile, comment: Span, next_code: int) -> int:
-    """A comment beside code covers that line; one on a line of its own reaches to the next line of code.
+class _Layout:
+    """How far each comment of a file reaches."""
 
-    Either takes in the lines that backslashes join to it, since a comment cannot stand among those.
-    """
-    before = source.text[source.line_starts[source.line_of(comment.start) - 1] : comment.start]
-    line = source.line_of(comment.end - 1 if before.strip() else next_code)
-    while line < len(source.line_starts) and source.line(line).rstrip().endswith("\\"):
-        line += 1
-    return line
+    def __init__(self, source: SourceFile, comments: list[tuple[int, int]]) -> None:
+        self._source = source
+        visible = re.compile(r"\S")
+        self._code_after: dict[int, int] = {}
+        for start, end in reversed(comments):
+            following = match.start() if (match := visible.search(source.text, end)) else len(source.text)
+            self._code_after[start] = self._code_after.get(following, following)
+        self._joined_up_to: dict[int, int] = {}
+        for continuation in reversed(list(re.finditer(r"\\[ \t\r]*+\n", source.text))):
+            line = source.line_of(continuation.start())
+            self._joined_up_to[line] = self._joined_up_to.get(line + 1, line + 1)
+
+    def last_line(self, comment: Span) -> int:
+        """A comment beside code covers that line; one on a line of its own reaches to the next line of code.
+
+        Either takes in the lines that backslashes join to it, since a `//` comment cannot stand among those.
+        """
+        source = self._source
+        before = source.text[source.line_starts[source.line_of(comment.start) - 1] : comment.start]
+        line = source.line_of(comment.end - 1 if before.strip() else self._code_after[comment.start])
+        return self._joined_up_to.get(line, line)
