@@ -83,6 +83,11 @@ class Definition:
         return self.space is Space.KERNEL
 
     @property
+    def is_functor_entry(self) -> bool:
+        """Whether it is the method through which a generic kernel runs a class."""
+        return self.name in ("operator()", "invoke") and self.space is Space.DEVICE and self.class_name is not None
+
+    @property
     def class_name(self) -> str | None:
         """The class of a method, whether it is defined inside the class or outside."""
         function = self.function

@@ -91,21 +91,24 @@ class Mentions:
             while pending and len(found.names) < _MOST_NAMES_ON_THE_WAY:
                 name, declarer, linked = pending.pop()
                 for unit in self._project.mentioning(name) if linked else self._holders(name, declarer):
-                    for carrier in self._search(name, unit, found.mentions):
+                    for carrier, is_member in self._search(name, unit, found.mentions):
                         if carrier not in found.names:
                             found.names.add(carrier)
-                            pending.append((carrier, unit, False))
+                            pending += [] if is_member else [(carrier, unit, False)]
         return self._of_word[key]
 
     def _holders(self, word: str, origin: Unit) -> list[Unit]:
         ancestors = self._project.includes.ancestors(origin)
         return self._project.mentioning_among(word, ancestors)
 
-    def _search(self, word: str, unit: Unit, mentions: list[Mention]) -> Iterator[str]:
-        """Add a file's mentions of a word, and yield the names that carry it further."""
+    def _search(self, word: str, unit: Unit, mentions: list[Mention]) -> Iterator[tuple[str, bool]]:
+        """Add a file's mentions of a word, and yield the names that carry it further.
+
+        A member's name is too common to search for, so its class stands for it.
+        """
         for define in unit.summary.defines:
             if define.body and word in define.body and any(True for _ in occurrences(word, define.body)):
-                yield define.name
+                yield define.name, False
         for offset in occurrences(word, unit.outline.code):
             if not possibly(self._project.presence.at(unit, offset)):
                 continue
@@ -117,18 +120,20 @@ class Mentions:
             yield from _carriers(unit, offset)
 
 
-def _carriers(unit: Unit, offset: int) -> Iterator[str]:
+def _carriers(unit: Unit, offset: int) -> Iterator[tuple[str, bool]]:
     """The alias, variable or class whose declaration holds an offset."""
     outline = unit.outline
     record: Record | None = outline.record_at(offset)
     if record and offset < record.body_start:
-        yield record.name
+        yield from ((each.name, each.owner is not None) for each in record.enclosing())
         return
     start, end = outline.statement_around(offset)
     head = _TEMPLATE_HEAD.match(outline.code, start, offset)
-    if declared := _DECLARED_NAME.search(outline.code[head.end() if head else start : end]):
-        if "template" not in outline.code[head.end() if head else start : offset]:
-            yield record.name if record else declared[declared.lastindex or 0]
+    start = head.end() if head else start
+    declared = _DECLARED_NAME.search(outline.code[start:end])
+    if declared and "template" not in outline.code[start:offset]:
+        yield declared[declared.lastindex or 0], record is not None
+        yield from ((each.name, each.owner is not None) for each in record.enclosing()) if record else ()
 
 
 def mentions_of(project: "Project") -> Mentions:

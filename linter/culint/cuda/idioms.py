@@ -44,6 +44,9 @@ PTX_THAT_TRAPS = ("trap", "brkpt")
 
 # Take a kernel without running it.
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
+# CUTLASS's kernels that only run the functor which is their template argument, and the methods that launch them.
+SHELL_KERNELS = _names("device_kernel Kernel Kernel2")
+LAUNCHING_METHODS = _names("run operator()")
 FUNCTION_ATTRIBUTES = "cudaFuncGetAttributes"
 
 SOUNDS_LIKE_CHECK = re.compile(

@@ -86,7 +86,7 @@ class Calls(Interpreter):
 
     def _named_function(self, callee: s.Name, values: list[Value], is_statement: bool) -> Value | bool:
         """What to call, or else whether the name is at least known to be the project's."""
-        is_followed = callee.name in self.world.followed
+        is_followed = callee.name in self.world.followed or self.passes_followed_type(callee)
         is_standard = callee.scope is not None and callee.scope.name == "std"
         if is_standard or not (is_followed or self.is_worth_resolving(callee.name, values, is_statement, False)):
             return is_standard
@@ -102,6 +102,11 @@ class Calls(Interpreter):
                 return held
         return bool(overloads)
 
+    def passes_followed_type(self, node: s.Name) -> bool:
+        if not node.arguments or not self.world.followed:
+            return False
+        return any(each.definition for each in Type(node.name, self.template_arguments(node)).nested())
+
     def _method(self, callee: s.Member, values: list[Value], is_statement: bool) -> Value | bool:
         name = callee.member.name
         if isinstance(callee.owner, s.Name) and callee.owner.name == "this":
@@ -109,10 +114,10 @@ class Calls(Interpreter):
         if place_of(callee) in self.state.variables:
             return self.value(callee)
         owner = only_key(self.value(callee.owner))
+        type_ = owner if isinstance(owner, Type) else self.type_of(callee.owner)
         is_followed = name in self.world.followed
         if not (is_followed or self.is_worth_resolving(name, values, is_statement, True)):
             return False
-        type_ = owner if isinstance(owner, Type) else self.type_of(callee.owner)
         if type_ and type_.definition:
             overloads, type_ = self.methods(type_, name)
         else:

@@ -33,7 +33,7 @@ class Interpreter(Names):
         self.returned, self.breaks, self.continues = [], [], []
         self.events: dict[Hashable, Event] = {}
         self.callees: set[Definition] = set()
-        self.worked: Configs = 0
+        self.worked: Layered = 0
 
     def passes(self) -> Layered:
         """The passes whose code is run."""
@@ -49,7 +49,7 @@ class Interpreter(Names):
         return OPAQUE_VALUE
 
     def work(self) -> None:
-        self.worked |= possibly(self.state.path)
+        self.worked |= self.state.path
 
     def arm_truth(self, index: int) -> Truth:
         unit = self.definition.unit
@@ -174,7 +174,7 @@ class Interpreter(Names):
             start.path = doubted(start.path, disputed & self.unsure_of_overload(entry, [each for each, _ in overloads]))
             if len(overloads) > 1 and varies_by_target(possibly(where), self.universe):
                 start.by_configuration = True
-                self._note_overload(definition, where)
+                self.decisions += definition_decisions(definition, possibly(where), self.universe)
             sides.append((start, lambda definition=definition: enter(definition)))
         absent = entry.within(surely(self.universe & ~seen))
         self.alternatives(entry, *sides, (absent, lambda: results.append((self.not_followed(node), absent.path))))
@@ -185,12 +185,6 @@ class Interpreter(Names):
     def unsure_of_overload(self, state: State, overloads: Sequence[Definition]) -> Configs:
         """Where it cannot be claimed that each of several overloads is called."""
         return self.universe
-
-    def _note_overload(self, definition: Definition, where: Layered) -> None:
-        unit = definition.unit
-        for arm in unit.arms_around(unit.arm_at(definition.function.name_start))[:1]:
-            here = possibly(where)
-            self.decisions.append(Decision(unit.directive_span(arm), here, self.universe & ~here, arm))
 
     def _enter(self, definition: Definition, function: FunctionRef, node: s.Node, arguments: Arguments) -> Value:
         bound = bindings(definition, function, arguments)
@@ -265,6 +259,16 @@ class Interpreter(Names):
         self.exited |= outer[2]
         self.aborted |= outer[3]
         return result
+
+
+def definition_decisions(definition: Definition, here: Configs, universe: Configs) -> list[Decision]:
+    """The `#if` around a function that exists only `here`."""
+    unit, presence = definition.unit, definition.unit.project.presence
+    around = unit.arms_around(unit.arm_at(definition.function.name_start)) if varies_by_target(here, universe) else []
+    deciding = [
+        arm for arm in around if presence.of_arm(unit, arm) != presence.of_arm(unit, unit.summary.arms[arm].parent)
+    ]
+    return [Decision(unit.directive_span(arm), here, universe & ~here, arm) for arm in deciding[:1]]
 
 
 def _one_of(parts: list[tuple[Value, Layered]], may_widen: bool = True) -> Value:

@@ -64,9 +64,20 @@ class Names(Expressions):
         if name in self.world.followed:
             if overloads := self.overloads(node, scope):
                 return constant(FunctionRef(overloads, self.template_arguments(node), scope or self.owner))
-            if not self._declared(node, scope) and len(records := self.world.declarations.records(unit, name)) == 1:
-                return constant(Type(name, self.template_arguments(node), records[0]))
+            if not self._declared(node, scope) and (class_ := self._class_named(node, scope)):
+                return constant(class_)
         return self._declared_value(node, scope)
+
+    def _class_named(self, node: s.Name, scope: Type | None) -> Type | None:
+        around = scope or self.owner
+        records = self.world.declarations.records(self.definition.unit, node.name)
+        if around and around.definition:
+            unit, outer = around.definition
+            for record in unit.outline.records:
+                if record.name == node.name and record.owner in outer.enclosing():
+                    return Type(node.name, self.template_arguments(node) or around.arguments, (unit, record))
+        outermost = [(unit, record) for unit, record in records if record.owner is None]
+        return Type(node.name, self.template_arguments(node), outermost[0]) if len(outermost) == 1 else None
 
     def _trait(self, node: s.Name) -> Value | None:
         if node.name not in _SAME_TYPE + _CHOSEN_TYPE:
@@ -131,8 +142,8 @@ class Names(Expressions):
         if node.scope:
             named = [each for each in visible if each.owner and each.owner.name == node.scope.name]
             return named or [each for each in visible if _class_of(each) is None and node.scope.name.islower()]
-        class_name = self.definition.class_name
-        own = [each for each in visible if (owner := _class_of(each)) and owner.name == class_name]
+        around = self.definition.function.scope
+        own = [each for each in visible if (owner := _class_of(each)) and owner.name in around]
         return own or [each for each in visible if _class_of(each) is None]
 
     def _declared_value(self, node: s.Name, scope: Type | None) -> Value | None:

@@ -11,6 +11,7 @@ from culint.analysis.values import Value, constant
 from culint.cuda.scalar_types import canonical_type
 from culint.parse import syntax as s
 from culint.parse.lowering import parse_expression, parse_parameters
+from culint.parse.outline import Record
 
 _CONVERTIBLE = frozenset(("void", "bool"))
 
@@ -76,24 +77,29 @@ def _accepts_types(definition: Definition, types: Sequence[Type | None]) -> bool
     return True
 
 
+def _template_around(record: Record | None) -> Record | None:
+    """A class nested in a template takes that template's arguments."""
+    return next((each for each in record.enclosing() if each.template_parameters), None) if record else None
+
+
 @cache
-def _class_parameters(text: str) -> s.Parameters:
+def _class_parameters(text: str | None) -> s.Parameters:
     return parse_parameters(text, of_template=True) if text else ()
 
 
 def declared_parameters(definition: Definition) -> s.Parameters:
     """The template parameters of a function and its class, then its own parameters."""
-    owner = definition.function.owner
-    of_class = _class_parameters(owner.template_parameters or "") if owner else ()
+    template = _template_around(definition.function.owner)
+    of_class = _class_parameters(template.template_parameters) if template else ()
     return (*of_class, *definition.template_parameters, *definition.parameters)
 
 
 def bindings(definition: Definition, function: FunctionRef, arguments: Arguments) -> dict[str, Value]:
     """The parameters whose values the call gives."""
     bound: dict[str, Value] = {}
-    owner = function.owner
-    if owner and owner.definition and owner.definition[1] is definition.function.owner:
-        _bind(bound, _class_parameters(owner.definition[1].template_parameters or ""), [*map(dict, owner.arguments)])
+    owner, template = function.owner, _template_around(definition.function.owner)
+    if template and owner and owner.definition and _template_around(owner.definition[1]) is template:
+        _bind(bound, _class_parameters(template.template_parameters), [*map(dict, owner.arguments)])
     _bind(bound, definition.template_parameters, [*map(dict, function.arguments)])
     deducible = {parameter.names[0] for parameter in definition.template_parameters if parameter.names} - bound.keys()
     for parameter, given in zip(definition.parameters, arguments.types, strict=False):

@@ -52,7 +52,7 @@ class Outcome(Struct, gc=False):
     returns: Layered
     stopped: Configs  # where it may not return
     wary: Configs
-    worked: Configs
+    worked: Layered
     outputs: dict[str, Value]  # the last values of parameters that are pointers or references
     events: list[Event]
     decisions: list[Decision]

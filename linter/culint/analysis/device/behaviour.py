@@ -1,0 +1,118 @@
+"""Whether a kernel works, does nothing or traps, on each target."""
+
+from typing import NamedTuple
+
+from culint.analysis.device.interpreter import DeviceInterpreter
+from culint.analysis.flow.branching import Decision
+from culint.analysis.flow.calls import callee_name
+from culint.analysis.flow.interpreter import definition_decisions
+from culint.analysis.flow.world import Event, World
+from culint.analysis.functions import Definition
+from culint.analysis.kernels import Kernel
+from culint.analysis.truth import by_default, freely, possibly
+from culint.analysis.values import ANY, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
+from culint.cuda import idioms
+from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
+from culint.parse import syntax as s
+from culint.parse.asm import AsmStatement
+from culint.parse.ptx import instructions
+
+_TRAP = "trap"
+
+
+class Behaviour(NamedTuple):
+    """Disjoint sets of device passes. In the rest, the kernel works."""
+
+    empty: Configs = 0
+    traps: Configs = 0
+    absent: Configs = 0
+    unknown: Configs = 0
+    decisions: tuple[Decision, ...] = ()
+    trap_events: tuple[Event, ...] = ()
+
+    @property
+    def fails(self) -> Configs:
+        return self.empty | self.traps | self.absent
+
+    @property
+    def is_guarded(self) -> bool:
+        return bool(self.fails | self.unknown)
+
+
+class _WorkFinder(DeviceInterpreter):
+    # The host may pair a flag with its own check, so a test of one is not free. A bound on an index is.
+    argument = VERDICT_VALUE
+
+    def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
+        result = super().operation(node, left, right)
+        is_flag_test = node.operator in ("==", "!=") and VERDICT in {*left, *right} and ANY not in {*left, *right}
+        return OPAQUE_VALUE if is_flag_test else result
+
+    def throw(self, node: s.Node) -> None:
+        self.note(_TRAP, self.code.span(node))
+        super().throw(node)
+
+    def wrote(self, target: s.Node, value: Value) -> None:
+        owner = target.owner if isinstance(target, s.Member) else None
+        declared = self.types.get(owner.name) if isinstance(owner, s.Name) else None
+        if declared is None or declared.is_pointer or declared.is_reference:
+            self.work()
+
+    def unparsed(self, node: s.Unparsed) -> None:
+        self.work()
+
+    def assembly(self, statement: AsmStatement, node: s.Call) -> None:
+        names = [instruction.name for instruction in instructions(statement.template)]
+        if names and names[0] in idioms.PTX_THAT_TRAPS:
+            self.throw(node)
+        elif statement.template.strip() and not (
+            names and all(n.startswith(idioms.PTX_THAT_IS_NOT_WORK) for n in names)
+        ):
+            self.work()
+
+    def _needs_work(self) -> bool:
+        return bool(possibly(self.state.path & ~self.worked))
+
+    def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
+        may_be_idle = self._needs_work() and not is_method and not idioms.NOT_WORK.fullmatch(name)
+        return may_be_idle or super().is_worth_resolving(name, arguments, is_statement, is_method)
+
+    def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
+        return super().is_worth_following(overloads, arguments, is_statement) and self.world.depth < 6
+
+    def unfollowed_call(self, node: s.Call, arguments: list[Value], is_resolved: bool, is_statement: bool) -> Value:
+        if not idioms.NOT_WORK.fullmatch(callee_name(node)):
+            self.work()
+        return super().unfollowed_call(node, arguments, is_resolved, is_statement)
+
+    def hand_over(self, key: object, node: s.Call) -> None:
+        """What unseen code does with a function is not known, and has counted as work."""
+
+
+def behaviour_of(world: World, kernel: Kernel) -> Behaviour:
+    """A kernel that does the same on every target, even if that is nothing, is not guarded."""
+    worked = present = 0
+    traps: list[Event] = []
+    decisions: list[Decision] = []
+    for definition, bound in kernel.bodies():
+        where = possibly(definition.presence) & DEVICE
+        outcome = _WorkFinder.outcome(world, definition, bound, kernel.function.owner) if where else None
+        if where and outcome is None:
+            return Behaviour(unknown=DEVICE)
+        if outcome:
+            present |= where
+            worked |= outcome.worked & definition.presence
+            traps += outcome.events
+            decisions += (*definition_decisions(definition, where, DEVICE), *outcome.decisions)
+    idle = present & ~possibly(worked)
+    chosen = [trap for trap in traps if trap.by_configuration]
+    trapping = union(by_default(trap.reach) for trap in chosen) | idle & union(possibly(trap.reach) for trap in traps)
+    trapping &= present
+    if not decisions or not present & ~idle & ~trapping:
+        return Behaviour(unknown=DEVICE if kernel.is_generic and chosen and present & ~trapping else 0)
+    unsure = union(possibly(trap.reach) for trap in chosen) | (
+        possibly(worked) & ~freely(worked) if kernel.is_generic else 0
+    )
+    absent = DEVICE & ~present if varies_by_target(present, DEVICE) else 0
+    unknown = unsure & present & ~idle & ~trapping
+    return Behaviour(idle & ~trapping, trapping, absent, unknown, tuple(dict.fromkeys(decisions)), tuple(chosen))

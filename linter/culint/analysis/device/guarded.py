@@ -1,0 +1,161 @@
+"""A quick search for the kernels that may do nothing, or trap, on some targets. The interpreter has the last word."""
+
+import re
+from collections.abc import Iterator
+
+from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.mentions import mentions_of
+from culint.analysis.project import Project
+from culint.analysis.truth import possibly
+from culint.analysis.unit import Unit
+from culint.cuda import idioms
+from culint.cuda.configs import DEVICE, varies_by_target
+from culint.parse.lexical import occurrences
+from culint.parse.outline import chain_from, end_of_braces
+from culint.parse.summary import TOP_LEVEL
+
+_CALL_DEPTH = 8
+# A kernel is empty only if all that it does is guarded, so code with more statements than this beside a guard works.
+_FEW_STATEMENTS = 30
+_TARGET_WORDS = ("__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET")
+_TRAP_WORDS = idioms.NEVER_RETURN | {'"trap;"', '"trap;\\n"'}
+_CONSTANT = re.compile(r"\bconstexpr\b[^=;(){}]*?(\w+)\s*=")
+_FAILING_CHECK = re.compile(r"(?i:assert|check)\w*\s*\(+\s*(?:false|0|!\s|,)")
+
+
+class GuardedCode:
+    """The functions whose effect may depend on the target, and the names by which kernels reach them."""
+
+    def __init__(self, project: Project, units: list[Unit]) -> None:
+        self._project = project
+        self._functions = functions_of(project)
+        self._mentions = mentions_of(project)
+        self._trapping: set[Definition] = set()
+        self.names: set[str] = set()
+        seeds = [each for each in dict.fromkeys(project.each(units, self._in_file)) if each.space is not Space.HOST]
+        self._trapping.update(filter(self._traps, seeds))
+        self.functions, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
+        self.names |= names
+
+    def _in_file(self, unit: Unit) -> Iterator[Definition]:
+        arms, presence = unit.summary.arms, self._project.presence
+        varying = [index for index in presence.testing_cuda(unit) if self._varies(unit, index)]
+        for first in dict.fromkeys(_first_of_chain(unit, index) for index in varying):
+            yield from self._around_chain(unit, chain_from(arms, first))
+        for word in filter(unit.mentions, _TARGET_WORDS):
+            yield from self._users_of_target(unit, word)
+
+    def _varies(self, unit: Unit, index: int) -> bool:
+        presence = self._project.presence
+        tested = possibly(presence.tested(unit, index)) & DEVICE
+        return varies_by_target(possibly(presence.condition(unit, index).true), tested) or varies_by_target(
+            possibly(presence.condition(unit, index).false), tested
+        )
+
+    def _around_chain(self, unit: Unit, chain: list[int]) -> Iterator[Definition]:
+        arms = [unit.summary.arms[index] for index in chain]
+        start, end = arms[0].start, arms[0].chain_end
+        for define in unit.summary.defines:
+            if (start < define.start < end and (define.body or "").strip()) or (
+                start < define.start < end and define.parameters is not None
+            ):
+                yield from self._users_of_word(unit, define.name)
+        if not _holds_code(unit, start, end):
+            return
+        code = unit.outline.code
+        if around := self._functions.at(unit, start):
+            sizes = [code.count(";", arm.body_start, arm.body_end) for arm in arms] + [0] * (arms[-1].keyword != "else")
+            leaves = ("return" in code[start:end] and min(sizes) < max(sizes)) or "constexpr" in code[start:end]
+            is_hole = min(sizes) <= _FEW_STATEMENTS and _statements_beside(code, start, end) <= _FEW_STATEMENTS
+            yield from (each for each in around if leaves or is_hole or self._traps(each))
+            return
+        inside = [each for each in self._functions.in_file(unit) if start < each.function.name_start < end]
+        names = [each.name for each in inside]
+        yield from (each for each in inside if each.is_kernel or names.count(each.name) > 1)
+        for constant in _CONSTANT.finditer(code, start, end):
+            if not unit.outline.function_at(constant.start()):
+                yield from self._users_of_word(unit, constant[1])
+
+    def _users_of_target(self, unit: Unit, word: str) -> Iterator[Definition]:
+        for define in unit.summary.defines:
+            if define.body and word in define.body:
+                yield from self._users_of_word(unit, define.name)
+        text = unit.source.text
+        in_code = [
+            at
+            for at in occurrences(word, text)
+            if not text[text.rfind("\n", 0, at) + 1 : at].lstrip().startswith(("#", "//"))
+        ]
+        for at in in_code:
+            if unit.outline.code[at] == " " or (word[0] == "N" and not _NAMES_TARGET.search(text, at, at + 2000)):
+                continue
+            if around := self._functions.at(unit, at):
+                yield from filter(self._may_be_emptied, around)
+            elif constant := _CONSTANT.search(unit.outline.code, *unit.outline.statement_around(at)):
+                yield from self._users_of_word(unit, constant[1])
+
+    def _users_of_word(self, unit: Unit, word: str) -> Iterator[Definition]:
+        found = self._mentions.of_word(word, unit)
+        for user in dict.fromkeys(mention.user for mention in found.mentions):
+            if user and self._may_be_emptied(user) and not user.words.isdisjoint(found.names):
+                self.names |= found.names
+                yield user
+
+    def _may_be_emptied(self, definition: Definition) -> bool:
+        return (
+            _is_short(definition) or not definition.words.isdisjoint(("return", "constexpr")) or self._traps(definition)
+        )
+
+    def _traps(self, definition: Definition) -> bool:
+        unit, function = definition.unit, definition.function
+        words = self._functions.through_macros(unit, function.body_start, definition.text)
+        if not (words.isdisjoint(_TRAP_WORDS) and words.isdisjoint(unit.options.trap_macros)):
+            return True
+        spelled = unit.source.text[function.body_start : function.end]
+        return (
+            bool(_FAILING_CHECK.search(definition.text))
+            or "trap" in spelled
+            or any(map(_SOUNDS_LIKE_TRAP.search, words))
+        )
+
+    def _may_inherit(self, callee: Definition, user: Definition) -> bool:
+        if callee.is_kernel or (user.space is Space.HOST and "constexpr" not in user.specifiers):
+            return False
+        if callee in self._trapping:
+            self._trapping.add(user)
+            return True
+        if "constexpr" in callee.specifiers:
+            self._trapping.update(filter(self._traps, [user]))
+            return self._may_be_emptied(user)
+        return "void" in callee.specifiers and _is_short(user)
+
+
+_NAMES_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM")
+_SOUNDS_LIKE_TRAP = re.compile(
+    r"(?i)no_device_code|not_implemented|unsupported|not_supported|^(?:device_)?(?:fail|fatal|die|panic|error)"
+)
+_ONLY_DIRECTIVES = re.compile(r"(?:\s++|#(?:[^\n\\]++|\\\s*+)*+|//[^\n]*+)*+")
+
+
+def _holds_code(unit: Unit, start: int, end: int) -> bool:
+    return not _ONLY_DIRECTIVES.fullmatch(unit.source.text, start, end)
+
+
+def _is_short(definition: Definition) -> bool:
+    return definition.text.count(";") <= _FEW_STATEMENTS
+
+
+def _first_of_chain(unit: Unit, index: int) -> int:
+    while (previous := unit.summary.arms[index].previous) != TOP_LEVEL:
+        index = previous
+    return index
+
+
+def _statements_beside(code: str, start: int, end: int) -> int:
+    """How many statements share a block with a range."""
+    opener = start
+    while (opener := code.rfind("{", 0, opener)) >= 0 and code.count(";", opener, start) <= _FEW_STATEMENTS:
+        closer = end_of_braces(code, opener)
+        if closer > start:
+            return code.count(";", opener, start) + code.count(";", end, closer)
+    return _FEW_STATEMENTS + 1

@@ -1,0 +1,69 @@
+"""Device code, run on every device pass."""
+
+from collections.abc import Hashable
+
+from culint.analysis.declarations import Declared
+from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
+from culint.analysis.functions import Definition
+from culint.analysis.truth import Layered, surely
+from culint.analysis.unit import Unit
+from culint.analysis.values import ANY, ANY_VALUE, OPAQUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value, constant
+from culint.cuda.configs import DEVICE
+from culint.parse import syntax as s
+from culint.parse.asm import AsmStatement
+from culint.parse.plain_cxx import ASM
+
+_DEVICE_PASSES = surely(DEVICE)
+_THREAD_POSITIONS = frozenset(("threadIdx", "blockIdx", "blockDim", "gridDim"))
+
+
+class DeviceInterpreter(Calls):
+    """Whatever may be a compile-time constant, such as an unbound template parameter, may be what selects the code."""
+
+    universe = DEVICE
+    argument: Value = ANY_VALUE
+
+    def assembly(self, statement: AsmStatement, node: s.Call) -> None:
+        raise NotImplementedError
+
+    def passes(self) -> Layered:
+        return _DEVICE_PASSES
+
+    def placed(self, where: Layered, unit: Unit) -> Layered:
+        return where & _DEVICE_PASSES
+
+    def unknown_parameter(self, parameter: s.Declare, is_of_template: bool) -> Value:
+        return OPAQUE_VALUE if is_of_template else self.argument
+
+    def unknown_name(self, node: s.Name, declared: list[Declared]) -> Value:
+        return ANY_VALUE if node.name in _THREAD_POSITIONS else OPAQUE_VALUE
+
+    def unknown_expression(self) -> Value:
+        return OPAQUE_VALUE
+
+    def member_of(self, owner: Hashable, node: s.Member) -> Value:
+        return constant(owner) if owner in (ANY, VERDICT) else OPAQUE_VALUE
+
+    def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
+        result = super().operation(node, left, right)
+        is_run_time = ANY in left or ANY in right or (node.operator[0] in "<>" and VERDICT in {*left, *right})
+        return ANY_VALUE if OPAQUE in result and is_run_time else result
+
+    def special_call(self, name: str, node: s.Call, is_statement: bool) -> Value | None:
+        if name != ASM or not isinstance(index := node.arguments[0], s.Number):
+            return None
+        self.assembly(self.code.asm_statements[index.value], node)
+        return ANY_VALUE
+
+    def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
+        return any(callables_in(arguments)) or (not is_statement and not is_method and are_known(arguments))
+
+    def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
+        return is_small(overloads)
+
+    def unfollowed_call(self, node: s.Call, arguments: list[Value], is_resolved: bool, is_statement: bool) -> Value:
+        self.call_back(node, arguments)
+        self.forget_outputs(node)
+        if any(ANY in value for value in arguments) or callee_name(node).startswith("__"):
+            return ANY_VALUE
+        return VERDICT_VALUE if any(VERDICT in value for value in arguments) else OPAQUE_VALUE

@@ -1,0 +1,54 @@
+"""One instantiation of a kernel, as a launch names it."""
+
+from collections.abc import Hashable, Iterator
+
+from msgspec import Struct
+
+from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters
+from culint.analysis.flow.things import FunctionRef, Type, only_key
+from culint.analysis.functions import Definition
+from culint.analysis.values import Value, constant, is_unknown
+
+
+class Kernel(Struct, frozen=True, cache_hash=True):
+    """The overloads of `function` are one kernel's bodies for different targets, or a functor's entry."""
+
+    function: FunctionRef
+    argument_types: tuple[Type | None, ...] = ()
+
+    @property
+    def definition(self) -> Definition:
+        return self.function.overloads[0]
+
+    def bodies(self) -> Iterator[tuple[Definition, dict[str, Value]]]:
+        """Each body, with the template parameters that are the same in every configuration."""
+        for definition in self.function.overloads:
+            bound = bindings(definition, self.function, Arguments(None, self.argument_types))
+            keys = {name: only_key(value) for name, value in bound.items()}
+            yield (
+                definition,
+                {name: constant(key) for name, key in keys.items() if key is not None and not is_unknown(key)},
+            )
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether a template parameter that the body reads is not known."""
+        definition, bound = next(self.bodies())
+        parameters = declared_parameters(definition)
+        of_template = parameters[: len(parameters) - len(definition.parameters)]
+        names = (name for parameter in of_template if not (bound and parameter.value) for name in parameter.names)
+        return any(name not in bound and name in definition.words for name in names)
+
+    def __str__(self) -> str:
+        definition = self.definition
+        if not definition.is_kernel:
+            return definition.class_name or definition.name
+        spelled = [_spelled(only_key(dict(argument))) for argument in self.function.arguments]
+        while spelled and spelled[-1] == "...":
+            spelled.pop()
+        spelled += ["..."] * (len(spelled) < len(self.function.arguments))
+        return f"{definition.name}<{', '.join(spelled)}>" if spelled[:1] not in ([], ["..."]) else definition.name
+
+
+def _spelled(key: Hashable) -> str:
+    return key.name if isinstance(key, Type) else str(key) if isinstance(key, int | str) else "..."

@@ -1,0 +1,1 @@
+"""Where the host, the build and the kernels are compared."""

@@ -1,0 +1,120 @@
+"""Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from culint.analysis.device.behaviour import Behaviour, behaviour_of
+from culint.analysis.device.guarded import GuardedCode
+from culint.analysis.flow.world import World
+from culint.analysis.functions import Definition, functions_of
+from culint.analysis.kernels import Kernel
+from culint.analysis.launches.loading import Loading, loading_of
+from culint.analysis.launches.routes import Route, Routes
+from culint.analysis.launches.scope import files_in_scope
+from culint.analysis.launches.tracing import kernel_families
+from culint.analysis.project import Project
+from culint.analysis.truth import freely, possibly
+from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
+from culint.cuda.toolkits import FUTURE_GPU, GPUS
+
+LAUNCHES = "launches"
+
+
+class Launch(NamedTuple):
+    route: Route
+    behaviour: Behaviour
+    loading: Loading
+
+    @property
+    def admitted(self) -> Configs:
+        """The (toolkit, GPU) pairs that may get to the launch, built for or not."""
+        return possibly(self.route.event.reach)
+
+    @property
+    def is_checked(self) -> bool:
+        return varies_by_target(self.admitted, EVERY_GPU)
+
+    def reaching(self, passes: Configs) -> Configs:
+        """The pairs that surely get to the launch and run code from these passes."""
+        failing = freely(self.route.event.reach) & self.loading.on_gpus(passes)
+        return failing if self.loading.is_known else failing & _named_by_check(self.admitted, failing)
+
+    @property
+    def is_undecided(self) -> bool:
+        behaviour, reach = self.behaviour, self.route.event.reach
+        doubtful = self.loading.on_gpus(behaviour.fails) & ~freely(reach) | self.loading.on_gpus(behaviour.unknown)
+        return bool(doubtful & self.admitted)
+
+
+def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
+    """With no targets known, the GPUs that a check must mean: its lowest, and whole generations in a closed range."""
+    gpus = targets_in(admitted)
+    if not gpus or gpus[0] == GPUS[0]:
+        return 0
+    named = gpus[:1]
+    if FUTURE_GPU not in gpus:
+        working = {gpu.capability.major for gpu in gpus if not failing & of_targets([gpu])}
+        named += (gpu for gpu in gpus if gpu.capability.major not in working)
+    return of_targets(named) & ~FUTURE
+
+
+class Survey:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        guarded = GuardedCode(project, files_in_scope(project))
+        self._world = World(project, guarded.names)
+        self._behaviours: dict[Kernel, Behaviour] = {}
+        entries = [each for each in guarded.functions if each.is_kernel or each.is_functor_entry]
+        self.kernels = [each for each in entries if any(self.behaviour(k).is_guarded for k in self._generic(each))]
+
+    def _generic(self, definition: Definition) -> list[Kernel]:
+        namesakes = functions_of(self._project).named_in(definition.unit, definition.name)
+        siblings = [each for each in namesakes if each.function.scope == definition.function.scope]
+        return [kernel for kernel in kernel_families(siblings) if definition in kernel.function.overloads]
+
+    def behaviour(self, kernel: Kernel) -> Behaviour:
+        if kernel not in self._behaviours:
+            found = self._project.attempt(kernel.definition.unit, lambda: [behaviour_of(self._world, kernel)])
+            self._behaviours[kernel] = found[0] if found else Behaviour(unknown=DEVICE)
+        return self._behaviours[kernel]
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self._project, self.kernels, set())
+
+    def _launches(self, route: Route) -> Iterator[Launch]:
+        behaviour = self.behaviour(route.kernel)
+        return (
+            Launch(route, behaviour, loading_of(build))
+            for build in self._project.targets.of(route.unit)
+            if build.is_cuda
+        )
+
+    def _launch(self, route: Route) -> Launch:
+        return Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build))
+
+    def _is_harmless(self, route: Route) -> bool:
+        """Whether no caller could make it fail."""
+        return not any(
+            each.admitted & each.loading.on_gpus(each.behaviour.fails | each.behaviour.unknown)
+            for each in self._launches(route)
+        )
+
+    @cached_property
+    def launches(self) -> list[Launch]:
+        launches = [self._launch(route) for route in self._routes.follow(self._is_harmless)]
+        for launch in launches:
+            if launch.behaviour.is_guarded:
+                tally = self._project.undecided if launch.is_undecided else self._project.decided
+                tally[LAUNCHES].add(launch.route.event.span)
+        return launches
+
+    @cached_property
+    def launches_from_the_top(self) -> list[Launch]:
+        """As `launches`, but a harmless one is followed too, to learn of every GPU that is kept from it."""
+        return [self._launch(route) for route in self._routes.follow(lambda _: False)]
+
+
+def survey_of(project: Project) -> Survey:
+    return project.shared(Survey)

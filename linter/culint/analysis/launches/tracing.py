@@ -1,0 +1,134 @@
+"""Host code's launches, however they are spelled."""
+
+from collections.abc import Hashable
+
+from culint.analysis.flow.branching import doubted
+from culint.analysis.flow.calls import callee_name
+from culint.analysis.flow.overloads import Arguments, viable
+from culint.analysis.flow.things import Closure, FunctionRef, Type, only_key
+from culint.analysis.flow.world import Event
+from culint.analysis.functions import Definition
+from culint.analysis.host.interpreter import HostInterpreter
+from culint.analysis.kernels import Kernel
+from culint.analysis.mentions import ENTRY_METHODS
+from culint.analysis.truth import possibly
+from culint.analysis.unit import Unit
+from culint.analysis.values import ANY_VALUE, Value, constant
+from culint.cuda import idioms
+from culint.cuda.configs import DEVICE
+from culint.parse import syntax as s
+from culint.parse.plain_cxx import LAUNCH
+
+
+def is_launchable(key: Hashable) -> bool:
+    return isinstance(key, FunctionRef) and all(each.is_kernel or each.is_functor_entry for each in key.overloads)
+
+
+def compiling_unit(event: Event, outermost: Definition) -> Unit:
+    """The file whose targets a launched kernel gets: the nearest source file on the way, else the outermost header."""
+    assert isinstance(event.what, Kernel)
+    chain = [event.what.definition.unit, *(callee.unit for _, callee in reversed(event.calls)), outermost.unit]
+    for inner, unit in zip([chain[0], *chain], chain, strict=False):
+        if not unit.is_header:
+            return unit if unit.build.is_cuda else inner
+    return chain[-1]
+
+
+class LaunchTracer(HostInterpreter):
+    """Notes a `Kernel` for each launch of a kernel that is being followed."""
+
+    def route_of(self, event: Event) -> Hashable:
+        return compiling_unit(event, self.definition)
+
+    def call(self, node: s.Call, is_statement: bool = False) -> Value:
+        configured = node.callee
+        if isinstance(configured, s.Call) and _is_configuration(configured):
+            self._launch(self.value(configured.callee), configured.callee, node.arguments)
+            return ANY_VALUE
+        name = callee_name(node)
+        if idioms.NOT_A_LAUNCH.fullmatch(name):
+            return self.special_call(name, node, is_statement) or ANY_VALUE
+        if functor := self._functor_run_by(node):
+            self._launch(functor, node, ())
+            return ANY_VALUE
+        return super().call(node, is_statement)
+
+    def _functor_run_by(self, node: s.Call) -> Value | None:
+        """`gemm.run()` or `gemm()`, where the type of `gemm` is built around a guarded functor."""
+        callee = node.callee
+        if isinstance(callee, s.Member) and callee.member.name in idioms.LAUNCHING_METHODS:
+            callee = callee.owner
+        if not isinstance(callee, s.Name) or callee.name not in self.types:
+            return None
+        type_ = self.type_of(callee)
+        return self._functor_in(type_) if type_ else None
+
+    def _functor_in(self, type_: Type) -> Value | None:
+        for nested in type_.nested():
+            for name in ENTRY_METHODS if nested.definition else ():
+                overloads, owner = self.methods(nested, name)
+                if overloads and all(each.is_functor_entry for each in overloads):
+                    return constant(FunctionRef(overloads, (), owner))
+        return None
+
+    def nonlocal_name(self, node: s.Name) -> Value:
+        value = super().nonlocal_name(node)
+        key = only_key(value)
+        if not isinstance(key, Type) or key.definition or not any(each.definition for each in key.nested()):
+            return value
+        if node.name in idioms.SHELL_KERNELS:
+            return self._functor_in(key) or value
+        overloads = self.overloads(node)
+        return constant(FunctionRef(overloads, key.arguments)) if overloads else value
+
+    def call_function(self, function: FunctionRef, node: s.Node, arguments: Arguments) -> Value:
+        if is_launchable(function):  # a macro that nobody has seen must have added the chevrons
+            self._launch(constant(function), node, ())
+            return ANY_VALUE
+        return super().call_function(function, node, arguments)
+
+    def hand_over(self, key: Closure | FunctionRef, node: s.Call) -> None:
+        if not is_launchable(key):
+            super().hand_over(key, node)
+            return
+        position = next((i for i, each in enumerate(node.arguments) if key in self.value(each)), len(node.arguments))
+        are_the_kernels = callee_name(node) == "cudaLaunchKernelEx"
+        self._launch(constant(key), node, node.arguments[position + 1 :] if are_the_kernels else ())
+
+    def _launch(self, launched: Value, node: s.Node, arguments: tuple[s.Node, ...]) -> None:
+        entry = self.state
+        for key, where in launched.items():
+            if not isinstance(key, FunctionRef) or not is_launchable(key):
+                continue
+            given = self.arguments_of(key, arguments, [ANY_VALUE] * len(arguments)) if arguments else Arguments()
+            families = _families(viable(key, given))
+            self.state = entry.within(where)
+            if len(families) > 1:
+                is_generic = self.definition.function.is_template or bool(arguments)
+                self.state.path = doubted(self.state.path, entry.wary if is_generic else self.universe)
+            for family in families:
+                kernel = Kernel(FunctionRef(family, key.arguments, key.owner), tuple(given.types))
+                self.callees.update(family)
+                self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
+        self.state = entry
+
+
+def _is_configuration(node: s.Call) -> bool:
+    return bool(node.arguments) and isinstance(node.arguments[0], s.Name) and node.arguments[0].name == LAUNCH
+
+
+def _families(overloads: list[Definition]) -> list[tuple[Definition, ...]]:
+    """Definitions that never exist in the same pass are one kernel: its body, and a stub for older targets."""
+    families: list[list[Definition]] = []
+    for definition in overloads:
+        here = possibly(definition.presence) & DEVICE
+        family = next((f for f in families if not any(possibly(other.presence) & here for other in f)), None)
+        if family is None:
+            families.append([definition])
+        else:
+            family.append(definition)
+    return [tuple(family) for family in families]
+
+
+def kernel_families(overloads: list[Definition]) -> list[Kernel]:
+    return [Kernel(FunctionRef(family)) for family in _families(overloads)]

@@ -1,0 +1,63 @@
+"""A kernel traps on a GPU, and no host check is in sight.
+
+## What it does
+
+Reports a launch that every GPU can reach, of a kernel that traps on one that the file is built for, or is left out of
+its binary. It is off by default, because the check is often in Python and a trap is at least loud.
+
+## Why it matters
+
+A trap destroys the CUDA context and names neither the kernel's requirement nor the GPU. A host check can.
+
+## Example
+
+```cuda
+// flags: --archs "8.0;9.0" --min-cuda 12.0
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 900
+  x[threadIdx.x] *= 2;
+#else
+  __trap();
+#endif
+}
+
+void run(float* x) { scale<<<1, 128>>>(x); }
+```
+
+Use instead:
+
+```cuda
+// flags: --archs "8.0;9.0" --min-cuda 12.0
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 900
+  x[threadIdx.x] *= 2;
+#else
+  __trap();
+#endif
+}
+
+void run(float* x) {
+  TORCH_CHECK(at::cuda::getCurrentDeviceProperties()->major >= 9, "scale needs Hopper or newer");
+  scale<<<1, 128>>>(x);
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.findings import Finding, rule
+from culint.analysis.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
+from culint.analysis.launches.survey import survey_of
+from culint.analysis.project import Project
+
+_HELP = "check the GPU before the launch; if Python does, say so with `// culint: assume[sm >= N]`"
+
+
+@rule("warning", on_by_default=False)
+def unchecked_launch(project: Project) -> Iterator[Finding]:
+    unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
+    failures = ((each, each.reaching(each.behaviour.traps | each.behaviour.absent)) for each in unchecked)
+    for launch, failing in worst_of_each_site(failures):
+        effect = "traps" if launch.reaching(launch.behaviour.traps) else "is not in the binary"
+        message = f"on {where_it_fails(launch, failing)} `{launch.route.kernel}` {effect}, and no caller checks the GPU"
+        yield launch_finding(project, launch, failing, message, _HELP)

@@ -1,0 +1,71 @@
+"""The host check excludes a GPU for which the guard compiles the body.
+
+## What it does
+
+Reports a guarded kernel that is built, and works, for a GPU that no launch of it admits. It is off by default, because
+a newer GPU often has a better kernel of its own.
+
+## Why it matters
+
+A check such as `sm == 90 || sm == 100` quietly sends the next GPU to the slow path, or refuses it, while its binary
+carries the fast one.
+
+## Example
+
+```cuda
+// flags: --archs "8.0;9.0;10.0" --min-cuda 12.8
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 900
+  x[threadIdx.x] *= 2;
+#endif
+}
+
+void run(float* x, const cudaDeviceProp& gpu) {
+  if (gpu.major == 9) scale<<<1, 128>>>(x);
+}
+```
+
+Use instead:
+
+```cuda
+// flags: --archs "8.0;9.0;10.0" --min-cuda 12.8
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 900
+  x[threadIdx.x] *= 2;
+#endif
+}
+
+void run(float* x, const cudaDeviceProp& gpu) {
+  if (gpu.major >= 9) scale<<<1, 128>>>(x);
+}
+```
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from culint.analysis.findings import Finding, rule
+from culint.analysis.kernels import Kernel
+from culint.analysis.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
+from culint.analysis.launches.survey import Launch, survey_of
+from culint.analysis.project import Project
+from culint.cuda.configs import DEVICE, Configs, whole_columns
+from culint.cuda.wording import describe_gpus
+
+
+@rule("warning", on_by_default=False)
+def unused_fast_path(project: Project) -> Iterator[Finding]:
+    launches = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
+    admitted: dict[Kernel, Configs] = defaultdict(int)
+    for launch in launches:
+        admitted[launch.route.kernel] |= whole_columns(launch.admitted)
+    checked = (launch for launch in launches if launch.is_checked and launch.loading.is_known)
+    for launch, unused in worst_of_each_site((each, _working(each) & ~admitted[each.route.kernel]) for each in checked):
+        message = (
+            f"`{launch.route.kernel}` is built for {where_it_fails(launch, unused)}, but no launch admits that GPU"
+        )
+        yield launch_finding(project, launch, unused, message, f"admit {describe_gpus(unused)}, or narrow the guard")
+
+
+def _working(launch: Launch) -> Configs:
+    return launch.loading.on_gpus(DEVICE & ~launch.behaviour.fails & ~launch.behaviour.unknown)
