@@ -4,20 +4,22 @@ import argparse
 import json
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
-from culint.cuda.configs import FUTURE
+from culint.cuda.configs import DEVICE, FUTURE, Configs, of_toolkits
 from culint.cuda.ptx import TABLE_PATH, accepted_by
 from culint.cuda.ptx_forms import Form
+from culint.cuda.toolkits import Version
 from culint.cuda.wording import describe_targets, describe_toolkits
-from tools.ptx_table.learn import learn
-from tools.ptx_table.matrix import Cells, as_configs, form_of, measure, well_formed
+from tools.nvidia_packages import PACKAGED_TOOLKITS
 from tools.ptx_table.corpus import survey
-from tools.ptx_table.releases import verify_toolkits
+from tools.ptx_table.learn import learn
+from tools.ptx_table.matrix import Cells, as_configs, form_of, measure, measure_with, well_formed
 from tools.ptx_table.patterns import held_out, read_patterns
+from tools.ptx_table.releases import verify_toolkits
 
 
 def main() -> int:
@@ -27,13 +29,16 @@ def main() -> int:
     commands.add_parser("verify", help="compare the PTX and toolkit tables with ptxas")
     unseen = commands.add_parser("held-out", help="compare the table with ptxas on statements it was not learnt from")
     unseen.add_argument("--seed", type=int, default=0)
-    unseen.add_argument("--tries", type=int, default=10_000)
+    unseen.add_argument("--tries", type=int, default=50_000)
     corpus = commands.add_parser("corpus", help="compare the table with ptxas on the inline PTX under some folders")
     corpus.add_argument("folders", nargs="+")
+    corpus.add_argument(
+        "--toolkit", action="append", type=Version.parse, choices=PACKAGED_TOOLKITS, help="ask only this release"
+    )
     arguments = parser.parse_args()
 
     if arguments.command == "corpus":
-        return _cover(arguments.folders)
+        return _cover(arguments.folders, arguments.toolkit or PACKAGED_TOOLKITS)
     patterns = read_patterns()
     if arguments.command == "held-out":
         return _compare(measure(held_out(patterns, arguments.tries, arguments.seed)))
@@ -47,7 +52,7 @@ def main() -> int:
     return _compare(measured) or int(not toolkits_agree)
 
 
-def _cover(folders: list[str]) -> int:
+def _cover(folders: list[str], toolkits: Sequence[Version]) -> int:
     uses, spellings = survey(folders)
     unknown = Counter[str]()
     for form in uses:
@@ -58,7 +63,7 @@ def _cover(folders: list[str]) -> int:
     valid = set(well_formed(sorted(set().union(*spellings.values()))))
     assembled = {form: min(statements & valid) for form, statements in spellings.items() if statements & valid}
     print(f"{len(assembled)} of {len(uses)} forms assemble alone, {sum(map(uses.__getitem__, assembled))} instructions")
-    return _compare(measure(assembled.values()))
+    return _compare(measure_with(toolkits, list(assembled.values())), of_toolkits(toolkits))
 
 
 def _write(measured: Mapping[str, Cells]) -> None:
@@ -69,7 +74,7 @@ def _write(measured: Mapping[str, Cells]) -> None:
     Path(TABLE_PATH).write_text(json.dumps(msgspec.to_builtins(learn(forms)), indent=1) + "\n")
 
 
-def _compare(measured: Mapping[str, Cells]) -> int:
+def _compare(measured: Mapping[str, Cells], among: Configs = DEVICE & ~FUTURE) -> int:
     """Print where the table differs from ptxas, and return the exit status."""
     verdicts: Counter[str] = Counter()
     for statement, cells in measured.items():
@@ -80,7 +85,7 @@ def _compare(measured: Mapping[str, Cells]) -> int:
         if not predicted:
             verdicts["unknown"] += 1
             print(f"unknown: {statement}")
-        elif wrong := actual & ~predicted or predicted & ~actual & ~FUTURE:
+        elif wrong := actual & ~predicted or predicted & ~actual & among:
             verdict = "wrongly rejected" if wrong & actual else "wrongly accepted"
             verdicts[verdict] += 1
             print(f"{verdict} on {describe_targets(wrong)} in {describe_toolkits(wrong)}: {statement}")

@@ -49,7 +49,7 @@ def _read_asm(text: str, position: int) -> tuple[str, list[str]]:
         plain = re.sub(r"\\[nt]", "\n", (piece["plain"] or "").replace("\\\n", ""))
         template += UNKNOWN if piece["macro"] else piece["raw"] or plain
         position = piece.end()
-    constraints = []
+    constraints: list[str] = []
     for match in _CONSTRAINT.finditer(text, position):
         if match[2]:
             break

@@ -7,7 +7,7 @@ has shown to work. Rules of few words are tried first, and those that explain th
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 from operator import and_
 
 from culint.cuda.configs import union
@@ -20,7 +20,15 @@ Words = tuple[str, ...]
 
 _MOST_WORDS = 5
 # The modifiers whose absence makes a form more demanding. Any other `!word` would fit only by coincidence.
-_TELLING_WHEN_ABSENT = {"shfl": ("sync",), "vote": ("sync",)}
+_TELLING_WHEN_ABSENT = {
+    "fence": ("proxy", "mbarrier_init", "generic::fabric", "fabric::generic", "fabric::fabric"),
+    "mbarrier": ("noComplete",),
+    "shfl": ("sync",),
+    "st": ("async",),
+    "tcgen05": ("ws", "sp"),
+    "vote": ("sync",),
+    "wmma": ("aligned",),
+}
 
 
 def learn(measured: Mapping[Form, Cells]) -> dict[str, Entry]:
@@ -60,8 +68,8 @@ class _Learner:
         rules: dict[Words, Cells] = {(): self._requirement(self._all)}
         # Probes, grouped by the cells that the rules so far accept and ptxas does not.
         wrong = {rules[()] & ~cells: probes for cells, probes in self._with_cells.items() if cells != rules[()]}
-        for size in range(1, _MOST_WORDS + 1):
-            candidates = self._candidates(union(wrong.values()), size)
+        for size, plain in product(range(1, _MOST_WORDS + 1), (True, False)):
+            candidates = self._candidates(union(wrong.values()), size, plain)
             while gains := {words: gain for words, rule in candidates.items() if (gain := _gain(wrong, *rule))}:
                 best = max(gains, key=gains.__getitem__)
                 probes, rules[best] = candidates[best]
@@ -69,18 +77,21 @@ class _Learner:
                 candidates = {words: candidates[words] for words in gains}
         return self._pruned(rules)
 
-    def _candidates(self, unexplained: int, size: int) -> dict[Words, tuple[int, Cells]]:
+    def _candidates(self, unexplained: int, size: int, plain: bool) -> dict[Words, tuple[int, Cells]]:
         """Of the word sets that select the same probes, only the plainest."""
         subsets = {words for index in _members(unexplained) for words in combinations(self._words[index], size)}
         by_probes: dict[int, Words] = {}
-        for words in sorted(subsets, key=_plainness):
-            by_probes.setdefault(self._matching(words), words)
+        for words in sorted(subsets, key=lambda words: (_fragility(words), words)):
+            if not (plain and any(_fragility(words))):
+                by_probes.setdefault(self._matching(words), words)
         return {words: (probes, self._requirement(probes)) for probes, words in by_probes.items()}
 
     def _pruned(self, rules: dict[Words, Cells]) -> dict[Words, Cells]:
-        """Without the rules that others make needless, weakest first."""
+        """Without the rules that others make needless, the fragile and then the weak ones first."""
         matching = {words: self._matching(words) for words in rules}
-        for words in sorted(filter(None, rules), key=lambda words: (-rules[words].bit_count(), words)):
+        for words in sorted(
+            filter(None, rules), key=lambda words: (_fragility(words), rules[words].bit_count()), reverse=True
+        ):
             wrong = {EVERY_CELL & ~rules[words]: matching[words]}
             for other in rules.keys() - {words}:
                 wrong = _after(wrong, matching[other], rules[other])
@@ -108,9 +119,13 @@ def _after(wrong: Mapping[Cells, int], probes: int, requirement: Cells) -> dict[
     return result
 
 
-def _plainness(words: Words) -> tuple[int, int, Words]:
-    """Modifiers are known more often than their order, and that more often than operands."""
-    return sum("=" in word for word in words), sum("@" in word for word in words), words
+def _fragility(words: Words) -> tuple[bool, bool, bool]:
+    """Whether a rule needs operands, absence or order, which a macro may hide."""
+    return (
+        any(word.startswith("op") and "=" in word for word in words),
+        any("!" in word for word in words),
+        any("@" in word for word in words),
+    )
 
 
 def _members(probes: int) -> Iterator[int]:

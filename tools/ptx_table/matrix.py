@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
@@ -46,8 +46,8 @@ EVERY_CELL: Cells = (1 << len(CELLS)) - 1
 _STAND_IN = Version(11, 8)
 # A statement that none of these takes is malformed.
 _WIDEST = [
-    *((NEWEST_TOOLKIT, target) for target in TARGETS if target.suffix == "a" and can_compile(NEWEST_TOOLKIT, target)),
-    (Version(12, 9), Target(62)),
+    *(cell for cell in CELLS if cell.toolkit == NEWEST_TOOLKIT and cell.target.suffix == "a"),
+    Cell(_STAND_IN, Version(6, 2), Target(70)),
 ]
 
 ptxas = cache(Ptxas)
@@ -82,10 +82,20 @@ def measure(statements: Iterable[str]) -> dict[str, Cells]:
     return {statement: known[statement] for statement in wanted}
 
 
+def measure_with(toolkits: Container[Version], statements: list[str]) -> dict[str, Cells]:
+    """Like `measure`, but only in the cells of some packaged toolkits, and without keeping the answers."""
+    answers = dict.fromkeys(statements, 0)
+    for cell, bit in BIT.items():
+        if cell.toolkit in toolkits:
+            for statement in ptxas(cell.toolkit).accepted(statements, cell.isa, cell.target):
+                answers[statement] |= bit
+    return answers
+
+
 def well_formed(statements: list[str]) -> list[str]:
     valid: set[str] = set()
-    for toolkit, target in _WIDEST:
-        valid |= ptxas(toolkit).accepted((text for text in statements if text not in valid), MAX_ISA[toolkit], target)
+    for toolkit, isa, target in _WIDEST:
+        valid |= ptxas(toolkit).accepted((text for text in statements if text not in valid), isa, target)
     return [statement for statement in statements if statement in valid]
 
 
@@ -97,8 +107,9 @@ def _ask(statements: list[str]) -> dict[str, Cells]:
     for cell in reversed(CELLS):
         toolkit, asked = cell.toolkit, valid
         if toolkit < oldest:
-            witness = BIT[Cell(oldest, MAX_ISA[oldest], max(cell.target, Target(35)))]
-            toolkit, asked = _STAND_IN, [statement for statement in valid if answers[statement] & witness]
+            # What 11.8 accepts and 11.7 does not is new in 11.8, whether or not it checks the version.
+            old, new = (BIT[Cell(kit, MAX_ISA[kit], max(cell.target, Target(35)))] for kit in (oldest, _STAND_IN))
+            toolkit, asked = _STAND_IN, [statement for statement in valid if answers[statement] & (old | new) != new]
         bit = BIT[cell]
         for statement in ptxas(toolkit).accepted(asked, cell.isa, cell.target):
             answers[statement] |= bit

@@ -66,8 +66,7 @@ def held_out(patterns: Sequence[Pattern], tries: int, seed: int) -> list[str]:
         if space and borrowed:
             position = generator.randint(1, len(words))
             words[position : position + generator.randint(0, 1)] = [generator.choice(borrowed)]
-            if len(set(words)) >= len(set(name.split("."))) + len(words) - len(name.split(".")):
-                found.append(f"{'.'.join(words)} {operands}")
+            found.append(f"{'.'.join(words)} {operands}")
     return sorted(set(found).difference(*probes.values()))
 
 

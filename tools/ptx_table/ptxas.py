@@ -17,6 +17,8 @@ _ERROR = re.compile(r"probes.ptx, line (\d+); (?:error|fatal) *: (.*)")
 _ERROR_IN_EXPANSION = re.compile(r">, line \d+; (?:error|fatal)")
 _HEADER_LINES = 3
 _BATCH = 4000
+# Finding one of these takes a bisection, so from then on each is assembled alone.
+_failed_without_a_line: set[str] = set()
 
 
 def declarations(statement: str) -> str:
@@ -46,7 +48,29 @@ class Ptxas:
 
     def accepted(self, statements: Iterable[str], isa: Version, target: Target) -> set[str]:
         """The statements that pass every check before code generation."""
-        accepted: set[str] = set()
+        parsed = self._parsed(statements, isa, target)
+        batches = [[text] for text in parsed if text in _failed_without_a_line]
+        batches.append([text for text in parsed if text not in _failed_without_a_line])
+        return {text for batch in batches for text in self._expanded(batch, isa, target)}
+
+    def _expanded(self, statements: list[str], isa: Version, target: Target) -> list[str]:
+        """Some errors come only once a whole file has parsed. Code is generated for one empty kernel."""
+        if not statements:
+            return []
+        result = self._run(statements, isa, target, ".entry empty() { ret; }", "--entry=empty")
+        if result.returncode == 0:
+            return statements
+        errors = _errors_by_index(result.stderr)
+        left = [statement for index, statement in enumerate(statements) if index not in errors]
+        if len(left) < len(statements):
+            return self._expanded(left, isa, target)
+        if half := len(left) // 2:
+            return self._expanded(left[:half], isa, target) + self._expanded(left[half:], isa, target)
+        _failed_without_a_line.update(left)
+        return []
+
+    def _parsed(self, statements: Iterable[str], isa: Version, target: Target) -> list[str]:
+        accepted: list[str] = []
         pending = list(statements)
         size = _BATCH
         while pending := [statement for statement in pending if statement not in self._unreadable]:
@@ -57,7 +81,7 @@ class Ptxas:
                 size, pending = (size // 2, pending) if len(batch) > 1 else (_BATCH, pending[1:])
                 continue
             last = max(errors)
-            accepted.update(statement for index, statement in enumerate(batch[:last]) if index not in errors)
+            accepted.extend(statement for index, statement in enumerate(batch[:last]) if index not in errors)
             if last < len(batch):
                 self._note_syntax_error(batch[last], pending, isa, target)
             size, pending = min(2 * size, _BATCH), pending[min(last + 1, len(batch)) :]
@@ -76,13 +100,13 @@ class Ptxas:
         output = self._run(statements, isa, target, ending="?").stderr
         if _ERROR_IN_EXPANSION.search(output):
             return {}  # The line is one of ptxas's own macros, and does not tell which statement failed.
-        errors = {int(line) - _HEADER_LINES - 1: message for line, message in _ERROR.findall(output)}
+        errors = _errors_by_index(output)
         if min(errors, default=0) < 0:
             raise RuntimeError(f"{self._program} refuses {target} with ISA {isa}: {output[:300]}")
         return errors
 
     def _run(
-        self, statements: Sequence[str], isa: Version, target: Target, ending: str
+        self, statements: Sequence[str], isa: Version, target: Target, ending: str, *options: str
     ) -> subprocess.CompletedProcess[str]:
         for statement in statements:
             if statement not in self._bodies:
@@ -92,8 +116,12 @@ class Ptxas:
         with tempfile.TemporaryDirectory() as scratch:
             lines = [f".version {isa}", f".target {target}", ".address_size 64", *kernels, ending]
             Path(scratch, "probes.ptx").write_text("\n".join(lines))
-            command = [str(self._program), "-w", f"-arch={chip}", "probes.ptx"]
+            command = [str(self._program), "-w", f"-arch={chip}", *options, "probes.ptx"]
             return subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace", check=False)
+
+
+def _errors_by_index(output: str) -> dict[int, str]:
+    return {int(line) - _HEADER_LINES - 1: message for line, message in _ERROR.findall(output)}
 
 
 def _modifiers(statement: str) -> list[str]:

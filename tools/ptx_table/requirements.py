@@ -20,7 +20,8 @@ def describe(cells: Cells) -> str:
         tails = {target: union(BIT[cell] for cell in column if cell.isa >= isa) for target, column in _COLUMNS.items()}
         targets = [target for target, tail in tails.items() if tail & left and not tail & ~cells]
         if any(BIT[cell] & left for target in targets for cell in _COLUMNS[target] if cell.isa == isa):
-            clauses.append(_names(targets) + (f" from ISA {isa}" if isa > CELLS[0].isa else ""))
+            existing = [target for target in TARGETS if tails[target]]
+            clauses.append(_names(targets, existing) + (f" from ISA {isa}" if isa > CELLS[0].isa else ""))
             left &= ~union(tails[target] for target in targets)
     ranges: dict[tuple[Version, Version], list[Target]] = defaultdict(list)
     for target, column in _COLUMNS.items():
@@ -29,12 +30,12 @@ def describe(cells: Cells) -> str:
                 toolkits = [cell.toolkit for cell in run]
                 ranges[toolkits[0], toolkits[-1]].append(target)
     for (first, last), targets in sorted(ranges.items()):
-        clauses.append(f"{_names(targets)} in CUDA {first}" + (f" to {last}" if last != first else ""))
+        clauses.append(f"{' '.join(map(str, targets))} in CUDA {first}" + (f" to {last}" if last != first else ""))
     return "; ".join(clauses)
 
 
-def _names(targets: list[Target]) -> str:
+def _names(targets: list[Target], existing: list[Target]) -> str:
     for index, first in enumerate(targets):
-        if targets[index:] == [target for target in TARGETS if target.number >= first.number]:
+        if targets[index:] == [target for target in existing if target.number >= first.number]:
             return " ".join([*map(str, targets[:index]), f"{first}+"])
     return " ".join(map(str, targets))
