@@ -2,7 +2,13 @@
 
 ## What it does
 
-Reports code that a target compiles although the toolkit does not provide it for that target.
+Reports code that a target compiles although the toolkit does not provide it for that target, as the compiler would:
+
+- Inline PTX counts where an emitted kernel reaches it. An unused function, an uninstantiated template, a discarded
+  `if constexpr` and code after a guarded `return` are fine; a run-time `if` and a trap protect nothing.
+- In a header with no kernel in sight, PTX counts if the function's own guard admits a target that rejects it.
+- An intrinsic, a type or a header counts even in an unused function, but not in an uninstantiated template.
+- So does a call to a project function that is defined under a stricter guard than its caller.
 
 ## Why it matters
 
@@ -34,9 +40,11 @@ from collections.abc import Iterator
 
 from culint.analysis.findings import Finding, rule
 from culint.analysis.project import Project
+from culint.analysis.ptx.findings import lacking_on_targets
 from culint.analysis.surface.findings import missing_on_targets
 
 
 @rule("error")
 def check(project: Project) -> Iterator[Finding]:
+    yield from lacking_on_targets(project)
     yield from missing_on_targets(project)

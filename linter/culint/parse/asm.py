@@ -16,6 +16,7 @@ class AsmStatement(NamedTuple):
     keyword: Token
     pieces: tuple[Token, ...]
     piece_starts: tuple[int, ...]
+    constraints: tuple[str, ...]
 
     def locate(self, offset: int) -> tuple[Token, int]:
         """The literal that holds an offset of the template, and how far into its spelling that is."""
@@ -44,7 +45,8 @@ def read_statement(tokens: list[Token], keyword: int) -> tuple[AsmStatement, int
         starts.append(len(template))
         template += _contents(tokens[index][0])
         index = closing(tokens, index) + 1 if tokens[index][0] == "(" else index + 1
-    return AsmStatement(template, tokens[keyword], tuple(pieces), tuple(starts)), end
+    constraints = (tokens[i][0][1:-1] for i in range(index, end) if tokens[i][0][0] == '"' and tokens[i + 1][0] == "(")
+    return AsmStatement(template, tokens[keyword], tuple(pieces), tuple(starts), tuple(constraints)), end
 
 
 def _contents(literal: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
+from culint.analysis.target_macros import arms_testing_target
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.cuda import idioms
@@ -38,8 +39,8 @@ class GuardedCode:
         self.names |= names
 
     def _in_file(self, unit: Unit) -> Iterator[Definition]:
-        arms, presence = unit.summary.arms, self._project.presence
-        varying = [index for index in presence.testing_cuda(unit) if self._varies(unit, index)]
+        arms = unit.summary.arms
+        varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
         for first in dict.fromkeys(_first_of_chain(unit, index) for index in varying):
             yield from self._around_chain(unit, chain_from(arms, first))
         for word in filter(unit.mentions, _TARGET_WORDS):

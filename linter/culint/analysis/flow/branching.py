@@ -34,6 +34,7 @@ class Decision(NamedTuple):
     true: Configs
     false: Configs
     arm: int | None = None  # its index, if it is an `#if`
+    launches: bool = False  # whether a kernel is launched on its true side
 
 
 def doubted(path: Layered, configs: Configs) -> Layered:

@@ -104,7 +104,7 @@ class HostInterpreter(Calls):
         return OPAQUE_VALUE if idioms.sounds_like_capability(place.rpartition(".")[2]) else ANY_VALUE
 
     def unknown_name(self, node: s.Name, declared: list[Declared]) -> Value:
-        if stored := self._stored(node.name):
+        if stored := self.stored(node.name):
             return stored
         getters = tuple(each.getter for each in declared if each.getter)
         if getters and self.reads_capability(first := self.invoke(FunctionRef(getters), node, [])):
@@ -116,7 +116,7 @@ class HostInterpreter(Calls):
         name = node.member.name
         if owner is PROPERTIES:
             return PARTS.get(name, OPAQUE_VALUE)  # shared memory and the like tell GPUs apart too
-        if stored := self._stored(name):
+        if stored := self.stored(name):
             return stored
         holder = (place_of(node.owner) or (callee_name(node.owner) if isinstance(node.owner, s.Call) else "")).lower()
         if name in PARTS and any(word in holder for word in _PROPERTY_HOLDERS):
@@ -135,7 +135,7 @@ class HostInterpreter(Calls):
 
     is_recording_writes = False
 
-    def _stored(self, name: str) -> Value | None:
+    def stored(self, name: str) -> Value | None:
         """What functions that read the capability keep in members or globals of this name."""
         writers = readers_of(self.world.project).writers.get(name)
         if not writers:
@@ -176,17 +176,17 @@ class HostInterpreter(Calls):
             return {0: ALWAYS}
         return OPAQUE_VALUE if node.name == "__CUDA_ARCH_LIST__" else super().nonlocal_name(node)
 
-    def _carries_something(self, arguments: list[Value]) -> bool:
+    def carries_something(self, arguments: list[Value]) -> bool:
         return any(map(self.reads_capability, arguments)) or any(True for _ in callables_in(arguments))
 
     def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
-        if name in readers_of(self.world.project).names or self._carries_something(arguments):
+        if name in readers_of(self.world.project).names or self.carries_something(arguments):
             return True
         return idioms.sounds_like_capability(name) or not (is_statement or is_method or name.isupper())
 
     def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
         readers = readers_of(self.world.project)
-        if self._carries_something(arguments) or any(map(readers.may_read, overloads)):
+        if self.carries_something(arguments) or any(map(readers.may_read, overloads)):
             return True
         return not is_statement and is_small(overloads) and are_known(arguments)
 

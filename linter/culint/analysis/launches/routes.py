@@ -31,15 +31,16 @@ class Route(NamedTuple):
 
 
 class Routes:
-    """`kernels` may also be the entries of functors. `names` are those of the aliases and classes that carry them."""
+    """`kernels` may also be the entries of functors."""
 
-    def __init__(self, project: Project, kernels: list[Definition], names: set[str]) -> None:
+    def __init__(self, project: Project, kernels: list[Definition], tracer: type[LaunchTracer] = LaunchTracer) -> None:
         self._project = project
         self._mentions = mentions_of(project)
         self._kernels = kernels
+        self._tracer = tracer
         reached, followed = self._mentions.climb(kernels, lambda _, user: Space.HOST in user.space, MAX_CALLER_DEPTH)
         self._reached = set(reached)
-        self.world = World(project, followed | names)
+        self.world = World(project, followed)
 
     def follow(self, is_settled: Callable[[Route], bool]) -> Iterator[Route]:
         """Each route, from the outermost caller or from the first one at which it `is_settled`."""
@@ -66,18 +67,18 @@ class Routes:
         return [user for user in self._mentions.users(definition) if user in self._reached and Space.HOST in user.space]
 
     def _from(self, definition: Definition) -> list[Route]:
-        outcomes = self._project.attempt(definition.unit, lambda: [LaunchTracer.outcome(self.world, definition, {})])
+        outcomes = self._project.attempt(definition.unit, lambda: [self._tracer.outcome(self.world, definition, {})])
         events = (event for outcome in outcomes if outcome for event in outcome.events)
         return [Route(event.what, event, definition) for event in events if isinstance(event.what, Kernel)]
 
     def _passes_on(self, definition: Definition) -> bool:
         """Whether it returns a kernel or a launcher for its caller to run, or needs its caller's types."""
-        outcome = self.world.outcomes.get((LaunchTracer, definition, None))
+        outcome = self.world.outcomes.get((self._tracer, definition, None))
         return outcome is not None and (any(callables_in([outcome.result])) or not outcome.events)
 
     def _calls(self, caller: Definition, callee: Definition) -> bool:
         self._from(caller)
-        outcome = self.world.outcomes.get((LaunchTracer, caller, None))
+        outcome = self.world.outcomes.get((self._tracer, caller, None))
         return outcome is not None and (callee in outcome.callees or self._passes_on(caller))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from culint.analysis.device.behaviour import Behaviour, behaviour_of
 from culint.analysis.device.guarded import GuardedCode
+from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.world import World
 from culint.analysis.functions import Definition, functions_of
 from culint.analysis.kernels import Kernel
@@ -33,7 +34,12 @@ class Launch(NamedTuple):
 
     @property
     def is_checked(self) -> bool:
-        return varies_by_target(self.admitted, EVERY_GPU)
+        """Whether the host tests the GPU to decide what to launch, even if the test then keeps nothing out."""
+        return varies_by_target(self.admitted, EVERY_GPU) or any(map(self._is_fallback, self.route.event.decisions))
+
+    def _is_fallback(self, decision: Decision) -> bool:
+        failing = self.loading.on_gpus(self.behaviour.fails)
+        return decision.launches and bool(failing) and not failing & ~decision.true
 
     def reaching(self, passes: Configs) -> Configs:
         """The pairs that surely get to the launch and run code from these passes."""
@@ -81,7 +87,7 @@ class Survey:
 
     @cached_property
     def _routes(self) -> Routes:
-        return Routes(self._project, self.kernels, set())
+        return Routes(self._project, self.kernels)
 
     def _launches(self, route: Route) -> Iterator[Launch]:
         behaviour = self.behaviour(route.kernel)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from culint.analysis.flow.branching import doubted
+from culint.analysis.flow.branching import Decision, doubted
 from culint.analysis.flow.calls import callee_name
 from culint.analysis.flow.overloads import Arguments, viable
 from culint.analysis.flow.things import Closure, FunctionRef, Type, only_key
@@ -15,7 +15,7 @@ from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import ANY_VALUE, Value, constant
 from culint.cuda import idioms
-from culint.cuda.configs import DEVICE
+from culint.cuda.configs import DEVICE, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.plain_cxx import LAUNCH
 
@@ -111,6 +111,8 @@ class LaunchTracer(HostInterpreter):
                 self.callees.update(family)
                 self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
         self.state = entry
+        if self.decisions and varies_by_target(here := possibly(entry.path), self.universe):
+            self.decisions.append(Decision(self.decisions[-1].span, here, self.universe & ~here, launches=True))
 
 
 def _is_configuration(node: s.Call) -> bool:

@@ -1,0 +1,1 @@
+"""Inline PTX that a supported configuration compiles and rejects."""

@@ -1,0 +1,62 @@
+"""What the compiler emits, as opposed to what runs: a run-time test or a trap removes nothing."""
+
+from collections.abc import Sequence
+
+from culint.analysis.device.interpreter import DeviceInterpreter
+from culint.analysis.flow.branching import Action, arm_tested_by
+from culint.analysis.flow.calls import are_known, is_small
+from culint.analysis.flow.state import State
+from culint.analysis.functions import Definition
+from culint.analysis.launches.tracing import LaunchTracer
+from culint.analysis.ptx.statements import limited_instructions
+from culint.analysis.values import ANY_VALUE, Value
+from culint.cuda.configs import Configs
+from culint.parse import syntax as s
+from culint.parse.asm import AsmStatement
+
+
+class PtxFinder(DeviceInterpreter):
+    """Notes a `Use` for each instruction that survives into the PTX."""
+
+    def assembly(self, statement: AsmStatement, node: s.Call) -> None:
+        for use in limited_instructions(self.definition.unit, statement):
+            self.note(use, self.code.span(node))
+
+    def throw(self, node: s.Node) -> None:
+        pass
+
+    def check(self, condition: s.Node, node: s.Node) -> None:
+        pass
+
+
+class InstantiationTracer(LaunchTracer):
+    """A launch instantiates its kernel for every target, whichever GPUs get to it."""
+
+    def branch(self, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
+        if is_compile_time or arm_tested_by(condition) is not None:
+            super().branch(condition, if_true, if_false, is_compile_time)
+            return
+        self.value(condition)
+        entry = self.state
+        self.alternatives(entry, (entry.within(entry.path), if_true), (entry.within(entry.path), if_false))
+
+    def doubt(self, configs: Configs) -> None:
+        pass
+
+    def throw(self, node: s.Node) -> None:
+        pass
+
+    def member_of(self, owner: object, node: s.Member) -> Value:
+        return ANY_VALUE
+
+    def stored(self, name: str) -> None:
+        return None
+
+    def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
+        return self.carries_something(arguments) or (not is_statement and not is_method and are_known(arguments))
+
+    def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
+        return self.carries_something(arguments) or (is_small(overloads) and "constexpr" in overloads[0].specifiers)
+
+    def unsure_of_overload(self, state: State, overloads: Sequence[Definition]) -> Configs:
+        return self.universe

@@ -1,0 +1,83 @@
+"""Findings about inline PTX: one for each instruction, however many kernels hold it."""
+
+from collections.abc import Callable, Iterator
+
+from culint.analysis.findings import Finding, Label, arch_names, toolkit_names
+from culint.analysis.guard_advice import arch_guard, first_accepting_toolkit, needed_targets, toolkit_guard
+from culint.analysis.project import Project
+from culint.analysis.ptx.rejections import Rejection, guard_span, rejections_of
+from culint.analysis.why import macro_labels
+from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, Configs, targets_in, union
+from culint.cuda.ptx import minimum_isa
+from culint.cuda.wording import describe_targets, describe_toolkits
+from culint.source.spans import Span
+
+
+def lacking_on_targets(project: Project) -> Iterator[Finding]:
+    for rejection, failing in _each_instruction(project, _on_lacking_targets):
+        use = rejection.use
+        if not use.accepted & ~FUTURE:
+            continue
+        message = f"`{use.name}` needs {needed_targets(use.accepted)}, but is compiled for {describe_targets(failing)}"
+        guard = arch_guard(use.accepted, rejection.unit.build.possible)
+        yield _finding(project, rejection, failing, message, guard, rejection.unit.build.images_origin)
+
+
+def too_new_for_toolkits(project: Project) -> Iterator[Finding]:
+    for rejection, failing in _each_instruction(project, lambda each: each.failing & ~_on_lacking_targets(each)):
+        use = rejection.use
+        isa = max(filter(None, (minimum_isa(use.form, target) for target in targets_in(failing))), default=None)
+        needed = f"CUDA {first_accepting_toolkit(use.accepted, failing)}"
+        message = (
+            f"on {describe_targets(failing)} `{use.name}` needs {f'PTX ISA {isa} ({needed})' if isa else needed}, "
+            f"but is compiled by {describe_toolkits(failing)}"
+        )
+        guard = toolkit_guard(use.accepted, failing)
+        yield _finding(project, rejection, failing, message, guard, rejection.unit.build.min_cuda_origin)
+
+
+def _on_lacking_targets(rejection: Rejection) -> Configs:
+    """Where a newer toolkit would not help, as the newest one for the target rejects it too."""
+    columns = (OF_TARGET[target] & DEVICE & ~FUTURE for target in targets_in(rejection.failing))
+    return rejection.failing & union(c for c in columns if not rejection.use.accepted >> c.bit_length() - 1 & 1)
+
+
+def _each_instruction(project: Project, part: Callable[[Rejection], Configs]) -> list[tuple[Rejection, Configs]]:
+    merged: dict[Span, tuple[Rejection, Configs]] = {}
+    for rejection in sorted(
+        rejections_of(project), key=lambda each: (len(each.event.calls), each.root.span, each.event.span)
+    ):
+        if failing := part(rejection):
+            first, so_far = merged.get(rejection.use.span, (rejection, 0))
+            merged[rejection.use.span] = (first, so_far | failing)
+    return list(merged.values())
+
+
+def _finding(
+    project: Project, rejection: Rejection, failing: Configs, message: str, guard: str, origin: Span | None
+) -> Finding:
+    related = []
+    if found := guard_span(rejection):
+        span, arm = found
+        related.append(Label(span, f"admits {describe_targets(failing)}"))
+        related += macro_labels(project.unit(span.path), arm) if arm is not None else ()
+    if rejection.root.is_kernel or rejection.event.calls:
+        related.append(
+            Label(rejection.root.span, f"`{rejection.root.name}` is compiled for {describe_targets(failing)}")
+        )
+    related += (Label(span, f"calls `{callee.name}`") for span, callee in rejection.event.calls)
+    use = rejection.use.span
+    if not (
+        use.path == rejection.event.span.path
+        and rejection.event.span.start <= use.start < rejection.event.span.start + 20_000
+    ):
+        related.append(Label(rejection.event.span, "expanded here"))
+    related += [Label(origin, "stated here")] if origin else []
+    return Finding(
+        message,
+        Label(use, "rejected here"),
+        tuple({label.span: label for label in related}.values()),
+        f"guard it with `#if {guard}`",
+        arch_names(failing),
+        toolkit_names(failing),
+    )

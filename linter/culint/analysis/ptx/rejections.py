@@ -1,0 +1,197 @@
+"""From suspect asm statements up to the kernels that hold them, and down again with the interpreter."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from culint.analysis.flow.interpreter import definition_decisions
+from culint.analysis.flow.things import FunctionRef
+from culint.analysis.flow.world import Event, World
+from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.kernels import Kernel
+from culint.analysis.launches.routes import Route, Routes
+from culint.analysis.launches.scope import files_in_scope
+from culint.analysis.mentions import mentions_of
+from culint.analysis.project import Project
+from culint.analysis.ptx.emission import InstantiationTracer, PtxFinder
+from culint.analysis.ptx.statements import Use, rough_acceptance
+from culint.analysis.shortfall import shortfall
+from culint.analysis.target_macros import arms_testing_target
+from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
+from culint.analysis.unit import Unit
+from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_rows
+from culint.source.spans import Span
+
+INSTRUCTIONS = "instructions"
+
+_CALL_DEPTH = 12
+_NOT_EMITTED_UNLESS_USED = frozenset(("static", "inline", "__inline__", "__forceinline__", "constexpr"))
+
+
+class Rejection(NamedTuple):
+    use: Use
+    failing: Configs
+    event: Event
+    root: Definition  # the kernel that holds it, or the function whose own guard admits it
+    unit: Unit  # the file whose targets count
+
+
+class _Emitted(NamedTuple):
+    kernel: Kernel
+    unit: Unit
+    where: Layered
+
+
+class Rejections:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._functions = functions_of(project)
+        self._mentions = mentions_of(project)
+        # For each function, the passes in which it may hold something that they reject.
+        self._needs: dict[Definition, Configs] = {}
+        for definition, need in project.each(files_in_scope(project), self._suspects):
+            self._needs[definition] = self._needs.get(definition, 0) | need
+        holders = list(self._needs)
+        reached, names = self._mentions.climb(holders, self._inherits, _CALL_DEPTH)
+        self._world = World(project, names)
+        self.found: list[Rejection] = []
+        for emitted in self._emitted(reached):
+            self.found += project.attempt(emitted.unit, self._in_kernel, emitted)
+        for holder in holders:
+            self.found += project.attempt(holder.unit, self._under_own_guard, holder)
+        project.undecided[INSTRUCTIONS] -= {rejection.use.span for rejection in self.found}
+
+    def _suspects(self, unit: Unit) -> Iterator[tuple[Definition, Configs]]:
+        if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
+            return
+        if unit.build.images is None and not (arms_testing_target(unit) or unit.mentions("NV_IF_TARGET")):
+            return
+        for at, accepted in rough_acceptance(unit):
+            if not DEVICE & ~accepted:
+                continue
+            macro = next((d for d in unit.summary.defines if d.body and 0 <= at - d.body_start < len(d.body)), None)
+            uses = (
+                [(m.unit, m.offset) for m in self._mentions.of_word(macro.name, unit).mentions]
+                if macro
+                else [(unit, at)]
+            )
+            for user, offset in uses:
+                if (need := self._need(user, offset, accepted)) and user.code[offset] != " ":
+                    yield from ((definition, need) for definition in self._functions.at(user, offset))
+
+    def _need(self, unit: Unit, offset: int, accepted: Configs) -> Configs:
+        live = self._project.presence.at(unit, offset)
+        need = shortfall(unit, surely(possibly(live)), accepted | GRID & ~DEVICE)
+        if unit.build.images is None and "NV_PROVIDES" in unit.source.text[max(0, offset - 1000) : offset]:
+            return need | DEVICE & ~accepted  # the guard is in the code, where only the interpreter sees it
+        return need
+
+    def _inherits(self, callee: Definition, user: Definition) -> bool:
+        if callee.is_kernel or user.space is Space.HOST:
+            return False
+        presence = self._project.presence
+        sites = (mention for mention in self._mentions.of(callee).mentions if mention.user is user)
+        need = self._needs[callee] & union(possibly(presence.at(site.unit, site.offset)) for site in sites)
+        need &= possibly(self._project.targets.possible(user.unit))
+        if need:
+            self._needs[user] = self._needs.get(user, 0) | need
+        return bool(need)
+
+    def _emitted(self, reached: list[Definition]) -> Iterator[_Emitted]:
+        templates = []
+        for definition in reached:
+            if definition.is_functor_entry or (definition.is_kernel and definition.function.is_template):
+                templates += [definition] if definition.unit.build.images is not None else []
+            elif definition.is_kernel or _is_linked_separately(definition):
+                yield _Emitted(Kernel(FunctionRef((definition,))), definition.unit, ALWAYS)
+        for definition in templates:
+            yield from (
+                _Emitted(Kernel(FunctionRef((definition,))), *place) for place in self._instantiations(definition)
+            )
+        if templates:
+            routes = Routes(self._project, templates, InstantiationTracer)
+            yield from (emitted for route in routes.follow(_is_instantiated) for emitted in self._emitted_by(route))
+
+    def _emitted_by(self, route: Route) -> Iterator[_Emitted]:
+        toolkits = surely(whole_rows(by_default(route.event.reach)))
+        outermost, unit = route.outermost, route.unit
+        is_library = outermost.unit.is_header and not self._project.targets.is_included_by_source(outermost.unit)
+        if _is_instantiated(route) or is_library:
+            yield _Emitted(route.kernel, unit, toolkits)
+        else:
+            yield from (
+                _Emitted(route.kernel, other, toolkits & where) for other, where in self._instantiations(outermost)
+            )
+
+    def _instantiations(self, template: Definition) -> Iterator[tuple[Unit, Layered]]:
+        """The places of its explicit instantiations."""
+        for unit, offset, user in self._mentions.of(template).mentions:
+            before = unit.code[unit.outline.statement_around(offset)[0] : offset].split() if user is None else []
+            if before[:1] == ["template"] and before[1:] and not before[1].startswith("<"):
+                yield unit, self._project.presence.at(unit, offset)
+
+    def _in_kernel(self, emitted: _Emitted) -> Iterator[Rejection]:
+        for definition, bound in emitted.kernel.bodies():
+            outcome = PtxFinder.outcome(self._world, definition, bound, emitted.kernel.function.owner)
+            for event in outcome.events if outcome else ():
+                yield from self._judged(event, emitted.where & definition.presence, definition, emitted.unit)
+
+    def _judged(self, event: Event, where: Layered, root: Definition, unit: Unit) -> Iterator[Rejection]:
+        use = event.what
+        assert isinstance(use, Use)
+        live, accepted = event.reach & where, use.accepted | GRID & ~DEVICE
+        if failing := shortfall(unit, live, accepted):
+            yield Rejection(use, failing, event, root, unit)
+        elif shortfall(unit, surely(possibly(live)), accepted):
+            self._project.undecided[INSTRUCTIONS].add(use.span)
+
+    def _under_own_guard(self, holder: Definition) -> Iterator[Rejection]:
+        """With no kernel in sight, a function's own guard is all that says where it may be used."""
+        if holder.is_kernel or not self._is_offered(holder, set()):
+            return
+        outcome = PtxFinder.outcome(self._world, holder, {})
+        for event in outcome.events if outcome else ():
+            if not event.calls and varies_by_target(possibly(event.reach & holder.presence), DEVICE):
+                yield from self._judged(event, holder.presence, holder, holder.unit)
+
+    def _is_offered(self, definition: Definition, seen: set[Definition]) -> bool:
+        """Whether it is there for users of a library: no kernel reaches it, and not all of its callers guard it."""
+        seen.add(definition)
+        users = [user for user in self._mentions.users(definition) if user not in seen]
+        if not users:
+            return definition.unit.is_header
+        return not any(user.is_kernel for user in users) and any(
+            user in self._needs and self._is_offered(user, seen) for user in users
+        )
+
+
+def _is_instantiated(route: Route) -> bool:
+    return not route.outermost.function.is_template
+
+
+def _is_linked_separately(definition: Definition) -> bool:
+    function = definition.function
+    has_linkage = (
+        not function.is_template
+        and function.owner is None
+        and definition.specifiers.isdisjoint(_NOT_EMITTED_UNLESS_USED)
+    )
+    return has_linkage and definition.unit.build.separable and Space.DEVICE in definition.space
+
+
+def guard_span(rejection: Rejection) -> tuple[Span, int | None] | None:
+    """The innermost guard that lets the failing passes through while it stops others."""
+    event = rejection.event
+    functions = [rejection.root, *(callee for _, callee in event.calls)]
+    around = [d for each in functions for d in definition_decisions(each, possibly(each.presence) & DEVICE, DEVICE)]
+    reach = possibly(event.reach & rejection.root.presence)
+    for decision in reversed([*around, *event.decisions]):
+        if any(
+            side & ~other and not side & reach
+            for side, other in ((decision.true, decision.false), (decision.false, decision.true))
+        ):
+            return decision.span, decision.arm
+    return None
+
+
+def rejections_of(project: Project) -> list[Rejection]:
+    return project.shared(Rejections).found
