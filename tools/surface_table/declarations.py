@@ -164,7 +164,7 @@ def _signatures(parameters: str, template_parameters: set[str]) -> list[str]:
 
 def _fields(body: str) -> set[str]:
     """The members of a struct. Those of a nested struct count only if it is anonymous."""
-    while match := re.search(r"\{([^{}]*)\}(\s*;)?", body):
+    while match := re.search(r"(?:\b(?:struct|union)\s*)?\{([^{}]*)\}(\s*;)?", body):
         body = body[: match.start()] + (f";{match[1]}" if match[2] else " ") + body[match.end() :]
     return {match[1] for member in re.split("[;,]", body) if (match := _DECLARATOR.search(member.partition("=")[0]))}
 

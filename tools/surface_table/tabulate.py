@@ -55,7 +55,7 @@ def _listed(facts: Mapping[Fact, Configs]) -> Iterator[tuple[str, Fact, Configs]
         if kind == "overload":
             overloads[owner][entry] = configs
         elif kind == "field":
-            if _file_of("", owner) and facts["name", "", owner] & ~configs:
+            if _file_of("", owner) == "api" and facts["name", "", owner] & ~configs:
                 yield "fields", fact, configs
         elif entry.startswith("operator") or owner.endswith(("Policy", "Dispatch", "KernelSource")):
             continue

@@ -12,8 +12,10 @@ from culint.analysis.unit import Unit
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs, union
 from culint.cuda.macro_names import sounds_like_hardware
+from culint.cuda.predefined import ARCH_MACROS, VERSION_MACROS
 from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TARGETS
-from culint.parse.summary import TOP_LEVEL
+from culint.parse.lexical import WORD
+from culint.parse.summary import TOP_LEVEL, Define
 
 if TYPE_CHECKING:
     from culint.analysis.project import Project
@@ -40,37 +42,59 @@ class Callees:
         self._project = project
         self._overrides = overrides
         self._searched = 0
-        self._guarded: dict[str, list[tuple[Unit, int]]] = {}
+        # For each name, the files in which a test of the toolkit or target may guard its definition.
+        self._definers: dict[str, int] = {}
+        self._defined: dict[tuple[str, int], Configs] = {}
+        self._tests_cuda = dict.fromkeys((*ARCH_MACROS, *VERSION_MACROS), True)
 
     def risky(self, unit: Unit, words: frozenset[str]) -> Vocabulary:
         """The words that may name such a function, with the configurations in which it is defined."""
-        closure, presence = self._project.includes.closure(unit), self._project.presence
+        closure = self._project.includes.closure(unit)
         for header in self._project.units_in(closure & ~self._searched):
             self._search(header)
         self._searched |= closure
         found: Vocabulary = {}
-        for name in self._guarded.keys() & words:
-            places = [place for place in self._guarded[name] if closure >> place[0].index & 1]
-            if _is_a_lower_bound(union(possibly(presence.of_arm(*place)) for place in places)):
-                where = union(_where_defined(header, name) for header in {header for header, _ in places})
-                if _is_a_lower_bound(where):
-                    found[name] = where
+        for name in self._definers.keys() & words:
+            key = name, self._definers[name] & closure
+            if key not in self._defined:
+                where = union(_where_defined(header, name) for header in self._project.units_in(key[1]))
+                self._defined[key] = where if _is_a_lower_bound(where) else 0
+            if self._defined[key]:
+                found[name] = self._defined[key]
         return found
 
     def _search(self, unit: Unit) -> None:
-        """Note the names that a guard may define. A first, rough look, which spares most files a proper reading."""
+        """A first, rough look, which spares most files a proper reading."""
+        for index, arm in enumerate(unit.summary.arms):
+            if self._may_depend_on_cuda(unit, index):
+                body = unit.source.text, arm.body_start, arm.body_end
+                if _OPENS_A_BODY.search(*body) and _LOOKS_LIKE_A_DEFINITION.search(*body):
+                    for name in _DEFINED.findall(*body):
+                        self._definers[name] = self._definers.get(name, 0) | unit.bit
+
+    def _may_depend_on_cuda(self, unit: Unit, index: int) -> bool:
+        """Whether an arm's condition, or an earlier one of its chain, leads to a toolkit or target macro."""
         arms = unit.summary.arms
-        is_suspect: list[bool] = []
-        for index, arm in enumerate(arms):
-            inherited = any(other != TOP_LEVEL and is_suspect[other] for other in (arm.parent, arm.previous))
-            is_suspect.append(inherited or sounds_like_hardware(arm.condition))
-            if not is_suspect[index]:
-                continue
-            body = unit.source.text, arm.body_start, arm.body_end
-            if _OPENS_A_BODY.search(*body) and _LOOKS_LIKE_A_DEFINITION.search(*body):
-                for match in _DEFINED.finditer(*body):
-                    if unit.arm_at(match.start(1)) == index:
-                        self._guarded.setdefault(match[1], []).append((unit, index))
+        while index != TOP_LEVEL and not any(map(self._leads_to_cuda, WORD.findall(arms[index].condition))):
+            index = arms[index].previous
+        return index != TOP_LEVEL
+
+    def _leads_to_cuda(self, name: str) -> bool:
+        if name not in self._tests_cuda:
+            macros = self._project.presence.macros
+            self._tests_cuda[name] = False  # what a cycle sees
+            definers = self._project.units_in(macros.definers.get(name, 0))
+            self._tests_cuda[name] = name in macros.defines_in(macros.library) or any(
+                self._carries_cuda(unit, define) for unit in definers for define in macros.defines_in(unit)[name]
+            )
+        return self._tests_cuda[name]
+
+    def _carries_cuda(self, unit: Unit, define: Define) -> bool:
+        if define.parameters is not None:  # These can nest very deeply, and paste the names that they test.
+            return sounds_like_hardware(f"{define.name} {define.body}")
+        return any(map(self._leads_to_cuda, WORD.findall(define.body or ""))) or any(
+            self._may_depend_on_cuda(unit, index) for index in unit.arms_around(define.arm)
+        )
 
     def is_guarded(self, unit: Unit, name: str, calls: list[int]) -> bool:
         """Whether a closer look at a name's declarations still leaves one of these places without it."""

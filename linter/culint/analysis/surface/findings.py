@@ -13,7 +13,7 @@ from culint.analysis.guard_advice import (
 )
 from culint.analysis.surface.uses import Lack, lacks
 from culint.analysis.truth import possibly
-from culint.cuda.configs import DEVICE, HOST, NVCC, Configs, toolkits_in, union, whole_columns, whole_rows
+from culint.cuda.configs import DEVICE, FUTURE, HOST, NVCC, Configs, toolkits_in, union, whole_columns, whole_rows
 from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.parse.summary import TOP_LEVEL
 
@@ -91,9 +91,9 @@ def _is_in_a_body(lack: Lack) -> bool:
 def _toolkit_finding(group: list[Lack]) -> Finding:
     first, failing = group[0], union(lack.failing for lack in group)
     label, accepted = first.need.label, first.need.accepted
-    since = first_accepting_toolkit(accepted, failing)
+    since = first_accepting_toolkit(whole_rows(accepted), failing)
     compiled = f"but is compiled with {describe_toolkits(failing)}"
-    guard = f"`#if {toolkit_guard(accepted, failing)}`"
+    guard = f"`#if {toolkit_guard(whole_rows(accepted), failing)}`"
     if since:
         verb = "is defined only from" if first.need.definition else "needs"
         message, advice = (
@@ -101,7 +101,7 @@ def _toolkit_finding(group: list[Lack]) -> Finding:
             f"guard it with {guard}, or raise min-cuda to {since}",
         )
     else:
-        last = toolkits_in(accepted)[-1]
+        last = toolkits_in(accepted & ~FUTURE)[-1]
         message = f"{label} was removed after CUDA {last}, {compiled}"
         advice = f"replace it, guard it with {guard}, or set max-cuda to {last}"
     return _finding(group, message, advice, failing)

@@ -103,6 +103,8 @@ class Instantiation:
         if function and (offset <= function.name_start or function.name == name):
             return 0
         if function:
+            if degree != "perhaps" and _TARGET_MACRO.search(outline.code, function.body_start, offset):
+                return 0
             is_launch = "<<<" in outline.code[offset : outline.code.find(";", offset)]
             if is_launch and self.has_unseen_users(unit) and not _may_be_skipped(unit, function, offset, "surely"):
                 return GRID
@@ -119,8 +121,6 @@ def _may_be_skipped(unit: Unit, function: Function, offset: int, degree: Degree)
     """Whether a branch that is settled at compile time, or for `emitted` an early return, may leave an offset out."""
     code = unit.outline.code
     before = code[function.body_start : offset]
-    if _TARGET_MACRO.search(before):
-        return True
     if degree == "emitted":
         returns = (at for at in occurrences("return", code, function.body_start, offset))
         if "constexpr" in before and "return" in before:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.analysis.surface.expression_types import NOT_TYPES
-from culint.analysis.truth import possibly
+from culint.analysis.truth import by_default, possibly
 from culint.analysis.unit import Unit
 from culint.cuda.configs import GRID, PLAIN_CXX, Configs, union
 from culint.cuda.surface_types import QUALIFIERS, accepts, plain_type
@@ -63,8 +63,7 @@ class Overrides:
         return self._families[unit]
 
     def relatives_mentioning(self, unit: Unit, word: str) -> list[Unit]:
-        family = self.family(unit)
-        return [other for other in self._project.mentioning(word) if family >> other.index & 1]
+        return self._project.mentioning_among(word, self.family(unit))
 
     def declarations(self, unit: Unit, name: str) -> list[Declaration]:
         """Those that a file can see. Macros are left to expansion."""
@@ -92,11 +91,23 @@ class Overrides:
         relatives = self._project.units_in(self.family(unit))
         return any(include.name.startswith(prefixes) for other in relatives for include in other.summary.includes)
 
+    def is_built_with_hip(self, unit: Unit) -> bool:
+        """Whether a file's translation units include HIP's or MUSA's headers even when no macro asks for them."""
+        project = self._project
+        return any(
+            by_default(project.presence.of_arm(other, include.arm) & project.targets.possible(other))
+            for other in project.units_in(project.includes.closure(unit))
+            for include in other.summary.includes
+            if include.name.startswith(("hip/", "musa_"))
+        )
+
     def has_own_cccl(self, unit: Unit) -> bool:
         """Whether CUB, Thrust and libcu++ may come from somewhere other than the toolkit."""
+        if self._brings_cccl:
+            return True
         project = self._project
         folders = (folder for folder in project.targets.include_dirs(unit) if folder.startswith(project.root))
-        return self._brings_cccl or any(_CCCL_FOLDER.search(project.relative(path)) for path in (unit.path, *folders))
+        return any(_CCCL_FOLDER.search(project.relative(path)) for path in (unit.path, *folders))
 
     @cached_property
     def _brings_cccl(self) -> bool:

@@ -16,7 +16,7 @@ from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
 from culint.analysis.variants import token_variants
 from culint.cuda import surface
-from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_rows
+from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_columns, whole_rows
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import WORD
 from culint.parse.summary import TOP_LEVEL
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 _CCCL_HEADERS = ("cub/", "thrust/", "cuda/")
+_OTHER_PLATFORM_PATH = re.compile(r"(?<![a-z])(?:rocm|hip|amd|musa|gfx\d+)(?![a-z])", re.IGNORECASE)
+_CCCL_NAMESPACES = frozenset({"cub", "thrust", "cuda"})
 _CCCL_LABEL = re.compile(r"(?:cub|thrust|cuda)(?:::|$)|CUB_|THRUST_|Cub")
 
 
@@ -49,6 +51,13 @@ def lacks(project: "Project") -> list[Lack]:
     return list(project.each(project.checked, _Finder(project).lacks_in))
 
 
+def _beyond_any_argument(need: Need, failing: Configs) -> Configs:
+    """Where the toolkit lacks a name altogether, on a target for which another toolkit has it."""
+    failing &= ~whole_rows(need.accepted)
+    is_for_some_targets = whole_rows(need.accepted) & DEVICE & ~need.accepted
+    return failing & DEVICE & whole_columns(need.accepted) if is_for_some_targets else failing
+
+
 def _region_around(unit: Unit, offset: int) -> tuple[int, int]:
     if function := unit.outline.function_at(offset):
         return function.start, function.end
@@ -65,9 +74,17 @@ class _Finder:
         self._callees = Callees(project, self._overrides)
         self._places = Places(project)
 
-    def lacks_in(self, unit: Unit) -> Iterator[Lack]:
-        yield from self._headers(unit)
+    def lacks_in(self, unit: Unit) -> list[Lack]:
+        # HIP code is often kept in `.cu` files, and has intrinsics of the same names as some that CUDA has removed.
+        if _OTHER_PLATFORM_PATH.search(self._project.relative(unit.path)):
+            return []
+        found = [*self._headers(unit), *self._names(unit)]
+        return [] if found and self._overrides.is_built_with_hip(unit) else found
+
+    def _names(self, unit: Unit) -> Iterator[Lack]:
         words = frozenset(unit.summary.words.split())
+        if not words.isdisjoint(_CCCL_NAMESPACES) and self._overrides.has_own_cccl(unit):
+            words -= _CCCL_NAMESPACES
         offsets = list(self._places.of_toolkit_names(unit, words))
         callees = set()
         for name, safe in self._callees.risky(unit, words).items():
@@ -124,7 +141,7 @@ class _Finder:
 
     def _uses(self, reading: Reading, scope: FileScope, callees: set[str]) -> Iterator[tuple[_Use, Layered]]:
         words, needs = reading.words, Needs(reading, scope)
-        present = frozenset(words) | {namespace.partition("::")[0] for namespace in scope.opened}
+        present = frozenset(words)
         possible = possibly(self._project.targets.possible(reading.unit))
         risky = {word for word, safe in risky_words(present, present | scope.words).items() if possible & ~safe}
         found = needs.of_operators() if any(possible & ~safe for safe in operator_risks(present).values()) else []
@@ -169,14 +186,14 @@ class _Finder:
         if need.checked == "parsed":
             return failing
         if use.in_generated_template:
-            return failing & ~whole_rows(need.accepted) if need.arguments is None else 0
+            return _beyond_any_argument(need, failing) if need.arguments is None else 0
         if need.checked == "emitted":
             return failing & instantiation.at(unit, offset, "emitted")
         noticed = failing & instantiation.at(unit, offset, "surely")
         if noticed == failing:
             return failing
-        # What the toolkit lacks altogether, no template argument can bring. The same goes for a guard that is wrong.
-        doubtful = failing if self._has_own_arch_guard(unit, offset, live) else failing & ~whole_rows(need.accepted)
+        # A guard that is wrong is wrong whoever instantiates it.
+        doubtful = failing if self._has_own_arch_guard(unit, offset, live) else _beyond_any_argument(need, failing)
         if doubtful and not instantiation.has_unseen_users(unit):
             doubtful &= instantiation.at(unit, offset, "perhaps")
         return noticed | doubtful

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 USUAL_ALIASES = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
 HALF_SPELLINGS = {spelling: half for half in HALVES for spelling in spellings_of(half)}
 
+_MAX_MACRO_DEPTH = 30
+
 # For each word, the configurations in which no use of it can fail.
 Vocabulary: TypeAlias = dict[str, Configs]
 
@@ -69,9 +71,9 @@ def _overload_risks(function: str) -> list[tuple[list[str], Configs]]:
 
 
 def risky_words(words: Set[str], in_sight: Set[str]) -> Vocabulary:
-    """Those of `words` that the table knows. `in_sight` are the words that can give their operands a type."""
+    """Those of `words` that the table knows. `in_sight` are the words that can name namespaces and types."""
     found: Vocabulary = {}
-    libraries = (member_words(root) for word, root in _roots().items() if word in words)
+    libraries = (member_words(root) for word, root in _roots().items() if word in in_sight)
     for vocabulary in (global_words(), member_words(""), *libraries):
         for word in vocabulary.keys() & words:
             _narrow(found, word, vocabulary[word])
@@ -108,14 +110,16 @@ class MacroWords:
         self._project = project
         self._macros = project.presence.macros
         self._risks: dict[str, MacroRisk | None] = {}
+        self._depth = 0
 
     def risky(self, words: Set[str]) -> dict[str, MacroRisk]:
         return {name: risk for name in self._macros.definers.keys() & words if (risk := self._risk(name))}
 
     def _risk(self, name: str) -> MacroRisk | None:
-        if name in self._risks:
-            return self._risks[name]
+        if name in self._risks or self._depth > _MAX_MACRO_DEPTH:
+            return self._risks.get(name)
         self._risks[name] = None  # what a cycle sees
+        self._depth += 1
         defined = unsafe = 0
         for unit in self._project.units_in(self._macros.definers[name]):
             for define in self._macros.defines_in(unit)[name]:
@@ -123,10 +127,13 @@ class MacroWords:
                     where = by_default(self._project.presence.of_arm(unit, define.arm))
                     defined |= where if where & lacking else 0
                     unsafe |= where & lacking
+        self._depth -= 1
         self._risks[name] = MacroRisk(defined, GRID & ~unsafe) if unsafe else None
         return self._risks[name]
 
     def _lacking(self, body: str) -> Configs:
+        if "(" not in body and "_" not in body and "cu" not in body:
+            return 0
         words, safe = words_of(body), GRID
         for word, configs in risky_words(words, words).items():
             if word in global_words() or any(may_be_member(body, word, at) for at in occurrences(word, body)):

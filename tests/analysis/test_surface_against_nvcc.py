@@ -1,0 +1,107 @@
+"""Generated programs that vary the name, the guard and the shape of the use. CULINT_NVCC names another nvcc."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from culint.cuda import surface
+from culint.cuda.configs import HOST, OF_TOOLKIT
+from culint.cuda.toolkits import Target, Version, can_compile
+from support import lint
+from tools.surface_table.confirm import declared, probes
+
+NVCC = shutil.which(os.environ.get("CULINT_NVCC", "nvcc"))
+pytestmark = pytest.mark.skipif(not NVCC, reason="nvcc is not on PATH")
+
+HEADERS = ("cuda_fp16.h", "cuda_bf16.h", "mma.h", "cooperative_groups.h", "nv/target")
+USES = [
+    "*u = __reduce_add_sync(~0u, *u);",
+    "*u = __match_any_sync(~0u, *u);",
+    "*u = __dp4a(*u, *u, *u);",
+    "*u = __shfl_xor(*u, 1);",
+    "*u = __vimax3_u32(*u, 1, 2);",
+    "*u = __clusterRelativeBlockRank();",
+    "*u = cooperative_groups::this_cluster().block_rank();",
+    "__nv_bfloat16* b = (__nv_bfloat16*)u; b[0] = __hfma(b[1], b[2], b[3]);",
+    "__nv_bfloat162* b = (__nv_bfloat162*)u; b[0] = b[1] * b[2];",
+    "__nv_bfloat162* b = (__nv_bfloat162*)u; b[0].x = __low2bfloat16(b[1]);",
+    "half* h = (half*)u; h[0] = __hfma(h[1], h[2], h[3]);",
+    "half* h = (half*)u; h[0] += h[1];",
+    "half* h = (half*)u; atomicAdd(h, h[1]);",
+    "atomicAdd((double*)u, 1.0);",
+    "float4* v = (float4*)u; atomicAdd(v, v[1]);",
+    "float2* v = (float2*)u; v[0] = __ffma2_rn(v[1], v[2], v[3]);",
+    "float* x = (float*)u; x[0] = __tanhf(x[1]);",
+    "nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 8, 8, 4, double> sum;",
+    "nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> sum;",
+]
+GUARDS = [
+    "USE",
+    "\n#if __CUDA_ARCH__ >= {arch}0\nUSE\n#endif\n",
+    "\n#if __CUDA_ARCH__ < {arch}0\n#else\nUSE\n#endif\n",
+    "\n#if CUDART_VERSION >= 12080 && __CUDA_ARCH__ >= {arch}0\nUSE\n#endif\n",
+    "NV_IF_TARGET(NV_PROVIDES_SM_{arch}, (USE))",
+    "if (false) {{ USE }}",
+]
+SHAPES = [
+    "__global__ void f#(unsigned* u) { BODY }",
+    "static __device__ void f#(unsigned* u) { BODY }",
+    "struct S# { __device__ void f(unsigned* u) { BODY } };",
+    "template <int N> __device__ void f#(unsigned* u) { BODY }",
+    "template <int N> __device__ void f#(unsigned* u) { BODY }\n__global__ void k#(unsigned* u) { f#<1>(u); }",
+    "template <int N> __global__ void f#(unsigned* u) { BODY }\nvoid h#(unsigned* u) { f#<1><<<1, 1>>>(u); }",
+    "template <int N> struct S# { __device__ void g#(unsigned* u) { BODY } };\n__global__ void k#() { S#<1> s; }",
+]
+PROGRAMS = 120
+
+
+@pytest.fixture(scope="module")
+def toolkit():
+    output = subprocess.run([NVCC, "--version"], capture_output=True, text=True, check=True).stdout
+    version = Version.parse(re.search(r"release ([\d.]+),", output)[1])
+    if version not in OF_TOOLKIT:
+        pytest.skip(f"CUDA {version} is newer than the table")
+    return version
+
+
+def errors_of(folder, source, target):
+    (folder / "example.cu").write_text(source)
+    command = [NVCC, "-std=c++17", "-w", "-Xcudafe", "--error_limit=9999", f"-arch={target}", "-ptx", "example.cu"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("number", [50, 61, 75, 80, 90])
+def test_generated_programs_fail_where_they_are_reported(tmp_path, toolkit, number):
+    target = Target(number)
+    if not can_compile(toolkit, target):
+        pytest.skip(f"CUDA {toolkit} does not compile {target}")
+    choose = random.Random(number).choice
+    source = "".join(f"#include <{header}>\n" for header in HEADERS)
+    programs, program_of_line = [], [None] * (len(HEADERS) + 1)
+    for index in range(PROGRAMS):
+        body = choose(GUARDS).format(arch=choose([60, 70, 75, 80, 90])).replace("USE", choose(USES))
+        programs.append(choose(SHAPES).replace("#", str(index)).replace("BODY", body) + "\n")
+        program_of_line += [index] * programs[-1].count("\n")
+
+    errors = errors_of(tmp_path, source + "".join(programs), target)
+    refused = {programs[program_of_line[int(line)]] for line in re.findall(r"example\.cu\((\d+)\): error", errors)}
+    flags = ("--archs", target, "--min-cuda", toolkit, "--max-cuda", toolkit)
+    flags += ("--select", "missing-arch-guard,missing-toolkit-guard")
+    findings = {program: lint(source + program, *flags).findings for program in programs}
+    assert refused
+    assert {program for program in programs if any(str(target) in f["archs"] for f in findings[program])} == refused
+
+
+def test_nvcc_declares_the_cccl_names_that_the_table_says(tmp_path, toolkit):
+    host = OF_TOOLKIT[toolkit] & HOST
+    owners = ("cub", "cub::DeviceReduce", "cub::DeviceScan")
+    names = [("name", owner, name) for owner in owners for name in surface.entries("names", owner)]
+    found = declared(names, errors_of(tmp_path, "#include <cub/cub.cuh>\n" + probes(names), "sm_80"))
+    lacked = {fact for fact in names if not surface.having("names", *fact[1:]) & host}
+    assert found
+    assert lacked
+    assert not found & lacked
