@@ -79,7 +79,7 @@ def test_minimum_isa_and_first_toolkit(template, target, isa, first_toolkit):
 def test_the_size_of_a_bulk_store_counts_only_where_it_is_known():
     store = "st.bulk.weak.shared::cta [%0], %1, 0;"
     needed = [str(minimum_isa(form(store, known), Target(100))) for known in ([], ["r", "l"], ["r", "r"])]
-    assert needed == ["8.6", "8.6", "9.0"]
+    assert needed == ["8.6", "8.6", "9.1"]  # CUDA 13.0 has ISA 9.0, but fails on a 32-bit size.
 
 
 def test_no_isa_helps_on_a_target_that_lacks_the_instruction():
