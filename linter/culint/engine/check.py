@@ -1,7 +1,7 @@
 """The engine's entry points."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress
 from culint.engine.settings import NO_SETTINGS, Settings
 from culint.engine.settings_files import SettingsFile, load_settings
-from culint.engine.stamps import Stamps, digest_of
+from culint.engine.stamps import Stamps, digest_of, stamp_on_disk
 from culint.engine.workspace import Run, Workspace
 from culint.source.files import Files
 
@@ -33,6 +33,13 @@ class Memory:
     def disk_changed(self) -> None:
         self._stamps = {}
 
+    def look_again(self, paths: Iterable[str] | None = None) -> bool:
+        """Whether any of these paths, by default all that a check has read or looked for, has changed on disk."""
+        known = self._stamps.keys() if paths is None else self._stamps.keys() & paths
+        changed = {path: stamp for path in known if (stamp := stamp_on_disk(path)) != self._stamps[path]}
+        self._stamps |= changed
+        return bool(changed)
+
     def stamps(self, buffers: Mapping[str, bytes]) -> Stamps:
         return Stamps(buffers, self._stamps if self._watched else {})
 
@@ -47,6 +54,8 @@ class Request(Struct, frozen=True):
     buffers: Mapping[str, bytes] = {}
     # Narrows the check to these of the files that `paths` lead to.
     only: frozenset[str] | None = None
+    # Whether to look through every source for what a named build file causes there.
+    follows_build_files: bool = True
 
 
 class _KeptOutcome(Struct):
@@ -104,6 +113,8 @@ def open_workspaces(
             workspace = Workspace(run, root, settings, named)
             if request.only is not None:
                 workspace.wanted = [path for path in workspace.wanted if path in request.only]
+            if not request.follows_build_files:
+                workspace.named_build_files = set()
             yield workspace
             pending += workspace.nested_projects()
 
@@ -137,6 +148,7 @@ def _outcome_of(workspace: Workspace) -> Outcome:
         sorted(workspace.listing.unchecked),
         workspace.wanted,
         sorted(workspace.named_files),
+        bool(workspace.named_build_files),
         workspace.skipped,
     )
     # A hook's runs on a few files must not push out the result for the whole tree.

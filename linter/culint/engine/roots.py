@@ -1,6 +1,7 @@
 """Which project a path belongs to."""
 
 import os
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -74,6 +75,7 @@ class Roots:
         return Root(start, crawl=is_named)
 
 
+@lru_cache(maxsize=256)  # a server asks again at every edit
 def _is_huge(folder: str) -> bool:
     entries = 0
     for _, folders, names in os.walk(folder):
