@@ -6,9 +6,8 @@ from culint.analysis.findings import Label
 from culint.analysis.guard_advice import needed_targets
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
-from culint.cuda.configs import DEVICE, FUTURE, NVCC, Configs, toolkits_in, whole_columns
-from culint.cuda.toolkits import NEWEST_TOOLKIT
-from culint.cuda.wording import describe_targets, describe_toolkits
+from culint.cuda.configs import DEVICE, FUTURE, NVCC, Configs, whole_columns
+from culint.cuda.wording import describe_targets, describe_toolkit_range
 from culint.parse.expansion import Macro
 from culint.parse.summary import TOP_LEVEL
 
@@ -23,9 +22,7 @@ def describe_passes(passes: Configs, among: Configs = DEVICE) -> str:
         targets = describe_targets(passes & whole_columns(among))
     if not whole_columns(passes) & DEVICE & ~FUTURE & ~passes:
         return f"on {targets}"
-    toolkits = toolkits_in(passes)
-    is_open_ended = toolkits[-1] == NEWEST_TOOLKIT and "and" not in describe_toolkits(passes)
-    return f"on {targets} with " + (f"CUDA {toolkits[0]} or later" if is_open_ended else describe_toolkits(passes))
+    return f"on {targets} with {describe_toolkit_range(passes)}"
 
 
 def macro_labels(unit: Unit, arm: int) -> Iterator[Label]:

@@ -31,3 +31,13 @@ def describe_toolkits(configs: Configs) -> str:
     members = set(toolkits_in(configs))
     runs = [list(run) for inside, run in groupby(TOOLKITS, members.__contains__) if inside]
     return "CUDA " + listed([str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs])
+
+
+def describe_toolkit_range(configs: Configs) -> str:
+    """As `describe_toolkits`, but `CUDA 12.0 or later` and `CUDA 11.8 or older` where the set is open at one end."""
+    toolkits = tuple(toolkits_in(configs & ~FUTURE))
+    if toolkits and toolkits == TOOLKITS[-len(toolkits) :]:
+        return f"CUDA {toolkits[0]} or later"
+    if toolkits and toolkits == TOOLKITS[: len(toolkits)]:
+        return f"CUDA {toolkits[-1]} or older"
+    return describe_toolkits(configs)

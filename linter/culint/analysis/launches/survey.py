@@ -121,6 +121,10 @@ class Survey:
         """As `launches`, but a harmless one is followed too, to learn of every GPU that is kept from it."""
         return [self._launch(route) for route in self._routes.follow(lambda _: False)]
 
+    def launches_of(self, kernels: list[Definition]) -> list[Launch]:
+        """As `launches_from_the_top`, for any kernels, guarded or not."""
+        return [self._launch(route) for route in Routes(self._project, kernels).follow(lambda _: False)]
+
 
 def survey_of(project: Project) -> Survey:
     return project.shared(Survey)
