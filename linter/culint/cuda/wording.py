@@ -9,9 +9,9 @@ from culint.cuda.toolkits import TOOLKITS
 _MOST_NAMED = 6
 
 
-def listed(words: Sequence[str]) -> str:
+def listed(words: Sequence[str], *, cut_short: bool = True) -> str:
     """`a, b and c`, cut short when there are many."""
-    if len(words) > _MOST_NAMED + 1:
+    if cut_short and len(words) > _MOST_NAMED + 1:
         words = [*words[:_MOST_NAMED], f"{len(words) - _MOST_NAMED} more"]
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
