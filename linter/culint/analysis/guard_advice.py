@@ -15,7 +15,7 @@ def _is_open_ended(targets: list[Target]) -> bool:
     return bool(targets) and targets == [target for target in TARGETS if target.number >= targets[0].number]
 
 
-def needed_targets(accepted: Configs, *, cut_short: bool = True) -> str:
+def needed_targets(accepted: Configs) -> str:
     """`sm_80 or later`, or the targets one by one."""
     targets = _accepting(accepted)
     if _is_open_ended(targets):
@@ -24,7 +24,7 @@ def needed_targets(accepted: Configs, *, cut_short: bool = True) -> str:
         return f"{targets[-1]} or older"
     # A family's target stands for its `a` target too.
     named = [str(t) for t in targets if not (t.suffix == "a" and Target(t.number, "f") in targets)]
-    return listed(named, cut_short=cut_short).replace(" and sm", " or sm")
+    return listed(named).replace(" and sm", " or sm")
 
 
 def arch_guard(accepted: Configs, among: Configs) -> str:
