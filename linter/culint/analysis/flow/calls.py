@@ -148,7 +148,9 @@ class Calls(Interpreter):
     def _library_call(self, name: str, node: s.Call) -> Value | None:
         arguments, options = node.arguments, self.definition.unit.options
         if isinstance(node.callee, s.Member):
-            owner = self.value(node.callee.owner) if name in _ELEMENT_METHODS else ANY_VALUE
+            # The owner is evaluated again if this is no element, which doubles the work at each link of a chain.
+            is_chained = isinstance(link := node.callee.owner, s.Call) and callee_name(link) in _ELEMENT_METHODS
+            owner = self.value(link) if name in _ELEMENT_METHODS and not is_chained else ANY_VALUE
             return owner if self.varies(owner) else None
         if name in idioms.NEVER_RETURN or name in options.trap_macros:
             self.throw(node)
