@@ -35,7 +35,7 @@ USES = [
     "atomicAdd((double*)u, 1.0);",
     "float4* v = (float4*)u; atomicAdd(v, v[1]);",
     "float2* v = (float2*)u; v[0] = __ffma2_rn(v[1], v[2], v[3]);",
-    "float* x = (float*)u; x[0] = __tanhf(x[1]);",
+    "*u = __nv_bswap32(*u);",
     "nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 8, 8, 4, double> sum;",
     "nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> sum;",
 ]

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from support import lint
+from support import culint, lint, write
 
 RULES = ("--select", "missing-arch-guard,missing-toolkit-guard")
 TURING = ("--archs", "7.5;8.0", "--min-cuda", "12.2")
@@ -295,3 +297,31 @@ def test_a_limit_that_later_toolkits_lift_names_the_toolkits():
 )
 def test_unfinished_code_is_no_failure(code):
     assert lint(code, *RULES, *MAXWELL).json["skipped"] == []
+
+
+def test_a_name_that_came_and_went_is_reported_for_both_ends():
+    assert sorted(messages("PFN_cuTensorMapEncodeTiled encode;", ("--min-cuda", "11.8", "--max-cuda", "13.0"))) == [
+        "`PFN_cuTensorMapEncodeTiled` needs CUDA 12.0, but is compiled with CUDA 11.8",
+        "`PFN_cuTensorMapEncodeTiled` was removed after CUDA 12.9, but is compiled with CUDA 13.0",
+    ]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"__device__ void f() {{\nGUARD\n{SUM};\n#endif\n}}",
+        "__device__ void f(nv_bfloat162 x) {\nGUARD\n__low2bfloat16(x);\n#endif\n}",
+        "__device__ void f(int x) {\nGUARD\n__shfl(x, 0);\n#endif\n}",
+        "__device__ void f(float4* p) {\n#if __CUDA_ARCH__ >= 900\nGUARD\natomicAdd(p, *p);\n#endif\n#endif\n}",
+        "GUARD\n#include <cuda/barrier>\n#endif",
+        "GUARD\nCUtensorMap map;\n#endif",
+        "GUARD\ncub::Max op;\n#endif",
+        "#if __CUDA_ARCH__ == 900\n// Only (Hopper)\n__device__ void on_90() {}\n#endif\n"
+        "__device__ void f() {\nGUARD\non_90();\n#endif\n}",
+    ],
+)
+def test_the_advised_guard_settles_the_finding(tmp_path, code):
+    flags = (*RULES, "--archs", "6.1;7.5;9.0", "--min-cuda", "11.8")
+    write(tmp_path, {"a.cu": code.replace("GUARD", "#if 1")})
+    [guard] = re.findall(r"help: .*`(#if .*?)`", culint(tmp_path, "check", "--no-cache", *flags).out)
+    assert lint(code.replace("GUARD", guard), *flags).findings == []

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _OPENS_A_BODY = re.compile(r"\)\s*(?:noexcept\s*)?\{")
 _LOOKS_LIKE_A_DEFINITION = re.compile(r"\b(?:void|inline|static|template|__device__|__global__|\w+_DEVICE|int|auto)\b")
-_DEFINED = re.compile(r"[\w*&>]\s++(?!if\b|for\b|while\b|switch\b|constexpr\b)([A-Za-z]\w*+)\s*+\([^;{}#]*+\{")
+_DEFINED = re.compile(r"[\w*&>]\s++(?!if\b|for\b|while\b|switch\b|constexpr\b)([A-Za-z]\w*+)(?=\s*+\([^;{}#]*+\{)")
 _OLDEST = OF_TOOLKIT[OLDEST_TOOLKIT] & OF_TARGET[TARGETS[0]]
 _NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
 

@@ -210,4 +210,4 @@ def _call_label(name: str, arguments: tuple[str, ...]) -> str:
     telling = next((type_ for type_ in arguments if type_.rstrip("*") in HALVES), None)
     if not telling and name.startswith("atomic") and arguments[0] != ANY:
         telling = arguments[0]
-    return f"`{name}` on `{telling.rstrip('*')}`" if telling else f"`{name}` with these {len(arguments)} arguments"
+    return f"`{name}` on `{telling.rstrip('*')}`" if telling else f"`{name}` with these arguments"
