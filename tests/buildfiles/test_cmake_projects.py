@@ -124,6 +124,12 @@ def test_the_back_end_is_cuda():
     assert read.images() == "compute_80"
 
 
+def test_sources_of_other_back_ends_do_not_take_the_projects_targets():
+    project = "set(CMAKE_CUDA_ARCHITECTURES 80-real)\nif(USE_ROCM)\nadd_library(h wave.cu)\nendif()\n" + LIBRARY
+    read = Read(project, ("a.cu", "wave.cu", "rocm/x.cu", "stray.cu"))
+    assert [names(read.default(name)) for name in ("wave.cu", "rocm/x.cu", "stray.cu")] == [None, None, "sm_80"]
+
+
 def test_a_file_as_saved_on_windows():
     text = b'\xef\xbb\xbf# caf\xe9\r\nSET (CMAKE_CUDA_ARCHITECTURES\r\n\t"80-real")\r\nADD_LIBRARY(a "d \xc3\xa9/a.cu")'
     read = Read(text, ("d \xe9/a.cu",))

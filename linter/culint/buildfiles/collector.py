@@ -88,6 +88,14 @@ class Collector:
         )
         self._defaults[folder] = Unit(settings, listing.images)
 
+    def withhold_targets(self, path: str) -> None:
+        """Give an unlisted file its project's settings without the targets."""
+        around = max((folder for folder in self._defaults if path.startswith(folder + os.sep)), key=len, default=None)
+        if around is not None:
+            self._defaults[path] = Unit(structs.replace(self._defaults[around].settings, images_origin=None))
+            if around in self._floors:
+                self._floors[path] = self._floors[around]
+
     def add_floor(self, folder: str, configuring: Toolkits, origin: Span | None) -> None:
         if floor := toolkit_sets.oldest(configuring):
             self._floors.setdefault(folder, (floor, origin))

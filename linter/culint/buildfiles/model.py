@@ -1,6 +1,7 @@
 """What the build files say, whichever tool they are written for."""
 
 import os
+import re
 from collections.abc import Container
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from culint.cuda.configs import Configs
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target, Version
 from culint.source.spans import Span
+
+_FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
 
 
 class FileBuild(Struct, frozen=True):
@@ -96,7 +99,7 @@ class SplitComparison(Struct, frozen=True):
 
 class Build(Struct, frozen=True, dict=True):
     units: tuple[Unit, ...] = ()
-    # Indexes into `units`, by the absolute path of a source file and of a project's folder.
+    # Indexes into `units`, by the absolute path of a source file and of a project's folder (or of one unlisted file).
     units_of_file: dict[str, tuple[int, ...]] = {}
     unit_of_folder: dict[str, int] = {}
     floor_of_folder: dict[str, tuple[Version, Span | None]] = {}
@@ -118,7 +121,12 @@ class Build(Struct, frozen=True, dict=True):
     def default_for(self, path: str) -> FileBuild:
         """What the nearest enclosing project says, for a file that no build target lists."""
         folder = _nearest(path, self.unit_of_folder)
-        return FileBuild() if folder is None else self._file_build(self.unit_of_folder[folder])
+        if folder is None:
+            return FileBuild()
+        default = self._file_build(self.unit_of_folder[folder])
+        if folder == path or not _FOR_OTHER_GPUS.search(path, len(folder)):
+            return default
+        return structs.replace(default, images=None, images_origin=None)
 
     def enforced_floor(self, path: str) -> tuple[Version | None, Span | None]:
         """The oldest toolkit with which the nearest project configures at all, and the check that says so."""

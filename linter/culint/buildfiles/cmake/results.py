@@ -1,6 +1,7 @@
 """Turns a finished run into units for files and folders, and into the entries that the rules judge."""
 
 import os
+import re
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -20,9 +21,11 @@ from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.nvcc_flags import Flag, or_unknown, read_flags, requested_images, settings_from
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import as_path
+from culint.buildfiles.tree import absolute, as_path
 from culint.cuda.images import Image
 from culint.source.spans import Span
+
+_NAMED_SOURCE = re.compile(r"(?<![\w./}-])[\w./-]+\.cu\b")
 
 
 class Request(NamedTuple):
@@ -70,7 +73,7 @@ class Results:
     def __init__(self, run: Interpreter, path: str) -> None:
         self._run = run
         self._collector = run.collector
-        self._path = path
+        self._is_a_list = not path.endswith(".cmake")
         self._in_range = run.collector.in_range(path)
         self._targets: dict[tuple[Guard, Value, Value, Value], tuple[dict[Image, Toolkits], Span | None]] = {}
         self._settings: dict[tuple[Guard, Value], FileBuild] = {}
@@ -96,6 +99,18 @@ class Results:
             if (target := target_of(text)) and (span := self._collector.locate(target, origins)):
                 self._collector.add_entry(span, target)
         self._assign(compiled)
+        if any(done.compilation.sources and done.unit.images for done in compiled):
+            self._leave_out_unbuilt()
+
+    def _leave_out_unbuilt(self) -> None:
+        """A source that the project names, but that no CUDA build of it lists, must not take the project's targets."""
+        run, collector = self._run, self._collector
+        for directory in run.project.directories:
+            text = run.scripts.text(os.path.join(directory.path, "CMakeLists.txt")) if self._is_a_list else ""
+            for name in set(_NAMED_SOURCE.findall(text)):
+                path = absolute(directory.path, name)
+                if path in run.tree.paths and path not in collector.listed:
+                    collector.withhold_targets(path)
 
     def _assign(self, compiled: list[_Compiled]) -> None:
         project = self._run.project
@@ -130,9 +145,9 @@ class Results:
         """A stray CMakeLists.txt inside another project matters only for CUDA files that nothing else lists."""
         collector = self._collector
         if directory.is_project or not collector.has_default_above(directory.path):
-            return not self._path.endswith(".cmake")
+            return self._is_a_list
         unlisted = (path for path in collector.tree.under(directory.path) if path not in collector.listed)
-        return not self._path.endswith(".cmake") and any(path.endswith(".cu") for path in unlisted)
+        return self._is_a_list and any(path.endswith(".cu") for path in unlisted)
 
     def _compile(self, compilation: Compilation) -> _Compiled | None:
         run = self._run
