@@ -20,6 +20,7 @@ from culint.source.spans import Span
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
+RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 80_000
 _RUNS_FOR_A_WORKER = 48
@@ -79,7 +80,7 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         share = _Share()
         for number, rule in enumerate(rules):
             if progress:
-                progress("Running rules", number, len(rules))
+                progress(RUNNING_RULES, number, len(rules))
             try:
                 share.findings.extend((rule.name, finding) for finding in rule.check(project))
             except Exception as error:
