@@ -325,3 +325,13 @@ def test_the_advised_guard_settles_the_finding(tmp_path, code):
     write(tmp_path, {"a.cu": code.replace("GUARD", "#if 1")})
     [guard] = re.findall(r"help: .*`(#if .*?)`", culint(tmp_path, "check", "--no-cache", *flags).out)
     assert lint(code.replace("GUARD", guard), *flags).findings == []
+
+
+@pytest.mark.parametrize(("condition", "count"), [("CUDART_VERSION < 12080", 0), ("__cplusplus < 201703L", 1)])
+def test_a_toolkit_that_an_error_turns_away_is_not_supported(condition, count):
+    files = {
+        "floor.h": f"#if {condition}\n#error too old\n#endif\n",
+        "fp4.cuh": "#include <cuda_fp4.h>\n",
+        "a.cu": '#include "floor.h"\n#include "fp4.cuh"\n',
+    }
+    assert len(check(files, ("--min-cuda", "12.0"))) == count

@@ -16,7 +16,7 @@ from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
 from culint.analysis.variants import token_variants
 from culint.cuda import surface
-from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_columns, whole_rows
+from culint.cuda.configs import DEVICE, GRID, NVCC, Configs, union, varies_by_target, whole_columns, whole_rows
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import WORD
 from culint.parse.summary import TOP_LEVEL
@@ -121,7 +121,7 @@ class _Finder:
         function = unit.outline.function_at(start)
         for use in dict.fromkeys(use for uses in found for use in uses):
             word, offset, spelled = use.token
-            if unit.outline.function_at(offset) not in (function, None) and function is None:
+            if function is None and unit.outline.function_at(offset):
                 continue  # A macro's use with no semicolon runs into the next function, which is a region of its own.
             pairs = list(zip(readings, found, strict=True))
             chosen = union(by_default(reading.where & uses[use]) for reading, uses in pairs if use in uses)
@@ -166,12 +166,14 @@ class _Finder:
         return self._callees.need(reading.unit, words[index], qualifier)
 
     def _shortfall(self, unit: Unit, live: Layered, accepted: Configs) -> Configs:
-        """Configurations that an included header's `#error` turns away are not meant to work."""
-        failing = shortfall(unit, live, accepted)
-        if not failing:
-            return 0
-        included = self._project.units_in(self._project.includes.sure_closure(unit))
-        return failing & ~union(self._project.targets.refused(header) for header in included if header.summary.errors)
+        """Configurations that an `#error` elsewhere in the translation unit turns away are not meant to work."""
+        failing, targets = shortfall(unit, live, accepted), self._project.targets
+        for other in self._project.units_in(self._overrides.family(unit)) if failing else ():
+            if other.summary.errors:
+                refused, read = targets.refused(other), by_default(targets.possible(other))
+                # An error that would stop every configuration hangs on something else, such as the C++ dialect.
+                failing &= ~(refused & read) if NVCC & ~refused else GRID
+        return failing
 
     def _is_not_the_toolkits(self, unit: Unit, need: Need) -> bool:
         if not _CCCL_LABEL.match(need.namespace or need.label.strip("`")) or need.definition:
