@@ -94,6 +94,8 @@ def test_half_arithmetic(code, flags, is_reported):
         ("void f(CUcontext* c, CUdevice d) { cuCtxCreate(c, 0, d); }", True),
         ("void f(void* p, int device, cudaStream_t s) { cudaMemPrefetchAsync(p, 8, device, s); }", True),
         ("void f(void* p, cudaMemLocation at) { cudaMemPrefetchAsync(p, 8, at, 0); }", False),
+        ("void f(void* p) { cudaMemPrefetchAsync(p, 8, cudaCpuDeviceId); }", True),
+        ("void f(void* p) { cudaMemAdvise(p, 8, advice, cudaCpuDeviceId); }", True),
         ("auto op = ::cub::Sum{};", True),
         ("using namespace cub;\nvoid f() { reduce(Max()); }", True),
         ("namespace c = cub;\nvoid f() { reduce(c::Max()); }\n", True),

@@ -18,6 +18,7 @@ _DECORATES = QUALIFIERS | {"*"}
 _CONVERSION = re.compile(r"(?:__\w+(?:2|_as_)|make_)(half2?|bfloat162?|float[24]?)(?:_r[nzdu])?")
 _KEEPS_ITS_TYPE = re.compile(r"__h(?:add|sub|mul|fma|neg|abs|max|min)2?(?:_rn|_sat)?")
 _RETURNS = dict.fromkeys(("getCurrentDeviceProperties", "getDeviceProperties"), "cudaDeviceProp*")  # PyTorch's
+_INTEGER_MACROS = ("cudaCpuDeviceId", "CU_DEVICE_CPU")
 _MAX_DEPTH = 40
 
 
@@ -133,7 +134,7 @@ class Types:
         if word == "(":
             end = group_end(words, index)
             return self.of_expression(index + 1, end - 1), end
-        if word[0].isdigit():
+        if word[0].isdigit() or word in _INTEGER_MACROS:
             return ("float" if "." in word else "int"), index + 1
         start = index
         while index + 2 < len(words) and "::" in words[index : index + 2]:
