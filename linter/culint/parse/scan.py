@@ -55,6 +55,11 @@ def scan(source: SourceFile) -> Summary:
     return summary
 
 
+def check_conditionals(source: SourceFile) -> None:
+    """Raises UnreadableError where `scan` would, without the rest of its work."""
+    _read_directives(source, scan(SourceFile(source.path, b"")))
+
+
 def _has_generated_banner(text: str) -> bool:
     leading = _LEADING_COMMENTS.match(text, 0, _BANNER_BYTES)
     banner = leading[0] if leading else ""
