@@ -13,7 +13,9 @@ from culint.parse.tokens import Rendering, Token
 from culint.source.options import Options
 from culint.source.spans import Span
 
-_KNOWN_BY_NAME = idioms.CHECKS | idioms.DEBUG_CHECKS | idioms.NEVER_RETURN
+# Libraries define these away for compilers that predate C++11.
+_KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert"))
+_KNOWN_BY_NAME = _KEYWORDS | idioms.CHECKS | idioms.DEBUG_CHECKS | idioms.NEVER_RETURN
 
 
 def is_known_by_name(options: Options, name: str) -> bool:
