@@ -64,9 +64,10 @@ def test_libclang_is_loaded_only_where_syntax_does_not_settle_it(tmp_path, fixtu
 )
 def test_gcc_agrees(fixture):
     source = (FIXTURES / fixture).read_text().replace('#include "absent.h"', "#define ABSENT_LANES 4")
+    source = source.replace("  // expect: vla", "")
     instance = "template void in_template<float, 2>(int);" if "in_template" in source else ""
     headers = [word for header in ("algorithm", "cstdint", "utility") for word in ("-include", header)]
     command = ["g++", "-xc++", "-std=c++17", "-fsyntax-only", "-Wvla", *headers, "-"]
     done = subprocess.run(command, input=source + instance, capture_output=True, text=True, check=True)
     warned = {int(line) for line in re.findall(r":(\d+):\d+: warning: .*Wvla", done.stderr)}
-    assert {finding["end_line"] for finding in lint(source, "--select", "vla").findings} == warned
+    assert set(lint(source, "--select", "vla").lines) == warned

@@ -4,12 +4,16 @@ import re
 
 from culint.analysis.evaluator import Evaluator
 from culint.analysis.passes.splits import disagreeing
+from culint.analysis.project import Project
+from culint.analysis.truth import Layered
 from culint.analysis.unit import Unit
 from culint.analysis.values import OPAQUE_VALUE, Value, binary, merged
 from culint.cuda.configs import Configs
 from culint.parse import syntax as s
+from culint.parse.lexical import occurrences
 from culint.parse.lowering import parse_expression
 
+_INITIALISER = re.compile(r"\s*=(?!=)([^;]*);")
 _DEEPEST = 16
 
 
@@ -40,21 +44,36 @@ class _Constants(Evaluator):
         project = self._unit.project
         if name in project.presence.macros.names:
             return project.presence.evaluate(self._unit, self._offset, name).value
-        closure = project.includes.closure(self._unit)
-        holders = [unit for unit in project.mentioning(name) if closure >> unit.index & 1]
-        declaration = re.compile(rf"\bconst(?:expr)?\b[^;(){{}}=]*\b{re.escape(name)}\s*=([^;]*);")
-        return merged(
-            *(
-                (self.value(tree) if (tree := parse_expression(match[1])) else OPAQUE_VALUE, where)
-                for unit in ([self._unit] if declaration.search(self._unit.outline.code) else holders)
-                for match in declaration.finditer(unit.outline.code)
-                if not unit.outline.function_at(match.start()) and (where := project.presence.at(unit, match.start()))
-            )
-        )
+        values = _initialisers(self._unit, name)
+        if not values:
+            closure = project.includes.closure(self._unit)
+            holders = [unit for unit in project.mentioning(name) if closure >> unit.index & 1]
+            values = [each for unit in holders for each in _initialisers(unit, name)]
+        trees = ((parse_expression(text), where) for text, where in values)
+        return merged(*((self.value(tree) if tree else OPAQUE_VALUE, where) for tree, where in trees))
+
+
+def _initialisers(unit: Unit, name: str) -> list[tuple[str, Layered]]:
+    """Those of the constants of that name that a file declares outside its functions."""
+    found = []
+    for at in occurrences(name, unit.source.text):
+        if _INITIALISER.match(unit.source.text, at + len(name)) and not unit.outline.function_at(at):
+            code = unit.outline.code
+            value = _INITIALISER.match(code, at + len(name))
+            if value and "const" in code[unit.outline.statement_around(at)[0] : at]:
+                found.append((value[1], unit.project.presence.at(unit, at)))
+    return found
+
+
+def _evaluated(_: Project) -> dict[tuple[Unit, str], Value]:
+    return {}
 
 
 def may_differ(unit: Unit, name: str, offset: int, suspected: Configs) -> Configs:
     """Those of the suspected passes in which a constant is not shown to have the host pass's value."""
-    value = _Constants(unit, offset).named(name)
+    known = unit.project.shared(_evaluated)
+    if (unit, name) not in known:
+        known[unit, name] = _Constants(unit, offset).named(name)
+    value = known[unit, name]
     is_known = all(isinstance(number, int) for number in value)
     return suspected & disagreeing(value.items()) if is_known else suspected

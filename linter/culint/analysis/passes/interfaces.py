@@ -69,14 +69,14 @@ def _in_file(unit: Unit, difference: Difference) -> Iterator[Use | Difference]:
     if all(line.startswith(("#", "//", "*")) for line in lines):
         return
     for at in occurrences(name, unit.outline.code):
-        failing = _failing_at(unit, at, difference)
-        if not failing or not _refers_to(unit, at, difference):
+        function = unit.outline.function_at(at)
+        definition = function and functions_of(unit.project).of(unit, function)
+        is_device_code = definition and at > definition.function.body_start and Space.HOST not in definition.space
+        if is_device_code or not _refers_to(unit, at, difference):
             continue
-        here = difference._replace(failing=failing)
-        if function := unit.outline.function_at(at):
-            yield from _in_function(functions_of(unit.project).of(unit, function), at, here)
-        else:
-            yield from _in_declaration(unit, at, here)
+        if failing := _failing_at(unit, at, difference):
+            here = difference._replace(failing=failing)
+            yield from _in_function(definition, at, here) if definition else _in_declaration(unit, at, here)
 
 
 def _failing_at(unit: Unit, at: int, difference: Difference) -> Configs:
