@@ -1,5 +1,6 @@
 """Running the selected rules on a project."""
 
+import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -12,9 +13,10 @@ from culint.engine.errors import describe_failure
 from culint.engine.report import Outcome, by_place
 from culint.engine.sieve import Sieve
 from culint.engine.suppressions import Audit
-from culint.engine.workers import in_parallel, worker_count
+from culint.engine.workers import MOST_JOBS, in_parallel, worker_count
 from culint.engine.workspace import Workspace
 from culint.parse.summary import Summary
+from culint.source.files import Files
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 80_000
-_RUNS_FOR_A_WORKER = 48
+_MOST_WEIGHT_AT_ONCE = 6_000_000
+_RUNS_IN_A_SHARE = 48
 
 
 class _Share(Struct):
@@ -73,10 +76,12 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
     if not rules:
         return []
     parent = os.getpid()
+    shares = _shared_out(paths, workspace.summaries)
+    workers = worker_count()
 
-    def run_share(share_paths: list[str]) -> _Share:
+    def run_share(share_paths: list[str], files: Files | None = None) -> _Share:
         progress = workspace.run.progress if os.getpid() == parent else None
-        project = workspace.project(share_paths)
+        project = workspace.project(share_paths, files)
         share = _Share()
         for number, rule in enumerate(rules):
             if progress:
@@ -93,21 +98,35 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         share.decided, share.undecided = dict(project.decided), dict(project.undecided)
         return share
 
-    shares = _shared_out(paths, workspace.summaries)
-    return in_parallel(run_share, shares, _Share, len(shares))
+    def run_and_let_go(share_paths: list[str]) -> _Share:
+        share = run_share(share_paths, Files(workspace.files.buffers))
+        gc.collect()
+        return share
+
+    if len(shares) <= workers:
+        return in_parallel(run_share, shares, _Share, workers)
+    gc.freeze()  # or each collection would visit, and so copy, all that the workers inherit
+    try:
+        return in_parallel(run_and_let_go, shares, _Share, workers)
+    finally:
+        gc.unfreeze()
 
 
 def _shared_out(paths: list[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
-    """A like amount of work for each worker, in short runs of neighbours, since those share headers."""
+    """Shares of like weight, each made of short runs of neighbours, since those have headers in common.
+
+    There is one for each worker, unless the analyses of so many files at once would take too much memory.
+    """
     weights = [len(summaries[path].words) if path in summaries else 0 for path in paths]
     total = sum(weights)
     workers = max(1, min(worker_count(), total // _WEIGHT_FOR_A_WORKER))
-    shares: list[list[str]] = [[] for _ in range(workers)]
-    loads, current = [0] * workers, 0
+    count = min(workers * (1 + total // _MOST_WEIGHT_AT_ONCE), MOST_JOBS)
+    shares: list[list[str]] = [[] for _ in range(count)]
+    loads, current = [0] * count, 0
     for path, weight in zip(paths, weights, strict=True):
         shares[current].append(path)
         loads[current] += weight
-        if loads[current] - min(loads) > total // (workers * _RUNS_FOR_A_WORKER):
+        if loads[current] - min(loads) > total // (count * _RUNS_IN_A_SHARE):
             current = loads.index(min(loads))
     return [share for share in shares if share]
 

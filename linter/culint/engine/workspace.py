@@ -220,10 +220,10 @@ class Workspace:
         self.other_inputs |= kept.inputs
         return kept.build
 
-    def project(self, checked: Sequence[str]) -> "Project":
+    def project(self, checked: Sequence[str], files: Files | None = None) -> "Project":
         from culint.analysis.project import Project
 
-        return Project(self.root, self.summaries, self.files, self.settings.options_for, self.build, checked)
+        return Project(self.root, self.summaries, files or self.files, self.settings.options_for, self.build, checked)
 
 
 def _looks_like_source(path: str) -> bool:
