@@ -36,15 +36,23 @@ void upload(const std::vector<float*>& stages, float** table) {
 """
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from culint.analysis.arrays.vlas import Vla, vlas_in
 from culint.analysis.findings import Finding, Label, rule
 from culint.analysis.project import Project
+
+if TYPE_CHECKING:
+    from culint.analysis.arrays.vlas import Vla
 
 
 @rule("error")
 def check(project: Project) -> Iterator[Finding]:
-    for vla in project.each((unit for unit in project.checked if unit.summary.array_bounds), vlas_in):
+    candidates = [unit for unit in project.checked if unit.summary.array_bounds]
+    if not candidates:
+        return
+    from culint.analysis.arrays.vlas import vlas_in
+
+    for vla in project.each(candidates, vlas_in):
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
         yield Finding(
             f"`{vla.name}` is a variable-length array, which {rejecter}: its bound depends on {vla.origin.subject}",
@@ -54,7 +62,7 @@ def check(project: Project) -> Iterator[Finding]:
         )
 
 
-def _remedy(vla: Vla) -> str:
+def _remedy(vla: "Vla") -> str:
     is_c = vla.span.path.endswith(".c")
     if vla.could_be_constant and vla.origin.variable and not is_c:
         return f"`{vla.origin.variable.name}` never changes, so declare it `constexpr`"

@@ -1,14 +1,17 @@
 """Everything that differs between the passes, for the checked files."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from culint.analysis.passes.differences import differences_in, has_kernels, is_confirmed
-from culint.analysis.passes.interfaces import Use, uses_of
-from culint.analysis.passes.kernels import KernelFault, kernel_faults
-from culint.analysis.passes.splits import Split, Splits
+from culint.analysis.passes.splits import Split, Splits, has_kernels
 from culint.analysis.project import Project
 from culint.analysis.unit import Unit
 from culint.cuda.configs import union
+
+# These compile many patterns, so they are imported only where there is a split.
+if TYPE_CHECKING:
+    from culint.analysis.passes.interfaces import Use
+    from culint.analysis.passes.kernels import KernelFault
 
 
 def _splits_in_sight(project: Project) -> list[Split]:
@@ -19,10 +22,13 @@ def _splits_in_sight(project: Project) -> list[Split]:
     return list(project.each(project.units_in(files), project.shared(Splits).in_file))
 
 
-def uses_of_differences(project: Project) -> list[Use]:
+def uses_of_differences(project: Project) -> list["Use"]:
     followed: set[tuple[Unit, str]] = set()
 
-    def of_split(split: Split) -> Iterator[Use]:
+    def of_split(split: Split) -> Iterator["Use"]:
+        from culint.analysis.passes.differences import differences_in, is_confirmed
+        from culint.analysis.passes.interfaces import uses_of
+
         for difference in differences_in(split):
             key = (split.unit, difference.name)
             if key not in followed:
@@ -34,7 +40,9 @@ def uses_of_differences(project: Project) -> list[Use]:
     return [use for split in splits for use in project.attempt(split.unit, of_split, split)]
 
 
-def faulty_kernels(project: Project) -> Iterator[tuple[Split, KernelFault]]:
+def faulty_kernels(project: Project) -> Iterator[tuple[Split, "KernelFault"]]:
     for split in project.shared(_splits_in_sight):
+        from culint.analysis.passes.kernels import kernel_faults
+
         for fault in project.attempt(split.unit, kernel_faults, split):
             yield split, fault

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from culint.analysis.findings import Label
 from culint.analysis.forking import expansions
 from culint.analysis.functions import Space, functions_of
-from culint.analysis.passes.splits import Split, disagreeing
+from culint.analysis.passes.splits import Split, disagreeing, has_kernels
 from culint.analysis.project import Project
 from culint.analysis.truth import ALWAYS, Layered
 from culint.analysis.unit import Unit
@@ -112,11 +112,6 @@ def _may_reach_launch(project: Project, name: str) -> bool:
     return not bodies <= _FLAG_VALUES or name in project.shared(_words_near_kernels)
 
 
-def has_kernels(unit: Unit) -> bool:
-    words = unit.summary.words
-    return unit.summary.has_chevrons or "__global__" in words or "cudaLaunch" in words
-
-
 def _words_near_kernels(project: Project) -> frozenset[str]:
     return frozenset(word for unit in project.units if has_kernels(unit) for word in unit.summary.words.split())
 
@@ -126,8 +121,9 @@ def _holds_asm(text: str) -> bool:
 
 
 def _are_data_members(code: str) -> bool:
-    statements = _STATEMENT.findall(code)
-    return any(map(is_data_member, statements)) and not re.search(r"\)\s*\{|\breturn\b|\w\s*\([^;]*\)\s*;", code)
+    if re.search(r"\)\s*\{|\breturn\b|\b(?!alignas|sizeof|__align__)\w+\s*\([^;()]*\)\s*;", code):
+        return False
+    return any(map(is_data_member, _STATEMENT.findall(code)))
 
 
 def _presence(split: Split, index: int) -> Layered:

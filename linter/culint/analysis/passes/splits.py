@@ -67,6 +67,11 @@ def disagreeing(meanings: Iterable[tuple[object, Layered]]) -> Configs:
     return on_device & whole_rows(on_host)
 
 
+def has_kernels(unit: Unit) -> bool:
+    words = unit.summary.words
+    return unit.summary.has_chevrons or "__global__" in words or "cudaLaunch" in words
+
+
 def built(unit: Unit) -> Configs:
     """The device passes that may read a file. A file that nvcc never sees has none."""
     return possibly(unit.project.targets.possible(unit)) & _RELEASED
