@@ -88,6 +88,12 @@ def test_a_wrong_capability_names_the_targets_that_it_misjudges():
     assert finding["message"].endswith("is true on compute capability 8.6, 8.7 and 8.8")
 
 
+def test_a_long_chain_of_value_calls_is_interpreted():
+    chain = "".join(f'.value("v{number}", {number})' for number in range(60))
+    text = f"bool f(const cudaDeviceProp& p) {{\n  bind(){chain};\n  return p.major >= 80;\n}}\n"
+    assert lint(text, "--select", "invalid-arch-value").lines == [3]
+
+
 HOPPER_ONLY = '#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900\n#error "needs Hopper"\n#endif\n'
 
 

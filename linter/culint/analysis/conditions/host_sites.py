@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from culint.analysis.conditions.measures import Axis
 from culint.analysis.conditions.observer import Notebook, Observer, Test
 from culint.analysis.conditions.shapes import Shape, expression_around, shape_of
-from culint.analysis.conditions.starts import Starts
+from culint.analysis.conditions.starts import observe
 from culint.analysis.conditions.terms import Site, Term, built, threshold_of
 from culint.analysis.project import Project
 from culint.analysis.truth import possibly
@@ -15,9 +15,7 @@ from culint.cuda.predefined import PREDEFINED
 
 def host_sites(project: Project) -> list[Site]:
     notebook = Notebook(project)
-    starts = Starts(notebook)
-    for unit in project.checked:
-        project.attempt(unit, map, lambda start: Observer.outcome(notebook, start, {}), starts.in_file(unit))
+    observe(notebook)
     observers = (each for each in notebook.observers if each.anchors)
     return [site for each in observers for site in project.attempt(each.definition.unit, _sites_of, each)]
 

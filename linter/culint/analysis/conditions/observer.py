@@ -1,28 +1,26 @@
 """The host interpreter, noting each test and the path that reaches it."""
 
-import re
 from typing import NamedTuple
 
 from culint.analysis.conditions.measures import measure_of
 from culint.analysis.conditions.shapes import Range
-from culint.analysis.flow.calls import are_known, is_small
+from culint.analysis.flow.branching import place_of
+from culint.analysis.flow.calls import is_small
 from culint.analysis.flow.things import Type
 from culint.analysis.flow.world import World
 from culint.analysis.functions import Definition
-from culint.analysis.host.capability import PROPERTIES
+from culint.analysis.host.capability import PARTS
 from culint.analysis.host.interpreter import HostInterpreter
-from culint.analysis.host.readers import readers_of
 from culint.analysis.presence import predefined_value
 from culint.analysis.project import Project
 from culint.analysis.truth import Truth, possibly
+from culint.analysis.unit import Unit
 from culint.analysis.values import COMPARISONS, Value, binary, constant, truth_of
 from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.parse import syntax as s
 
 VERSION_GETTERS = ("cudaRuntimeGetVersion", "cudaDriverGetVersion", "cuDriverGetVersion")
-ASKING_WORDS = frozenset((*idioms.ATTRIBUTES, idioms.CAPABILITY_GETTER, "major", "minor"))
-_MOST_PARAMETERS = 3
 
 
 class Test(NamedTuple):
@@ -37,46 +35,19 @@ class Notebook(World):
     def __init__(self, project: Project) -> None:
         super().__init__(project, set())
         self.observers: list[Observer] = []
-        self.readers = readers_of(project)
-        self._by_name: dict[str, list[Definition]] = {}
-        for definition in self.readers.definitions:
-            self._by_name.setdefault(definition.name, []).append(definition)
-        self._keeps: dict[str, bool] = {}
-        self._tells: dict[str, bool] = {}
+        # The names of the functions that are known to learn the capability.
+        self.helpers: set[str] = set()
+        # What each file writes to a member or a global of some name.
+        self.kept: dict[str, list[tuple[Unit, Value]]] = {}
 
-    def learns(self, definition: Definition) -> bool:
-        """Whether a function asks about the GPU, or uses a helper or a member that holds the answer."""
-        words, helpers = definition.words, definition.unit.options.capability_helpers
-        if not (words.isdisjoint(ASKING_WORDS) and words.isdisjoint(name for name, _ in helpers)):
-            return True
-        kept, called = self.readers.writers.keys() & words, self._by_name.keys() & words
-        return any(map(self.keeps_it, sorted(kept))) or any(map(self.tells_its_caller, sorted(called)))
-
-    def keeps_it(self, name: str) -> bool:
-        """Whether a function that learns the capability writes to a member or a global of this name."""
-        if name not in self._keeps:
-            self._keeps[name] = False  # what recursion sees
-            writers = self.readers.writers.get(name, ()) if idioms.sounds_like_capability(name) else ()
-            declared = re.compile(rf"\b(?:int|auto|bool|unsigned|\w+_t)\s+{name}\b")
-            self._keeps[name] = any(not declared.search(each.text) and self.learns(each) for each in writers)
-        return self._keeps[name]
-
-    def tells_its_caller(self, name: str) -> bool:
-        if name not in self._tells:
-            self._tells[name] = False  # what recursion sees
-            helpers = (each for each in self._by_name.get(name, ()) if _may_answer(each) and self.learns(each))
-            outcomes = (Observer.outcome(self, each, {}) for each in helpers)
-            values = (value for each in outcomes if each for value in (each.result, *each.outputs.values()))
-            self._tells[name] = any(
-                PROPERTIES in value or any(varies_by_target(possibly(where), EVERY_GPU) for where in value.values())
-                for value in values
-            )
-        return self._tells[name]
-
-
-def _may_answer(definition: Definition) -> bool:
-    """A query is short, and takes little more than a device and somewhere to put the answer."""
-    return is_small((definition,)) and definition.function.parameters.count(",") < _MOST_PARAMETERS
+    def kept_for(self, name: str, reader: Unit) -> Value | None:
+        """A name means the same to two files if both include one that has it."""
+        project = self.project
+        if name not in self.kept:
+            return None
+        holders = sum(unit.bit for unit in project.mentioning(name)) & project.includes.closure(reader)
+        values = [value for writer, value in self.kept[name] if project.includes.closure(writer) & holders]
+        return values[0] if values and all(value == values[0] for value in values) else None
 
 
 class Observer(HostInterpreter):
@@ -120,15 +91,21 @@ class Observer(HostInterpreter):
             self.follows[self.code.span(node.otherwise.condition).start] = self.code.span(node.condition).start
         super().execute(node)
 
+    def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
+        return name in self._notebook.helpers or any(map(self.reads_capability, arguments))
+
     def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
-        """Unlike a launch, a condition does not need every large callee: each is a start of its own."""
-        if any(map(self.reads_capability, arguments)):
-            return True
-        is_helper = is_small(overloads) and are_known(arguments) and not is_statement
-        return is_helper or ((is_small(overloads) or not is_statement) and any(map(self._notebook.learns, overloads)))
+        """Unlike a launch, a condition does not need the large callees: each is a start of its own."""
+        return is_small(overloads)
+
+    def wrote(self, target: s.Node, value: Value) -> None:
+        name = (place_of(target) or "").rpartition(".")[2]
+        is_local = isinstance(target, s.Name) and name in self.types
+        if not is_local and idioms.sounds_like_capability(name) and self.reads_capability(value):
+            self._notebook.kept.setdefault(name, []).append((self.definition.unit, value))
 
     def stored(self, name: str) -> Value | None:
-        return super().stored(name) if self._notebook.keeps_it(name) else None
+        return None if name in PARTS else self._notebook.kept_for(name, self.definition.unit)
 
     def special_call(self, name: str, node: s.Call, is_statement: bool) -> Value | None:
         if name in VERSION_GETTERS and node.arguments:

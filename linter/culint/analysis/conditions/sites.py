@@ -17,6 +17,8 @@ from culint.cuda.configs import NVCC, varies_by_target
 from culint.cuda.predefined import ARCH_MACROS, PREDEFINED
 from culint.cuda.scales import LIBRARY_SCALES
 from culint.parse.lexical import WORD, blank_all_but_code, occurrences
+from culint.parse.outline import chain_from
+from culint.parse.summary import TOP_LEVEL
 
 _COMPARES = re.compile(r"[<>]|[=!]=|[(,]\s*\d|_FEAT|HAS_FEATURE")
 _HAS_NUMBER = re.compile(r"\b\d")
@@ -49,6 +51,20 @@ class Sites:
                 "directive", unit, arm.condition_start, arm.expression, root, NVCC, reach, index
             )
         return self._of_arm[unit, index]
+
+    def before(self, site: Site) -> Iterator[Site]:
+        """The earlier conditions of an `#elif` or `else if` chain, nearest first."""
+        index, earlier = site.arm, site.after
+        while site.kind == "directive" and (index := site.unit.summary.arms[index].previous) != TOP_LEVEL:
+            yield self.of_arm(site.unit, index)
+        while earlier:
+            yield earlier
+            earlier = earlier.after
+
+    def later(self, site: Site) -> list[Site]:
+        """The conditions after an `#if` or `#elif` in its chain."""
+        chain = chain_from(site.unit.summary.arms, site.arm)[1:] if site.kind == "directive" else ()
+        return [self.of_arm(site.unit, index) for index in chain]
 
     def _in_unit(self, unit: Unit) -> Iterator[Site]:
         known = self._is_candidate

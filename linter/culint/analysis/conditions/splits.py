@@ -11,7 +11,6 @@ from culint.analysis.findings import Finding, Fix, Label, arch_names, toolkit_na
 from culint.analysis.truth import possibly
 from culint.cuda.configs import DEVICE, FUTURE, Configs, union, whole_columns
 from culint.cuda.toolkits import NEWEST_TOOLKIT
-from culint.parse.outline import chain_from
 
 
 def split_comparisons(site: Site) -> Iterator[Finding]:
@@ -84,10 +83,8 @@ def _supported(site: Site, axis: Axis, upwards: bool) -> Configs:
 
 def _taken_by_later_arms(site: Site, axis: Axis, own: int) -> Configs:
     """`#elif MAJOR > 11` after `#if MAJOR >= 11 && MINOR >= 4` shows that later majors were thought of."""
-    if site.kind != "directive":
-        return 0
-    sites, of_own = site.unit.project.shared(Sites), axis.of_major(own) & site.domain
-    later = (sites.of_arm(site.unit, index).root for index in chain_from(site.unit.summary.arms, site.arm)[1:])
+    of_own = axis.of_major(own) & site.domain
+    later = (other.root for other in site.unit.project.shared(Sites).later(site))
     return union(root.truth.certain for root in later if root.axis is axis and root.result_in(of_own) is False)
 
 

@@ -1,61 +1,89 @@
 """The few functions that are worth interpreting for their conditions, chosen by a look at their text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 
-from culint.analysis.conditions.observer import ASKING_WORDS, VERSION_GETTERS, Notebook
+from culint.analysis.conditions.observer import VERSION_GETTERS, Notebook, Observer
+from culint.analysis.flow.calls import is_small
 from culint.analysis.functions import Definition, Space, functions_of
-from culint.analysis.unit import Unit
+from culint.analysis.host.capability import PARTS, PROPERTIES
+from culint.analysis.project import Project
+from culint.analysis.truth import possibly
 from culint.cuda import idioms
+from culint.cuda.configs import EVERY_GPU, varies_by_target
 from culint.parse.lexical import WORD, occurrences
 
-_WITH_A_NUMBER = re.compile(r"\s*(?:[<>]=?|[=!]=)\s*\d+\b(?!\s*[,>])")
+_IS_READ = re.compile(r"\s*(?:[<>]=?\s*\w|[=!]=|;)")
 _OPERANDS = re.compile(r"[^;{}?,&|]+")
-# A comparison with a number or a named constant, or a call of a predicate.
+# A comparison, or a call of a predicate.
 _TEST = re.compile(
-    r"(?:[<>=!]=|\s[<>]\s|\w[<>](?=\d+\s*(?:\)|$)))\s*\(?(?:\d|k?[A-Z])|\b\d+\s*(?:[<>=!]=|[<>]\s)"
-    r"|(?:\b(?:is|has|can|supports?)_\w+|_available|_supported)\s*\(\s*\w"
+    r"[<>=!]=|\s[<>]\s|\w[<>]\d+\s*(?:\)|$)"
+    r"|(?:\bif|\breturn|^|=)[\s(!]*[\w:]+\s*\(\s*\w"
 )
+_MEMBER_WRITE = re.compile(r"(?:\.|->)(\w++)\s*+=(?!=)")
 _LONGEST_COPY = 100
+_MOST_PARAMETERS = 3
+_MOST_STEPS = 5
+_ASKING_WORDS = (*idioms.ATTRIBUTES, idioms.CAPABILITY_GETTER, *idioms.PROPERTIES_FILLERS, *PARTS)
+
+_sounds_like_one = cache(idioms.sounds_like_capability)
 _ASSIGNMENT = re.compile(r"(\w++|\[[\w\s,]*+\])\s*+=(?!=)([^;]*+)")
 
 
-class Starts:
-    def __init__(self, notebook: Notebook) -> None:
-        self._notebook = notebook
-        self._readers: dict[Unit, list[Definition]] = {}
-        for definition in notebook.readers.definitions:
-            self._readers.setdefault(definition.unit, []).append(definition)
-        kept = filter(notebook.keeps_it, notebook.readers.writers.keys() - idioms.CAPABILITY_WORDS)
-        # The members and globals in which some function may keep the capability, by the files that name them.
-        self._kept: dict[Unit, list[str]] = {}
-        for name in sorted(kept):
-            for unit in notebook.project.mentioning(name):
-                self._kept.setdefault(unit, []).append(name)
-
-    def in_file(self, unit: Unit) -> Iterator[Definition]:
-        for definition in self._readers.get(unit, ()):
-            is_asking = not ASKING_WORDS.isdisjoint(definition.words)
-            if is_asking or (
-                _tests_one(definition.text, self._may_be_capability) and self._notebook.learns(definition)
-            ):
-                yield definition
-        for at in self._other_places(unit):
-            if not unit.outline.code[at].isspace():
-                yield from (each for each in functions_of(unit.project).at(unit, at) if Space.HOST in each.space)
-
-    def _may_be_capability(self, word: str) -> bool:
-        return idioms.sounds_like_capability(word) or self._notebook.tells_its_caller(word)
-
-    def _other_places(self, unit: Unit) -> Iterator[int]:
-        for name in VERSION_GETTERS if "GetVersion " in unit.summary.words else ():
-            yield from occurrences(name, unit.source.text)
-        for name in self._kept.get(unit, ()):
-            text = unit.source.text
-            yield from (at for at in occurrences(name, text) if _WITH_A_NUMBER.match(text, at + len(name)))
+def observe(notebook: Notebook) -> None:
+    """Work outwards from the device queries, through the helpers and members that prove to hold the answer."""
+    project = notebook.project
+    checked = set(project.checked)
+    stated = {name for options in {unit.options for unit in checked} for name, _ in options.capability_helpers}
+    words, seen = {*_ASKING_WORDS, *VERSION_GETTERS, *stated}, set[str]()
+    for _ in range(_MOST_STEPS):
+        seen |= words
+        users = {user: None for word in sorted(words) for user in _users(project, word, word in notebook.kept)}
+        notebook.helpers.update(user.name for user in users if _may_answer(user))
+        words = set()
+        for user in sorted(users, key=lambda user: not _may_answer(user)):
+            is_tested = user.unit in checked and _tests_one(user.text, seen)
+            if is_tested or _may_answer(user) or _may_keep(user):
+                words.update(project.attempt(user.unit, _answering, notebook, user))
+        words = (words | notebook.kept.keys()) - seen
 
 
-def _tests_one(text: str, is_source: Callable[[str], bool]) -> bool:
+def _answering(notebook: Notebook, definition: Definition) -> list[str]:
+    """Run a function. Its name, if it hands the capability to its callers."""
+    outcome = Observer.outcome(notebook, definition, {})
+    values = (outcome.result, *outcome.outputs.values()) if outcome and _may_answer(definition) else ()
+    varying = (varies_by_target(possibly(where), EVERY_GPU) for value in values for where in value.values())
+    return [definition.name] if any(varying) or any(PROPERTIES in value for value in values) else []
+
+
+def _users(project: Project, word: str, is_kept: bool) -> Iterator[Definition]:
+    functions, is_member = functions_of(project), word in PARTS
+    for unit in project.mentioning(word):
+        text = unit.source.text
+        for at in occurrences(word, text):
+            is_used = not is_kept or _IS_READ.match(text, at + len(word))
+            if is_used and (not is_member or text[at - 1] in ".>") and not unit.outline.code[at].isspace():
+                function = unit.outline.function_at(at)
+                if (
+                    function
+                    and at > function.parameters_end
+                    and Space.HOST in (user := functions.of(unit, function)).space
+                ):
+                    yield user
+
+
+def _may_answer(definition: Definition) -> bool:
+    """A query is short, and takes little more than a device and somewhere to put the answer."""
+    is_plain = definition.name != "main" and definition.function.parameters.count(",") < _MOST_PARAMETERS
+    return is_plain and is_small((definition,))
+
+
+def _may_keep(definition: Definition) -> bool:
+    return any(map(_sounds_like_one, _MEMBER_WRITE.findall(definition.text)))
+
+
+def _tests_one(text: str, sources: set[str]) -> bool:
     """Whether a body tests something that comes from a source, directly or through locals."""
     assigned: dict[str, list[str]] = {}
     for names, value in _ASSIGNMENT.findall(text):
@@ -65,7 +93,7 @@ def _tests_one(text: str, is_source: Callable[[str], bool]) -> bool:
     seen = set(pending)
     while pending:
         word = pending.pop()
-        if is_source(word):
+        if word in sources or _sounds_like_one(word):
             return True
         further = {
             other for value in assigned.get(word, ()) if len(value) < _LONGEST_COPY for other in WORD.findall(value)

@@ -10,7 +10,6 @@ from culint.analysis.conditions.terms import Group, Site, Term, joined, result_i
 from culint.analysis.findings import Finding, Fix, Label
 from culint.analysis.truth import possibly
 from culint.cuda.configs import DEVICE, FUTURE, Configs
-from culint.parse.summary import TOP_LEVEL
 
 
 def _varying(site: Site, term: Term, axis: Axis) -> list[Term]:
@@ -63,7 +62,7 @@ def _shadowed(site: Site) -> Iterator[Finding]:
     if root.axis is not Axis.GPU or not possibly(root.truth.true) & site.domain & ~FUTURE:
         return
     left = possibly(root.truth.true) & site.domain
-    for earlier in _earlier_in_chain(site):
+    for earlier in site.unit.project.shared(Sites).before(site):
         if earlier.root.axis is Axis.GPU:
             left &= ~earlier.root.truth.certain
             if not left:
@@ -74,17 +73,6 @@ def _shadowed(site: Site) -> Iterator[Finding]:
                     help="test for the narrower set of GPUs first",
                 )
                 return
-
-
-def _earlier_in_chain(site: Site) -> Iterator[Site]:
-    if site.kind == "directive":
-        index, sites = site.arm, site.unit.project.shared(Sites)
-        while (index := site.unit.summary.arms[index].previous) != TOP_LEVEL:
-            yield sites.of_arm(site.unit, index)
-    earlier = site.after
-    while earlier:
-        yield earlier
-        earlier = earlier.after
 
 
 def redundant_operands(site: Site) -> Iterator[Finding]:
