@@ -24,6 +24,7 @@ from culint.cuda.wording import describe_gpus, describe_targets, describe_toolki
 from culint.source.spans import Span
 
 _MOST_CHECKS_SHOWN = 3
+_SHORTEST_RANGE = 8  # a list as long as this would be cut short
 
 
 def worst_of_each_site(failures: Iterable[tuple[Launch, Configs]]) -> list[tuple[Launch, Configs]]:
@@ -69,6 +70,8 @@ def describe_admitted(gpus: Configs) -> str:
         return "every GPU" if known == list(GPUS) else f"{admitted[0].capability} and later"
     if admitted == list(GPUS[: len(admitted)]) and len(admitted) > 2:
         return f"{admitted[-1].capability} and older"
+    if admitted == known[: len(admitted)] and len(admitted) >= _SHORTEST_RANGE:
+        return f"{admitted[0].capability} to {admitted[-1].capability}"
     return describe_gpus(gpus)
 
 
