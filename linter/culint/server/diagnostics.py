@@ -9,6 +9,7 @@ from lsprotocol import types
 from pygls.uris import from_fs_path
 
 from culint.analysis.findings import Label
+from culint.buildfiles.read import is_build_file
 from culint.engine.paths import relative
 from culint.engine.report import Diagnostic, Report
 from culint.server.positions import Columns, Drift
@@ -81,7 +82,8 @@ def shown_in(path: str, report: Report, locator: Locator) -> Iterator[Shown]:
         here = next((label for label in found.labels if label.span.path == path), None)
         if here is found.finding.primary:
             yield from _shown(found, here.span, found.message, list(found.finding.related), locator)
-        elif here:
+        # A build file is checked without the sources, so what it causes in them would show only by chance.
+        elif here and (is_build_file(found.finding.primary.span.path) or not is_build_file(path)):
             from_elsewhere.setdefault((found.rule, here.span), []).append(found)
     for (_, span), (found, *alike) in from_elsewhere.items():
         primary = found.finding.primary.span

@@ -11,7 +11,7 @@ from culint.analysis.truth import freely
 from culint.analysis.unit import Unit
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, union, whole_rows
-from culint.cuda.wording import describe_targets, describe_toolkit_range
+from culint.cuda.wording import describe_toolkit_range
 
 _MOST_KERNELS = 6
 _MAY_LAUNCH = re.compile(rf"<<\s*<|(?i:launch)|[.>]\s*(?:{'|'.join(sorted(idioms.LAUNCHING_METHODS))})\s*\(")
@@ -73,7 +73,7 @@ def _describe(name: str, launches: list[Launch]) -> Iterator[str]:
         elif not built and (passes := union(_effects(each)[effect] & _passes_for(each) for each in launches)):
             yield f"it {effect} when built for {in_words(passes, DEVICE, build.min_cuda)}"
     if lacking := union(_without_binary(launches)):
-        yield f"there is no binary for {describe_targets(lacking)}"
+        yield f"there is no binary for {one_by_one(lacking, lacking)}"
 
 
 def _effects(launch: Launch) -> dict[str, Configs]:
