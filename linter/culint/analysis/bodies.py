@@ -1,6 +1,8 @@
 """A function's body as syntax, with the way back to the source."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 from culint.analysis.truth import Layered
 from culint.analysis.unit import Unit
@@ -15,6 +17,8 @@ from culint.source.spans import Span
 
 # Libraries define these away for compilers that predate C++11.
 _KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert"))
+Result = TypeVar("Result")
+
 _KNOWN_BY_NAME = _KEYWORDS | idioms.CHECKS | idioms.DEBUG_CHECKS | idioms.NEVER_RETURN
 
 
@@ -35,6 +39,7 @@ class Code:
         self.unit = unit
         self.where = where
         self._is_expression = is_expression
+        self._analyses: dict[Callable[[Code], Any], Any] = {}
         plain, self.asm_statements = as_plain_cxx(tokens)
         self.rendering = Rendering(plain, EXPRESSION_OFFSET if is_expression else BODY_OFFSET)
 
@@ -42,6 +47,12 @@ class Code:
     def tree(self) -> s.Node:
         text = self.rendering.text
         return (parse_expression(text) or s.Unparsed(0, 0, text)) if self._is_expression else parse_body(text)
+
+    def shared(self, analysis: Callable[["Code"], Result]) -> Result:
+        if analysis not in self._analyses:
+            self._analyses[analysis] = analysis(self)
+        result: Result = self._analyses[analysis]
+        return result
 
     def span(self, node: s.Node) -> Span:
         """Where a node stands in the file. What a macro wrote stands at the macro's name."""

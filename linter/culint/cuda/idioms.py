@@ -60,6 +60,7 @@ NEVER_A_CHECK = re.compile(
 PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
+PROPERTIES_WORDS = PROPERTIES_TYPES | PROPERTIES_GETTERS | PROPERTIES_FILLERS | {FUNCTION_ATTRIBUTES}
 ATTRIBUTES = {
     "cudaDevAttrComputeCapabilityMajor": "major",
     "cudaDevAttrComputeCapabilityMinor": "minor",

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from culint.analysis.bodies import is_known_by_name
 from culint.analysis.device.interpreter import DeviceInterpreter
 from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.calls import callee_name
@@ -15,6 +16,7 @@ from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.asm import AsmStatement
+from culint.parse.plain_cxx import ASM
 from culint.parse.ptx import instructions
 
 _TRAP = "trap"
@@ -42,6 +44,19 @@ class Behaviour(NamedTuple):
 class _WorkFinder(DeviceInterpreter):
     # The host may pair a flag with its own check, so a test of one is not free. A bound on an index is.
     argument = VERDICT_VALUE
+    counts_all_events = False
+    loops_repeated = 1
+
+    def is_wanted(self, words: frozenset[str]) -> bool:
+        options = self.definition.unit.options
+        if ASM in words:
+            return any(
+                name in statement.template for statement in self.code.asm_statements for name in idioms.PTX_THAT_TRAPS
+            )
+        return any(is_known_by_name(options, word) for word in words)
+
+    def can_skip(self, node: s.Node) -> bool:
+        return super().can_skip(node) and not self._needs_work()
 
     def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
         result = super().operation(node, left, right)
@@ -89,7 +104,7 @@ class _WorkFinder(DeviceInterpreter):
         """What unseen code does with a function is not known, and has counted as work."""
 
 
-def behaviour_of(world: World, kernel: Kernel) -> Behaviour:
+def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour:
     """A kernel that does the same on every target, even if that is nothing, is not guarded."""
     worked = present = 0
     traps: list[Event] = []
@@ -111,7 +126,7 @@ def behaviour_of(world: World, kernel: Kernel) -> Behaviour:
     if not decisions or not present & ~idle & ~trapping:
         return Behaviour(unknown=DEVICE if kernel.is_generic and chosen and present & ~trapping else 0)
     unsure = union(possibly(trap.reach) for trap in chosen) | (
-        possibly(worked) & ~freely(worked) if kernel.is_generic else 0
+        possibly(worked) & ~freely(worked) if may_be_hollow and kernel.is_generic else 0
     )
     absent = DEVICE & ~present if varies_by_target(present, DEVICE) else 0
     unknown = unsure & present & ~idle & ~trapping

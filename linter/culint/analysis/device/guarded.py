@@ -35,6 +35,8 @@ class GuardedCode:
         self.names: set[str] = set()
         seeds = [each for each in dict.fromkeys(project.each(units, self._in_file)) if each.space is not Space.HOST]
         self._trapping.update(filter(self._traps, seeds))
+        # Those that may be left with nothing to do, as opposed to a trap.
+        self.hollow = set(seeds)
         self.functions, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
         self.names |= names
 
@@ -122,6 +124,8 @@ class GuardedCode:
     def _may_inherit(self, callee: Definition, user: Definition) -> bool:
         if callee.is_kernel or (user.space is Space.HOST and "constexpr" not in user.specifiers):
             return False
+        if callee in self.hollow and (_is_short(user) or "constexpr" in callee.specifiers):
+            self.hollow.add(user)
         if callee in self._trapping:
             self._trapping.add(user)
             return True

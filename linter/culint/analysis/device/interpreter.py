@@ -4,16 +4,29 @@ from collections.abc import Hashable
 
 from culint.analysis.declarations import Declared
 from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
+from culint.analysis.flow.things import is_code
+from culint.analysis.flow.world import Outcome
 from culint.analysis.functions import Definition
-from culint.analysis.truth import Layered, surely
+from culint.analysis.truth import Layered, freely, possibly, surely
 from culint.analysis.unit import Unit
-from culint.analysis.values import ANY, ANY_VALUE, OPAQUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value, constant
+from culint.analysis.values import (
+    ANY,
+    ANY_VALUE,
+    OPAQUE,
+    OPAQUE_VALUE,
+    VERDICT,
+    VERDICT_VALUE,
+    Value,
+    constant,
+)
 from culint.cuda.configs import DEVICE
+from culint.cuda.predefined import ARCH_MACROS
 from culint.parse import syntax as s
 from culint.parse.asm import AsmStatement
 from culint.parse.plain_cxx import ASM
 
 _DEVICE_PASSES = surely(DEVICE)
+_COMPILE_TIME_WORDS = frozenset(("constexpr", "using", "typedef", "bool"))
 _THREAD_POSITIONS = frozenset(("threadIdx", "blockIdx", "blockDim", "gridDim"))
 
 
@@ -22,9 +35,39 @@ class DeviceInterpreter(Calls):
 
     universe = DEVICE
     argument: Value = ANY_VALUE
+    counts_all_events = True
+    skipped_value = VERDICT_VALUE
+    loops_repeated = 0
 
     def assembly(self, statement: AsmStatement, node: s.Call) -> None:
         raise NotImplementedError
+
+    def is_source(self, words: frozenset[str]) -> bool:
+        return not (self.world.followed.isdisjoint(words) and ARCH_MACROS.isdisjoint(words))
+
+    def is_wanted(self, words: frozenset[str]) -> bool:
+        return ASM in words
+
+    def is_worth_feeding(self, words: frozenset[str]) -> bool:
+        """Other statements compute run-time values, which select no code."""
+        return not _COMPILE_TIME_WORDS.isdisjoint(words)
+
+    @classmethod
+    def may_generalise(cls, bound: dict[str, Value]) -> bool:
+        return all(len(value) == 1 and not any(map(is_code, value)) for value in bound.values())
+
+    @classmethod
+    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
+        """Nothing that it does hangs on a parameter."""
+        if "constexpr" in definition.specifiers or (len(definition.text) < 400 and "void" not in definition.specifiers):
+            return False  # its result is what matters
+        notable = [
+            outcome.worked,
+            *(event.reach for event in outcome.events if event.by_configuration is not False or cls.counts_all_events),
+        ]
+        return not any(event.is_gated for event in outcome.events if cls.counts_all_events) and all(
+            possibly(where) == freely(where) for where in notable
+        )
 
     def passes(self) -> Layered:
         return _DEVICE_PASSES

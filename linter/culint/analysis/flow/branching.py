@@ -77,6 +77,9 @@ class Branching(Evaluator):
     def arm_truth(self, index: int) -> Truth:
         raise NotImplementedError
 
+    def test(self, value: Value) -> Truth:
+        return truth_of(value)
+
     def varies(self, value: Value) -> bool:
         """Whether a value differs between the configurations that get here."""
         if len(value) < 2:
@@ -131,7 +134,7 @@ class Branching(Evaluator):
             comparisons = [(node.left, left, node.operator, right), (node.right, right, MIRRORED[node.operator], left)]
         else:
             value = self.value(node)
-            truth, comparisons = truth_of(value), [(node, value, "!=", constant(0))]
+            truth, comparisons = self.test(value), [(node, value, "!=", constant(0))]
         self.observe(node, truth)
         true, false = self.state.within(truth.true), self.state.within(truth.false)
         for subject, value, symbol, bound in comparisons:

@@ -54,6 +54,7 @@ class Calls(Interpreter):
         else:
             target = self._callable(callee)
         if isinstance(target, bool):
+            self.missed.add(name)
             return self.unfollowed_call(node, values, target, is_statement)
         return self.call_value(target, node, values, is_statement)
 
@@ -105,7 +106,7 @@ class Calls(Interpreter):
     def passes_followed_type(self, node: s.Name) -> bool:
         if not node.arguments or not self.world.followed:
             return False
-        return any(each.definition for each in Type(node.name, self.template_arguments(node)).nested())
+        return Type(node.name, self.template_arguments(node)).carries_code
 
     def _method(self, callee: s.Member, values: list[Value], is_statement: bool) -> Value | bool:
         name = callee.member.name

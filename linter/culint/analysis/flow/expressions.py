@@ -50,6 +50,11 @@ class Expressions(Statements):
     def wrote(self, target: s.Node, value: Value) -> None:
         """Called for each write that may outlive the function."""
 
+    def skip(self, node: s.Node) -> None:
+        if isinstance(node, s.Declare) and self.state.path:
+            self.types[node.names[0]] = node
+            self.state.variables[node.names[0]] = self.skipped_value
+
     def discard(self, node: s.Node) -> None:
         if isinstance(node, s.Call):
             self.call(node, is_statement=True)
@@ -101,8 +106,12 @@ class Expressions(Statements):
             self.declare(node)
             return self.state.variables.get(node.names[0], OPAQUE_VALUE)
         else:
-            self.execute(node)
+            self.execute_whole(node)
         return ANY_VALUE
+
+    def execute_whole(self, node: s.Node) -> None:
+        """Run statements that stand inside an expression."""
+        self.execute(node)
 
     def unknown_expression(self) -> Value:
         """`sizeof` and its like."""
@@ -207,6 +216,8 @@ class Expressions(Statements):
                 spelled = declared.type
             elif declared.value is not None and declared.value.start > declared.start:
                 return self.type_of(declared.value)
+        elif isinstance(node, s.Index):
+            return self.type_of(node.owner)
         elif isinstance(node, s.Unary | s.Binary):
             return (
                 self.type_of(node.operand if isinstance(node, s.Unary) else node.left)

@@ -5,10 +5,12 @@ from typing import Self
 
 from culint.analysis.bodies import Code
 from culint.analysis.flow.branching import Decision, doubted, place_of
+from culint.analysis.flow.contexts import code_passed, without_constants
 from culint.analysis.flow.names import Names
 from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters, viable
+from culint.analysis.flow.slicing import slice_of
 from culint.analysis.flow.state import State, joined
-from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen
+from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen, is_code
 from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
 from culint.analysis.truth import POSSIBLE_LAYER, Layered, Truth, possibly, surely
@@ -18,6 +20,7 @@ from culint.parse import syntax as s
 from culint.source.spans import Span
 
 _MOST_DECISIONS = 200
+_CHEAP_BYTES = 1500
 
 
 class Interpreter(Names):
@@ -32,8 +35,9 @@ class Interpreter(Names):
         self.decisions = []
         self.returned, self.breaks, self.continues = [], [], []
         self.events: dict[Hashable, Event] = {}
-        self.callees: set[Definition] = set()
+        self.missed: set[str] = set()
         self.worked: Layered = 0
+        self.kept: set[int] | None = None  # the statements to run; all, in a lambda
 
     def passes(self) -> Layered:
         """The passes whose code is run."""
@@ -80,7 +84,19 @@ class Interpreter(Names):
         cls, world: World, definition: Definition, bound: dict[str, Value], owner: Type | None = None
     ) -> Outcome | None:
         """What a function does with these parameters. None if it cannot be followed."""
+        if bound and cls.may_generalise(bound):
+            general = cls.outcome(world, definition, {})
+            if general and cls.holds_for_all_arguments(definition, general):
+                return general
         key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
+        is_cheap = len(definition.text) < _CHEAP_BYTES and definition.name not in world.followed
+        if (
+            key not in world.outcomes
+            and not is_cheap
+            and not world.contexts[cls, definition, code_passed(bound)].admit(bound)
+        ):
+            bound, owner = without_constants(bound), None
+            key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         if key not in world.outcomes and world.may_call(definition.unit):
             world.outcomes[key] = None
             world.depth += 1
@@ -89,6 +105,15 @@ class Interpreter(Names):
             finally:
                 world.depth -= 1
         return world.outcomes.get(key)
+
+    @classmethod
+    def may_generalise(cls, bound: dict[str, Value]) -> bool:
+        """Whether to try the outcome for unknown arguments first, which spares a run for each instantiation."""
+        return False
+
+    @classmethod
+    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
+        return False
 
     def run(self, bound: dict[str, Value]) -> Outcome | None:
         definition = self.definition
@@ -104,10 +129,43 @@ class Interpreter(Names):
             self.code, self.state = code, entry.within(self.placed(code.where, definition.unit))
             if len(variants) > 1:
                 self._note_variant(code)
+            self.kept = None
             self.enter()
+            self.kept = self._slice(code)
             self.execute(code.tree)
             ends.append(self.state)
         return self._finished(joined(*ends))
+
+    def is_source(self, words: frozenset[str]) -> bool:
+        return True
+
+    def is_wanted(self, words: frozenset[str]) -> bool:
+        return False
+
+    def is_worth_feeding(self, words: frozenset[str]) -> bool:
+        return True
+
+    def _slice(self, code: Code) -> set[int]:
+        carriers = frozenset(name for name, value in self.state.variables.items() if self.is_carrier(value))
+        key = (type(self), code, carriers)
+        if key not in self.world.slices:
+            self.world.slices[key] = slice_of(code, self, carriers, self.output_names())
+        return self.world.slices[key]
+
+    def is_carrier(self, value: Value) -> bool:
+        """Whether a parameter brings in something to follow."""
+        return len(value) > 1 or any(map(is_code, value))
+
+    def output_names(self) -> set[str]:
+        return set()
+
+    def can_skip(self, node: s.Node) -> bool:
+        return self.kept is not None and id(node) not in self.kept
+
+    def execute_whole(self, node: s.Node) -> None:
+        kept, self.kept = self.kept, None
+        self.execute(node)
+        self.kept = kept
 
     def enter(self) -> None:
         """Called before the body is run."""
@@ -145,7 +203,7 @@ class Interpreter(Names):
         decisions = list(dict.fromkeys(self.decisions))[-_MOST_DECISIONS:]
         wary = self.aborted & returns if varies_by_target(self.aborted, possibly(returns)) else 0
         return Outcome(
-            result, returns, self.aborted, wary, self.worked, outputs, [*self.events.values()], decisions, self.callees
+            result, returns, self.aborted, wary, self.worked, outputs, [*self.events.values()], decisions, self.missed
         )
 
     def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
@@ -190,6 +248,7 @@ class Interpreter(Names):
         bound = bindings(definition, function, arguments)
         outcome = self.outcome(self.world, definition, bound, function.owner if definition.class_name else None)
         if outcome is None:
+            self.missed.add(definition.name)
             return self.not_followed(node)
         self.absorb(outcome, node, definition)
         for parameter, argument in zip(
@@ -209,14 +268,18 @@ class Interpreter(Names):
         """Go on after a call."""
         state = self.state
         for event in outcome.events:
-            self._add(event.seen_from(state, self.decisions, (self.code.span(node), definition)))
-        self.callees |= {definition, *outcome.callees}
+            self._add(
+                event.seen_from(state, self.through_call(event), self.decisions, (self.code.span(node), definition))
+            )
         self.decisions += outcome.decisions
         self.worked |= outcome.worked & state.path
         self.exited |= outcome.stopped & state.path
         self.aborted |= outcome.stopped & state.path
         state.path &= outcome.returns
         state.wary |= outcome.wary
+
+    def through_call(self, event: Event) -> Layered:
+        return doubted(self.state.path, self.state.wary if event.is_gated else 0)
 
     def call_closure(self, closure: Closure, node: s.Node, arguments: Sequence[Value] | None) -> Value:
         if not self.world.may_call(self.definition.unit):
@@ -248,7 +311,7 @@ class Interpreter(Names):
         names = [parameter.names[0] for parameter in closure.node.parameters]
         for parameter in closure.node.parameters:
             self._bind(parameter, dict(zip(names, arguments or (), strict=False)), is_of_template=False)
-        self.execute(closure.node.body)
+        self.execute_whole(closure.node.body)
         returned = [*self.returned, (ANY_VALUE, self.state)]
         result = _one_of([(value, state.path) for value, state in returned if state.path])
         self.exited = self.aborted

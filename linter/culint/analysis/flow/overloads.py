@@ -34,7 +34,8 @@ def viable(function: FunctionRef, arguments: Arguments) -> list[Definition]:
         overloads = [each for each in templates if _is_instance(each, function.arguments) is not False]
         exact = [each for each in overloads if _is_instance(each, function.arguments)]
         overloads = exact or overloads
-    return [each for each in overloads if _accepts_types(each, arguments.types)] or overloads
+    matching = [each for each in overloads if _accepts_types(each, arguments.types, exactly=True)]
+    return matching or [each for each in overloads if _accepts_types(each, arguments.types, exactly=False)] or overloads
 
 
 def _takes(parameters: s.Parameters, count: int) -> bool:
@@ -68,11 +69,11 @@ def _spelled_arguments(text: str) -> tuple[s.Node, ...]:
     return (call.callee.arguments or ()) if isinstance(call, s.Call) and isinstance(call.callee, s.Name) else ()
 
 
-def _accepts_types(definition: Definition, types: Sequence[Type | None]) -> bool:
+def _accepts_types(definition: Definition, types: Sequence[Type | None], exactly: bool) -> bool:
     for parameter, given in zip(definition.parameters, types, strict=False):
         wanted = canonical_type(parameter.type.name) if isinstance(parameter.type, s.Name) else None
         is_comparable = given and wanted and canonical_type(given.name) and not {wanted, given.name} & _CONVERTIBLE
-        if parameter.is_pointer and is_comparable and given and wanted != given.name:
+        if (exactly or parameter.is_pointer) and is_comparable and given and wanted != given.name:
             return False
     return True
 

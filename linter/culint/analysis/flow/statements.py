@@ -7,9 +7,9 @@ from culint.analysis.flow.state import State, joined
 from culint.analysis.truth import Layered, possibly, surely
 from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, truth_of
 from culint.parse import syntax as s
+from culint.parse.lexical import WORD
 
 _MAY_LEAVE = re.compile(r"\b(?:return|throw|if|goto)\b|CHECK|ASSERT")
-_MOST_LOOPS_REPEATED = 2
 
 
 class _Switch:
@@ -23,12 +23,21 @@ class _Switch:
 
 class Statements(Branching):
     returned: list[tuple[Value, State]]
+    missed: set[str]
     breaks: list[State]
     continues: list[State]
     switch: _Switch | None = None
     loop_depth = 0
+    skipped_value = ANY_VALUE
+    loops_repeated = 2  # how many levels of loops get a second pass, to carry values round
 
     def declare(self, node: s.Declare) -> None:
+        raise NotImplementedError
+
+    def can_skip(self, node: s.Node) -> bool:
+        return False
+
+    def skip(self, node: s.Node) -> None:
         raise NotImplementedError
 
     def discard(self, node: s.Node) -> None:
@@ -36,6 +45,7 @@ class Statements(Branching):
         self.value(node)
 
     def unparsed(self, node: s.Unparsed) -> None:
+        self.missed.update(WORD.findall(node.text))
         if _MAY_LEAVE.search(node.text):
             self.doubt(self.universe)
 
@@ -45,6 +55,9 @@ class Statements(Branching):
 
     def execute(self, node: s.Node | None) -> None:
         if node is None or not (self.state.path or self.switch):
+            return
+        if self.can_skip(node):
+            self.skip(node)
             return
         if isinstance(node, s.Block):
             self._block(node)
@@ -179,7 +192,7 @@ class Statements(Branching):
         self.loop_depth += repeats
         entry, skipped = self.state, State(0, {})
         self._forget_counters(node.step)
-        for _ in range(1 + (repeats and self.loop_depth <= _MOST_LOOPS_REPEATED)):
+        for _ in range(1 + (repeats and self.loop_depth <= self.loops_repeated)):
             before = dict(self.state.variables)
             if node.condition is not None and not node.runs_once_first:
                 self.state, never = self.split(node.condition)
@@ -188,7 +201,11 @@ class Statements(Branching):
             self.execute(node.body)
             self.state = joined(self.state, *self.continues)
             self._forget_counters(node.step)
-            if all(self.state.variables.get(name, value) == value for name, value in before.items()):
+            if all(
+                self.state.variables.get(name, value) == value
+                for name, value in before.items()
+                if value is not self.skipped_value
+            ):
                 break
         self.jumped = 0
         self.rejoin(entry, [self.state, skipped, *self.breaks])

@@ -35,6 +35,11 @@ class Type(Struct, frozen=True, cache_hash=True):
     arguments: tuple[Frozen, ...] = ()
     definition: tuple[Unit, Record] | None = None
 
+    @property
+    def carries_code(self) -> bool:
+        """Whether it is built around a class that is being followed."""
+        return any(each.definition for each in self.nested())
+
     def nested(self) -> Iterator["Type"]:
         """Itself and the types among its arguments, at any depth."""
         yield self
@@ -55,6 +60,11 @@ class Closure(Struct, NonNull, eq=False):
     code: Code
     creator: "Interpreter"
     variables: dict[str, Value]
+
+
+def is_code(key: Hashable) -> bool:
+    """Whether it is something to call, or leads to a class that is being followed."""
+    return isinstance(key, NonNull) or (isinstance(key, Type) and key.carries_code)
 
 
 class Pack(Struct, frozen=True):

@@ -1,12 +1,15 @@
 """What all the interpreters of one analysis share."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
+from culint.analysis.bodies import Code
 from culint.analysis.declarations import declarations_of
-from culint.analysis.flow.branching import Decision, doubted
+from culint.analysis.flow.branching import Decision
+from culint.analysis.flow.contexts import Contexts
 from culint.analysis.flow.state import State
 from culint.analysis.functions import Definition, functions_of
 from culint.analysis.truth import Layered
@@ -34,10 +37,12 @@ class Event(Struct, gc=False):
     decisions: tuple[Decision, ...]  # those met on the way
     calls: tuple[tuple[Span, Definition], ...] = ()  # from the outside in: each call, and what it calls
 
-    def seen_from(self, caller: State, decisions: list[Decision], call: tuple[Span, Definition]) -> "Event":
+    def seen_from(
+        self, caller: State, path: Layered, decisions: list[Decision], call: tuple[Span, Definition]
+    ) -> "Event":
         return structs.replace(
             self,
-            reach=doubted(self.reach & caller.path, caller.wary if self.is_gated else 0),
+            reach=self.reach & path,
             is_gated=self.is_gated or caller.is_gated,
             by_configuration=caller.by_configuration if self.by_configuration is None else self.by_configuration,
             decisions=(*decisions, *self.decisions),
@@ -56,7 +61,7 @@ class Outcome(Struct, gc=False):
     outputs: dict[str, Value]  # the last values of parameters that are pointers or references
     events: list[Event]
     decisions: list[Decision]
-    callees: set[Definition]
+    missed: set[str]  # followed names whose calls could not be resolved
 
 
 class World:
@@ -67,6 +72,8 @@ class World:
         # The functions, classes and aliases that lead to what the analysis looks for.
         self.followed = followed
         self.outcomes: dict[Hashable, Outcome | None] = {}
+        self.slices: dict[tuple[type, Code, frozenset[str]], set[int]] = {}
+        self.contexts: dict[Hashable, Contexts] = defaultdict(Contexts)
         self.depth = 0
         self.calls_left = MAX_CALLS
 

@@ -8,18 +8,29 @@ from culint.analysis.flow.branching import Decision, place_of
 from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
 from culint.analysis.flow.state import State
 from culint.analysis.flow.things import Frozen, FunctionRef, frozen, only_key
-from culint.analysis.flow.world import World
+from culint.analysis.flow.world import Event, World
 from culint.analysis.functions import Definition
 from culint.analysis.host.capability import ASSUMPTION, PARTS, PROPERTIES, PROPERTIES_VALUE, stated_truth, stated_value
 from culint.analysis.host.readers import readers_of
 from culint.analysis.includes import nearness
 from culint.analysis.project import Project
-from culint.analysis.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, Truth, by_default, possibly, surely
+from culint.analysis.truth import (
+    ALWAYS,
+    DEFAULT_LAYER,
+    FREE_LAYER,
+    POSSIBLE_LAYER,
+    Layered,
+    Truth,
+    by_default,
+    possibly,
+    surely,
+)
 from culint.analysis.unit import Unit
 from culint.analysis.values import (
     ANY_VALUE,
     OPAQUE,
     OPAQUE_VALUE,
+    VERDICT,
     VERDICT_VALUE,
     Value,
     collected,
@@ -32,6 +43,7 @@ from culint.parse import syntax as s
 from culint.parse.lexical import WORD
 
 _PROPERTY_HOLDERS = ("prop", "dev", "gpu", "info", "cap", "cc")
+_FAR_CALLS = 2
 _FINE_GRAINED = 6  # a value with this many alternatives is a capability, not a choice made by one
 _GPU_COLUMNS = surely(EVERY_GPU)
 
@@ -56,6 +68,16 @@ class HostInterpreter(Calls):
         """A switch may turn code on, but is not trusted to take a check away."""
         truth = super().arm_truth(index)
         return Truth(truth.true, truth.false & ~FREE_LAYER | surely(by_default(truth.false)))
+
+    def test(self, value: Value) -> Truth:
+        """On the host, the default layer is lenient: in it an unseen predicate with a harmless name is data."""
+        return Truth(*(side | value.get(VERDICT, 0) & DEFAULT_LAYER for side in truth_of(value)))
+
+    def through_call(self, event: Event) -> Layered:
+        """An unseen predicate protects a launch only from close by, and only if nothing closer has tested the GPU."""
+        path = super().through_call(event)
+        is_far = len(event.calls) >= _FAR_CALLS or varies_by_target(possibly(event.reach), EVERY_GPU)
+        return path | surely(by_default(path)) if is_far else path
 
     def enter(self) -> None:
         self._assume()

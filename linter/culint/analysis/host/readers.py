@@ -31,6 +31,7 @@ class Readers:
         stated = {
             name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers
         }
+        self._direct = idioms.CAPABILITY_WORDS | idioms.PROPERTIES_WORDS | stated
         wave = [each for word in sorted(idioms.CAPABILITY_WORDS | stated) for each in self._using(word)]
         mentions = mentions_of(project)
         for _ in range(_HELPER_DEPTH):
@@ -58,6 +59,12 @@ class Readers:
                 mentions = (m for name in in_macros for m in mentions_of(self._project).of_word(name, unit).mentions)
                 found += (mention.user for mention in mentions if mention.user)
         return found
+
+    def are_in(self, words: frozenset[str]) -> bool:
+        """Whether code with these words may learn something about the GPU."""
+        if not (self.names.isdisjoint(words) and self._direct.isdisjoint(words)):
+            return True
+        return any(map(idioms.sounds_like_capability, words))
 
     def may_read(self, definition: Definition) -> bool:
         return definition in self.definitions or any(

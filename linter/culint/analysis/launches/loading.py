@@ -16,6 +16,7 @@ class Loading:
         self.image_of: dict[Target, Image] = {}
         # For each GPU, the passes whose code it may run.
         self._passes: dict[Target, list[tuple[Target, Configs]]] = {}
+        self._on_gpus: dict[Configs, Configs] = {}
         for gpu in GPUS:
             self._passes[gpu] = self._loaded(gpu, build) if self.is_known else _every_variant(gpu, build)
         self.gpus: Configs = self.on_gpus(DEVICE)
@@ -37,6 +38,11 @@ class Loading:
 
     def on_gpus(self, passes: Configs) -> Configs:
         """The (toolkit, GPU) pairs that can only run code from these passes."""
+        if passes not in self._on_gpus:
+            self._on_gpus[passes] = self._running_only(passes)
+        return self._on_gpus[passes]
+
+    def _running_only(self, passes: Configs) -> Configs:
         inside = outside = 0
         for gpu, loaded in self._passes.items():
             for target, where in loaded:

@@ -38,6 +38,7 @@ class Routes:
         self._mentions = mentions_of(project)
         self._kernels = kernels
         self._tracer = tracer
+        self._routes: dict[Definition, list[Route]] = {}
         reached, followed = self._mentions.climb(kernels, lambda _, user: Space.HOST in user.space, MAX_CALLER_DEPTH)
         self._reached = set(reached)
         self.world = World(project, followed)
@@ -67,6 +68,11 @@ class Routes:
         return [user for user in self._mentions.users(definition) if user in self._reached and Space.HOST in user.space]
 
     def _from(self, definition: Definition) -> list[Route]:
+        if definition not in self._routes:
+            self._routes[definition] = self._trace(definition)
+        return self._routes[definition]
+
+    def _trace(self, definition: Definition) -> list[Route]:
         outcomes = self._project.attempt(definition.unit, lambda: [self._tracer.outcome(self.world, definition, {})])
         events = (event for outcome in outcomes if outcome for event in outcome.events)
         return [Route(event.what, event, definition) for event in events if isinstance(event.what, Kernel)]
@@ -77,9 +83,10 @@ class Routes:
         return outcome is not None and (any(callables_in([outcome.result])) or not outcome.events)
 
     def _calls(self, caller: Definition, callee: Definition) -> bool:
+        """Whether the caller's use of it is understood, even if no configuration gets there."""
         self._from(caller)
         outcome = self.world.outcomes.get((self._tracer, caller, None))
-        return outcome is not None and (callee in outcome.callees or self._passes_on(caller))
+        return outcome is not None and callee.name not in outcome.missed
 
 
 def _undecided(route: Route) -> Route:

@@ -1,12 +1,12 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from culint.analysis.device.behaviour import Behaviour, behaviour_of
 from culint.analysis.device.guarded import GuardedCode
 from culint.analysis.flow.branching import Decision
+from culint.analysis.flow.things import FunctionRef, is_code
 from culint.analysis.flow.world import World
 from culint.analysis.functions import Definition, functions_of
 from culint.analysis.kernels import Kernel
@@ -70,6 +70,7 @@ class Survey:
         self._project = project
         guarded = GuardedCode(project, files_in_scope(project))
         self._world = World(project, guarded.names)
+        self._hollow = guarded.hollow
         self._behaviours: dict[Kernel, Behaviour] = {}
         entries = [each for each in guarded.functions if each.is_kernel or each.is_functor_entry]
         self.kernels = [each for each in entries if any(self.behaviour(k).is_guarded for k in self._generic(each))]
@@ -81,7 +82,9 @@ class Survey:
 
     def behaviour(self, kernel: Kernel) -> Behaviour:
         if kernel not in self._behaviours:
-            found = self._project.attempt(kernel.definition.unit, lambda: [behaviour_of(self._world, kernel)])
+            found = self._project.attempt(
+                kernel.definition.unit, lambda: [behaviour_of(self._world, kernel, kernel.definition in self._hollow)]
+            )
             self._behaviours[kernel] = found[0] if found else Behaviour(unknown=DEVICE)
         return self._behaviours[kernel]
 
@@ -89,23 +92,25 @@ class Survey:
     def _routes(self) -> Routes:
         return Routes(self._project, self.kernels)
 
-    def _launches(self, route: Route) -> Iterator[Launch]:
-        behaviour = self.behaviour(route.kernel)
-        return (
-            Launch(route, behaviour, loading_of(build))
-            for build in self._project.targets.of(route.unit)
-            if build.is_cuda
-        )
-
     def _launch(self, route: Route) -> Launch:
-        return Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build))
+        """An instantiation is looked into only if the kernel in general may fail on a GPU that gets to it."""
+        loading, general = loading_of(route.unit.build), self._general(route)
+        is_clear = not self._may_fail(route, general)
+        return Launch(route, general if is_clear else self.behaviour(route.kernel), loading)
+
+    def _general(self, route: Route) -> Behaviour:
+        kernel = route.kernel
+        if any(is_code(key) for argument in kernel.function.arguments for key, _ in argument):
+            return self.behaviour(kernel)
+        return self.behaviour(Kernel(FunctionRef(kernel.function.overloads)))
+
+    def _may_fail(self, route: Route, behaviour: Behaviour) -> bool:
+        loadings = map(loading_of, self._project.targets.of(route.unit))
+        return any(possibly(route.event.reach) & each.on_gpus(behaviour.fails | behaviour.unknown) for each in loadings)
 
     def _is_harmless(self, route: Route) -> bool:
         """Whether no caller could make it fail."""
-        return not any(
-            each.admitted & each.loading.on_gpus(each.behaviour.fails | each.behaviour.unknown)
-            for each in self._launches(route)
-        )
+        return not (self._may_fail(route, self._general(route)) and self._may_fail(route, self.behaviour(route.kernel)))
 
     @cached_property
     def launches(self) -> list[Launch]:
@@ -119,7 +124,8 @@ class Survey:
     @cached_property
     def launches_from_the_top(self) -> list[Launch]:
         """As `launches`, but a harmless one is followed too, to learn of every GPU that is kept from it."""
-        return [self._launch(route) for route in self._routes.follow(lambda _: False)]
+        routes = self._routes.follow(lambda _: False)
+        return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
 
     def launches_of(self, kernels: list[Definition]) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels, guarded or not."""

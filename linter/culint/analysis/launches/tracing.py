@@ -9,6 +9,7 @@ from culint.analysis.flow.things import Closure, FunctionRef, Type, only_key
 from culint.analysis.flow.world import Event
 from culint.analysis.functions import Definition
 from culint.analysis.host.interpreter import HostInterpreter
+from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.mentions import ENTRY_METHODS
 from culint.analysis.truth import possibly
@@ -18,6 +19,8 @@ from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.plain_cxx import LAUNCH
+
+_HELPER_BYTES = 2000
 
 
 def is_launchable(key: Hashable) -> bool:
@@ -36,6 +39,29 @@ def compiling_unit(event: Event, outermost: Definition) -> Unit:
 
 class LaunchTracer(HostInterpreter):
     """Notes a `Kernel` for each launch of a kernel that is being followed."""
+
+    def is_source(self, words: frozenset[str]) -> bool:
+        return not self.world.followed.isdisjoint(words) or self.may_read_capability(words)
+
+    def may_read_capability(self, words: frozenset[str]) -> bool:
+        return readers_of(self.world.project).are_in(words)
+
+    def is_wanted(self, words: frozenset[str]) -> bool:
+        """A way out, or what may be an unseen check that takes no arguments."""
+        options = self.definition.unit.options
+        if "throw" in words or "goto" in words or LAUNCH in words:
+            return True
+        is_unconditional = "false" in words or len(words) == 1
+        return any(
+            word in idioms.NEVER_RETURN
+            or word in options.trap_macros
+            or (is_unconditional and idioms.SOUNDS_LIKE_CHECK.search(word))
+            for word in words
+        )
+
+    def output_names(self) -> set[str]:
+        outputs = {each.names[0] for each in self.definition.parameters if each.is_reference or each.is_pointer}
+        return outputs if len(self.definition.text) < _HELPER_BYTES else set()
 
     def route_of(self, event: Event) -> Hashable:
         return compiling_unit(event, self.definition)
@@ -74,7 +100,7 @@ class LaunchTracer(HostInterpreter):
     def nonlocal_name(self, node: s.Name) -> Value:
         value = super().nonlocal_name(node)
         key = only_key(value)
-        if not isinstance(key, Type) or key.definition or not any(each.definition for each in key.nested()):
+        if not isinstance(key, Type) or key.definition or not key.carries_code:
             return value
         if node.name in idioms.SHELL_KERNELS:
             return self._functor_in(key) or value
@@ -108,7 +134,6 @@ class LaunchTracer(HostInterpreter):
                 self.state.path = doubted(self.state.path, entry.wary if is_generic else self.universe)
             for family in families:
                 kernel = Kernel(FunctionRef(family, key.arguments, key.owner), tuple(given.types))
-                self.callees.update(family)
                 self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
         self.state = entry
         if self.decisions and varies_by_target(here := possibly(entry.path), self.universe):

@@ -18,6 +18,8 @@ from culint.parse.asm import AsmStatement
 class PtxFinder(DeviceInterpreter):
     """Notes a `Use` for each instruction that survives into the PTX."""
 
+    skipped_value = ANY_VALUE
+
     def assembly(self, statement: AsmStatement, node: s.Call) -> None:
         for use in limited_instructions(self.definition.unit, statement):
             self.note(use, self.code.span(node))
@@ -39,6 +41,9 @@ class InstantiationTracer(LaunchTracer):
         self.value(condition)
         entry = self.state
         self.alternatives(entry, (entry.within(entry.path), if_true), (entry.within(entry.path), if_false))
+
+    def may_read_capability(self, words: frozenset[str]) -> bool:
+        return False
 
     def doubt(self, configs: Configs) -> None:
         pass
