@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from culint.parse.outline import Outline, balanced_code
-from culint.parse.summary import TOP_LEVEL, Summary
+from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
 from culint.source.spans import Span
@@ -51,9 +51,14 @@ class Unit:
         return self.project.targets.combined(self)
 
     @cached_property
-    def outline(self) -> Outline:
+    def code(self) -> str:
+        """Its text with comments, literals and directives blanked, and with braces that balance."""
         presence = self.project.presence
-        return Outline(balanced_code(self.source.text, self.summary.arms, lambda arm: not presence.of_arm(self, arm)))
+        return balanced_code(self.source.text, self.summary.arms, lambda arm: not presence.of_arm(self, arm))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.code)
 
     def mentions(self, word: str) -> bool:
         return f" {word} " in self.summary.words
@@ -73,6 +78,10 @@ class Unit:
         while index != TOP_LEVEL and offset >= arms[index].body_end:
             index = arms[index].parent
         return index
+
+    def define_overlapping(self, start: int, end: int) -> Define | None:
+        defines = (each for each in self.summary.defines if each.start < end)
+        return next((each for each in defines if start < each.body_start + len(each.body or "")), None)
 
     def arms_around(self, index: int) -> list[int]:
         """An arm and those that enclose it, innermost first."""
