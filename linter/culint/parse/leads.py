@@ -20,8 +20,8 @@ _NEAR = 160
 
 # This reads the text backwards: a declaration is told from a subscript by what stands before the bracket.
 _ARRAY_NAME = re.compile(
-    r"\[(?<!\[\[)\s*+(?!otua\b|tsnoc\b)\w++"
-    r"(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]*+(?!\()"
+    r"\[(?<!\[\[)(?=(\s*+(?!otua\b|tsnoc\b)\w++"
+    r"(?:[ \t]++(?=[\w>]|\)[^()\n]*+\(epytlced)|[ \t]*+[*&,][ \t*&]*+(?=[\w>\]]))[^;{}()\n]{0,200}+)(?!\())"
 )
 _TYPE_AND_NAME = re.compile(r"\s*(?:/\*.*\*/\s*|\[\[.*\]\]\s*)?(?:>|[\w:]++(?:[\s*&]|<.*>))[^\"/+|?]*")
 _DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,={]|__attribute__|[A-Z_]{4})")
@@ -67,7 +67,7 @@ def array_bounds(text: str) -> list[int]:
         dimensions = _DIMENSIONS.match(text, at)
         if not dimensions or dimensions[0][1:-1].isdigit():
             continue
-        head = match[0][:0:-1]
+        head = match[1][::-1]
         if not _NOT_AUTOMATIC.isdisjoint(head.split()) or not _looks_like_declaration(head):
             continue
         if "//" not in head and not _is_constant(dimensions[0], text, constant):
