@@ -135,6 +135,12 @@ def test_any_spelling_of_a_launch_of_an_unguarded_kernel(described, launch):
     ]
 
 
+def test_a_launch_in_a_macro_is_that_of_its_uses(described):
+    text = "#define GO(x) \\\n  k<<<1, 1>>>(x)\n#define OUTER(x) GO(x)\n" + KERNEL
+    text += "void run(float* x, cudaDeviceProp& p) {\n  if (p.major >= 9) OUTER(x);\n}\n"
+    assert described(text, 2)[:2] == ["`k` is launched on 9.0 and later", "it works on sm_90"]
+
+
 def test_conditions_in_code(described):
     text = "#define FAST (__CUDA_ARCH__ >= 800)\n"
     text += "void f(cudaDeviceProp& p, int n) {\n  if (n > 4 && p.major >= 9) g();\n}\n"

@@ -57,9 +57,8 @@ def _statements(unit: Unit, start: int, end: int, live: Layered) -> Iterator[Asm
 
 
 def _token_lists(unit: Unit, start: int, end: int, live: Layered) -> list[list[Token]]:
-    for define in unit.summary.defines:
-        if define.body and define.start < end and start < define.body_start + len(define.body):
-            return [tokenize_directive(define.body, define.body_start)]
+    if define := unit.define_overlapping(start, end):
+        return [tokenize_directive(define.body or "", define.body_start)]
     code = unit.code
     first, last = start, end
     for keyword in filter(unit.mentions, KEYWORDS):
