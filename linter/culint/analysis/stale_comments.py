@@ -162,7 +162,8 @@ def _finding(source: SourceFile, offset: int, claim: "Claim", oldest: Version, o
     gone = toolkit_range(None, claim.needless_from) & ~toolkit_range(claim.needless_from, None)
     first = _first_toolkit(claim.needless_from)
     start, end = offset + claim.start, offset + claim.end
-    numbers = [match.span() for match in re.compile(_RELEASE).finditer(source.text, start, end)]
+    matches = list(re.compile(_RELEASE).finditer(source.text, start, end))
+    numbers = [match.span() for match in [match for match in matches if match[2]] or matches]
     if numbers and (line := source.line_of(numbers[0][0])) > source.line_of(start) + _REACH:
         start = source.line_starts[line - 1]
     later = [Span(source.path, *number) for number in numbers if source.line_of(number[0]) > source.line_of(start)]
