@@ -104,10 +104,11 @@ def test_a_reached_error_names_its_targets_and_its_cause():
 
 def test_many_unlisted_sources_that_refuse_the_targets_have_targets_of_their_own():
     files = {f"kernel_{number}.cu": f"{HOPPER_ONLY}int kernel_{number};\n" for number in range(12)}
+    files["newer.cu"] = '#if CUDART_VERSION < 13000\n#error "needs CUDA 13"\n#endif\n'
     files["table.cu"] = '#if __CUDA_ARCH__ <= 800\n#else\n#error "unknown target"\n#endif\n'
-    result = lint(files, "--select", "reachable-error", "--archs", "8.0;9.0")
+    result = lint(files, "--select", "reachable-error", "--archs", "8.0;9.0", "--min-cuda", "12.0")
     assert result.places == [("reachable-error", "table.cu", 3)]
-    assert "12 of 13 #error directives" in result.err
+    assert "13 of 14 #error directives" in result.err
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from culint.analysis.presence import predefined_value
 from culint.analysis.project import Project
 from culint.analysis.truth import Truth, possibly
 from culint.analysis.unit import Unit
-from culint.analysis.values import COMPARISONS, Value, binary, constant, truth_of
+from culint.analysis.values import COMPARISONS, VERDICT_VALUE, Value, binary, constant, truth_of
 from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.parse import syntax as s
@@ -97,6 +97,11 @@ class Observer(HostInterpreter):
     def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
         """Unlike a launch, a condition does not need the large callees: each is a start of its own."""
         return is_small(overloads)
+
+    def nonlocal_name(self, node: s.Name) -> Value:
+        """Looking a name up reads headers, which is worth it only for what may be a capability or a bound on one."""
+        is_of_interest = node.name.lower().startswith("cu") or idioms.sounds_like_capability(node.name)
+        return super().nonlocal_name(node) if is_of_interest else VERDICT_VALUE
 
     def wrote(self, target: s.Node, value: Value) -> None:
         name = (place_of(target) or "").rpartition(".")[2]

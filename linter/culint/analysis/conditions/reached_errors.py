@@ -46,7 +46,7 @@ def _states_its_own_targets(unit: Unit, error: ErrorDirective, live: Configs) ->
     """Whether it is a file's way of saying what it is built for. An `#else` that a newer target falls into is not."""
     project = unit.project
     refused = targets_in(live & by_default(project.targets.supported(unit)) & DEVICE)
-    if live & HOST or not refused or _is_listed(unit):
+    if live & HOST == HOST or not refused or _is_listed(unit):
         return False
     accepted = targets_in(DEVICE & ~live)
     is_gap = unit.summary.arms[error.arm].keyword == "else" and len(accepted) > 1 and accepted[0] < refused[-1]

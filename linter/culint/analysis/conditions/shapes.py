@@ -6,6 +6,7 @@ This reads tokens rather than a parse: fixes need the brackets, and the other op
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 from culint.analysis.values import COMPARISONS
@@ -16,6 +17,7 @@ AND, OR, NOT, LEAF = "&&", "||", "!", ""
 
 Range: TypeAlias = tuple[int, int]
 
+_REACH_IN_BYTES = 2000
 _SPELLINGS = {"and": AND, "or": OR, "not": NOT, "not_eq": "!="}
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 _LOOSER_THAN_LOGIC = frozenset(("?", ":", ",", ";", "=", "|=", "&=", "^=", "+=", "-=", "*=", "return", "else", "case"))
@@ -88,9 +90,13 @@ def _range(tokens: list[Token]) -> Range:
 
 
 def _unbracketed(tokens: list[Token]) -> list[Token]:
-    while len(tokens) > 2 and tokens[0][0] == "(" and tokens[-1][0] == ")" and closing(tokens, 0) == len(tokens) - 1:
-        tokens = tokens[1:-1]
-    return tokens
+    pairs = 0
+    while len(tokens) > 2 * pairs + 2 and tokens[pairs][0] == "(" and tokens[-1 - pairs][0] == ")":
+        pairs += 1
+    # In `(a) && (b)` the first bracket closes before the last one does.
+    depths = accumulate((text == "(") - (text == ")") for text, _, _ in tokens[pairs : len(tokens) - pairs])
+    pairs = max(0, pairs + min(0, *depths)) if pairs else 0
+    return tokens[pairs : len(tokens) - pairs]
 
 
 def _outside_brackets(tokens: list[Token]) -> Iterator[int]:
@@ -103,10 +109,11 @@ def _outside_brackets(tokens: list[Token]) -> Iterator[int]:
 
 def expression_around(code: str, offset: int) -> Range:
     """The widest condition, in code whose comments and literals are blanked, that has the token at an offset in it."""
-    start = code.rfind(";", 0, offset) + 1
+    low, high = max(0, offset - _REACH_IN_BYTES), offset + _REACH_IN_BYTES
+    start = max(low, code.rfind(";", low, offset) + 1)
     start = max(start, code.rfind("{", start, offset) + 1, code.rfind("}", start, offset) + 1)
-    end = code.find(";", offset)
-    tokens = tokenize_directive(code[start : end if end >= 0 else len(code)], start)
+    end = code.find(";", offset, high)
+    tokens = tokenize_directive(code[start : end if end >= 0 else high], start)
     first = last = max(0, bisect_right(tokens, offset, key=lambda token: token[1]) - 1)
     found = None
     while True:
