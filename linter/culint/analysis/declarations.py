@@ -22,6 +22,7 @@ _MAY_DECLARE = re.compile(r"\s*(?:=(?!=)|[{;,}\[]|/[/*])")
 _INITIALISER = re.compile(r"\s*(?:\[[^\]]*\]\s*)*(?:=(?!=)|(?=\{))")
 _TEMPLATE = re.compile(r"\btemplate\s*<")
 _BASE = re.compile(r"(?<!:):(?!:)(?:\s*(?:public|protected|private|virtual)\b)*")
+_FIELD = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:=[^;,]*|\{[^}]*\}\s*)?[;,]")
 _TYPE_FRAME = "{using t = %; return t;}"
 _NAMESPACE = re.compile(r"\b(?:namespace|class|struct|enum|union)\s+$")
 
@@ -55,6 +56,16 @@ class Declarations:
     def records(self, unit: Unit, name: str) -> list[tuple[Unit, Record]]:
         holders = self._holders(unit, name)
         return [(other, record) for other in holders for record in other.outline.records if record.name == name]
+
+    def layouts_with(self, unit: Unit, field: str) -> list[list[str]]:
+        """The fields, in order, of each plain struct in sight that has one of this name."""
+        layouts = []
+        for other in self._holders(unit, field):
+            for record in dict.fromkeys(other.outline.record_at(at) for at in occurrences(field, other.code)):
+                body = other.code[record.body_start + 1 : record.end - 1] if record else "("
+                if "(" not in body and "<" not in body and field in (fields := _FIELD.findall(body)):
+                    layouts.append(fields)
+        return layouts
 
     def _holders(self, unit: Unit, name: str) -> list[Unit]:
         return self._project.mentioning_among(name, self._project.includes.closure(unit))

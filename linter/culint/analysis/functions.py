@@ -196,16 +196,22 @@ class Functions:
         """The functions that a name may mean in a file: those that it includes, else the nearest that it can link to."""
         if (unit, name) not in self._visible:
             closure = self._project.includes.closure(unit)
-            included = self._project.mentioning_among(name, closure)
-            found = [each for other in included or [unit] for each in self._defined_in(other, name)]
+            found = self.included(unit, name)
             if all(each.class_name for each in found):
                 holders = self._project.mentioning(name)
                 found += self._elsewhere(unit, name, [other for other in holders if not closure >> other.index & 1])
             self._visible[unit, name] = found
         return self._visible[unit, name]
 
+    def included(self, unit: Unit, name: str) -> list[Definition]:
+        word = name if name.isidentifier() else "operator"
+        holders = self._project.mentioning_among(word, self._project.includes.closure(unit))
+        return [each for other in holders or [unit] for each in self._defined_in(other, name)]
+
     def _defined_in(self, unit: Unit, name: str) -> list[Definition]:
-        return self.named_in(unit, name) if _may_define(unit, name) else []
+        if (unit, name) not in self._named and unit.mentions(name) and not _may_define(unit, name):
+            self._named[unit, name] = []
+        return self.named_in(unit, name)
 
     def _elsewhere(self, unit: Unit, name: str, holders: list[Unit]) -> list[Definition]:
         includes = self._project.includes

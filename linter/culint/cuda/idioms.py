@@ -61,6 +61,7 @@ PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
 PROPERTIES_WORDS = PROPERTIES_TYPES | PROPERTIES_GETTERS | PROPERTIES_FILLERS | {FUNCTION_ATTRIBUTES}
+TELLS_GPUS_APART = re.compile(r"[sS]haredMem|name|Launch|Support", re.ASCII)
 ATTRIBUTES = {
     "cudaDevAttrComputeCapabilityMajor": "major",
     "cudaDevAttrComputeCapabilityMinor": "minor",
@@ -70,7 +71,10 @@ ATTRIBUTES = {
 ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
 # A function that mentions none of these learns nothing about the GPU by itself.
-CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__") | {*ATTRIBUTES, CAPABILITY_GETTER}
+CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {
+    *ATTRIBUTES,
+    CAPABILITY_GETTER,
+}
 
 _SOUNDS_LIKE_CAPABILITY = re.compile(
     r"(?:^|_)(?:sm_?\d{2,3}[afx]?|sm\d|cc|arch|architecture|major|minor|capability|cap|compute|ptx|tma|wgmma|tcgen05)(?:_|$)"

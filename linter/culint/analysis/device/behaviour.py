@@ -73,6 +73,11 @@ class _WorkFinder(DeviceInterpreter):
         if declared is None or declared.is_pointer or declared.is_reference:
             self.work()
 
+    def discard(self, node: s.Node) -> None:
+        if isinstance(node, s.Name) and node.name not in self.state.variables:
+            self.work()  # a macro that nobody has seen
+        super().discard(node)
+
     def unparsed(self, node: s.Unparsed) -> None:
         self.work()
 

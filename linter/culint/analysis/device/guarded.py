@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.mentions import mentions_of
@@ -11,15 +12,16 @@ from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, varies_by_target
-from culint.parse.lexical import occurrences
+from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import chain_from, end_of_braces
-from culint.parse.summary import TOP_LEVEL
+from culint.parse.summary import TOP_LEVEL, Arm
 
 _CALL_DEPTH = 8
 # A kernel is empty only if all that it does is guarded, so code with more statements than this beside a guard works.
 _FEW_STATEMENTS = 30
 _TARGET_WORDS = ("__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET")
 _TRAP_WORDS = idioms.NEVER_RETURN | {'"trap;"', '"trap;\\n"'}
+_CALLED = re.compile(r"(\w+)\s*\(")
 _CONSTANT = re.compile(r"\bconstexpr\b[^=;(){}]*?(\w+)\s*=")
 _FAILING_CHECK = re.compile(r"(?i:assert|check)\w*\s*\(+\s*(?:false|0|!\s|,)")
 
@@ -70,7 +72,9 @@ class GuardedCode:
             sizes = [code.count(";", arm.body_start, arm.body_end) for arm in arms] + [0] * (arms[-1].keyword != "else")
             leaves = ("return" in code[start:end] and min(sizes) < max(sizes)) or "constexpr" in code[start:end]
             is_hole = min(sizes) <= _FEW_STATEMENTS and _statements_beside(code, start, end) <= _FEW_STATEMENTS
-            yield from (each for each in around if leaves or is_hole or self._traps(each))
+            if any([self._calls_trap(unit, arm) for arm in arms]):
+                self._trapping.update(around)
+            yield from (each for each in around if leaves or is_hole or each in self._trapping or self._traps(each))
             return
         inside = [each for each in self._functions.in_file(unit) if start < each.function.name_start < end]
         names = [each.name for each in inside]
@@ -112,14 +116,24 @@ class GuardedCode:
     def _traps(self, definition: Definition) -> bool:
         unit, function = definition.unit, definition.function
         words = self._functions.through_macros(unit, function.body_start, definition.text)
-        if not (words.isdisjoint(_TRAP_WORDS) and words.isdisjoint(unit.options.trap_macros)):
+        self.names.update(helpers := [word for word in words if _sounds_like_trap(word)])
+        if helpers or not (words.isdisjoint(_TRAP_WORDS) and words.isdisjoint(unit.options.trap_macros)):
             return True
-        spelled = unit.source.text[function.body_start : function.end]
         return (
             bool(_FAILING_CHECK.search(definition.text))
-            or "trap" in spelled
-            or any(map(_SOUNDS_LIKE_TRAP.search, words))
+            or "trap" in unit.source.text[function.body_start : function.end]
         )
+
+    def _calls_trap(self, unit: Unit, arm: Arm) -> bool:
+        """Whether an arm is a call of a helper that traps, whatever that is called."""
+        text = unit.code[arm.body_start : arm.body_end]
+        if not 0 < text.count(";") <= 2:
+            return False
+        words = self._functions.through_macros(unit, arm.body_start, text) - words_of(text) | set(_CALLED.findall(text))
+        callees = (each for word in words if word.isidentifier() for each in self._functions.included(unit, word))
+        helpers = {each.name for each in callees if each.text.count(";") <= 4 and self._traps(each)}
+        self.names |= helpers
+        return bool(helpers)
 
     def _may_inherit(self, callee: Definition, user: Definition) -> bool:
         if callee.is_kernel or (user.space is Space.HOST and "constexpr" not in user.specifiers):
@@ -137,9 +151,14 @@ class GuardedCode:
 
 _NAMES_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM")
 _SOUNDS_LIKE_TRAP = re.compile(
-    r"(?i)no_device_code|not_implemented|unsupported|not_supported|^(?:device_)?(?:fail|fatal|die|panic|error)"
+    r"(?i)no_device_code|not_implemented|unsupported|not_supported|^(?:device_)?(?:fail|fatal|die|panic)"
 )
 _ONLY_DIRECTIVES = re.compile(r"(?:\s++|#(?:[^\n\\]++|\\\s*+)*+|//[^\n]*+)*+")
+
+
+@cache
+def _sounds_like_trap(word: str) -> bool:
+    return word.isidentifier() and bool(_SOUNDS_LIKE_TRAP.search(word))
 
 
 def _holds_code(unit: Unit, start: int, end: int) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import structs
+
 from culint.analysis.bodies import Code
 from culint.analysis.evaluator import Evaluator
 from culint.analysis.flow.state import State, joined
@@ -117,9 +119,13 @@ class Branching(Evaluator):
             return self._split_on_one_test(node)
         entry = self.state
         true, false = self.split(node.left)
-        self.state, decided = (true, false) if node.operator == "&&" else (false, true)
+        is_and = node.operator == "&&"
+        open_, decided = (true, false) if is_and else (false, true)
+        # The right side can settle the result whatever an unknown on the left is.
+        self.state = structs.replace(open_, path=entry.path & surely(possibly(open_.path)))
         true, false = self.split(node.right)
-        true, false = (true, joined(decided, false)) if node.operator == "&&" else (joined(decided, true), false)
+        (true if is_and else false).path &= open_.path
+        true, false = (true, joined(decided, false)) if is_and else (joined(decided, true), false)
         _settle(entry.path, true, false)
         self.state = entry
         self.observe(node, Truth(true.path, false.path))

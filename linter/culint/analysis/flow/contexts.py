@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from culint.analysis.flow.things import Closure, Frozen, FunctionRef, Type
-from culint.analysis.values import OPAQUE, Value, collected, is_unknown
+from culint.analysis.values import FORGOTTEN, Value, collected, is_unknown
 
 # After this many, a combination is run only if it gives some parameter a value that it has not had yet.
 COMBINATIONS_RUN_IN_FULL = 8
@@ -12,16 +12,36 @@ MOST_COMBINATIONS = 48
 
 class Contexts:
     def __init__(self) -> None:
-        self._count = 0
+        self._admitted: list[dict[str, Value]] = []
         self._seen: set[Hashable] = set()
 
     def admit(self, bound: dict[str, Value]) -> bool:
         features = {feature for name, value in bound.items() for key in value for feature in _features((name,), key)}
-        if self._count >= COMBINATIONS_RUN_IN_FULL and (features <= self._seen or self._count >= MOST_COMBINATIONS):
+        count = len(self._admitted)
+        if count >= COMBINATIONS_RUN_IN_FULL and (features <= self._seen or count >= MOST_COMBINATIONS):
             return False
-        self._count += 1
+        self._admitted.append(bound)
         self._seen |= features
         return True
+
+    def stand_in(self, bound: dict[str, Value], of_template: set[str]) -> dict[str, Value]:
+        """The closest combination that has been run and differs only in knowing fewer template arguments."""
+
+        def covers(earlier: dict[str, Value]) -> bool:
+            return all(
+                earlier.get(name) == value or (name in of_template and all(map(is_unknown, earlier.get(name, ()))))
+                for name, value in bound.items()
+            )
+
+        def knowledge(earlier: dict[str, Value]) -> int:
+            return sum(not any(map(is_unknown, value)) for value in earlier.values())
+
+        closest = max(
+            (each for each in self._admitted if each.keys() <= bound.keys() and covers(each)),
+            key=knowledge,
+            default=None,
+        )
+        return _without_constants(bound) if closest is None else closest
 
 
 def _features(path: tuple[Hashable, ...], key: Hashable) -> Iterator[Hashable]:
@@ -39,7 +59,7 @@ def code_passed(bound: dict[str, Value]) -> Hashable:
     return tuple(key.overloads for value in bound.values() for key in value if isinstance(key, FunctionRef))
 
 
-def without_constants(bound: dict[str, Value]) -> dict[str, Value]:
+def _without_constants(bound: dict[str, Value]) -> dict[str, Value]:
     """Keep only what depends on the configuration, and which code is passed. The rest becomes unknown."""
     return {
         name: collected((_general(key, len(value) > 1), where) for key, where in value.items())
@@ -52,8 +72,8 @@ def _general(key: Hashable, varies: bool) -> Hashable:
         return FunctionRef(key.overloads, tuple(map(_general_argument, key.arguments)), key.owner)
     if isinstance(key, Type) and key.carries_code:
         return Type(key.name, tuple(map(_general_argument, key.arguments)), key.definition)
-    return OPAQUE if isinstance(key, int | str | Type) and not varies else key
+    return FORGOTTEN if isinstance(key, int | str | Type) and not varies else key
 
 
 def _general_argument(argument: Frozen) -> Frozen:
-    return frozenset((OPAQUE if is_unknown(key) else _general(key, False), where) for key, where in argument)
+    return frozenset((FORGOTTEN if is_unknown(key) else _general(key, False), where) for key, where in argument)

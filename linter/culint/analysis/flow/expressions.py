@@ -44,6 +44,10 @@ class Expressions(Statements):
         """A member that has not been assigned in this function."""
         raise NotImplementedError
 
+    def field_position(self, node: s.Member, size: int) -> int | None:
+        """Which item of an aggregate a member is."""
+        return _POSITIONS.get(node.member.name) if size == 2 else None
+
     def uninitialised(self, node: s.Declare) -> Value:
         return ANY_VALUE
 
@@ -165,7 +169,7 @@ class Expressions(Statements):
             return self.nonlocal_name(node.member)
         parts = []
         for key, where in self.value(node.owner).items():
-            position = _POSITIONS.get(node.member.name) if type(key) is tuple and len(key) == 2 else None
+            position = self.field_position(node, len(key)) if type(key) is tuple else None
             parts.append((self.member_of(key, node) if position is None else component({key: ALWAYS}, position), where))
         return parts[0][0] if len(parts) == 1 else merged(*parts)
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from culint.analysis.bodies import Code
 from culint.analysis.flow.branching import Decision, doubted, place_of
-from culint.analysis.flow.contexts import code_passed, without_constants
+from culint.analysis.flow.contexts import code_passed
 from culint.analysis.flow.names import Names
 from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters, viable
 from culint.analysis.flow.slicing import slice_of
@@ -13,7 +13,7 @@ from culint.analysis.flow.state import State, joined
 from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen, is_code
 from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
-from culint.analysis.truth import POSSIBLE_LAYER, Layered, Truth, possibly, surely
+from culint.analysis.truth import POSSIBLE_LAYER, Layered, Truth, freely, possibly, surely
 from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, merged, simplified
 from culint.cuda.configs import Configs, varies_by_target
 from culint.parse import syntax as s
@@ -90,12 +90,9 @@ class Interpreter(Names):
                 return general
         key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         is_cheap = len(definition.text) < _CHEAP_BYTES and definition.name not in world.followed
-        if (
-            key not in world.outcomes
-            and not is_cheap
-            and not world.contexts[cls, definition, code_passed(bound)].admit(bound)
-        ):
-            bound, owner = without_constants(bound), None
+        contexts = world.contexts[cls, definition, code_passed(bound)]
+        if key not in world.outcomes and not is_cheap and not contexts.admit(bound):
+            bound = contexts.stand_in(bound, {name for each in definition.template_parameters for name in each.names})
             key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         if key not in world.outcomes and world.may_call(definition.unit):
             world.outcomes[key] = None
@@ -202,9 +199,7 @@ class Interpreter(Names):
         returns = end.path | surely(possibly(end.path) & ~self.aborted)
         decisions = list(dict.fromkeys(self.decisions))[-_MOST_DECISIONS:]
         wary = self.aborted & returns if varies_by_target(self.aborted, possibly(returns)) else 0
-        return Outcome(
-            result, returns, self.aborted, wary, self.worked, outputs, [*self.events.values()], decisions, self.missed
-        )
+        return Outcome(result, returns, wary, self.worked, outputs, [*self.events.values()], decisions, self.missed)
 
     def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
         return self.call_function(function, node, Arguments(arguments))
@@ -273,8 +268,10 @@ class Interpreter(Names):
             )
         self.decisions += outcome.decisions
         self.worked |= outcome.worked & state.path
-        self.exited |= outcome.stopped & state.path
-        self.aborted |= outcome.stopped & state.path
+        # A check on data alone says nothing about the configuration, wherever it is called from.
+        stopped = (self.universe & ~freely(outcome.returns) | outcome.wary) & state.path
+        self.exited |= stopped
+        self.aborted |= stopped
         state.path &= outcome.returns
         state.wary |= outcome.wary
 

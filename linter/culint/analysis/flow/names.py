@@ -79,6 +79,11 @@ class Names(Expressions):
         outermost = [(unit, record) for unit, record in records if record.owner is None]
         return Type(node.name, self.template_arguments(node), outermost[0]) if len(outermost) == 1 else None
 
+    def field_position(self, node: s.Member, size: int) -> int | None:
+        layouts = self.world.declarations.layouts_with(self.definition.unit, node.member.name)
+        positions = {fields.index(node.member.name) for fields in layouts if len(fields) == size}
+        return positions.pop() if len(positions) == 1 else super().field_position(node, size)
+
     def _trait(self, node: s.Name) -> Value | None:
         if node.name not in _SAME_TYPE + _CHOSEN_TYPE:
             return None
@@ -120,7 +125,9 @@ class Names(Expressions):
             if type_.definition is None:
                 break
             unit, record = type_.definition
-            found = [each for each in self.world.functions.visible(unit, name) if each.class_name == record.name]
+            found = [each for each in self.world.functions.named_in(unit, name) if each.function.owner is record]
+            if not found and name.isidentifier() and name in unit.code[record.body_start : record.end]:
+                found = [each for each in self.world.functions.visible(unit, name) if each.class_name == record.name]
             base = None if found else self._first_base(type_, unit, record)
             if base is None:
                 return tuple(found), type_

@@ -55,7 +55,6 @@ class Outcome(Struct, gc=False):
 
     result: Value
     returns: Layered
-    stopped: Configs  # where it may not return
     wary: Configs
     worked: Layered
     outputs: dict[str, Value]  # the last values of parameters that are pointers or references

@@ -4,9 +4,10 @@ import re
 from functools import cache
 
 from culint.analysis.evaluator import Evaluator
+from culint.analysis.targets import UnitBuild
 from culint.analysis.truth import Truth, surely
 from culint.analysis.values import OPAQUE_VALUE, NonNull, Value, binary, collected, constant, truth_of
-from culint.cuda.configs import OF_TARGET
+from culint.cuda.configs import OF_TARGET, OF_TOOLKIT, Configs, targets_in
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
 from culint.parse import syntax as s
 from culint.parse.lowering import parse_expression
@@ -16,6 +17,7 @@ MAJOR: Value = collected((capability.major, where) for capability, where in _COL
 MINOR: Value = collected((capability.minor, where) for capability, where in _COLUMNS)
 PARTS = {"major": MAJOR, "minor": MINOR}
 
+ARCH_LIST = "__culint_arch_list"
 ASSUMPTION = re.compile(r"culint:\s*assume\[([^\]\n]*)\]")
 
 
@@ -39,6 +41,16 @@ def stated_value(text: str) -> Value:
     """An expression of `major`, `minor` and `sm`, from the settings or a comment."""
     tree = parse_expression(text)
     return OPAQUE_VALUE if tree is None else _Stated().value(tree)
+
+
+@cache
+def arch_lists(build: UnitBuild) -> dict[tuple[int, ...], Configs]:
+    """The values of `__CUDA_ARCH_LIST__`, with the toolkits that give each."""
+    lists: dict[tuple[int, ...], Configs] = {}
+    for row in OF_TOOLKIT.values():
+        numbers = tuple(sorted({target.number * 10 for target in targets_in(build.possible & row)}))
+        lists[numbers] = lists.get(numbers, 0) | row
+    return lists
 
 
 def stated_truth(text: str) -> Truth:

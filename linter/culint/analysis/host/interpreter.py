@@ -6,11 +6,21 @@ from typing import NamedTuple
 from culint.analysis.declarations import Declared
 from culint.analysis.flow.branching import Decision, place_of
 from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
+from culint.analysis.flow.expressions import packed
 from culint.analysis.flow.state import State
 from culint.analysis.flow.things import Frozen, FunctionRef, frozen, only_key
 from culint.analysis.flow.world import Event, World
 from culint.analysis.functions import Definition
-from culint.analysis.host.capability import ASSUMPTION, PARTS, PROPERTIES, PROPERTIES_VALUE, stated_truth, stated_value
+from culint.analysis.host.capability import (
+    ARCH_LIST,
+    ASSUMPTION,
+    PARTS,
+    PROPERTIES,
+    PROPERTIES_VALUE,
+    arch_lists,
+    stated_truth,
+    stated_value,
+)
 from culint.analysis.host.readers import readers_of
 from culint.analysis.includes import nearness
 from culint.analysis.project import Project
@@ -34,7 +44,9 @@ from culint.analysis.values import (
     VERDICT_VALUE,
     Value,
     collected,
+    constant,
     is_unknown,
+    merged,
     truth_of,
 )
 from culint.cuda import idioms
@@ -43,6 +55,7 @@ from culint.parse import syntax as s
 from culint.parse.lexical import WORD
 
 _PROPERTY_HOLDERS = ("prop", "dev", "gpu", "info", "cap", "cc")
+_ATTRIBUTE_PREFIXES = ("cudaDevAttr", "CU_DEVICE_ATTRIBUTE_")
 _FAR_CALLS = 2
 _FINE_GRAINED = 6  # a value with this many alternatives is a capability, not a choice made by one
 _GPU_COLUMNS = surely(EVERY_GPU)
@@ -131,13 +144,12 @@ class HostInterpreter(Calls):
         getters = tuple(each.getter for each in declared if each.getter)
         if getters and self.reads_capability(first := self.invoke(FunctionRef(getters), node, [])):
             return first
-        is_trait = node.scope is not None and node.scope.name in self.state.variables
-        return OPAQUE_VALUE if is_trait or idioms.sounds_like_capability(node.name) else VERDICT_VALUE
+        return OPAQUE_VALUE if idioms.sounds_like_capability(node.name) else VERDICT_VALUE
 
     def member_of(self, owner: Hashable, node: s.Member) -> Value:
         name = node.member.name
         if owner is PROPERTIES:
-            return PARTS.get(name, OPAQUE_VALUE)  # shared memory and the like tell GPUs apart too
+            return PARTS.get(name) or (OPAQUE_VALUE if idioms.TELLS_GPUS_APART.search(name) else ANY_VALUE)
         if stored := self.stored(name):
             return stored
         holder = (place_of(node.owner) or (callee_name(node.owner) if isinstance(node.owner, s.Call) else "")).lower()
@@ -178,10 +190,10 @@ class HostInterpreter(Calls):
         if name in idioms.PROPERTIES_FILLERS and arguments:
             self.store(arguments[0], PROPERTIES_VALUE)
         elif name in idioms.ATTRIBUTE_GETTERS and len(arguments) > 1:
-            attribute = self.value(arguments[1])
-            self.store(
-                _pointee(arguments[0]), PARTS.get(idioms.ATTRIBUTES.get(str(only_key(attribute)), ""), OPAQUE_VALUE)
-            )
+            attribute = str(only_key(self.value(arguments[1])))
+            is_suspect = not attribute.startswith(_ATTRIBUTE_PREFIXES) or idioms.TELLS_GPUS_APART.search(attribute)
+            other = OPAQUE_VALUE if is_suspect else ANY_VALUE
+            self.store(_pointee(arguments[0]), PARTS.get(idioms.ATTRIBUTES.get(attribute, ""), other))
         elif name == idioms.CAPABILITY_GETTER and len(arguments) > 1:
             self.store(_pointee(arguments[0]), PARTS["major"])
             self.store(_pointee(arguments[1]), PARTS["minor"])
@@ -192,11 +204,33 @@ class HostInterpreter(Calls):
         return {0: ALWAYS}
 
     def nonlocal_name(self, node: s.Name) -> Value:
-        if node.name in idioms.ATTRIBUTES:
+        if node.name.startswith(_ATTRIBUTE_PREFIXES):
             return {node.name: ALWAYS}
         if node.name in ("cudaSuccess", "CUDA_SUCCESS"):
             return {0: ALWAYS}
-        return OPAQUE_VALUE if node.name == "__CUDA_ARCH_LIST__" else super().nonlocal_name(node)
+        return OPAQUE_VALUE if node.name in (ARCH_LIST, "__CUDA_ARCH_LIST__") else super().nonlocal_name(node)
+
+    def value(self, node: s.Node) -> Value:
+        """An expression that spreads `__CUDA_ARCH_LIST__` is evaluated once for each list that the toolkits give."""
+        items = node.arguments if isinstance(node, s.Call) else node.items if isinstance(node, s.Braces) else ()
+        if not items or not isinstance(last := items[-1], s.Name) or last.name != ARCH_LIST:
+            return super().value(node)
+        build = self.definition.unit.build
+        if build.images is None or ARCH_LIST in self.state.variables:
+            return super().value(node)
+        entry, parts = self.state, []
+        for numbers, toolkits in arch_lists(build).items():
+            self.state = entry.within(surely(toolkits))
+            self.state.variables[ARCH_LIST] = packed([constant(number) for number in numbers])
+            parts.append((super().value(node) if numbers and self.state.path else OPAQUE_VALUE, surely(toolkits)))
+        self.state = entry
+        return merged(*parts)
+
+    def discard(self, node: s.Node) -> None:
+        if isinstance(node, s.Name) and node.name not in self.state.variables:  # a macro that nobody has seen
+            self._doubt_unseen_check(node.name, [], [], idioms.sounds_like_capability(node.name))
+        else:
+            super().discard(node)
 
     def carries_something(self, arguments: list[Value]) -> bool:
         return any(map(self.reads_capability, arguments)) or any(True for _ in callables_in(arguments))

@@ -10,6 +10,9 @@
 #ifdef __CUDACC__
 #define __CUDA_ARCH_HAS_FEATURE__(feature) __CUDA_ARCH_FEAT_##feature
 #endif
+#if __culint_cuda(11, 5)
+#define __CUDA_ARCH_LIST__ __culint_arch_list
+#endif
 #if __culint_cuda(12, 9)
 #define __CUDA_HAS_ARCH_SPECIFIC(n) (__CUDA_ARCH_SPECIFIC__ == n * 10)
 #define __CUDA_HAS_ARCH_FAMILY_SPECIFIC(n) \
@@ -20,6 +23,7 @@
 // CCCL
 
 #define __cccl_ptx_isa __culint_ptx_isa
+#define _CCCL_HAS_CTK() 1
 #define _CCCL_PTX_ARCH() __culint_arch
 #define _CCCL_CTK_AT_LEAST(major, minor) (CUDART_VERSION >= major * 1000 + minor * 10)
 #define _CCCL_CTK_BELOW(major, minor) (CUDART_VERSION < major * 1000 + minor * 10)
