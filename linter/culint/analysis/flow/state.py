@@ -7,7 +7,7 @@ from culint.analysis.values import Value, merged, simplified
 from culint.cuda.configs import Configs
 
 
-class State(Struct, gc=False):
+class State(Struct):
     path: Layered  # the configurations that get here
     variables: dict[str, Value]
     # Configurations that a check turned away for some run-time data only. A later branch on data may be on that same

@@ -26,7 +26,7 @@ MAX_CALL_DEPTH = 40
 MAX_CALLS = 3000
 
 
-class Event(Struct, gc=False):
+class Event(Struct):
     """Something of note that a function does, itself or through the functions that it calls."""
 
     what: Hashable
@@ -50,7 +50,7 @@ class Event(Struct, gc=False):
         )
 
 
-class Outcome(Struct, gc=False):
+class Outcome(Struct):
     """What a call does in every configuration, whatever path the caller is on."""
 
     result: Value
