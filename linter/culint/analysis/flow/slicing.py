@@ -40,7 +40,7 @@ class Interest(Protocol):
         """Whether it must be run when another statement reads what it writes."""
 
 
-class _Statement(Struct, eq=False, gc=False):
+class _Statement(Struct, eq=False):
     node: s.Node
     words: frozenset[str]  # its own, without those of the statements inside it
     read: frozenset[str]
