@@ -20,7 +20,7 @@ from culint.server.positions import Buffer, Columns, differences
 from culint.server.reviewing import Reviewer, Superseded
 from culint.server.session import Session
 from culint.source.files import SourceFile
-from support import CULINT, write
+from support import CULINT, REPOSITORY, lint_folder, write
 
 VLA = b'#include "b.h"\nvoid f(int n) { float v[n]; }\n'
 
@@ -47,15 +47,29 @@ def test_an_edit_lists_no_folder_and_scans_one_file(path):
     assert [call.args[0].path for call in scanned.call_args_list if call.args[0].data] == [path]
 
 
+def alive():
+    gc.collect()
+    return sum(isinstance(each, Project | SourceFile) for each in gc.get_objects())
+
+
 def test_edits_leave_nothing_behind(path):
     reviewer, counts = Reviewer(), []
     for version in range(60):
         reviewer.review(documents(path, version), path)
         reviewer.project(documents(path, version), path)
         if version in (9, 59):
-            gc.collect()
-            counts.append(sum(isinstance(each, Project | SourceFile) for each in gc.get_objects()))
+            counts.append(alive())
     assert counts[1] <= counts[0]
+
+
+def test_no_rule_keeps_an_analysis_alive():
+    """A Struct with `gc=False` that leads back to the project would: the collector cannot see through it."""
+    arguments = (REPOSITORY / "fixtures", "--select", "ALL", "--archs", "7.5;8.0;9.0a", "--min-cuda", "11.8")
+    with mock.patch.dict(os.environ, CULINT_JOBS="1"):
+        assert lint_folder(*arguments).findings
+        before = alive()
+        lint_folder(*arguments)
+    assert alive() <= before
 
 
 def test_an_unwanted_check_stops_and_can_be_asked_for_again(path):
