@@ -4,8 +4,8 @@
 
 Reports an `#error` that stops the build for one of the file's targets, with a supported toolkit, or in nvcc's host
 pass, where `__CUDA_ARCH__` counts as 0. One that depends on a macro which culint cannot see is counted as undecided.
-So is a file's own minimum target or toolkit, where ten or more sources that no build file lists refuse the project's targets: such a
-project evidently chooses targets file by file. Per-path `archs` in the settings make those files checkable.
+So is a file's own minimum target or toolkit, where ten or more sources that no build file lists refuse the project's
+targets: such a project evidently chooses targets file by file. Per-path `archs` in the settings say which.
 
 ## Why it matters
 

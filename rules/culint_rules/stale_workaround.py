@@ -12,7 +12,7 @@ The rule needs an oldest toolkit, from `--min-cuda` or a build file. These are l
 - branches for future toolkits;
 - a test that still has another result under HIP, MUSA, NVRTC, clang or a plain C++ compiler, in a file that is built
   that way (`-UUSE_ROCM` says that it is not);
-- an `#error` or `static_assert` that enforces a minimum;
+- an `#error` or `static_assert` that enforces a minimum, and a run-time complaint that enforces the present one;
 - the uses of a feature macro: its test is reported once, where the macro is defined.
 
 ## Why it matters

@@ -21,6 +21,7 @@ from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.parse import syntax as s
 
 VERSION_GETTERS = ("cudaRuntimeGetVersion", "cudaDriverGetVersion", "cuDriverGetVersion")
+_PAIR = ("first", "second")
 
 
 class Test(NamedTuple):
@@ -102,6 +103,11 @@ class Observer(HostInterpreter):
         """Looking a name up reads headers, which is worth it only for what may be a capability or a bound on one."""
         is_of_interest = node.name.lower().startswith("cu") or idioms.sounds_like_capability(node.name)
         return super().nonlocal_name(node) if is_of_interest else VERDICT_VALUE
+
+    def field_position(self, node: s.Member, size: int) -> int | None:
+        """The members of a pair need no search for a struct that has them."""
+        is_of_pair = size == 2 and node.member.name in _PAIR
+        return _PAIR.index(node.member.name) if is_of_pair else super().field_position(node, size)
 
     def wrote(self, target: s.Node, value: Value) -> None:
         name = (place_of(target) or "").rpartition(".")[2]

@@ -1,5 +1,6 @@
 """Findings for version tests that the oldest toolkit has settled, and for arch tests that the oldest target has."""
 
+import re
 from collections.abc import Iterator
 
 from culint.analysis.conditions.measures import Axis, toolkits_from
@@ -10,8 +11,14 @@ from culint.analysis.conditions.sites import Sites
 from culint.analysis.conditions.staleness import Outcome, Search, Settled, context_of, outcome_of
 from culint.analysis.conditions.terms import Site, deciding, result_in
 from culint.analysis.findings import Finding, Fix, Label
-from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, Configs, of_targets
+from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_targets
+from culint.cuda.toolkits import TOOLKITS
 from culint.source.spans import Span
+
+_COMPLAINT = re.compile(
+    r'[^;}]*"[^"\n]*(?:requir|need|must be|at least|or (?:newer|later|higher|above))', re.IGNORECASE
+)
+_LONGEST_COMPLAINT = 400
 
 
 def stale_version_test(site: Site) -> Iterator[Finding]:
@@ -21,7 +28,7 @@ def stale_version_test(site: Site) -> Iterator[Finding]:
     outcome, build = outcome_of(site, found), site.unit.build
     if outcome.fix and _erases_a_platform(site, outcome.fix):
         outcome = outcome._replace(fix=None)
-    if not outcome.enforces_floor:
+    if not (outcome.enforces_floor or _complains_below_the_floor(site, found[0])):
         verdict = f"is always {{}}, as the oldest supported toolkit is CUDA {build.min_cuda}"
         yield _finding(site, found, outcome, verdict, build.min_cuda_origin, "oldest toolkit")
 
@@ -40,6 +47,19 @@ def _settled_versions(site: Site) -> tuple[list[Settled], list[Settled]]:
     doomed = {leaf for each in found for leaf in each.group.leaves()}
     needed = [each for each in found if others.need(site, *each, rows, doomed)]
     return [each for each in found if each not in needed and not _lacks_its_header(site, each)], needed
+
+
+def _complains_below_the_floor(site: Site, settled: Settled) -> bool:
+    """C++'s form of the `#error`: it turns away the release just before the oldest supported one, and says so."""
+    floor, end = site.unit.build.min_cuda, site.start + len(site.text)
+    older = [toolkit for toolkit in TOOLKITS if floor and toolkit < floor]
+    if (
+        site.kind != "code"
+        or not older
+        or result_in(settled.group.truth, HOST & OF_TOOLKIT[older[-1]]) is settled.result
+    ):
+        return False
+    return bool(_COMPLAINT.match(site.unit.source.text, end, end + _LONGEST_COMPLAINT))
 
 
 def _erases_a_platform(site: Site, fix: Fix) -> bool:
