@@ -36,6 +36,7 @@ class Declared(NamedTuple):
 class Declarations:
     def __init__(self, project: "Project") -> None:
         self._project = project
+        self._layouts: dict[Unit, list[list[str]]] = {}
         self._in_file: dict[tuple[Unit, str], list[Declared]] = {}
         self._visible: dict[tuple[Unit, str], list[Declared]] = {}
 
@@ -49,7 +50,7 @@ class Declarations:
     def in_file(self, unit: Unit, name: str) -> list[Declared]:
         if (unit, name) not in self._in_file:
             text = unit.source.text
-            offsets = (at for at in occurrences(name, text) if _MAY_DECLARE.match(text, at + len(name)))
+            offsets = (at for at in occurrences(name, text) if _may_declare(text, at, at + len(name)))
             self._in_file[unit, name] = [each for at in offsets for each in self._declared_at(unit, name, at)]
         return self._in_file[unit, name]
 
@@ -59,13 +60,13 @@ class Declarations:
 
     def layouts_with(self, unit: Unit, field: str) -> list[list[str]]:
         """The fields, in order, of each plain struct in sight that has one of this name."""
-        layouts = []
-        for other in self._holders(unit, field):
-            for record in dict.fromkeys(other.outline.record_at(at) for at in occurrences(field, other.code)):
-                body = other.code[record.body_start + 1 : record.end - 1] if record else "("
-                if "(" not in body and "<" not in body and field in (fields := _FIELD.findall(body)):
-                    layouts.append(fields)
-        return layouts
+        return [fields for other in self._holders(unit, field) for fields in self._layouts_in(other) if field in fields]
+
+    def _layouts_in(self, unit: Unit) -> list[list[str]]:
+        if unit not in self._layouts:
+            bodies = (unit.code[record.body_start + 1 : record.end - 1] for record in unit.outline.records)
+            self._layouts[unit] = [_FIELD.findall(body) for body in bodies if "(" not in body and "<" not in body]
+        return self._layouts[unit]
 
     def _holders(self, unit: Unit, name: str) -> list[Unit]:
         return self._project.mentioning_among(name, self._project.includes.closure(unit))
@@ -106,6 +107,17 @@ class Declarations:
             getter = _getter(unit, name, at, record, template, "{return %;}", initialiser.end(), end)
             is_constant = "constexpr" in before.lower() or ("const" in words and (record is None or "static" in words))
             yield Declared("constant" if is_constant else "variable", getter, record)
+
+
+def _may_declare(text: str, start: int, end: int) -> bool:
+    """A look at the raw text that spares outlining the many files that only use a name."""
+    following = _MAY_DECLARE.match(text, end)
+    if following is None:
+        return False
+    line = text[text.rfind("\n", 0, start) + 1 : start].strip()
+    if following[0][-1] == ";":
+        return "typedef" in line
+    return line[-1:] in ("", ",", "{") or (following[0][-1] in "={[" and line[-1] not in ".(;")
 
 
 class _Getter(Definition):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.parse.lexical import occurrences
@@ -33,10 +33,15 @@ class Found(NamedTuple):
 
 
 class Mentions:
-    def __init__(self, project: "Project") -> None:
+    """It looks only `within` a set of files, and `through_types` decides whether aliases and classes carry a name."""
+
+    def __init__(self, project: "Project", within: int = -1, through_types: bool = True) -> None:
+        self._within = within
+        self._through_types = through_types
         self._project = project
         self._functions = functions_of(project)
         self._of_definition: dict[Definition, Found] = {}
+        self._searched: dict[tuple[str, Unit], tuple[list[Mention], list[tuple[str, bool]]]] = {}
         self._of_word: dict[tuple[str, Unit, bool], Found] = {}
 
     def of(self, definition: Definition) -> Found:
@@ -72,13 +77,37 @@ class Mentions:
             return self.of_word(class_name, unit, is_linked and definition.function.owner is None)
         if not name.isidentifier():
             return Found([], {name})
-        found = self.of_word(name, unit, is_linked)
+        found = self._of_method(definition, class_name) if class_name else self.of_word(name, unit, is_linked)
         return Found([mention for mention in found.mentions if self._may_mean(mention, definition)], found.names)
+
+    def _of_method(self, definition: Definition, class_name: str) -> Found:
+        found = Found([], {definition.name})
+        homes = (
+            self._project.mentioning(class_name)
+            if definition.function.owner is None
+            else self._holders(class_name, definition.unit)
+        )
+        for unit in homes:
+            if unit.mentions(definition.name):
+                found.mentions.extend(self._in_file(definition.name, unit)[0])
+        return found
+
+    def _in_file(self, word: str, unit: Unit) -> tuple[list[Mention], list[tuple[str, bool]]]:
+        if (word, unit) not in self._searched:
+            mentions: list[Mention] = []
+            self._searched[word, unit] = (mentions, list(self._search(word, unit, mentions)))
+        return self._searched[word, unit]
 
     def _may_mean(self, mention: Mention, definition: Definition) -> bool:
         unit, class_name = mention.unit, definition.class_name
         if class_name:
-            return unit is definition.unit or unit.mentions(class_name)
+            user = mention.user
+            return user is not None and (
+                class_name in user.function.scope
+                or class_name in user.words
+                or class_name in user.function.parameters
+                or Space.HOST in user.space
+            )
         is_included = self._project.includes.closure(unit) & definition.unit.bit
         return bool(is_included) or definition in self._functions.visible(unit, definition.name)
 
@@ -91,14 +120,16 @@ class Mentions:
             while pending and len(found.names) < _MOST_NAMES_ON_THE_WAY:
                 name, declarer, linked = pending.pop()
                 for unit in self._project.mentioning(name) if linked else self._holders(name, declarer):
-                    for carrier, is_member in self._search(name, unit, found.mentions):
+                    mentions, carriers = self._in_file(name, unit) if self._within >> unit.index & 1 else ([], [])
+                    found.mentions.extend(mentions)
+                    for carrier, is_member in carriers:
                         if carrier not in found.names:
                             found.names.add(carrier)
                             pending += [] if is_member else [(carrier, unit, False)]
         return self._of_word[key]
 
     def _holders(self, word: str, origin: Unit) -> list[Unit]:
-        ancestors = self._project.includes.ancestors(origin)
+        ancestors = self._project.includes.ancestors(origin) & self._within
         return self._project.mentioning_among(word, ancestors)
 
     def _search(self, word: str, unit: Unit, mentions: list[Mention]) -> Iterator[tuple[str, bool]]:
@@ -109,7 +140,13 @@ class Mentions:
         for define in unit.summary.defines:
             if define.body and word in define.body and any(True for _ in occurrences(word, define.body)):
                 yield define.name, False
-        for offset in occurrences(word, unit.outline.code):
+        text = unit.source.text
+        if all(
+            text[text.rfind("\n", 0, at) + 1 : at].lstrip().startswith(("#", "//", "* "))
+            for at in occurrences(word, text)
+        ):
+            return
+        for offset in occurrences(word, unit.code):
             if not possibly(self._project.presence.at(unit, offset)):
                 continue
             if users := self._functions.at(unit, offset):
@@ -117,13 +154,15 @@ class Mentions:
                 mentions += () if is_own_name else (Mention(unit, offset, user) for user in users)
                 continue
             mentions.append(Mention(unit, offset, None))
-            yield from _carriers(unit, offset)
+            yield from _carriers(unit, offset, self._through_types)
 
 
-def _carriers(unit: Unit, offset: int) -> Iterator[tuple[str, bool]]:
+def _carriers(unit: Unit, offset: int, through_types: bool) -> Iterator[tuple[str, bool]]:
     """The alias, variable or class whose declaration holds an offset."""
     outline = unit.outline
     record: Record | None = outline.record_at(offset)
+    if record and not through_types:
+        return
     if record and offset < record.body_start:
         yield from ((each.name, each.owner is not None) for each in record.enclosing())
         return

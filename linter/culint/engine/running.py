@@ -81,7 +81,7 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
 
     def run_share(share_paths: list[str], files: Files | None = None) -> _Share:
         progress = workspace.run.progress if os.getpid() == parent else None
-        project = workspace.project(share_paths, files)
+        project = workspace.project(share_paths, files, set(paths).difference(share_paths))
         share = _Share()
         for number, rule in enumerate(rules):
             if progress:

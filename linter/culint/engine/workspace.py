@@ -1,7 +1,7 @@
 """One project's files, settings, summaries and build, each read when first needed."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -220,10 +220,20 @@ class Workspace:
         self.other_inputs |= kept.inputs
         return kept.build
 
-    def project(self, checked: Sequence[str], files: Files | None = None) -> "Project":
+    def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
         from culint.analysis.project import Project
 
-        return Project(self.root, self.summaries, files or self.files, self.settings.options_for, self.build, checked)
+        is_whole_tree = self.root in self.named_folders or bool(self.named_build_files)
+        return Project(
+            self.root,
+            self.summaries,
+            files or self.files,
+            self.settings.options_for,
+            self.build,
+            checked,
+            elsewhere,
+            is_whole_tree,
+        )
 
 
 def _looks_like_source(path: str) -> bool:

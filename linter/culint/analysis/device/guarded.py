@@ -1,22 +1,28 @@
 """A quick search for the kernels that may do nothing, or trap, on some targets. The interpreter has the last word."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 
 from culint.analysis.functions import Definition, Space, functions_of
-from culint.analysis.mentions import mentions_of
+from culint.analysis.mentions import Mentions
 from culint.analysis.project import Project
 from culint.analysis.target_macros import arms_testing_target
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, varies_by_target
+from culint.cuda.configs import DEVICE, union, varies_by_target
+from culint.cuda.predefined import PREDEFINED
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import chain_from, end_of_braces
 from culint.parse.summary import TOP_LEVEL, Arm
 
-_CALL_DEPTH = 8
+_CALL_DEPTH = 6
+_MOST_NAMESAKES = 24
+_start_of = attrgetter("start")
+_READS_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM|__CUDA_ARCH__(?![\s)]*(?:&&|\|\|))")
 # A kernel is empty only if all that it does is guarded, so code with more statements than this beside a guard works.
 _FEW_STATEMENTS = 30
 _TARGET_WORDS = ("__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET")
@@ -32,15 +38,25 @@ class GuardedCode:
     def __init__(self, project: Project, units: list[Unit]) -> None:
         self._project = project
         self._functions = functions_of(project)
-        self._mentions = mentions_of(project)
+        homes = {unit for unit in units if _may_hold_entry(unit)}
+        compiled = union(map(project.includes.closure, homes))
+        self._mentions = Mentions(project, compiled, through_types=False)
         self._trapping: set[Definition] = set()
+        self._trap_verdicts: dict[Definition, bool] = {}
         self.names: set[str] = set()
-        seeds = [each for each in dict.fromkeys(project.each(units, self._in_file)) if each.space is not Space.HOST]
+        found = dict.fromkeys(project.each(project.units_in(compiled), self._in_file))
+        seeds = [each for each in found if each.space is not Space.HOST and self._may_be_reached(each)]
         self._trapping.update(filter(self._traps, seeds))
         # Those that may be left with nothing to do, as opposed to a trap.
         self.hollow = set(seeds)
-        self.functions, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
+        reached, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
         self.names |= names
+        self.entries = [each for each in reached if each.unit in homes and (each.is_kernel or each.is_functor_entry)]
+
+    def _may_be_reached(self, definition: Definition) -> bool:
+        """A method that hundreds of classes have is chosen by template machinery that is not followed."""
+        namesakes = definition.unit.outline.by_name.get(definition.name, ())
+        return definition.class_name is None or len(namesakes) <= _MOST_NAMESAKES
 
     def _in_file(self, unit: Unit) -> Iterator[Definition]:
         arms = unit.summary.arms
@@ -60,9 +76,12 @@ class GuardedCode:
     def _around_chain(self, unit: Unit, chain: list[int]) -> Iterator[Definition]:
         arms = [unit.summary.arms[index] for index in chain]
         start, end = arms[0].start, arms[0].chain_end
-        for define in unit.summary.defines:
-            if (start < define.start < end and (define.body or "").strip()) or (
-                start < define.start < end and define.parameters is not None
+        defines = unit.summary.defines
+        for define in defines[bisect_left(defines, start, key=_start_of) : bisect_left(defines, end, key=_start_of)]:
+            if (
+                (define.body or "").strip()
+                and define.name not in PREDEFINED
+                and "__" not in (define.body or "").strip()[-2:]
             ):
                 yield from self._users_of_word(unit, define.name)
         if not _holds_code(unit, start, end):
@@ -72,7 +91,8 @@ class GuardedCode:
             sizes = [code.count(";", arm.body_start, arm.body_end) for arm in arms] + [0] * (arms[-1].keyword != "else")
             leaves = ("return" in code[start:end] and min(sizes) < max(sizes)) or "constexpr" in code[start:end]
             is_hole = min(sizes) <= _FEW_STATEMENTS and _statements_beside(code, start, end) <= _FEW_STATEMENTS
-            if any([self._calls_trap(unit, arm) for arm in arms]):
+            around = list(filter(self._may_be_reached, around))
+            if around and sum(self._calls_trap(unit, arm) for arm in arms):
                 self._trapping.update(around)
             yield from (each for each in around if leaves or is_hole or each in self._trapping or self._traps(each))
             return
@@ -81,11 +101,11 @@ class GuardedCode:
         yield from (each for each in inside if each.is_kernel or names.count(each.name) > 1)
         for constant in _CONSTANT.finditer(code, start, end):
             if not unit.outline.function_at(constant.start()):
-                yield from self._users_of_word(unit, constant[1])
+                yield from self._users_of_constant(unit, constant)
 
     def _users_of_target(self, unit: Unit, word: str) -> Iterator[Definition]:
         for define in unit.summary.defines:
-            if define.body and word in define.body:
+            if define.body and word in define.body and _READS_TARGET.search(define.body):
                 yield from self._users_of_word(unit, define.name)
         text = unit.source.text
         in_code = [
@@ -99,7 +119,19 @@ class GuardedCode:
             if around := self._functions.at(unit, at):
                 yield from filter(self._may_be_emptied, around)
             elif constant := _CONSTANT.search(unit.outline.code, *unit.outline.statement_around(at)):
-                yield from self._users_of_word(unit, constant[1])
+                yield from self._users_of_constant(unit, constant)
+
+    def _users_of_constant(self, unit: Unit, constant: re.Match[str]) -> Iterator[Definition]:
+        """A member's name means nothing outside the functions that name its class too."""
+        record = unit.outline.record_at(constant.start())
+        if record is None:
+            yield from self._users_of_word(unit, constant[1])
+            return
+        around = (mention.user for mention in self._mentions.of_word(record.name, unit).mentions)
+        for user in filter(None, dict.fromkeys(around)):
+            if constant[1] in user.words and self._may_be_emptied(user):
+                self.names.add(constant[1])
+                yield user
 
     def _users_of_word(self, unit: Unit, word: str) -> Iterator[Definition]:
         found = self._mentions.of_word(word, unit)
@@ -114,6 +146,11 @@ class GuardedCode:
         )
 
     def _traps(self, definition: Definition) -> bool:
+        if definition not in self._trap_verdicts:
+            self._trap_verdicts[definition] = self._mentions_trap(definition)
+        return self._trap_verdicts[definition]
+
+    def _mentions_trap(self, definition: Definition) -> bool:
         unit, function = definition.unit, definition.function
         words = self._functions.through_macros(unit, function.body_start, definition.text)
         self.names.update(helpers := [word for word in words if _sounds_like_trap(word)])
@@ -159,6 +196,19 @@ _ONLY_DIRECTIVES = re.compile(r"(?:\s++|#(?:[^\n\\]++|\\\s*+)*+|//[^\n]*+)*+")
 @cache
 def _sounds_like_trap(word: str) -> bool:
     return word.isidentifier() and bool(_SOUNDS_LIKE_TRAP.search(word))
+
+
+def _may_hold_entry(unit: Unit) -> bool:
+    """A kernel, or a functor with a guard of its own."""
+    if (
+        any(map(unit.mentions, ("__global__", "CUTLASS_GLOBAL")))
+        or unit.path.endswith(".cu")
+        or unit.summary.has_chevrons
+    ):
+        return unit.build.is_cuda
+    return "_KERNEL" in unit.summary.words or (
+        bool(arms_testing_target(unit)) and any(map(unit.mentions, ("operator", "invoke")))
+    )
 
 
 def _holds_code(unit: Unit, start: int, end: int) -> bool:

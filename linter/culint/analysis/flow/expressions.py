@@ -5,9 +5,10 @@ from itertools import product
 
 from culint.analysis.flow.branching import place_of
 from culint.analysis.flow.statements import Statements
-from culint.analysis.flow.things import Closure, Pack, Type, frozen, only_key
+from culint.analysis.flow.things import Closure, Pack, Type, frozen, is_code, only_key
 from culint.analysis.truth import ALWAYS, Layered, possibly
 from culint.analysis.values import (
+    ANY,
     ANY_VALUE,
     COMPARISONS,
     MAX_ALTERNATIVES,
@@ -143,13 +144,15 @@ class Expressions(Statements):
             return ANY_VALUE if type_ is None else self.value(type_)
         if len(items) == 1:
             return items[0]
+        if all(len(item) == 1 and not any(map(is_code, item)) for item in items) and any(ANY in item for item in items):
+            return ANY_VALUE  # a bundle of arguments that says nothing about the configuration
         combinations: list[tuple[tuple[Hashable, ...], Layered]] = [((), ALWAYS)]
         for item in items:
             pairs = product(combinations, item.items())
             combinations = [((*keys, key), where & its) for (keys, where), (key, its) in pairs if where & its]
             if len(combinations) > MAX_ALTERNATIVES:
                 return OPAQUE_VALUE
-        return ANY_VALUE if all(is_unknown(key) for item in items for key in item) else collected(combinations)
+        return collected(combinations)
 
     def _element(self, owner: Value, index: Value) -> Value:
         if not any(type(key) is tuple for key in owner):

@@ -143,7 +143,9 @@ class Names(Expressions):
         if scope and scope.definition:
             unit, record = scope.definition
             return [each for each in self.world.declarations.in_file(unit, node.name) if _class_of(each) is record]
-        if node.scope and (node.scope.name in self.state.variables or node.scope.name in ("std", "")):
+        if not node.name or (
+            node.scope and (node.scope.name in self.state.variables or node.scope.name in ("std", ""))
+        ):
             return []
         visible = self.world.declarations.visible(self.definition.unit, node.name)
         if node.scope:

@@ -308,6 +308,9 @@ def _pointee(node: s.Node) -> s.Node:
 class _WriteRecorder(HostInterpreter):
     is_recording_writes = True
 
+    def is_source(self, words: frozenset[str]) -> bool:
+        return readers_of(self.world.project).are_in(words)
+
 
 class _Stored(NamedTuple):
     value: Value
@@ -317,9 +320,15 @@ class _Stored(NamedTuple):
 class _Stores:
     def __init__(self, project: Project) -> None:
         self._world = World(project, set())
+        self._for_reader: dict[tuple[str, Unit], _Stored | None] = {}
         self._found: dict[tuple[str, tuple[Definition, ...]], _Stored | None] = {}
 
     def of(self, name: str, writers: list[Definition], reader: Unit) -> _Stored | None:
+        if (name, reader) not in self._for_reader:
+            self._for_reader[name, reader] = self._nearest(name, writers, reader)
+        return self._for_reader[name, reader]
+
+    def _nearest(self, name: str, writers: list[Definition], reader: Unit) -> _Stored | None:
         closest = max(nearness(reader, writer.unit) for writer in writers)
         related = tuple(writer for writer in writers if nearness(reader, writer.unit) >= closest - 1)
         if (name, related) not in self._found:

@@ -12,9 +12,9 @@ from culint.analysis.functions import Definition, functions_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.loading import Loading, loading_of
 from culint.analysis.launches.routes import Route, Routes
-from culint.analysis.launches.scope import files_in_scope
 from culint.analysis.launches.tracing import kernel_families
 from culint.analysis.project import Project
+from culint.analysis.scope import launched_from_checked
 from culint.analysis.truth import freely, possibly
 from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
@@ -68,12 +68,13 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
 class Survey:
     def __init__(self, project: Project) -> None:
         self._project = project
-        guarded = GuardedCode(project, files_in_scope(project))
+        guarded = GuardedCode(project, launched_from_checked(project))
         self._world = World(project, guarded.names)
         self._hollow = guarded.hollow
         self._behaviours: dict[Kernel, Behaviour] = {}
-        entries = [each for each in guarded.functions if each.is_kernel or each.is_functor_entry]
-        self.kernels = [each for each in entries if any(self.behaviour(k).is_guarded for k in self._generic(each))]
+        self.kernels = [
+            each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self._generic(each))
+        ]
 
     def _generic(self, definition: Definition) -> list[Kernel]:
         namesakes = functions_of(self._project).named_in(definition.unit, definition.name)

@@ -9,11 +9,11 @@ from culint.analysis.flow.world import Event, World
 from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.routes import Route, Routes
-from culint.analysis.launches.scope import files_in_scope
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
 from culint.analysis.ptx.emission import InstantiationTracer, PtxFinder
 from culint.analysis.ptx.statements import Use, rough_acceptance
+from culint.analysis.scope import compiled_with_checked
 from culint.analysis.shortfall import shortfall
 from culint.analysis.target_macros import arms_testing_target
 from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
@@ -48,7 +48,7 @@ class Rejections:
         self._mentions = mentions_of(project)
         # For each function, the passes in which it may hold something that they reject.
         self._needs: dict[Definition, Configs] = {}
-        for definition, need in project.each(files_in_scope(project), self._suspects):
+        for definition, need in project.each(compiled_with_checked(project), self._suspects):
             self._needs[definition] = self._needs.get(definition, 0) | need
         holders = list(self._needs)
         reached, names = self._mentions.climb(holders, self._inherits, _CALL_DEPTH)
