@@ -93,7 +93,7 @@ class OtherCompiles:
     def _truth_on(self, platform: Platform) -> Callable[[Site, Term], Truth]:
         def of_leaf(site: Site, leaf: Term) -> Truth:
             if leaf.axis is Axis.TOOLKIT and leaf.reads & platform.lacks:
-                return TRUE if _holds_if_undefined(leaf) else FALSE
+                return _truth_if_undefined(leaf)
             if leaf.axis is Axis.GPU and platform.headers and self._leaves_arch_undefined:
                 return leaf.truth
             if tested := _TESTED_NAME.fullmatch(site.spelling(leaf.shape.inner)):
@@ -138,7 +138,12 @@ class OtherCompiles:
         return porting
 
 
-def _holds_if_undefined(leaf: Term) -> bool:
+def _truth_if_undefined(leaf: Term) -> Truth:
+    """Through a macro, 0 acts as the oldest release does, unless the test is of a release outside those modelled."""
     if leaf.threshold:
-        return COMPARISONS[leaf.threshold.symbol](0, leaf.threshold.number)
-    return not leaf.is_presence and bool(leaf.result_in(HOST & OF_TOOLKIT[OLDEST_TOOLKIT]))
+        return TRUE if COMPARISONS[leaf.threshold.symbol](0, leaf.threshold.number) else FALSE
+    if leaf.is_presence:
+        return FALSE
+    if leaf.result_in(HOST) is not None:
+        return UNDECIDED
+    return TRUE if leaf.result_in(HOST & OF_TOOLKIT[OLDEST_TOOLKIT]) else FALSE
