@@ -102,6 +102,8 @@ async def test_an_open_build_file_is_checked_and_counts_for_sources(start):
     assert await editor.open("CMakeLists.txt") == []
     assert places(await editor.edit("CMakeLists.txt", cmake.format("90 99"))) == [("unknown-arch", 1)]
     assert "launch-mismatch" not in [each.code for each in await editor.next("run.cu")]
+    [notice] = await editor.edit("CMakeLists.txt", cmake.format("90") + "if(\n")
+    assert notice.message.startswith("not read: ")
 
 
 async def test_broken_settings_are_named_and_findings_stay(start):
@@ -118,7 +120,8 @@ async def test_broken_settings_are_named_and_findings_stay(start):
 
 async def test_vendored_files_and_other_documents_are_left_alone(start):
     editor = await start({"third_party/a.cu": VLA, "a.cu": VLA})
-    assert await editor.open("third_party/a.cu") == []
+    assert await editor.open("third_party/a.cu", "#if __CUDA_ARCH__ >= 800\n#endif\n" + VLA) == []
+    assert "sm_80 or later" in await editor.hover("third_party/a.cu", 0)
     for uri in ("untitled:one", editor.uri("notes.txt")):
         editor.client.text_document_did_open(
             types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "text", 0, VLA))

@@ -81,7 +81,7 @@ async def _measure(path: Path, edits: int, pause: float) -> Latency:
         return Latency(first, times, (sum(server.cpu_times()[:2]) - cpu) / edits, memory, server.memory_info().rss)
     finally:
         server.kill()
-        await client.stop()
+        await client.stop()  # type: ignore[no-untyped-call]
 
 
 def main() -> None:

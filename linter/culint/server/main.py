@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -45,7 +45,10 @@ class _Server(LanguageServer):
 
     def supports(self, capability: str) -> Any:
         """The value at a dotted path in the editor's capabilities, or None."""
-        return reduce(lambda part, name: getattr(part, name, None), capability.split("."), self.client_capabilities)
+        value: Any = self.client_capabilities
+        for name in capability.split("."):
+            value = getattr(value, name, None)
+        return value
 
     def document(self, uri: str) -> Document | None:
         return self.session.documents.get(path_of(uri) or "")

@@ -29,6 +29,7 @@ Documents: TypeAlias = Mapping[str, Document]
 
 # Opening a vendored or generated file is not asking for its findings.
 _FLAGS = Settings(force_exclude=True)
+_UNREAD_BUILD_FILE = re.compile(r"(?P<name>.+?)(?::(?P<line>\d+))?: (?P<problem>not read: .*)")
 
 
 class Superseded(BaseException):
@@ -133,6 +134,10 @@ class Reviewer:
             return _with_problem(None, f"not checked: {reason}")
         if failures := report.outcome.failures:
             return Review(report, "findings may be missing, as culint failed: " + "; ".join(why for _, why in failures))
+        for unread in filter(None, map(_UNREAD_BUILD_FILE.fullmatch, report.outcome.notices)):
+            if unread["name"] == os.path.relpath(path, Roots(report.files).of(path)[0].folder):
+                review = _with_problem(report, unread["problem"])
+                return review._replace(line=int(unread["line"] or review.line))
         return Review(report)
 
     def _review_settings(self, path: str) -> Review:

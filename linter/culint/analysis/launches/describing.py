@@ -40,7 +40,7 @@ def describe_launches(unit: Unit, start: int, end: int) -> list[str]:
     alike: dict[tuple[str, ...], list[str]] = {}
     for name in sorted(by_kernel):
         alike.setdefault(tuple(_describe(by_kernel[name])), []).append(f"`{name}`")
-    sentences = []
+    sentences: list[str] = []
     for (reach, *effects), names in alike.items():
         subject = names[0] if len(names) == 1 else f"each of {listed(names)}"
         sentences += f"{subject} is launched on {reach}", *effects
