@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
+from culint.analysis.conditions.capability_words import names_a_capability
 from culint.analysis.conditions.sites import Sites
 from culint.analysis.conditions.terms import Site
 from culint.analysis.findings import Finding
@@ -18,9 +19,15 @@ def judged_with_macros(project: Project, check: Check) -> Iterator[Finding]:
 
 
 def judged(project: Project, check: Check) -> Iterator[Finding]:
-    from culint.analysis.conditions.host_sites import host_sites
-
     yield from judged_with_macros(project, check)
     # A helper's condition is seen once for each way in which it is called.
-    found = (finding for site in project.shared(host_sites) for finding in project.attempt(site.unit, check, site))
+    found = (finding for site in project.shared(_in_host_code) for finding in project.attempt(site.unit, check, site))
     yield from {finding.primary.span: finding for finding in found}.values()
+
+
+def _in_host_code(project: Project) -> list[Site]:
+    if not any(map(names_a_capability, project.checked)):
+        return []
+    from culint.analysis.conditions.host_sites import host_sites  # it loads the interpreter
+
+    return host_sites(project)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from culint.analysis.conditions.capability_words import VERSION_GETTERS, sounds_like_one
 from culint.analysis.conditions.measures import measure_of
 from culint.analysis.conditions.shapes import Range
 from culint.analysis.flow.branching import place_of
@@ -16,11 +17,9 @@ from culint.analysis.project import Project
 from culint.analysis.truth import Truth, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import COMPARISONS, VERDICT_VALUE, Value, binary, constant, truth_of
-from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.parse import syntax as s
 
-VERSION_GETTERS = ("cudaRuntimeGetVersion", "cudaDriverGetVersion", "cuDriverGetVersion")
 _PAIR = ("first", "second")
 
 
@@ -101,7 +100,7 @@ class Observer(HostInterpreter):
 
     def nonlocal_name(self, node: s.Name) -> Value:
         """Looking a name up reads headers, which is worth it only for what may be a capability or a bound on one."""
-        is_of_interest = node.name.lower().startswith("cu") or idioms.sounds_like_capability(node.name)
+        is_of_interest = node.name.lower().startswith("cu") or sounds_like_one(node.name)
         return super().nonlocal_name(node) if is_of_interest else VERDICT_VALUE
 
     def field_position(self, node: s.Member, size: int) -> int | None:
@@ -112,7 +111,7 @@ class Observer(HostInterpreter):
     def wrote(self, target: s.Node, value: Value) -> None:
         name = (place_of(target) or "").rpartition(".")[2]
         is_local = isinstance(target, s.Name) and name in self.types
-        if not is_local and idioms.sounds_like_capability(name) and self.reads_capability(value):
+        if not is_local and sounds_like_one(name) and self.reads_capability(value):
             self._notebook.kept.setdefault(name, []).append((self.definition.unit, value))
 
     def stored(self, name: str) -> Value | None:

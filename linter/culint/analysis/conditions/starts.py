@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
-from culint.analysis.conditions.observer import VERSION_GETTERS, Notebook, Observer
+from culint.analysis.conditions.capability_words import ASKING_WORDS, names_a_capability, sounds_like_one
+from culint.analysis.conditions.observer import Notebook, Observer
 from culint.analysis.flow.calls import is_small
 from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.host.capability import PARTS, PROPERTIES
 from culint.analysis.project import Project
 from culint.analysis.truth import possibly
-from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, varies_by_target
 from culint.parse.lexical import WORD, occurrences
 
@@ -25,9 +24,7 @@ _MEMBER_WRITE = re.compile(r"(?:\.|->)(\w++)\s*+=(?!=)")
 _LONGEST_COPY = 100
 _MOST_PARAMETERS = 3
 _MOST_STEPS = 5
-_ASKING_WORDS = (*idioms.ATTRIBUTES, idioms.CAPABILITY_GETTER, *idioms.PROPERTIES_FILLERS, *PARTS)
 
-_sounds_like_one = cache(idioms.sounds_like_capability)
 _ASSIGNMENT = re.compile(r"(\w++|\[[\w\s,]*+\])\s*+=(?!=)([^;]*+)")
 
 
@@ -36,14 +33,14 @@ def observe(notebook: Notebook) -> None:
     project = notebook.project
     checked = set(project.checked)
     stated = {name for options in {unit.options for unit in checked} for name, _ in options.capability_helpers}
-    words, seen = {*_ASKING_WORDS, *VERSION_GETTERS, *stated}, set[str]()
+    words, seen = {*ASKING_WORDS, *stated}, set[str]()
     for _ in range(_MOST_STEPS):
         seen |= words
         users = {user: None for word in sorted(words) for user in _users(project, word, word in notebook.kept)}
         notebook.helpers.update(user.name for user in users if _may_answer(user))
         words = set()
         for user in sorted(users, key=lambda user: not _may_answer(user)):
-            is_tested = user.unit in checked and _tests_one(user.text, seen)
+            is_tested = user.unit in checked and names_a_capability(user.unit) and _tests_one(user.text, seen)
             if is_tested or _may_answer(user) or _may_keep(user):
                 words.update(project.attempt(user.unit, _answering, notebook, user))
         words = (words | notebook.kept.keys()) - seen
@@ -80,7 +77,7 @@ def _may_answer(definition: Definition) -> bool:
 
 
 def _may_keep(definition: Definition) -> bool:
-    return any(map(_sounds_like_one, _MEMBER_WRITE.findall(definition.text)))
+    return any(map(sounds_like_one, _MEMBER_WRITE.findall(definition.text)))
 
 
 def _tests_one(text: str, sources: set[str]) -> bool:
@@ -93,7 +90,7 @@ def _tests_one(text: str, sources: set[str]) -> bool:
     seen = set(pending)
     while pending:
         word = pending.pop()
-        if word in sources or _sounds_like_one(word):
+        if word in sources or sounds_like_one(word):
             return True
         further = {
             other for value in assigned.get(word, ()) if len(value) < _LONGEST_COPY for other in WORD.findall(value)
