@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from culint.analysis.truth import Layered
@@ -17,6 +18,7 @@ from culint.source.spans import Span
 
 # Libraries define these away for compilers that predate C++11.
 _KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert"))
+_OFFSET = itemgetter(1)
 Result = TypeVar("Result")
 
 _KNOWN_BY_NAME = _KEYWORDS | idioms.CHECKS | idioms.DEBUG_CHECKS | idioms.NEVER_RETURN
@@ -39,6 +41,7 @@ class Code:
         self.unit = unit
         self.where = where
         self._is_expression = is_expression
+        self._spans: dict[tuple[int, int], Span] = {}
         self._analyses: dict[Callable[[Code], Any], Any] = {}
         plain, self.asm_statements = as_plain_cxx(tokens)
         self.rendering = Rendering(plain, EXPRESSION_OFFSET if is_expression else BODY_OFFSET)
@@ -56,8 +59,13 @@ class Code:
 
     def span(self, node: s.Node) -> Span:
         """Where a node stands in the file. What a macro wrote stands at the macro's name."""
+        if (node.start, node.end) not in self._spans:
+            self._spans[node.start, node.end] = self._find_span(node)
+        return self._spans[node.start, node.end]
+
+    def _find_span(self, node: s.Node) -> Span:
         tokens = self.rendering.tokens_of(node.start, node.end) or [self.rendering.token_at(node.start)]
-        start, last = min(token[1] for token in tokens), max(tokens, key=lambda token: token[1])
+        start, last = min(map(_OFFSET, tokens)), max(tokens, key=_OFFSET)
         text = self.unit.source.text
         is_as_written = last[2] is None and text.startswith(last[0], last[1])
         word = None if is_as_written else WORD.match(text, last[1])

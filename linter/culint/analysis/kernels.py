@@ -7,7 +7,7 @@ from msgspec import Struct
 from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters
 from culint.analysis.flow.things import FunctionRef, Type, only_key
 from culint.analysis.functions import Definition
-from culint.analysis.values import Value, constant, is_unknown
+from culint.analysis.values import ANY, Value, constant, is_unknown
 
 
 class Kernel(Struct, frozen=True, cache_hash=True):
@@ -38,6 +38,11 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         of_template = parameters[: len(parameters) - len(definition.parameters)]
         names = (name for parameter in of_template if not (bound and parameter.value) for name in parameter.names)
         return any(name not in bound and name in definition.words for name in names)
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether its template arguments are as known as they will ever be: none has been left to a caller."""
+        return not any(key is ANY for argument in self.function.arguments for key, _ in argument)
 
     def __str__(self) -> str:
         definition = self.definition

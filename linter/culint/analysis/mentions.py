@@ -1,7 +1,8 @@
 """Who mentions a function, found by name: the call graph in reverse, before anything is parsed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.analysis.functions import Definition, Space, functions_of
@@ -16,9 +17,13 @@ if TYPE_CHECKING:
 # Methods by which a functor is entered. Their users name the class instead.
 ENTRY_METHODS = ("operator()", "invoke", "run", "Run", "call", "launch", "apply")
 
-_DECLARED_NAME = re.compile(r"\busing\s+(\w+)\s*=|(\w+)\s*(?:\[[^\]]*\]\s*)*=(?!=)|\btypedef\b.*?(\w+)\s*$", re.DOTALL)
+_DECLARED_NAME = re.compile(
+    r"\busing\s+(\w+)\s*=|\b(\w++)\s*+(?:\[[^\]]*\]\s*)*=(?!=)|\btypedef\b.*?(\w+)\s*$", re.DOTALL
+)
 _TEMPLATE_HEAD = re.compile(r"\s*template\s*<.*?>\s*(?=using|static|constexpr|inline)", re.DOTALL)
-_MOST_NAMES_ON_THE_WAY = 200
+_MOST_NAMES_ON_THE_WAY = 60
+_USER = attrgetter("user")
+_MOST_MENTIONS = 150
 
 
 class Mention(NamedTuple):
@@ -40,18 +45,22 @@ class Mentions:
         self._through_types = through_types
         self._project = project
         self._functions = functions_of(project)
-        self._of_definition: dict[Definition, Found] = {}
+        self._of_definition: dict[Hashable, Found] = {}
+        self._users: dict[Definition, list[Definition]] = {}
         self._searched: dict[tuple[str, Unit], tuple[list[Mention], list[tuple[str, bool]]]] = {}
         self._of_word: dict[tuple[str, Unit, bool], Found] = {}
 
     def of(self, definition: Definition) -> Found:
-        if definition not in self._of_definition:
-            self._of_definition[definition] = self._find(definition)
-        return self._of_definition[definition]
+        key = (definition.unit, definition.function.scope, definition.name, definition.is_file_local)
+        if key not in self._of_definition:
+            self._of_definition[key] = self._find(definition)
+        return self._of_definition[key]
 
     def users(self, definition: Definition) -> list[Definition]:
-        users = (mention.user for mention in self.of(definition).mentions)
-        return [user for user in dict.fromkeys(users) if user and user is not definition]
+        if definition not in self._users:
+            users = dict.fromkeys(map(_USER, self.of(definition).mentions))
+            self._users[definition] = [user for user in users if user and user is not definition]
+        return self._users[definition]
 
     def climb(
         self, starts: Iterable[Definition], follows: Callable[[Definition, Definition], bool], depth: int
@@ -78,6 +87,8 @@ class Mentions:
         if not name.isidentifier():
             return Found([], {name})
         found = self._of_method(definition, class_name) if class_name else self.of_word(name, unit, is_linked)
+        if len(found.mentions) > _MOST_MENTIONS and len(unit.outline.by_name.get(name, ())) > 1:
+            return Found([], found.names)  # a much overloaded name says nothing about which function is meant
         return Found([mention for mention in found.mentions if self._may_mean(mention, definition)], found.names)
 
     def _of_method(self, definition: Definition, class_name: str) -> Found:

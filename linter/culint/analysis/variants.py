@@ -8,7 +8,7 @@ from culint.analysis.forking import expansions
 from culint.analysis.macros import UNDEFINED, State
 from culint.analysis.truth import Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
-from culint.cuda.configs import union
+from culint.cuda.configs import DEVICE, union
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.outline import chain_from
 from culint.parse.plain_cxx import ends_statement
@@ -36,7 +36,13 @@ def token_variants(
         return followed[id(state)]
 
     selected = _ArmSelector(unit, start, end).select(start, end, within)
-    return _limited([way for where, tokens in selected for way in expansions(tokens, where, macros.names, lookup)])
+    return _limited(
+        [
+            way
+            for where, tokens in selected
+            for way in expansions(tokens, where, macros.names, lookup, elides_copies=not within & DEVICE)
+        ]
+    )
 
 
 def _with_default_switches(state: State, within: Layered) -> State:

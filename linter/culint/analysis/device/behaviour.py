@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from culint.analysis.bodies import is_known_by_name
 from culint.analysis.device.interpreter import DeviceInterpreter
-from culint.analysis.flow.branching import Decision
+from culint.analysis.flow.branching import Action, Decision
 from culint.analysis.flow.calls import callee_name
 from culint.analysis.flow.interpreter import definition_decisions
-from culint.analysis.flow.world import Event, World
+from culint.analysis.flow.state import State
+from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
 from culint.analysis.kernels import Kernel
 from culint.analysis.truth import by_default, freely, possibly
@@ -19,7 +20,7 @@ from culint.parse.asm import AsmStatement
 from culint.parse.plain_cxx import ASM
 from culint.parse.ptx import instructions
 
-_TRAP = "trap"
+_TRAP, _HOLE = "trap", "hole"
 
 
 class Behaviour(NamedTuple):
@@ -62,6 +63,41 @@ class _WorkFinder(DeviceInterpreter):
         result = super().operation(node, left, right)
         is_flag_test = node.operator in ("==", "!=") and VERDICT in {*left, *right} and ANY not in {*left, *right}
         return OPAQUE_VALUE if is_flag_test else result
+
+    # Counts statements that do something, whether or not they are run.
+    activity = 0
+
+    def work(self) -> None:
+        self.activity += 1
+        super().work()
+
+    def skip(self, node: s.Node) -> None:
+        self.activity += not isinstance(node, s.Declare | s.Alias)
+        super().skip(node)
+
+    def absorb(self, outcome: Outcome, node: s.Node, definition: Definition) -> None:
+        self.activity += bool(outcome.worked & self.state.path)
+        super().absorb(outcome, node, definition)
+
+    def branch(self, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
+        """Note where the target picks the side that does less: whether that is all there is depends on the rest."""
+        sides: list[tuple[bool, bool, State]] = []
+
+        def measured(action: Action) -> None:
+            start, before = self.state.within(self.state.path), self.activity
+            action()
+            sides.append((self.activity > before, bool(self.state.path), start))
+
+        reads = self.varying_reads
+        super().branch(condition, lambda: measured(if_true), lambda: measured(if_false), is_compile_time)
+        if self.varying_reads != reads and len(sides) == 2 and sides[0][:2] != sides[1][:2]:
+            after, self.state = self.state, min(sides, key=lambda side: side[:2])[2]
+            self.note(_HOLE, self.definition.span)
+            self.state = after
+
+    @classmethod
+    def is_notable(cls, event: Event) -> bool:
+        return event.what == _TRAP and event.by_configuration is not False
 
     def throw(self, node: s.Node) -> None:
         self.note(_TRAP, self.code.span(node))
@@ -111,7 +147,7 @@ class _WorkFinder(DeviceInterpreter):
 
 def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour:
     """A kernel that does the same on every target, even if that is nothing, is not guarded."""
-    worked = present = 0
+    worked = present = holes = 0
     traps: list[Event] = []
     decisions: list[Decision] = []
     for definition, bound in kernel.bodies():
@@ -122,7 +158,8 @@ def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour
         if outcome:
             present |= where
             worked |= outcome.worked & definition.presence
-            traps += outcome.events
+            traps += (event for event in outcome.events if event.what == _TRAP)
+            holes |= union(possibly(event.reach) for event in outcome.events if event.what == _HOLE)
             decisions += (*definition_decisions(definition, where, DEVICE), *outcome.decisions)
     idle = present & ~possibly(worked)
     chosen = [trap for trap in traps if trap.by_configuration]
@@ -131,7 +168,7 @@ def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour
     if not decisions or not present & ~idle & ~trapping:
         return Behaviour(unknown=DEVICE if kernel.is_generic and chosen and present & ~trapping else 0)
     unsure = union(possibly(trap.reach) for trap in chosen) | (
-        possibly(worked) & ~freely(worked) if may_be_hollow and kernel.is_generic else 0
+        holes & ~freely(worked) if may_be_hollow and kernel.is_generic else 0
     )
     absent = DEVICE & ~present if varies_by_target(present, DEVICE) else 0
     unknown = unsure & present & ~idle & ~trapping

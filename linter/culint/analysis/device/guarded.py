@@ -49,9 +49,15 @@ class GuardedCode:
         self._trapping.update(filter(self._traps, seeds))
         # Those that may be left with nothing to do, as opposed to a trap.
         self.hollow = set(seeds)
+        self.seeds = set(seeds)
         reached, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
         self.names |= names
-        self.entries = [each for each in reached if each.unit in homes and (each.is_kernel or each.is_functor_entry)]
+        entries = [each for each in reached if each.unit in homes and (each.is_kernel or each.is_functor_entry)]
+        # Which partial specialisation of a class a launch picks is not worked out.
+        self.specialised = [each for each in entries if _is_of_specialisation(each) and each in self.seeds]
+        self.entries = [
+            each for each in entries if not _is_of_specialisation(each) and (each.is_kernel or each in self.seeds)
+        ]
 
     def _may_be_reached(self, definition: Definition) -> bool:
         """A method that hundreds of classes have is chosen by template machinery that is not followed."""
@@ -175,6 +181,8 @@ class GuardedCode:
     def _may_inherit(self, callee: Definition, user: Definition) -> bool:
         if callee.is_kernel or (user.space is Space.HOST and "constexpr" not in user.specifiers):
             return False
+        if user.unit.build.images is None and callee not in self.seeds:
+            return False  # with no targets known, only a guard close to the kernel can contradict a check
         if callee in self.hollow and (_is_short(user) or "constexpr" in callee.specifiers):
             self.hollow.add(user)
         if callee in self._trapping:
@@ -209,6 +217,11 @@ def _may_hold_entry(unit: Unit) -> bool:
     return "_KERNEL" in unit.summary.words or (
         bool(arms_testing_target(unit)) and any(map(unit.mentions, ("operator", "invoke")))
     )
+
+
+def _is_of_specialisation(definition: Definition) -> bool:
+    owner = definition.function.owner
+    return owner is not None and owner.after_name.lstrip().startswith("<")
 
 
 def _holds_code(unit: Unit, start: int, end: int) -> bool:

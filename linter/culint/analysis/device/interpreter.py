@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from culint.analysis.declarations import Declared
 from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
 from culint.analysis.flow.things import is_code
-from culint.analysis.flow.world import Outcome
+from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
 from culint.analysis.truth import Layered, freely, possibly, surely
 from culint.analysis.unit import Unit
@@ -38,6 +38,7 @@ class DeviceInterpreter(Calls):
     counts_all_events = True
     skipped_value = VERDICT_VALUE
     loops_repeated = 0
+    most_overloads = 4
 
     def assembly(self, statement: AsmStatement, node: s.Call) -> None:
         raise NotImplementedError
@@ -53,7 +54,7 @@ class DeviceInterpreter(Calls):
         return not _COMPILE_TIME_WORDS.isdisjoint(words)
 
     @classmethod
-    def may_generalise(cls, bound: dict[str, Value]) -> bool:
+    def may_generalise(cls, world: World, definition: Definition, bound: dict[str, Value]) -> bool:
         return all(len(value) == 1 and not any(map(is_code, value)) for value in bound.values())
 
     @classmethod
@@ -63,11 +64,19 @@ class DeviceInterpreter(Calls):
             return False  # its result is what matters
         notable = [
             outcome.worked,
-            *(event.reach for event in outcome.events if event.by_configuration is not False or cls.counts_all_events),
+            *(event.reach for event in outcome.events if cls.is_notable(event)),
         ]
         return not any(event.is_gated for event in outcome.events if cls.counts_all_events) and all(
             possibly(where) == freely(where) for where in notable
         )
+
+    @classmethod
+    def is_notable(cls, event: Event) -> bool:
+        return True
+
+    def not_followed(self, node: s.Node) -> Value:
+        self.work()
+        return OPAQUE_VALUE
 
     def passes(self) -> Layered:
         return _DEVICE_PASSES

@@ -6,8 +6,8 @@ from culint.analysis.flow.things import Closure, Frozen, FunctionRef, Type
 from culint.analysis.values import FORGOTTEN, Value, collected, is_unknown
 
 # After this many, a combination is run only if it gives some parameter a value that it has not had yet.
-COMBINATIONS_RUN_IN_FULL = 8
-MOST_COMBINATIONS = 48
+COMBINATIONS_RUN_IN_FULL = 6
+MOST_COMBINATIONS = 24
 
 
 class Contexts:

@@ -1,7 +1,6 @@
 """Running one function, and the calls between functions."""
 
 from collections.abc import Hashable, Sequence
-from typing import Self
 
 from culint.analysis.bodies import Code
 from culint.analysis.flow.branching import Decision, doubted, place_of
@@ -25,6 +24,8 @@ _CHEAP_BYTES = 1500
 
 class Interpreter(Names):
     """One activation of one function. It starts from every configuration, so that its outcome can be reused."""
+
+    most_overloads = 200
 
     def __init__(self, world: World, definition: Definition, owner: Type | None = None) -> None:
         self.world = world
@@ -61,7 +62,10 @@ class Interpreter(Names):
         return Truth(self.placed(truth.true, unit), self.placed(truth.false, unit))
 
     def closure(self, node: s.Lambda) -> Closure:
-        return Closure(node, self.code, self, self.state.variables)
+        variables = self.state.variables
+        words = {token[0] for token in self.code.rendering.tokens_of(node.start, node.end)}
+        captured = frozenset((name, frozen(variables[name])) for name in words & variables.keys())
+        return Closure(captured, node, self.code, self, dict(variables))
 
     def note(self, what: Hashable, span: Span) -> None:
         state = self.state
@@ -84,7 +88,7 @@ class Interpreter(Names):
         cls, world: World, definition: Definition, bound: dict[str, Value], owner: Type | None = None
     ) -> Outcome | None:
         """What a function does with these parameters. None if it cannot be followed."""
-        if bound and cls.may_generalise(bound):
+        if bound and cls.may_generalise(world, definition, bound):
             general = cls.outcome(world, definition, {})
             if general and cls.holds_for_all_arguments(definition, general):
                 return general
@@ -104,7 +108,7 @@ class Interpreter(Names):
         return world.outcomes.get(key)
 
     @classmethod
-    def may_generalise(cls, bound: dict[str, Value]) -> bool:
+    def may_generalise(cls, world: World, definition: Definition, bound: dict[str, Value]) -> bool:
         """Whether to try the outcome for unknown arguments first, which spares a run for each instantiation."""
         return False
 
@@ -157,6 +161,7 @@ class Interpreter(Names):
         return set()
 
     def can_skip(self, node: s.Node) -> bool:
+        self.world.steps_left -= 1
         return self.kept is not None and id(node) not in self.kept
 
     def execute_whole(self, node: s.Node) -> None:
@@ -199,7 +204,16 @@ class Interpreter(Names):
         returns = end.path | surely(possibly(end.path) & ~self.aborted)
         decisions = list(dict.fromkeys(self.decisions))[-_MOST_DECISIONS:]
         wary = self.aborted & returns if varies_by_target(self.aborted, possibly(returns)) else 0
-        return Outcome(result, returns, wary, self.worked, outputs, [*self.events.values()], decisions, self.missed)
+        return Outcome(
+            result,
+            returns,
+            wary,
+            self.worked,
+            outputs,
+            self.world.open_events(self.definition, [*self.events.values()]),
+            decisions,
+            self.missed,
+        )
 
     def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
         return self.call_function(function, node, Arguments(arguments))
@@ -209,7 +223,8 @@ class Interpreter(Names):
             arguments = arguments._replace(values=[self.here(value) for value in arguments.values])
         overloads = [(each, self.placed(each.presence, each.unit)) for each in viable(function, arguments)]
         overloads = [(each, where) for each, where in overloads if where & self.state.path]
-        if not overloads:
+        if not overloads or len(overloads) > self.most_overloads:
+            self.missed.add(function.overloads[0].name)
             return self.not_followed(node)
         entry, results = self.state, []
         seen = disputed = 0
@@ -263,9 +278,8 @@ class Interpreter(Names):
         """Go on after a call."""
         state = self.state
         for event in outcome.events:
-            self._add(
-                event.seen_from(state, self.through_call(event), self.decisions, (self.code.span(node), definition))
-            )
+            site = self.code.span(node.callee if isinstance(node, s.Call) else node)
+            self._add(event.seen_from(state, self.through_call(event), self.decisions, (site, definition)))
         self.decisions += outcome.decisions
         self.worked |= outcome.worked & state.path
         # A check on data alone says nothing about the configuration, wherever it is called from.
@@ -285,20 +299,26 @@ class Interpreter(Names):
         try:
             if closure.creator is self:
                 return self._run_lambda(closure, arguments)
-            visitor = self._visitor_of(closure)
-            result = visitor._run_lambda(closure, arguments)
-            visitor.returned.append((result, visitor.state))
-            self.absorb(visitor._finished(State(0, {})), node, visitor.definition)
-            return result
+            key = (type(self), closure, *(frozen(self.here(value)) for value in arguments or ()))
+            if key not in self.world.outcomes:
+                self.world.outcomes[key] = None
+                self.world.outcomes[key] = self._visit(closure, [self.here(value) for value in arguments or ()])
+            outcome = self.world.outcomes[key]
+            if outcome is None:
+                return self.not_followed(node)
+            self.absorb(outcome, node, closure.creator.definition)
+            return outcome.result
         finally:
             self.world.depth -= 1
 
-    def _visitor_of(self, closure: Closure) -> Self:
-        """An activation in which to run another function's lambda."""
+    def _visit(self, closure: Closure, arguments: Sequence[Value]) -> Outcome:
+        """Run another function's lambda, in an activation of its own."""
         visitor = type(self)(self.world, closure.creator.definition, closure.creator.owner)
         visitor.code, visitor.types = closure.code, dict(closure.creator.types)
         visitor.state.variables = dict(closure.variables)
-        return visitor
+        result = visitor._run_lambda(closure, arguments)
+        visitor.returned.append((result, visitor.state))
+        return visitor._finished(State(0, {}))
 
     def _run_lambda(self, closure: Closure, arguments: Sequence[Value] | None) -> Value:
         outer = (self.returned, self.switch, self.exited, self.aborted, self.code)

@@ -56,10 +56,19 @@ class FunctionRef(Struct, NonNull, frozen=True, cache_hash=True):
 
 
 class Closure(Struct, NonNull, eq=False):
+    """Two are the same if they have the same body and have captured the same things."""
+
+    identity: Hashable
     node: s.Lambda
     code: Code
     creator: "Interpreter"
     variables: dict[str, Value]
+
+    def __hash__(self) -> int:
+        return id(self.node)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Closure) and self.node is other.node and self.identity == other.identity
 
 
 def is_code(key: Hashable) -> bool:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_CALL_DEPTH = 40
 # For one function that is run from the top, with all that it calls.
-MAX_CALLS = 3000
+MAX_STEPS = 20_000
 
 
 class Event(Struct):
@@ -74,14 +74,17 @@ class World:
         self.slices: dict[tuple[type, Code, frozenset[str]], set[int]] = {}
         self.contexts: dict[Hashable, Contexts] = defaultdict(Contexts)
         self.depth = 0
-        self.calls_left = MAX_CALLS
+        self.steps_left = MAX_STEPS
+
+    def open_events(self, definition: Definition, events: list[Event]) -> list[Event]:
+        """Those of a function's events that its callers still have to account for."""
+        return events
 
     def may_call(self, unit: Unit) -> bool:
         if not self.depth:
-            self.calls_left = MAX_CALLS
-        self.calls_left -= 1
-        if self.calls_left < 0 or self.depth >= MAX_CALL_DEPTH:
-            limits = f"{MAX_CALLS:,} calls or {MAX_CALL_DEPTH} levels"
+            self.steps_left = MAX_STEPS
+        if self.steps_left < 0 or self.depth >= MAX_CALL_DEPTH:
+            limits = f"{MAX_STEPS:,} statements or {MAX_CALL_DEPTH} levels"
             self.project.limits_hit.add(
                 f"some calls were not followed: they pass the limit of {limits} from one function"
             )

@@ -5,19 +5,25 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from culint.analysis.functions import Definition, Space, functions_of
-from culint.analysis.mentions import mentions_of
+from culint.analysis.mentions import ENTRY_METHODS, mentions_of
 from culint.analysis.unit import Unit
 from culint.cuda import idioms
-from culint.parse.lexical import occurrences
+from culint.parse.lexical import occurrences, words_of
 
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
 _HELPER_BYTES = 3000
 _HELPER_DEPTH = 4
-# `name = `, `name[i] = `, `&name` as an out-parameter, and `name(` or `name{` in a constructor's initialisers.
-_WRITE = re.compile(r"(\w++)\s*+(?:\[[^\]]*+\]\s*+)?+[|&]?=(?!=)|&\s*+(?:\w++(?:\[[^\]]*+\])?(?:\.|->))*+(\w++)")
+_LONGEST_VALUE = 200
+_MOST_HOLDERS = 150
+# A write to what is not a new local: `a.name = `, `name[i] = `, or `&name` as an out-parameter.
+_WRITE = re.compile(
+    r"(?:[.>;{})]|\belse)\s*+(\w++)\s*+(?:\[[^\]]*+\]\s*+)?+[|&]?=(?!=)"
+    r"|&(?<!&&)\s*+(?:\w++(?:\[[^\]]*+\])?(?:\.|->))*+(\w++)(?=\s*+,\s*+(?:cudaDevAttr|CU_DEVICE|&))"
+)
 _INITIALISER = re.compile(r"[:,]\s*+(\w++)\s*+[({]")
+_LOCAL = re.compile(r"\b(\w++)\s*+=[^;]{0,200}?(?:major|minor)")
 
 
 class Readers:
@@ -34,19 +40,35 @@ class Readers:
         self._direct = idioms.CAPABILITY_WORDS | idioms.PROPERTIES_WORDS | stated
         wave = [each for word in sorted(idioms.CAPABILITY_WORDS | stated) for each in self._using(word)]
         mentions = mentions_of(project)
-        for _ in range(_HELPER_DEPTH):
+        for depth in range(_HELPER_DEPTH):
             wave = [each for each in dict.fromkeys(wave) if each not in self.definitions and Space.HOST in each.space]
+            self.definitions.update(dict.fromkeys(wave))
+            self.names.update(each.name for each in wave if self._is_telling(each.name))
             for definition in wave:
-                self._add(definition)
-            wave = [user for each in wave if _is_helper(each) for user in mentions.users(each)]
+                self._add_writes(definition, is_direct=depth <= 1)
+            wave = [
+                user
+                for each in wave
+                if _is_helper(each) and self._is_telling(each.name)
+                for user in mentions.users(each)
+            ]
 
-    def _add(self, definition: Definition) -> None:
-        self.definitions[definition] = None
-        self.names.add(definition.name)
-        function = definition.function
-        initialisers = _INITIALISER.findall(definition.text, 0, function.body_start - function.parameters_end + 1)
-        for name in {*initialisers, *(a or b for a, b in _WRITE.findall(definition.text))}:
-            self.writers[name].append(definition)
+    def _is_telling(self, name: str) -> bool:
+        """A name such as `run` stands in too many files to mean a reader."""
+        return idioms.sounds_like_capability(name) or (
+            name not in ENTRY_METHODS and len(self._project.mentioning(name)) <= _MOST_HOLDERS
+        )
+
+    def _add_writes(self, definition: Definition, is_direct: bool) -> None:
+        function, text = definition.function, definition.text
+        body = function.body_start - function.parameters_end
+        locals_ = _LOCAL.findall(text) if is_direct else []
+        for write in (*_INITIALISER.finditer(text, 0, body + 1), *_WRITE.finditer(text, body)):
+            name = write[write.lastindex or 0]
+            rest = words_of(text[write.end() : write.end() + _LONGEST_VALUE].partition(";")[0])
+            is_flag = rest == {"true"} and is_direct
+            if is_flag or (write[0][0] == "&" and is_direct) or self.are_in(rest) or not rest.isdisjoint(locals_):
+                self.writers[name].append(definition)
 
     def _using(self, word: str) -> list[Definition]:
         found = []
@@ -67,10 +89,9 @@ class Readers:
         return any(map(idioms.sounds_like_capability, words))
 
     def may_read(self, definition: Definition) -> bool:
-        return definition in self.definitions or any(
-            word in self.names or (word in self.writers and idioms.sounds_like_capability(word))
-            for word in definition.words
-        )
+        words = definition.words
+        stored = filter(idioms.sounds_like_capability, self.writers.keys() & words)
+        return definition in self.definitions or not self.names.isdisjoint(words) or any(stored)
 
 
 def _reads_of(word: str, unit: Unit) -> list[int]:
@@ -79,7 +100,10 @@ def _reads_of(word: str, unit: Unit) -> list[int]:
 
 
 def _is_helper(definition: Definition) -> bool:
-    return definition.function.end - definition.function.body_start < _HELPER_BYTES and definition.name != "main"
+    return definition.function.end - definition.function.body_start < _HELPER_BYTES and definition.name not in (
+        "main",
+        definition.class_name,
+    )
 
 
 def readers_of(project: "Project") -> Readers:

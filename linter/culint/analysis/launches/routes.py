@@ -1,12 +1,12 @@
 """Following launches up to the functions that nothing else calls."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import structs
 
 from culint.analysis.flow.calls import callables_in
-from culint.analysis.flow.world import Event, World
+from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition, Space
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.tracing import LaunchTracer, compiling_unit
@@ -30,63 +30,75 @@ class Route(NamedTuple):
         return compiling_unit(self.event, self.outermost)
 
 
-class Routes:
-    """`kernels` may also be the entries of functors."""
+def host_callers(project: Project, kernels: list[Definition]) -> tuple[list[Definition], set[str]]:
+    """Some kernels and the host functions that lead to them, by name alone; and the names by which they do."""
+    return mentions_of(project).climb(kernels, lambda _, user: Space.HOST in user.space, MAX_CALLER_DEPTH)
 
-    def __init__(self, project: Project, kernels: list[Definition], tracer: type[LaunchTracer] = LaunchTracer) -> None:
-        self._project = project
-        self._mentions = mentions_of(project)
-        self._kernels = kernels
-        self._tracer = tracer
-        self._routes: dict[Definition, list[Route]] = {}
-        reached, followed = self._mentions.climb(kernels, lambda _, user: Space.HOST in user.space, MAX_CALLER_DEPTH)
-        self._reached = set(reached)
-        self.world = World(project, followed)
 
-    def follow(self, is_settled: Callable[[Route], bool]) -> Iterator[Route]:
-        """Each route, from the outermost caller or from the first one at which it `is_settled`."""
-        pending = list(dict.fromkeys(user for kernel in self._kernels for user in self._callers(kernel)))
-        seen = set(pending)
-        while pending:
-            definition = pending.pop()
-            routes = self._from(definition)
-            open_routes = [route for route in routes if not is_settled(route)]
-            callers = self._callers(definition) if open_routes or self._passes_on(definition) else []
-            pending += (caller for caller in callers if caller not in seen)
-            seen.update(callers)
-            if not callers:
-                is_outermost = not open_routes or all(
-                    Space.HOST not in u.space for u in self._mentions.users(definition)
-                )
-                yield from routes if is_outermost else map(_undecided, routes)
-                continue
-            yield from (route for route in routes if is_settled(route) and not route.event.calls)
-            if not any(self._calls(caller, definition) for caller in callers):
-                yield from map(_undecided, open_routes)
+class _Tracing(World):
+    """Takes each route out of its function's outcome once it is settled, so that callers carry only the open ones."""
 
-    def _callers(self, definition: Definition) -> list[Definition]:
-        return [user for user in self._mentions.users(definition) if user in self._reached and Space.HOST in user.space]
+    def __init__(self, project: Project, followed: set[str], is_settled: Callable[[Route], bool]) -> None:
+        super().__init__(project, followed)
+        self._is_settled = is_settled
+        self.settled: list[Route] = []
 
-    def _from(self, definition: Definition) -> list[Route]:
-        if definition not in self._routes:
-            self._routes[definition] = self._trace(definition)
-        return self._routes[definition]
+    def open_events(self, definition: Definition, events: list[Event]) -> list[Event]:
+        remaining = []
+        for route in _routes_of(definition, events):
+            if self._is_settled(route):
+                self.settled.append(route)
+            else:
+                remaining.append(route.event)
+        return remaining
 
-    def _trace(self, definition: Definition) -> list[Route]:
-        outcomes = self._project.attempt(definition.unit, lambda: [self._tracer.outcome(self.world, definition, {})])
-        events = (event for outcome in outcomes if outcome for event in outcome.events)
-        return [Route(event.what, event, definition) for event in events if isinstance(event.what, Kernel)]
 
-    def _passes_on(self, definition: Definition) -> bool:
-        """Whether it returns a kernel or a launcher for its caller to run, or needs its caller's types."""
-        outcome = self.world.outcomes.get((self._tracer, definition, None))
-        return outcome is not None and (any(callables_in([outcome.result])) or not outcome.events)
+def _routes_of(definition: Definition, events: list[Event]) -> list[Route]:
+    return [Route(event.what, event, definition) for event in events if isinstance(event.what, Kernel)]
 
-    def _calls(self, caller: Definition, callee: Definition) -> bool:
-        """Whether the caller's use of it is understood, even if no configuration gets there."""
-        self._from(caller)
-        outcome = self.world.outcomes.get((self._tracer, caller, None))
+
+def follow_launches(
+    project: Project,
+    kernels: list[Definition],
+    is_settled: Callable[[Route], bool] = lambda _: False,
+    tracer: type[LaunchTracer] = LaunchTracer,
+) -> list[Route]:
+    """Each route to some kernels or functors, from the outermost caller or from the first at which it `is_settled`."""
+    mentions = mentions_of(project)
+    leading, followed = host_callers(project, kernels)
+    reached, world = set(leading), _Tracing(project, followed, is_settled)
+
+    def users_of(definition: Definition) -> list[Definition]:
+        return [user for user in mentions.users(definition) if Space.HOST in user.space]
+
+    def trace(definition: Definition) -> Outcome | None:
+        return next(iter(project.attempt(definition.unit, lambda: [tracer.outcome(world, definition, {})])), None)
+
+    def understands(caller: Definition, callee: Definition) -> bool:
+        outcome = trace(caller)
         return outcome is not None and callee.name not in outcome.missed
+
+    found: list[Route] = []
+    pending = list(dict.fromkeys(user for kernel in kernels for user in users_of(kernel)))
+    launchers, seen = set(pending), set(pending)
+    while pending:
+        definition = pending.pop()
+        settled = len(world.settled)
+        outcome = trace(definition)
+        routes = _routes_of(definition, outcome.events if outcome else [])
+        # A function may also hand a kernel to its caller, or need its caller's types to name one.
+        is_idle = definition in launchers and settled == len(world.settled) and definition.function.is_template
+        if not (routes or is_idle or (outcome and any(callables_in([outcome.result])))):
+            continue
+        users = users_of(definition)
+        callers = [user for user in users if user in reached]
+        pending += (caller for caller in callers if caller not in seen)
+        seen.update(callers)
+        if not users:
+            found += routes
+        elif not any(understands(caller, definition) for caller in callers):
+            found += map(_undecided, routes)
+    return [*found, *world.settled]
 
 
 def _undecided(route: Route) -> Route:

@@ -1,5 +1,6 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,17 +10,19 @@ from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.things import FunctionRef, is_code
 from culint.analysis.flow.world import World
 from culint.analysis.functions import Definition, functions_of
+from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.loading import Loading, loading_of
-from culint.analysis.launches.routes import Route, Routes
+from culint.analysis.launches.routes import Route, follow_launches, host_callers
 from culint.analysis.launches.tracing import kernel_families
+from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
 from culint.analysis.scope import launched_from_checked
 from culint.analysis.truth import freely, possibly
-from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
+from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, union, varies_by_target
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
 
-LAUNCHES = "launches"
+KERNELS = "guarded kernels"
 
 
 class Launch(NamedTuple):
@@ -70,13 +73,16 @@ class Survey:
         self._project = project
         guarded = GuardedCode(project, launched_from_checked(project))
         self._world = World(project, guarded.names)
-        self._hollow = guarded.hollow
+        self._hollow, self._own_guards = guarded.hollow, guarded.seeds
+        project.undecided[KERNELS].update(each.span for each in guarded.specialised)
         self._behaviours: dict[Kernel, Behaviour] = {}
         self.kernels = [
             each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self._generic(each))
         ]
 
     def _generic(self, definition: Definition) -> list[Kernel]:
+        if len(definition.unit.outline.by_name.get(definition.name, ())) == 1 or definition.class_name:
+            return kernel_families([definition])
         namesakes = functions_of(self._project).named_in(definition.unit, definition.name)
         siblings = [each for each in namesakes if each.function.scope == definition.function.scope]
         return [kernel for kernel in kernel_families(siblings) if definition in kernel.function.overloads]
@@ -88,10 +94,6 @@ class Survey:
             )
             self._behaviours[kernel] = found[0] if found else Behaviour(unknown=DEVICE)
         return self._behaviours[kernel]
-
-    @cached_property
-    def _routes(self) -> Routes:
-        return Routes(self._project, self.kernels)
 
     def _launch(self, route: Route) -> Launch:
         """An instantiation is looked into only if the kernel in general may fail on a GPU that gets to it."""
@@ -109,28 +111,72 @@ class Survey:
         loadings = map(loading_of, self._project.targets.of(route.unit))
         return any(possibly(route.event.reach) & each.on_gpus(behaviour.fails | behaviour.unknown) for each in loadings)
 
-    def _is_harmless(self, route: Route) -> bool:
-        """Whether no caller could make it fail."""
-        return not (self._may_fail(route, self._general(route)) and self._may_fail(route, self.behaviour(route.kernel)))
+    def _is_settled(self, route: Route) -> bool:
+        """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
+        if not self._may_fail(route, self._general(route)):
+            return True
+        behaviour, outermost = self.behaviour(route.kernel), route.outermost
+        if not self._may_fail(route, behaviour):
+            return True
+        return (
+            not outermost.function.is_template
+            and route.kernel.is_bound
+            and not self._may_fail(route, behaviour._replace(unknown=0))
+        )
+
+    def _on_built_gpus(self, definition: Definition, part: Callable[[Behaviour], Configs]) -> bool:
+        passes = union(part(self.behaviour(kernel)) for kernel in self._generic(definition))
+        return any(loading_of(build).on_gpus(passes) for build in self._project.targets.of(definition.unit))
+
+    def _needs_tracing(self, kernel: Definition) -> bool:
+        """With no test of the GPU among its callers, only a kernel that may be empty can be a default rule's finding."""
+        is_known = kernel.unit.build.images is not None
+        if is_known and kernel in self._hollow and self._on_built_gpus(kernel, lambda each: each.empty | each.unknown):
+            return True
+        if not is_known and not self._on_built_gpus(kernel, lambda each: each.fails) and kernel not in self._own_guards:
+            return False
+        callers = host_callers(self._project, [kernel])[0]
+        return any(readers_of(self._project).may_read(each) or each.unit.mentions("assume") for each in callers[1:])
+
+    @cached_property
+    def _at_risk(self) -> list[Definition]:
+        return [each for each in self.kernels if self._on_built_gpus(each, lambda found: found.fails | found.unknown)]
+
+    def _traced(self, kernels: list[Definition]) -> list[Launch]:
+        return (
+            [self._launch(route) for route in follow_launches(self._project, kernels, self._is_settled)]
+            if kernels
+            else []
+        )
 
     @cached_property
     def launches(self) -> list[Launch]:
-        launches = [self._launch(route) for route in self._routes.follow(self._is_harmless)]
-        for launch in launches:
-            if launch.behaviour.is_guarded:
-                tally = self._project.undecided if launch.is_undecided else self._project.decided
-                tally[LAUNCHES].add(launch.route.event.span)
+        """The launches that a host check admits wrongly or that do nothing are among these."""
+        traced = list(filter(self._needs_tracing, self._at_risk))
+        launches = self._traced(traced)
+        seen = {each for launch in launches for each in launch.route.kernel.function.overloads}
+        unsure = {each for launch in launches if launch.is_undecided for each in launch.route.kernel.function.overloads}
+        for kernel in self.kernels:
+            is_lost = kernel in traced and kernel not in seen and bool(mentions_of(self._project).users(kernel))
+            (self._project.undecided if kernel in unsure or is_lost else self._project.decided)[KERNELS].add(
+                kernel.span
+            )
         return launches
 
     @cached_property
+    def launches_that_may_fail(self) -> list[Launch]:
+        """As `launches`, with those that trap and that no caller checks."""
+        return self._traced(self._at_risk)
+
+    @cached_property
     def launches_from_the_top(self) -> list[Launch]:
-        """As `launches`, but a harmless one is followed too, to learn of every GPU that is kept from it."""
-        routes = self._routes.follow(lambda _: False)
+        """Every launch of a guarded kernel, harmless or not, to learn of every GPU that is kept from it."""
+        routes = follow_launches(self._project, self.kernels)
         return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
 
     def launches_of(self, kernels: list[Definition]) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels, guarded or not."""
-        return [self._launch(route) for route in Routes(self._project, kernels).follow(lambda _: False)]
+        return [self._launch(route) for route in follow_launches(self._project, kernels)]
 
 
 def survey_of(project: Project) -> Survey:

@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 
 from culint.analysis.flow.branching import Decision, doubted
-from culint.analysis.flow.calls import callee_name
+from culint.analysis.flow.calls import callables_in, callee_name
 from culint.analysis.flow.overloads import Arguments, viable
-from culint.analysis.flow.things import Closure, FunctionRef, Type, only_key
-from culint.analysis.flow.world import Event
+from culint.analysis.flow.things import Closure, FunctionRef, Type, is_code, only_key
+from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
+from culint.analysis.host.capability import PROPERTIES
 from culint.analysis.host.interpreter import HostInterpreter
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
@@ -62,6 +63,20 @@ class LaunchTracer(HostInterpreter):
     def output_names(self) -> set[str]:
         outputs = {each.names[0] for each in self.definition.parameters if each.is_reference or each.is_pointer}
         return outputs if len(self.definition.text) < _HELPER_BYTES else set()
+
+    @classmethod
+    def may_generalise(cls, world: World, definition: Definition, bound: dict[str, Value]) -> bool:
+        is_launcher = definition.name in world.followed and (
+            "void" in definition.specifiers or len(definition.text) > _HELPER_BYTES
+        )
+        return is_launcher and not any(
+            is_code(key) and key is not PROPERTIES for value in bound.values() for key in value
+        )
+
+    @classmethod
+    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
+        """A launcher none of whose launches can fail is of no further interest."""
+        return not outcome.events and not any(callables_in([outcome.result]))
 
     def route_of(self, event: Event) -> Hashable:
         return compiling_unit(event, self.definition)

@@ -8,7 +8,7 @@ from culint.analysis.flow.things import FunctionRef
 from culint.analysis.flow.world import Event, World
 from culint.analysis.functions import Definition, Space, functions_of
 from culint.analysis.kernels import Kernel
-from culint.analysis.launches.routes import Route, Routes
+from culint.analysis.launches.routes import Route, follow_launches
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
 from culint.analysis.ptx.emission import InstantiationTracer, PtxFinder
@@ -108,8 +108,8 @@ class Rejections:
                 _Emitted(Kernel(FunctionRef((definition,))), *place) for place in self._instantiations(definition)
             )
         if templates:
-            routes = Routes(self._project, templates, InstantiationTracer)
-            yield from (emitted for route in routes.follow(_is_instantiated) for emitted in self._emitted_by(route))
+            routes = follow_launches(self._project, templates, _is_instantiated, InstantiationTracer)
+            yield from (emitted for route in routes for emitted in self._emitted_by(route))
 
     def _emitted_by(self, route: Route) -> Iterator[_Emitted]:
         toolkits = surely(whole_rows(by_default(route.event.reach)))
