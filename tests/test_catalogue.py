@@ -8,16 +8,18 @@ from culint.engine.catalogue import load_rule, rule_names
 from support import REPOSITORY, fixed, flags_in, lint
 
 FILE_NAMES = {"cuda": "example.cu", "cmake": "CMakeLists.txt", "python": "setup.py", "toml": "build.toml"}
+SETTINGS_BLOCK = r"(?s)```toml\n# culint.toml\n(.*?)```"
 each_rule = pytest.mark.parametrize("name", rule_names())
 
 
 def examples_of(name):
     """The files and flags of the reported example, and of the clean one."""
     section = load_rule(name).documentation.partition("## Example\n")[2].partition("\n## ")[0]
+    settings = {"culint.toml": text for text in re.findall(SETTINGS_BLOCK, section)}
     examples = []
-    for part in section.split("Use instead:"):
+    for part in re.sub(SETTINGS_BLOCK, "", section).split("Use instead:"):
         [(language, text)] = re.findall(r"^```(\w+)\n(.*?)^```", part, re.DOTALL | re.MULTILINE)
-        examples.append(({FILE_NAMES[language]: text}, ["--select", name, *flags_in(text)]))
+        examples.append(({FILE_NAMES[language]: text, **settings}, ["--select", name, *flags_in(text)]))
     assert len(examples) == 2
     return examples
 

@@ -23,6 +23,8 @@ _INITIALISER = re.compile(r"\s*(?:\[[^\]]*\]\s*)*(?:=(?!=)|(?=\{))")
 _TEMPLATE = re.compile(r"\btemplate\s*<")
 _BASE = re.compile(r"(?<!:):(?!:)(?:\s*(?:public|protected|private|virtual)\b)*")
 _FIELD = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:=[^;,]*|\{[^}]*\}\s*)?[;,]")
+_POINTER_TO_FUNCTION = re.compile(r"\(\s*+\*\s*+(\w++)\s*+\)\s*+\([^()]*+\)")
+_SMALL_CLASS_BYTES = 1500
 _TYPE_FRAME = "{using t = %; return t;}"
 _NAMESPACE = re.compile(r"\b(?:namespace|class|struct|enum|union)\s+$")
 
@@ -31,6 +33,7 @@ class Declared(NamedTuple):
     kind: str  # constant, variable, alias or enumerator
     getter: Definition | None  # None for an enumerator with no value of its own
     owner: Record | None
+    ordinal: int | None = None  # of an enumerator that follows none with a written value
 
 
 class Declarations:
@@ -64,7 +67,9 @@ class Declarations:
 
     def _layouts_in(self, unit: Unit) -> list[list[str]]:
         if unit not in self._layouts:
-            bodies = (unit.code[record.body_start + 1 : record.end - 1] for record in unit.outline.records)
+            bodies = (
+                _POINTER_TO_FUNCTION.sub(r" \1", _without_methods(unit, record)) for record in unit.outline.records
+            )
             self._layouts[unit] = [_FIELD.findall(body) for body in bodies if "(" not in body and "<" not in body]
         return self._layouts[unit]
 
@@ -85,7 +90,9 @@ class Declarations:
             if code[start:at].rstrip()[-1:] in ("", ","):
                 end = min(limit for limit in (code.find(",", at), record.end - 1) if limit >= 0)
                 getter = initialiser and _getter(unit, name, at, record, None, "{return %;}", initialiser.end(), end)
-                yield Declared("enumerator", getter, record)
+                earlier = code[record.body_start : at]
+                is_counted = "=" not in earlier and "#" not in unit.source.text[record.body_start : at]
+                yield Declared("enumerator", getter, record, earlier.count(",") if is_counted else None)
             return
         template = None
         if header := _TEMPLATE.search(code, start, at):
@@ -107,6 +114,18 @@ class Declarations:
             getter = _getter(unit, name, at, record, template, "{return %;}", initialiser.end(), end)
             is_constant = "constexpr" in before.lower() or ("const" in words and (record is None or "static" in words))
             yield Declared("constant" if is_constant else "variable", getter, record)
+
+
+def _without_methods(unit: Unit, record: Record) -> str:
+    """The body of a small class with no constructor, less the methods that it defines. Other bodies stay whole."""
+    start, end = record.body_start + 1, record.end - 1
+    body = unit.code[start:end]
+    if len(body) > _SMALL_CLASS_BYTES or "(" not in body or record.name in unit.outline.by_name:
+        return body
+    for brace in re.finditer("{", body):
+        if method := unit.outline.function_at(start + brace.start()):
+            body = body[: method.start - start].ljust(method.end - start) + body[method.end - start :]
+    return body
 
 
 def _may_declare(text: str, start: int, end: int) -> bool:

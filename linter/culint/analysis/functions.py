@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from culint.analysis.project import Project
 
 _MACRO_USE = re.compile(r"\b[A-Z_][A-Z0-9_]{2,}(?=\s*\()")
+FUNCTOR_METHODS = ("operator()", "invoke")
 _KERNEL_WORDS = frozenset(("__global__", "cudaLaunchKernelEx", "cudaLaunchKernel", "<<<"))
 
 
@@ -85,7 +86,10 @@ class Definition:
     @property
     def is_functor_entry(self) -> bool:
         """Whether it is the method through which a generic kernel runs a class."""
-        return self.name in ("operator()", "invoke") and self.space is Space.DEVICE and self.class_name is not None
+        owner = self.function.owner
+        is_plain_policy = owner is not None and owner.template_parameters is None and owner.owner is None
+        is_named = self.name in FUNCTOR_METHODS or (is_plain_policy and self.name in ("run", "Run", "call", "apply"))
+        return is_named and self.space is Space.DEVICE and self.class_name is not None
 
     @property
     def class_name(self) -> str | None:
@@ -94,6 +98,11 @@ class Definition:
         if function.owner:
             return function.owner.name
         return function.scope[-1] if function.specifiers.rstrip().endswith("::") and function.scope else None
+
+    @property
+    def is_made(self) -> bool:
+        """Whether a macro writes it, so that its `text` has no macros left."""
+        return self._made is not None
 
     @property
     def is_file_local(self) -> bool:

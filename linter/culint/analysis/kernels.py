@@ -15,6 +15,7 @@ class Kernel(Struct, frozen=True, cache_hash=True):
 
     function: FunctionRef
     argument_types: tuple[Type | None, ...] = ()
+    flags: tuple[tuple[str, int], ...] = ()  # run-time parameters that the host sets by the GPU
 
     @property
     def definition(self) -> Definition:
@@ -24,7 +25,7 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         """Each body, with the template parameters that are the same in every configuration."""
         for definition in self.function.overloads:
             bound = bindings(definition, self.function, Arguments(None, self.argument_types))
-            keys = {name: only_key(value) for name, value in bound.items()}
+            keys = {name: only_key(value) for name, value in bound.items()} | dict(self.flags)
             yield (
                 definition,
                 {name: constant(key) for name, key in keys.items() if key is not None and not is_unknown(key)},
@@ -36,7 +37,7 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         definition, bound = next(self.bodies())
         parameters = declared_parameters(definition)
         of_template = parameters[: len(parameters) - len(definition.parameters)]
-        names = (name for parameter in of_template if not (bound and parameter.value) for name in parameter.names)
+        names = (name for parameter in of_template for name in parameter.names)
         return any(name not in bound and name in definition.words for name in names)
 
     @property

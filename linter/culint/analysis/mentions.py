@@ -21,6 +21,7 @@ _DECLARED_NAME = re.compile(
     r"\busing\s+(\w+)\s*=|\b(\w++)\s*+(?:\[[^\]]*\]\s*)*=(?!=)|\btypedef\b.*?(\w+)\s*$", re.DOTALL
 )
 _TEMPLATE_HEAD = re.compile(r"\s*template\s*<.*?>\s*(?=using|static|constexpr|inline)", re.DOTALL)
+_PASTED = re.compile(r"\b(\w++)\s*+(?=##)|##\s*+(\w++)")
 _MOST_NAMES_ON_THE_WAY = 60
 _USER = attrgetter("user")
 _MOST_MENTIONS = 150
@@ -82,14 +83,17 @@ class Mentions:
     def _find(self, definition: Definition) -> Found:
         unit, name, class_name = definition.unit, definition.name, definition.class_name
         is_linked = not unit.is_header and not definition.is_file_local
-        if class_name and (name in ENTRY_METHODS or name == class_name):
+        if class_name and (name in ENTRY_METHODS or name.lstrip("~") == class_name):
             return self.of_word(class_name, unit, is_linked and definition.function.owner is None)
         if not name.isidentifier():
             return Found([], {name})
         found = self._of_method(definition, class_name) if class_name else self.of_word(name, unit, is_linked)
         if len(found.mentions) > _MOST_MENTIONS and len(unit.outline.by_name.get(name, ())) > 1:
             return Found([], found.names)  # a much overloaded name says nothing about which function is meant
-        return Found([mention for mention in found.mentions if self._may_mean(mention, definition)], found.names)
+        pasted = [self.of_word(macro, unit) for macro in _pasting(unit, name)] if definition.is_kernel else []
+        mentions = [mention for each in (found, *pasted) for mention in each.mentions]
+        names = found.names.union(*(each.names for each in pasted))
+        return Found([mention for mention in mentions if self._may_mean(mention, definition)], names)
 
     def _of_method(self, definition: Definition, class_name: str) -> Found:
         found = Found([], {definition.name})
@@ -118,7 +122,10 @@ class Mentions:
                 or class_name in user.words
                 or class_name in user.function.parameters
                 or Space.HOST in user.space
+                or _has_member_of(user, class_name)
             )
+        if unit.code.endswith((".", "->"), 0, mention.offset):
+            return False
         is_included = self._project.includes.closure(unit) & definition.unit.bit
         return bool(is_included) or definition in self._functions.visible(unit, definition.name)
 
@@ -166,6 +173,21 @@ class Mentions:
                 continue
             mentions.append(Mention(unit, offset, None))
             yield from _carriers(unit, offset, self._through_types)
+
+
+def _has_member_of(method: Definition, class_name: str) -> bool:
+    """Whether a method's own class names another before it, as it does to hold or inherit one."""
+    owner = method.function.owner
+    return owner is not None and any(occurrences(class_name, method.unit.code, owner.start, method.function.start))
+
+
+def _pasting(unit: Unit, name: str) -> Iterator[str]:
+    """A file's macros that may put a name together with `##`."""
+    for define in unit.summary.defines:
+        if define.body and "##" in define.body:
+            pieces = {before or after for before, after in _PASTED.findall(define.body)}
+            if any(len(piece) > 2 and (name.startswith(piece) or name.endswith(piece)) for piece in pieces):
+                yield define.name
 
 
 def _carriers(unit: Unit, offset: int, through_types: bool) -> Iterator[tuple[str, bool]]:

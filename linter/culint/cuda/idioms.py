@@ -30,6 +30,18 @@ NEVER_RETURN = _names("""
     TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT CUTLASS_NOT_IMPLEMENTED
 """)
 
+# Written as a statement with no arguments.
+BARE_TRAPS = _names("NO_DEVICE_CODE")
+
+# Types that stand for a constant: their last template argument, or the one given here.
+CONSTANT_TYPES = _names("integral_constant bool_constant Int Int2Type constant")
+BOOLEAN_TAGS = {"true_type": 1, "false_type": 0}
+
+# Status codes whose header is not in sight.
+SUCCESS = re.compile(r"\w*(?:Success|SUCCESS)")
+FAILURE = re.compile(r"(?:cuda|k)Error\w+|\w+_(?:ERROR_\w+|NOT_SUPPORTED|ARCH_MISMATCH|FAILURE)")
+COMPLAINT = re.compile(r"f?printf|f?puts|\w*(?:WARN|[wW]arn)\w*")
+
 # Dispatch macros whose real definitions only repeat their last argument for many types.
 LEFT_UNEXPANDED = re.compile(r"AT_DISPATCH_\w+|THO_DISPATCH_\w+")
 
@@ -37,6 +49,8 @@ LEFT_UNEXPANDED = re.compile(r"AT_DISPATCH_\w+|THO_DISPATCH_\w+")
 NOT_WORK = re.compile(
     r"v?printf|__syncthreads\w*|__syncwarp|__threadfence\w*|__builtin_(?:unreachable|assume\w*|expect)|__nanosleep"
     r"|cudaGridDependencySynchronize|cudaTriggerProgrammaticLaunchCompletion|this_(?:thread_block|grid|cluster)"
+    r"|(?:__|h2?)?(?:r?sqrt|exp|log|pow|fabs|fma|fmin|fmax|tanh|sin|cos|erf|floor|ceil|round|rint|fdivide|saturate)\d*f?"
+    r"|__(?:u?int|float|half|bfloat16|low|high)2?(?:2|_as_)\w+|__[fh](?:add|sub|mul|div|fma|min|max|maf)2?(?:_r[nzud])?"
     r"|f?min|f?max|abs|__ldg|__shfl\w*|make_(?:u?int|float|half)\d|thread_rank|sync|\w*(?:UNUSED|[uU]nused)\w*"
 )
 PTX_THAT_IS_NOT_WORK = ("griddepcontrol", "bar", "fence", "membar", "prefetch", "nanosleep", "mov", "exit")
@@ -47,10 +61,18 @@ NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel
 # CUTLASS's kernels that only run the functor which is their template argument, and the methods that launch them.
 SHELL_KERNELS = _names("device_kernel Kernel Kernel2")
 LAUNCHING_METHODS = _names("run operator()")
+# A predicate that describes its argument, such as `is_contiguous`, as opposed to one that grants something.
+DESCRIBES_DATA = re.compile(
+    r"(?i)(?!.*(?:support|avail|enable|allow|usable|capab|eligib|compat|valid|ok|dev|gpu|fast|ready))(?:\w*_)?(?:is|are)_?[a-z]\w*|getenv"
+)
+SOUNDS_LIKE_LAUNCH = re.compile(r"launch|run|call|doit|invoke|exec|kernel_?node", re.IGNORECASE)
 FUNCTION_ATTRIBUTES = "cudaFuncGetAttributes"
+# Store ten times the `ptxVersion` of the file's own code in their argument.
+CUB_PTX_VERSION = _names("PtxVersion PtxVersionUncached")
 
 SOUNDS_LIKE_CHECK = re.compile(
-    r"CHECK|ASSERT|REQUIRE|ENFORCE|ENSURE|VERIFY|EXPECT|THROW|ERROR|FATAL|FAIL|ABORT|DIE|RAISE|PANIC|SKIP|UNSUPPORTED|UNREACHABLE",
+    r"CHECK|ASSERT|REQUIRE|ENFORCE|ENSURE|VERIFY|EXPECT|THROW|ERROR|FATAL|FAIL|ABORT|DIE|RAISE|PANIC|SKIP|UNSUPPORTED|UNREACHABLE"
+    r"|REFUSE|REJECT|BAIL|EXIT",
     re.IGNORECASE,
 )
 NEVER_A_CHECK = re.compile(
@@ -74,10 +96,11 @@ CAPABILITY_GETTER = "cuDeviceComputeCapability"
 CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {
     *ATTRIBUTES,
     CAPABILITY_GETTER,
+    *CUB_PTX_VERSION,
 }
 
 _SOUNDS_LIKE_CAPABILITY = re.compile(
-    r"(?:^|_)(?:sm_?\d{2,3}[afx]?|sm\d|cc|arch|architecture|major|minor|capability|cap|compute|ptx|tma|wgmma|tcgen05)(?:_|$)"
+    r"(?:^|_)(?:sm_?\d{2,3}[afx]?|sm\d|cc|arch|architecture|major|minor|capability|cap|compute_?\d+|ptx|tma|wgmma|tcgen05)(?:_|$)"
     r"|^sm$|sm_(?:ver|arch|num$)|pascal|volta|turing|ampere|hopper|blackwell|(?:^|_)ada(?:_|$)|tensor_cores?"
 )
 

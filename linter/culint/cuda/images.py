@@ -6,7 +6,7 @@ from typing import NamedTuple
 from culint.cuda.toolkits import Target
 
 # Cubins are not portable to or between the Tegra chips.
-_TEGRA = frozenset(map(Target, (32, 53, 62, 72, 87, 88, 101, 110)))
+TEGRA = frozenset(map(Target, (32, 53, 62, 72, 87, 88, 101, 110)))
 # sm_101 is sm_110's former name, and no GPU on sale is sm_88: they count only where a list names them.
 _ONLY_IF_NAMED = frozenset(map(Target, (88, 101)))
 
@@ -41,7 +41,7 @@ def runs_on(image: Image, gpu: Target) -> bool:
         return False
     if image.real is None and not built.suffix:
         return True
-    return built.capability.major == gpu.capability.major and not {built.plain, gpu} & _TEGRA
+    return built.capability.major == gpu.capability.major and not {built.plain, gpu} & TEGRA
 
 
 def loaded_by(gpu: Target, images: Iterable[Image]) -> Image | None:

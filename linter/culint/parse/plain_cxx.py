@@ -6,12 +6,14 @@ from culint.parse.tokens import Token, closing, is_word
 # `kernel<<<grid, block>>>(x)` becomes `kernel(LAUNCH, grid, block)(x)`, and an asm statement `ASM(index)`.
 LAUNCH = "__culint_launch"
 ASM = "__culint_asm"
+# The parser reads `Base::operator()(x);` as a declaration.
+CALL_OPERATOR = "__culint_call_operator"
 
 _DROPPED = frozenset(
     ("__shared__", "__device__", "__host__", "__global__", "__constant__", "__managed__", "__grid_constant__")
 ) | {"__restrict__", "__restrict", "__forceinline__", "__noinline__", "__extension__", "register"}
 _DROPPED_WITH_ARGUMENTS = frozenset(("__align__", "alignas", "_Pragma", "__pragma", "__attribute__", "__declspec"))
-_NOTABLE = _DROPPED | _DROPPED_WITH_ARGUMENTS | asm.KEYWORDS
+_NOTABLE = _DROPPED | _DROPPED_WITH_ARGUMENTS | asm.KEYWORDS | {"operator"}
 _STATEMENT_ENDS = (";", "{", "}")
 _STATEMENT_KEYWORDS = frozenset(("for", "while", "do", "if", "switch", "return", "case", "default", "}"))
 
@@ -29,6 +31,10 @@ def as_plain_cxx(tokens: list[Token]) -> tuple[list[Token], list[asm.AsmStatemen
                 plain += ((part, *token[1:]) for part in (ASM, "(", str(len(statements)), ")"))
                 statements.append(found[0])
                 index = found[1]
+            elif text == "operator":
+                is_called = [each[0] for each in tokens[index + 1 : index + 4]] == ["(", ")", "("]
+                plain.append((CALL_OPERATOR, *token[1:]) if is_called else token)
+                index += 2 * is_called
             elif text in _DROPPED_WITH_ARGUMENTS and _text_at(tokens, index + 1) == "(":
                 index = closing(tokens, index + 1)
         elif text[0] == "<" and text.count("<") == 3 and (end := _end_of_configuration(tokens, index)):

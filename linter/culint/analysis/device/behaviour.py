@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from culint.analysis.bodies import is_known_by_name
+from culint.analysis.bodies import Code, is_known_by_name
 from culint.analysis.device.interpreter import DeviceInterpreter
 from culint.analysis.flow.branching import Action, Decision
 from culint.analysis.flow.calls import callee_name
@@ -54,7 +54,7 @@ class _WorkFinder(DeviceInterpreter):
             return any(
                 name in statement.template for statement in self.code.asm_statements for name in idioms.PTX_THAT_TRAPS
             )
-        return any(is_known_by_name(options, word) for word in words)
+        return any(is_known_by_name(options, word) or word in idioms.BARE_TRAPS for word in words)
 
     def can_skip(self, node: s.Node) -> bool:
         return super().can_skip(node) and not self._needs_work()
@@ -81,19 +81,23 @@ class _WorkFinder(DeviceInterpreter):
 
     def branch(self, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
         """Note where the target picks the side that does less: whether that is all there is depends on the rest."""
-        sides: list[tuple[bool, bool, State]] = []
+        sides: list[tuple[tuple[bool, bool, bool], State]] = []
 
         def measured(action: Action) -> None:
             start, before = self.state.within(self.state.path), self.activity
             action()
-            sides.append((self.activity > before, bool(self.state.path), start))
+            sides.append(((self.activity > before, bool(self.state.path), self.state.path == start.path), start))
 
         reads = self.varying_reads
         super().branch(condition, lambda: measured(if_true), lambda: measured(if_false), is_compile_time)
-        if self.varying_reads != reads and len(sides) == 2 and sides[0][:2] != sides[1][:2]:
-            after, self.state = self.state, min(sides, key=lambda side: side[:2])[2]
+        if self.varying_reads != reads and len(sides) == 2 and sides[0][0] != sides[1][0]:
+            after, self.state = self.state, min(sides, key=lambda side: side[0])[1]
             self.note(_HOLE, self.definition.span)
             self.state = after
+
+    def _note_variant(self, code: Code) -> None:
+        super()._note_variant(code)
+        self.note(_HOLE, self.definition.span)
 
     @classmethod
     def is_notable(cls, event: Event) -> bool:
@@ -104,13 +108,21 @@ class _WorkFinder(DeviceInterpreter):
         super().throw(node)
 
     def wrote(self, target: s.Node, value: Value) -> None:
-        owner = target.owner if isinstance(target, s.Member) else None
+        owner, subscripts = target.owner if isinstance(target, s.Member) else target, 0
+        while isinstance(owner, s.Index):
+            owner, subscripts = owner.owner, subscripts + 1
         declared = self.types.get(owner.name) if isinstance(owner, s.Name) else None
-        if declared is None or declared.is_pointer or declared.is_reference:
+        if declared is None or declared.is_reference:
             self.work()
+        elif subscripts or declared.is_pointer:
+            is_own_array = 0 < subscripts == len(declared.bounds) and declared not in self.definition.parameters
+            if not is_own_array or isinstance(target, s.Member):
+                self.work()
 
     def discard(self, node: s.Node) -> None:
-        if isinstance(node, s.Name) and node.name not in self.state.variables:
+        if self.is_bare_trap(node):
+            self.throw(node)
+        elif isinstance(node, s.Name) and node.name not in self.state.variables:
             self.work()  # a macro that nobody has seen
         super().discard(node)
 
@@ -166,7 +178,8 @@ def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour
     trapping = union(by_default(trap.reach) for trap in chosen) | idle & union(possibly(trap.reach) for trap in traps)
     trapping &= present
     if not decisions or not present & ~idle & ~trapping:
-        return Behaviour(unknown=DEVICE if kernel.is_generic and chosen and present & ~trapping else 0)
+        may_vary = chosen or (may_be_hollow and holes & ~freely(worked))
+        return Behaviour(unknown=DEVICE if may_vary and kernel.is_generic and present & ~trapping else 0)
     unsure = union(possibly(trap.reach) for trap in chosen) | (
         holes & ~freely(worked) if may_be_hollow and kernel.is_generic else 0
     )

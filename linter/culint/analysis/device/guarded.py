@@ -142,7 +142,7 @@ class GuardedCode:
     def _users_of_word(self, unit: Unit, word: str) -> Iterator[Definition]:
         found = self._mentions.of_word(word, unit)
         for user in dict.fromkeys(mention.user for mention in found.mentions):
-            if user and self._may_be_emptied(user) and not user.words.isdisjoint(found.names):
+            if user and self._may_be_emptied(user) and (user.is_made or not user.words.isdisjoint(found.names)):
                 self.names |= found.names
                 yield user
 
@@ -188,7 +188,7 @@ class GuardedCode:
         if callee in self._trapping:
             self._trapping.add(user)
             return True
-        if "constexpr" in callee.specifiers:
+        if "constexpr" in callee.specifiers or ("bool" in callee.specifiers and callee in self.seeds):
             self._trapping.update(filter(self._traps, [user]))
             return self._may_be_emptied(user)
         return "void" in callee.specifiers and _is_short(user)
@@ -208,15 +208,8 @@ def _sounds_like_trap(word: str) -> bool:
 
 def _may_hold_entry(unit: Unit) -> bool:
     """A kernel, or a functor with a guard of its own."""
-    if (
-        any(map(unit.mentions, ("__global__", "CUTLASS_GLOBAL")))
-        or unit.path.endswith(".cu")
-        or unit.summary.has_chevrons
-    ):
-        return unit.build.is_cuda
-    return "_KERNEL" in unit.summary.words or (
-        bool(arms_testing_target(unit)) and any(map(unit.mentions, ("operator", "invoke")))
-    )
+    has_functor = any(map(unit.mentions, ("operator", "invoke"))) and bool(arms_testing_target(unit))
+    return (unit.may_hold_kernel or unit.summary.has_chevrons or has_functor) and unit.build.is_cuda
 
 
 def _is_of_specialisation(definition: Definition) -> bool:

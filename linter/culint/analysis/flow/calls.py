@@ -7,9 +7,10 @@ from culint.analysis.flow.branching import place_of
 from culint.analysis.flow.expressions import component
 from culint.analysis.flow.interpreter import Interpreter
 from culint.analysis.flow.overloads import Arguments
-from culint.analysis.flow.things import Closure, FunctionRef, Type, only_key
+from culint.analysis.flow.things import Closure, FunctionRef, Type, is_code, only_key
 from culint.analysis.functions import Definition
 from culint.analysis.macros import Bodiless
+from culint.analysis.mentions import ENTRY_METHODS
 from culint.analysis.truth import Layered, by_default, possibly
 from culint.analysis.values import ANY_VALUE, Value, binary, constant, is_unknown, merged
 from culint.cuda import idioms
@@ -18,7 +19,7 @@ from culint.parse import syntax as s
 
 _PASS_THROUGH = frozenset(("move", "forward", "__builtin_expect", "ref", "cref", "addressof", "likely", "unlikely"))
 _AGGREGATES = frozenset(("make_pair", "make_tuple", "pair", "tuple", "tie", "forward_as_tuple"))
-_ELEMENT_METHODS = frozenset(("at", "value", "get", "load", "front"))
+_ELEMENT_METHODS = frozenset(("at", "value", "value_or", "get", "load", "front"))
 _SMALL_FUNCTION_BYTES = 2500
 
 
@@ -47,21 +48,44 @@ class Calls(Interpreter):
         values = self.each_value(node.arguments)
         if not self.state.path:
             return ANY_VALUE
+        receiver, informing = None, []
         if isinstance(callee, s.Name) and not is_variable:
             target = self._named_function(callee, values, is_statement)
         elif isinstance(callee, s.Member):
-            target = self._method(callee, values, is_statement)
+            owner = self.value(callee.owner)
+            if self.varies(owner):
+                receiver, informing = owner if all(type(key) is tuple for key in owner) else None, [owner]
+            elif name in ("count", "contains") and len(values) == 1 and type(listed := only_key(owner)) is tuple:
+                matches = (binary("==", values[0], constant(item)) for item in listed)
+                return reduce(lambda a, b: binary("|", a, b), matches)
+            target = self._method(callee, owner, [*values, *informing], is_statement)
         else:
             target = self._callable(callee)
         if isinstance(target, bool):
             self.missed.add(name)
-            return self.unfollowed_call(node, values, target, is_statement)
-        return self.call_value(target, node, values, is_statement)
+            return self.unfollowed_call(node, [*values, *informing], target, is_statement)
+        return self.call_value(target, node, values, is_statement, receiver)
+
+    def declare(self, node: s.Declare) -> None:
+        """An object of a class that is being followed runs its constructor, and in the end its destructor."""
+        super().declare(node)
+        spelled = node.type
+        is_object = not (node.is_pointer or node.is_reference) and isinstance(node.value, s.Braces | None)
+        if not (is_object and isinstance(spelled, s.Name) and self.is_followed(spelled.name)):
+            return
+        type_ = self.defined(Type(spelled.name, self.template_arguments(spelled)))
+        items = node.value.items if isinstance(node.value, s.Braces) else ()
+        for name, nodes in ((spelled.name, items), ("~" + spelled.name, ())):
+            overloads, owner = self.methods(type_, name)
+            if overloads and self.state.path:
+                self.call_function(FunctionRef(overloads, (), owner), node, Arguments(self.each_value(nodes)))
 
     def holds_callable(self, name: str) -> bool:
         return any(isinstance(key, Closure | Type) for key in self.state.variables[name])
 
-    def call_value(self, target: Value, node: s.Call, values: list[Value], is_statement: bool) -> Value:
+    def call_value(
+        self, target: Value, node: s.Call, values: list[Value], is_statement: bool, receiver: Value | None = None
+    ) -> Value:
         entry = self.state
         results: list[tuple[Value, Layered]] = []
 
@@ -69,7 +93,8 @@ class Calls(Interpreter):
             if isinstance(key, Closure):
                 result = self.call_closure(key, node, values)
             elif isinstance(key, FunctionRef):
-                result = self.call_function(key, node, self.arguments_of(key, node.arguments, values))
+                arguments = self.arguments_of(key, node.arguments, values)
+                result = self.call_function(key, node, arguments._replace(receiver=receiver))
             else:
                 result = self.unfollowed_call(node, values, True, is_statement)
             results.append((result, self.state.path))
@@ -88,6 +113,7 @@ class Calls(Interpreter):
     def _named_function(self, callee: s.Name, values: list[Value], is_statement: bool) -> Value | bool:
         """What to call, or else whether the name is at least known to be the project's."""
         is_followed = callee.name in self.world.followed or self.passes_followed_type(callee)
+        is_followed |= callee.name in ENTRY_METHODS and callee.scope is not None and self.is_followed(callee.scope.name)
         is_standard = callee.scope is not None and callee.scope.name == "std"
         if is_standard or not (is_followed or self.is_worth_resolving(callee.name, values, is_statement, False)):
             return is_standard
@@ -106,19 +132,20 @@ class Calls(Interpreter):
     def passes_followed_type(self, node: s.Name) -> bool:
         if not node.arguments or not self.world.followed:
             return False
-        return Type(node.name, self.template_arguments(node)).carries_code
+        return any(is_code(key) for argument in self.template_arguments(node) for key, _ in argument)
 
-    def _method(self, callee: s.Member, values: list[Value], is_statement: bool) -> Value | bool:
+    def _method(self, callee: s.Member, object_: Value, values: list[Value], is_statement: bool) -> Value | bool:
         name = callee.member.name
         if isinstance(callee.owner, s.Name) and callee.owner.name == "this":
             return self._named_function(callee.member, values, is_statement)
         if place_of(callee) in self.state.variables:
             return self.value(callee)
-        owner = only_key(self.value(callee.owner))
+        owner = only_key(object_)
         type_ = owner if isinstance(owner, Type) else self.type_of(callee.owner)
-        is_followed = name in self.world.followed
+        is_followed = name in self.world.followed or bool(name in ENTRY_METHODS and type_ and type_.definition)
         if not (is_followed or self.is_worth_resolving(name, values, is_statement, True)):
             return False
+        type_ = self.defined(type_) if type_ and type_.arguments and is_followed else type_
         if type_ and type_.definition:
             overloads, type_ = self.methods(type_, name)
         else:
@@ -179,6 +206,10 @@ class Calls(Interpreter):
         ):
             return component(self.value(arguments[0]), index.value)
         return None
+
+    def is_bare_trap(self, node: s.Node) -> bool:
+        traps = self.definition.unit.options.trap_macros
+        return isinstance(node, s.Name) and (node.name in idioms.BARE_TRAPS or node.name in traps)
 
     def check(self, condition: s.Node, node: s.Node) -> None:
         self.branch(condition, lambda: None, lambda: self.throw(node))

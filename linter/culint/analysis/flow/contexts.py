@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
+from culint.analysis.flow.overloads import DEFAULT_ARGUMENT
 from culint.analysis.flow.things import Closure, Frozen, FunctionRef, Type
 from culint.analysis.values import FORGOTTEN, Value, collected, is_unknown
 
@@ -68,6 +69,8 @@ def _without_constants(bound: dict[str, Value]) -> dict[str, Value]:
 
 
 def _general(key: Hashable, varies: bool) -> Hashable:
+    if key in DEFAULT_ARGUMENT:
+        return key
     if isinstance(key, FunctionRef):
         return FunctionRef(key.overloads, tuple(map(_general_argument, key.arguments)), key.owner)
     if isinstance(key, Type) and key.carries_code:

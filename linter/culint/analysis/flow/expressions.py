@@ -6,7 +6,7 @@ from itertools import product
 from culint.analysis.flow.branching import place_of
 from culint.analysis.flow.statements import Statements
 from culint.analysis.flow.things import Closure, Pack, Type, frozen, is_code, only_key
-from culint.analysis.truth import ALWAYS, Layered, possibly
+from culint.analysis.truth import ALWAYS, POSSIBLE_LAYER, Layered, possibly
 from culint.analysis.values import (
     ANY,
     ANY_VALUE,
@@ -23,6 +23,7 @@ from culint.analysis.values import (
     merged,
     truth_of,
 )
+from culint.cuda.scalar_types import SCALAR_BYTES
 from culint.parse import syntax as s
 
 _POSITIONS = {"first": 0, "second": 1, "major": 0, "minor": 1}
@@ -36,6 +37,9 @@ class Expressions(Statements):
         raise NotImplementedError
 
     def nonlocal_name(self, node: s.Name) -> Value:
+        raise NotImplementedError
+
+    def is_followed(self, name: str) -> bool:
         raise NotImplementedError
 
     def closure(self, node: s.Lambda) -> Closure:
@@ -104,7 +108,9 @@ class Expressions(Statements):
         if isinstance(node, s.Other):
             for part in node.parts:
                 self.value(part)
-            return self.unknown_expression()
+            measured = only_key(self.value(node.measured)) if isinstance(node, s.SizeOf) and node.measured else None
+            size = SCALAR_BYTES.get(measured.name) if isinstance(measured, Type) else None
+            return constant(size) if size else self.unknown_expression()
         if isinstance(node, s.Alias):
             self.state.variables[node.name] = self.value(node.type)
         elif isinstance(node, s.Declare):
@@ -158,7 +164,8 @@ class Expressions(Statements):
         if not any(type(key) is tuple for key in owner):
             return owner
         return collected(
-            (item, where & index_where)
+            # A table's row is tested and then used, and nothing ties the two together if its index is not known.
+            (item, where & index_where & (POSSIBLE_LAYER if type(item) is tuple and is_unknown(position) else ALWAYS))
             for key, where in owner.items()
             for position, index_where in index.items()
             for item in _items_at(key, position)
@@ -180,7 +187,7 @@ class Expressions(Statements):
         """A static starts with its first value: the call that fills a cache stands for all."""
         value = self.uninitialised(node) if node.value is None else self.value(node.value)
         if len(node.names) > 1:
-            self.state.variables.update((name, component(value, index)) for index, name in enumerate(node.names))
+            self.state.variables.update(self.destructured(node, value))
             return
         type_name = node.type.name if isinstance(node.type, s.Name) else ""
         if isinstance(node.value, s.Braces) and not node.value.items:
@@ -190,12 +197,19 @@ class Expressions(Statements):
         self.types[node.names[0]] = node
         self.state.variables[node.names[0]] = value
 
+    def destructured(self, node: s.Declare, value: Value) -> dict[str, Value]:
+        if len(node.names) == 1:
+            return {node.names[0]: value}
+        return {name: component(value, index) for index, name in enumerate(node.names)}
+
     def _assign(self, node: s.Assign) -> Value:
         value = self.value(node.value)
         if node.operator != "=":
             before = self.value(node.target)
             is_counting = self.loop_depth and node.operator not in ("&=", "|=") and not self.varies(value)
-            value = ANY_VALUE if is_counting else binary(node.operator[:-1], before, value)
+            value = (
+                self.after_counting(before, node.operator) if is_counting else binary(node.operator[:-1], before, value)
+            )
         self.store(node.target, value)
         return value
 
@@ -237,6 +251,8 @@ class Expressions(Statements):
             and node.callee.member.name.endswith("data_ptr")
         ):
             spelled = next(iter(node.callee.member.arguments or ()), None)
+        elif isinstance(node, s.Call) and isinstance(node.callee, s.Name) and self.is_followed(node.callee.name):
+            spelled = node.callee  # a constructor, if it names a class
         key = None if spelled is None else only_key(self.value(spelled))
         return key if isinstance(key, Type) else None
 

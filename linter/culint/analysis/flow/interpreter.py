@@ -6,7 +6,14 @@ from culint.analysis.bodies import Code
 from culint.analysis.flow.branching import Decision, doubted, place_of
 from culint.analysis.flow.contexts import code_passed
 from culint.analysis.flow.names import Names
-from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters, viable
+from culint.analysis.flow.overloads import (
+    DEFAULT_ARGUMENT,
+    Arguments,
+    bindings,
+    declared_parameters,
+    selected_by_tags,
+    viable,
+)
 from culint.analysis.flow.slicing import slice_of
 from culint.analysis.flow.state import State, joined
 from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen, is_code
@@ -88,6 +95,7 @@ class Interpreter(Names):
         cls, world: World, definition: Definition, bound: dict[str, Value], owner: Type | None = None
     ) -> Outcome | None:
         """What a function does with these parameters. None if it cannot be followed."""
+        bound = {name: value for name, value in bound.items() if value != ANY_VALUE}
         if bound and cls.may_generalise(world, definition, bound):
             general = cls.outcome(world, definition, {})
             if general and cls.holds_for_all_arguments(definition, general):
@@ -98,13 +106,12 @@ class Interpreter(Names):
         if key not in world.outcomes and not is_cheap and not contexts.admit(bound):
             bound = contexts.stand_in(bound, {name for each in definition.template_parameters for name in each.names})
             key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
-        if key not in world.outcomes and world.may_call(definition.unit):
-            world.outcomes[key] = None
-            world.depth += 1
-            try:
-                world.outcomes[key] = cls(world, definition, owner).run(bound)
-            finally:
-                world.depth -= 1
+        if key not in world.outcomes:
+            # A function is run with unknown arguments only once, so that run can have an allowance of its own.
+            with world.call(is_fresh=not bound) as is_allowed:
+                if is_allowed:
+                    world.outcomes[key] = None
+                    world.outcomes[key] = cls(world, definition, owner).run(bound)
         return world.outcomes.get(key)
 
     @classmethod
@@ -125,6 +132,8 @@ class Interpreter(Names):
         parameters = declared_parameters(definition)
         for index, parameter in enumerate(parameters):
             self._bind(parameter, bound, is_of_template=index < len(parameters) - len(definition.parameters))
+        if "this" in bound:
+            self.state.variables["this"] = bound["this"]
         entry, ends = self.state, []
         for code in variants:
             self.code, self.state = code, entry.within(self.placed(code.where, definition.unit))
@@ -148,6 +157,7 @@ class Interpreter(Names):
 
     def _slice(self, code: Code) -> set[int]:
         carriers = frozenset(name for name, value in self.state.variables.items() if self.is_carrier(value))
+        carriers |= {name for name, each in self.types.items() if getattr(each.type, "name", None) in carriers}
         key = (type(self), code, carriers)
         if key not in self.world.slices:
             self.world.slices[key] = slice_of(code, self, carriers, self.output_names())
@@ -175,16 +185,13 @@ class Interpreter(Names):
     def _bind(self, parameter: s.Declare, bound: dict[str, Value], is_of_template: bool) -> None:
         for name in parameter.names:
             value = bound.get(name)
-            if value is None and parameter.value is not None and (bound or not self.is_outermost()):
+            if value == DEFAULT_ARGUMENT and parameter.value is not None:
                 value = self.value(parameter.value)
             if value is None or value == ANY_VALUE:
                 value = self.unknown_parameter(parameter, is_of_template)
             self.state.variables[name] = value
             if not is_of_template:
                 self.types[name] = parameter
-
-    def is_outermost(self) -> bool:
-        return self.world.depth <= 1
 
     def _note_variant(self, code: Code) -> None:
         here = possibly(self.state.path)
@@ -222,6 +229,8 @@ class Interpreter(Names):
         if arguments.values is not None:
             arguments = arguments._replace(values=[self.here(value) for value in arguments.values])
         overloads = [(each, self.placed(each.presence, each.unit)) for each in viable(function, arguments)]
+        if len(overloads) > 1:
+            overloads = [(each, where & selected_by_tags(each, arguments)) for each, where in overloads]
         overloads = [(each, where) for each, where in overloads if where & self.state.path]
         if not overloads or len(overloads) > self.most_overloads:
             self.missed.add(function.overloads[0].name)
@@ -261,6 +270,7 @@ class Interpreter(Names):
             self.missed.add(definition.name)
             return self.not_followed(node)
         self.absorb(outcome, node, definition)
+        worked = self.worked  # the callee has already said where it writes
         for parameter, argument in zip(
             definition.parameters, node.arguments if isinstance(node, s.Call) else (), strict=False
         ):
@@ -272,6 +282,7 @@ class Interpreter(Names):
                 and self.varies(output)
             ):
                 self.store(argument, output)
+        self.worked = worked
         return outcome.result
 
     def absorb(self, outcome: Outcome, node: s.Node, definition: Definition) -> None:
@@ -279,7 +290,9 @@ class Interpreter(Names):
         state = self.state
         for event in outcome.events:
             site = self.code.span(node.callee if isinstance(node, s.Call) else node)
-            self._add(event.seen_from(state, self.through_call(event), self.decisions, (site, definition)))
+            self._add(
+                self.as_seen_here(event.seen_from(state, self.through_call(event), self.decisions, (site, definition)))
+            )
         self.decisions += outcome.decisions
         self.worked |= outcome.worked & state.path
         # A check on data alone says nothing about the configuration, wherever it is called from.
@@ -289,27 +302,26 @@ class Interpreter(Names):
         state.path &= outcome.returns
         state.wary |= outcome.wary
 
+    def as_seen_here(self, event: Event) -> Event:
+        return event
+
     def through_call(self, event: Event) -> Layered:
         return doubted(self.state.path, self.state.wary if event.is_gated else 0)
 
     def call_closure(self, closure: Closure, node: s.Node, arguments: Sequence[Value] | None) -> Value:
-        if not self.world.may_call(self.definition.unit):
-            return self.not_followed(node)
-        self.world.depth += 1
-        try:
-            if closure.creator is self:
+        with self.world.call(is_fresh=False) as is_allowed:
+            if is_allowed and closure.creator is self:
                 return self._run_lambda(closure, arguments)
-            key = (type(self), closure, *(frozen(self.here(value)) for value in arguments or ()))
-            if key not in self.world.outcomes:
+            values = [self.here(value) for value in arguments or ()]
+            key = (type(self), closure, *map(frozen, values))
+            if is_allowed and key not in self.world.outcomes:
                 self.world.outcomes[key] = None
-                self.world.outcomes[key] = self._visit(closure, [self.here(value) for value in arguments or ()])
-            outcome = self.world.outcomes[key]
-            if outcome is None:
-                return self.not_followed(node)
-            self.absorb(outcome, node, closure.creator.definition)
-            return outcome.result
-        finally:
-            self.world.depth -= 1
+                self.world.outcomes[key] = self._visit(closure, values)
+        outcome = self.world.outcomes.get(key)
+        if outcome is None:
+            return self.not_followed(node)
+        self.absorb(outcome, node, closure.creator.definition)
+        return outcome.result
 
     def _visit(self, closure: Closure, arguments: Sequence[Value]) -> Outcome:
         """Run another function's lambda, in an activation of its own."""

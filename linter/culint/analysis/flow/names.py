@@ -1,14 +1,16 @@
 """Names that are not local: macros of nvcc's, functions, constants, enumerators and types."""
 
 from culint.analysis.declarations import Declared, base_getter
-from culint.analysis.flow.expressions import Expressions
+from culint.analysis.flow.expressions import Expressions, component
+from culint.analysis.flow.specialisations import instance_of
 from culint.analysis.flow.things import Frozen, FunctionRef, Type, frozen, only_key
 from culint.analysis.flow.world import World
 from culint.analysis.functions import Definition
 from culint.analysis.presence import predefined_value
 from culint.analysis.truth import Layered
 from culint.analysis.unit import Unit
-from culint.analysis.values import OPAQUE_VALUE, Value, collected, constant
+from culint.analysis.values import OPAQUE_VALUE, Enumerator, Value, collected, constant
+from culint.cuda import idioms
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.scalar_types import canonical_type
 from culint.parse import syntax as s
@@ -17,6 +19,8 @@ from culint.parse.outline import Record
 _SAME_TYPE = ("is_same", "is_same_v", "same_as")
 _CHOSEN_TYPE = ("conditional_t", "conditional")
 _MOST_BASES = 4
+_WRAPPER_BYTES = 1500
+_MOST_SPECIALISATIONS = 12
 
 
 class Names(Expressions):
@@ -34,6 +38,9 @@ class Names(Expressions):
     def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
         raise NotImplementedError
 
+    def is_followed(self, name: str) -> bool:
+        return name in self.world.followed
+
     def template_arguments(self, node: s.Name) -> tuple[Frozen, ...]:
         values = []
         for argument in node.arguments or ():
@@ -43,13 +50,34 @@ class Names(Expressions):
 
     def _type_or_value(self, node: s.Node) -> Value:
         assert isinstance(node, s.Name)
-        return self._known_name(node) or constant(Type(node.name, self.template_arguments(node)))
+        return self._known_name(node) or self._other_type(node)
+
+    def _other_type(self, node: s.Name) -> Value:
+        """One that is not followed itself. A small functor around one that is may hold its guard."""
+        type_ = Type(node.name, self.template_arguments(node))
+        if type_.carries_code and (found := self.defined(type_)).definition:
+            unit, record = found.definition
+            body = unit.code[record.body_start : record.end] if record.end - record.body_start < _WRAPPER_BYTES else ""
+            return constant(found if "operator" in body or "invoke" in body else type_)
+        return constant(type_)
+
+    def defined(self, type_: Type) -> Type:
+        """A type with its definition, if that can be told."""
+        if type_.definition or not type_.name or canonical_type(type_.name):
+            return type_
+        records = self.world.declarations.records(self.definition.unit, type_.name)
+        outermost = [(unit, record) for unit, record in records if record.owner is None]
+        return (len(outermost) <= _MOST_SPECIALISATIONS and instance_of(type_, outermost)) or type_
 
     def nonlocal_name(self, node: s.Name) -> Value:
         if known := self._known_name(node):
             return known
         if node.arguments is not None:
-            return constant(Type(node.name, self.template_arguments(node)))
+            return self._other_type(node)
+        if (fields := self.state.variables.get("this")) and type(some := next(iter(fields))) is tuple:
+            position = self.field_position(s.Member(node.start, node.end, node, node), len(some))
+            if position is not None:
+                return component(fields, position)
         return self.unknown_name(node, self._declared(node, self.scope_type(node)))
 
     def _known_name(self, node: s.Name) -> Value | None:
@@ -58,6 +86,8 @@ class Names(Expressions):
             return collected((key, self.placed(where, unit)) for key, where in predefined_value(name).items())
         if scalar := canonical_type(name):
             return constant(Type(scalar))
+        if name == "value" and node.scope and (held := self._constant_held_by(node.scope)):
+            return held
         if trait := self._trait(node.scope if name in ("value", "type") and node.scope else node):
             return trait
         scope = self.scope_type(node)
@@ -70,21 +100,30 @@ class Names(Expressions):
 
     def _class_named(self, node: s.Name, scope: Type | None) -> Type | None:
         around = scope or self.owner
-        records = self.world.declarations.records(self.definition.unit, node.name)
         if around and around.definition:
             unit, outer = around.definition
             for record in unit.outline.records:
                 if record.name == node.name and record.owner in outer.enclosing():
                     return Type(node.name, self.template_arguments(node) or around.arguments, (unit, record))
-        outermost = [(unit, record) for unit, record in records if record.owner is None]
-        return Type(node.name, self.template_arguments(node), outermost[0]) if len(outermost) == 1 else None
+        found = self.defined(Type(node.name, self.template_arguments(node)))
+        return found if found.definition else None
 
     def field_position(self, node: s.Member, size: int) -> int | None:
         layouts = self.world.declarations.layouts_with(self.definition.unit, node.member.name)
         positions = {fields.index(node.member.name) for fields in layouts if len(fields) == size}
         return positions.pop() if len(positions) == 1 else super().field_position(node, size)
 
+    def _constant_held_by(self, scope: s.Name) -> Value | None:
+        """`Tag::value` and `decltype(tag)::value`, where the tag is an `integral_constant`."""
+        named = scope.arguments[0] if scope.name == "decltype" and scope.arguments else scope
+        held = self.state.variables.get(named.name) if isinstance(named, s.Name) else None
+        return held if held and all(isinstance(key, int) for key in held) else None
+
     def _trait(self, node: s.Name) -> Value | None:
+        if node.name in idioms.BOOLEAN_TAGS:
+            return constant(idioms.BOOLEAN_TAGS[node.name])
+        if node.name in idioms.CONSTANT_TYPES and (given := self.template_arguments(node)):
+            return dict(given[-1]) if all(isinstance(key, int) for key, _ in given[-1]) else None
         if node.name not in _SAME_TYPE + _CHOSEN_TYPE:
             return None
         arguments = [dict(argument) for argument in self.template_arguments(node)]
@@ -97,10 +136,15 @@ class Names(Expressions):
     def scope_type(self, node: s.Name) -> Type | None:
         """The class before `::`, if it is one that is being followed."""
         scope = node.scope
-        if scope is None or not (scope.name in self.state.variables or scope.name in self.world.followed):
+        if scope is None:
+            return None
+        is_wanted = node.name in self.world.followed
+        if not (
+            scope.name in self.state.variables or scope.name in self.world.followed or (is_wanted and scope.arguments)
+        ):
             return None
         key = only_key(self.value(scope))
-        return key if isinstance(key, Type) else None
+        return (self.defined(key) if is_wanted else key) if isinstance(key, Type) else None
 
     def overloads(self, node: s.Name, scope: Type | None = None) -> tuple[Definition, ...]:
         """The functions that a name means here."""
@@ -156,16 +200,36 @@ class Names(Expressions):
         return own or [each for each in visible if _class_of(each) is None]
 
     def _declared_value(self, node: s.Name, scope: Type | None) -> Value | None:
-        declared = self._declared(node, scope)
+        declared = self._declared(node, scope) or self._member_of_tag(node, scope)
         if not declared or any(each.kind == "variable" for each in declared):
             return None
         getters = tuple(each.getter for each in declared if each.getter)
         if not getters:
-            return constant(node.name)
+            return constant(_enumerator(node.name, declared))
+        if node.scope and declared[0].kind == "constant" and declared[0].owner and not (scope and scope.definition):
+            named = scope or Type(node.scope.name, self.template_arguments(node.scope))
+            if (found := self.defined(named) if named.arguments else named).definition:
+                own = tuple(each.getter for each in declared if each.getter and each.owner is found.definition[1])
+                getters, scope = (own, found) if own else (getters, scope)
         is_intricate = declared[0].kind == "alias" and any("<" in getter.text for getter in getters)
         if is_intricate and node.name not in self.world.followed and not (scope and scope.definition):
             return None
         return self.invoke(FunctionRef(getters, self.template_arguments(node), scope or self.owner), node, [])
+
+    def _member_of_tag(self, node: s.Name, scope: Type | None) -> list[Declared]:
+        """`Tag::kName`, where a template parameter is bound to a class that is not followed."""
+        if scope is None or scope.definition or not node.name:
+            return []
+        visible = self.world.declarations.visible(self.definition.unit, node.name)
+        return [each for each in visible if each.kind == "constant" and each.owner and each.owner.name == scope.name]
+
+
+def _enumerator(name: str, declared: list[Declared]) -> str:
+    if len(declared) > 1 or declared[0].ordinal is None:
+        return name
+    counted = Enumerator(name)
+    counted.number = declared[0].ordinal
+    return counted
 
 
 def _class_of(declared: Declared) -> Record | None:

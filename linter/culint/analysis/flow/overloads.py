@@ -1,18 +1,20 @@
 """Which overloads a call may mean, and what their parameters are bound to."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 from culint.analysis.flow.expressions import packed
-from culint.analysis.flow.things import Frozen, FunctionRef, Type, only_key
+from culint.analysis.flow.specialisations import class_parameters, is_spelled_as, spelled_arguments
+from culint.analysis.flow.things import Frozen, FunctionRef, Type
 from culint.analysis.functions import Definition
+from culint.analysis.truth import ALWAYS, Layered
 from culint.analysis.values import Value, constant
+from culint.cuda import idioms
 from culint.cuda.scalar_types import canonical_type
 from culint.parse import syntax as s
-from culint.parse.lowering import parse_expression, parse_parameters
 from culint.parse.outline import Record
 
+DEFAULT_ARGUMENT = constant(Type("the default argument"))
 _CONVERTIBLE = frozenset(("void", "bool"))
 
 
@@ -21,6 +23,7 @@ class Arguments(NamedTuple):
 
     values: Sequence[Value] | None = None
     types: Sequence[Type | None] = ()
+    receiver: Value | None = None  # the fields of the object that a method is called on
 
 
 def viable(function: FunctionRef, arguments: Arguments) -> list[Definition]:
@@ -48,25 +51,19 @@ def _is_instance(definition: Definition, arguments: tuple[Frozen, ...]) -> bool 
     if definition.function.specialization is None:
         declared = definition.template_parameters
         return None if len(arguments) <= len(declared) or not declared or declared[-1].is_pack else False
-    verdicts = []
-    for spelled, argument in zip(_spelled_arguments(definition.function.specialization), arguments, strict=False):
-        key = only_key(dict(argument))
-        if isinstance(spelled, s.Number) and isinstance(key, int):
-            verdicts.append(spelled.value == key)
-        elif (
-            isinstance(spelled, s.Name)
-            and isinstance(key, Type)
-            and canonical_type(spelled.name)
-            and canonical_type(key.name)
-        ):
-            verdicts.append(canonical_type(spelled.name) == key.name)
-    return False if not all(verdicts) else True if len(verdicts) == len(arguments) else None
+    spelled = spelled_arguments(definition.function.specialization)
+    verdicts = [is_spelled_as(*pair) for pair in zip(spelled, arguments, strict=False)]
+    return False if False in verdicts else True if verdicts.count(True) == len(arguments) else None
 
 
-@cache
-def _spelled_arguments(text: str) -> tuple[s.Node, ...]:
-    call = parse_expression(f"f<{text}>()")
-    return (call.callee.arguments or ()) if isinstance(call, s.Call) and isinstance(call.callee, s.Name) else ()
+def selected_by_tags(definition: Definition, arguments: Arguments) -> Layered:
+    """Where the arguments fit its parameters of the types `true_type` and `false_type`."""
+    where = ALWAYS
+    for parameter, value in zip(definition.parameters, arguments.values or (), strict=False):
+        wanted = idioms.BOOLEAN_TAGS.get(parameter.type.name) if isinstance(parameter.type, s.Name) else None
+        if wanted is not None and value.keys() <= {0, 1}:
+            where &= value.get(wanted, 0)
+    return where
 
 
 def _accepts_types(definition: Definition, types: Sequence[Type | None], exactly: bool) -> bool:
@@ -83,15 +80,10 @@ def _template_around(record: Record | None) -> Record | None:
     return next((each for each in record.enclosing() if each.template_parameters), None) if record else None
 
 
-@cache
-def _class_parameters(text: str | None) -> s.Parameters:
-    return parse_parameters(text, of_template=True) if text else ()
-
-
 def declared_parameters(definition: Definition) -> s.Parameters:
     """The template parameters of a function and its class, then its own parameters."""
     template = _template_around(definition.function.owner)
-    of_class = _class_parameters(template.template_parameters) if template else ()
+    of_class = class_parameters(template.template_parameters) if template else ()
     return (*of_class, *definition.template_parameters, *definition.parameters)
 
 
@@ -100,15 +92,29 @@ def bindings(definition: Definition, function: FunctionRef, arguments: Arguments
     bound: dict[str, Value] = {}
     owner, template = function.owner, _template_around(definition.function.owner)
     if template and owner and owner.definition and _template_around(owner.definition[1]) is template:
-        _bind(bound, _class_parameters(template.template_parameters), [*map(dict, owner.arguments)])
-    _bind(bound, definition.template_parameters, [*map(dict, function.arguments)])
-    deducible = {parameter.names[0] for parameter in definition.template_parameters if parameter.names} - bound.keys()
+        _bind(bound, class_parameters(template.template_parameters), [*map(dict, owner.arguments)])
+    _bind(
+        bound,
+        definition.template_parameters[: len(function.arguments)]
+        if _is_unspecified(function, arguments)
+        else definition.template_parameters,
+        [*map(dict, function.arguments)],
+    )
+    names = (name for parameter in definition.template_parameters for name in parameter.names)
+    deducible = {name for name in names if bound.get(name, DEFAULT_ARGUMENT) == DEFAULT_ARGUMENT}
     for parameter, given in zip(definition.parameters, arguments.types, strict=False):
         if given and isinstance(parameter.type, s.Name) and parameter.type.name in deducible:
-            bound.setdefault(parameter.type.name, constant(given))
+            bound[parameter.type.name] = constant(given)
     if arguments.values is not None:
         _bind(bound, definition.parameters, arguments.values)
+    if arguments.receiver:
+        bound["this"] = arguments.receiver
     return bound
+
+
+def _is_unspecified(function: FunctionRef, arguments: Arguments) -> bool:
+    """A template that is only named stands for all of its instantiations, not for the default one."""
+    return not function.arguments and arguments.values is None and not arguments.types
 
 
 def _bind(bound: dict[str, Value], parameters: s.Parameters, values: Sequence[Value]) -> None:
@@ -117,3 +123,5 @@ def _bind(bound: dict[str, Value], parameters: s.Parameters, values: Sequence[Va
             bound[parameter.names[0]] = packed(list(values[index:]))
         elif parameter.names and index < len(values):
             bound[parameter.names[0]] = values[index]
+        elif parameter.names and parameter.value is not None:
+            bound[parameter.names[0]] = DEFAULT_ARGUMENT

@@ -137,7 +137,8 @@ def slice_of(code: Code, interest: Interest, carriers: frozenset[str], outputs: 
     for statement in statements:
         node, words = statement.node, statement.words
         is_controlled = statement.parent in touched and interest.is_worth_feeding(words)
-        if is_controlled or not carried.isdisjoint(words) or interest.is_source(words):
+        is_wanted_lambda = isinstance(getattr(node, "value", None), s.Lambda) and interest.is_wanted(words)
+        if is_controlled or is_wanted_lambda or not carried.isdisjoint(words) or interest.is_source(words):
             touched.add(statement)
             carried.update(() if isinstance(node, s.Call) and not interest.is_source(words) else statement.written)
         if statement in touched or isinstance(node, s.Return | s.Unparsed) or interest.is_wanted(words):

@@ -5,9 +5,11 @@ import re
 from culint.analysis.flow.branching import Branching, arm_tested_by, doubted, place_of
 from culint.analysis.flow.state import State, joined
 from culint.analysis.truth import Layered, possibly, surely
-from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, truth_of
+from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, constant, truth_of
 from culint.parse import syntax as s
 from culint.parse.lexical import WORD
+
+MAX_UNROLLED = 24
 
 _MAY_LEAVE = re.compile(r"\b(?:return|throw|if|goto)\b|CHECK|ASSERT")
 
@@ -120,11 +122,14 @@ class Statements(Branching):
             ends.append(self.state)
         switch.entry, self.state = outer, joined(*ends)
 
+    def go_elsewhere(self) -> None:
+        self.doubt(self.universe)
+
     def _jump(self, node: s.Jump) -> None:
         if node.keyword == "throw":
             self.throw(node)
         elif node.keyword == "goto":
-            self.doubt(self.universe)
+            self.go_elsewhere()
         else:
             (self.breaks if node.keyword == "break" else self.continues).append(self.state)
             self.jumped |= possibly(self.state.path)
@@ -192,7 +197,14 @@ class Statements(Branching):
         self.loop_depth += repeats
         entry, skipped = self.state, State(0, {})
         self._forget_counters(node.step)
-        for _ in range(1 + (repeats and self.loop_depth <= self.loops_repeated)):
+        items = self._items_of(node)
+        for item in items:
+            if self.state.path and node.each:
+                self.state.variables.update(self.destructured(node.each, item))
+                self.continues = []
+                self.execute(node.body)
+                self.state = joined(self.state, *self.continues)
+        for _ in range(0 if items else 1 + (repeats and self.loop_depth <= self.loops_repeated)):
             before = dict(self.state.variables)
             if node.condition is not None and not node.runs_once_first:
                 self.state, never = self.split(node.condition)
@@ -213,9 +225,26 @@ class Statements(Branching):
         self.switch, self.breaks, self.continues, self.jumped = outer[:4]
         self.exited |= outer[4]
 
+    def _items_of(self, node: s.Loop) -> list[Value]:
+        """What a range-based loop runs through, if that is a short list that is written out."""
+        if self.loop_depth > 1 or node.each is None or not isinstance(element := node.each.value, s.Index):
+            return []
+        listed = self.value(element.owner) if isinstance(element.owner, s.Name | s.Braces) else ANY_VALUE
+        items = next(iter(listed)) if len(listed) == 1 else None
+        return [constant(item) for item in items] if type(items) is tuple and len(items) <= MAX_UNROLLED else []
+
+    def destructured(self, node: s.Declare, value: Value) -> dict[str, Value]:
+        raise NotImplementedError
+
     def _forget_counters(self, step: s.Node | None) -> None:
         if isinstance(step, s.Binary):
             self._forget_counters(step.left)
             self._forget_counters(step.right)
         elif isinstance(step, s.Assign) and (place := place_of(step.target)) and self.state.path:
-            self.state.variables[place] = ANY_VALUE
+            self.state.variables[place] = self.after_counting(self.state.variables.get(place, ANY_VALUE), step.operator)
+
+    def after_counting(self, before: Value, operator: str) -> Value:
+        """A variable that a loop changes any number of times. One that shrinks keeps the bound that the GPU set."""
+        if not self.varies(before):
+            return ANY_VALUE
+        return binary("min", before, ANY_VALUE) if operator in ("/=", ">>=", "-=") else OPAQUE_VALUE

@@ -1,7 +1,8 @@
 """What all the interpreters of one analysis share."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
@@ -13,7 +14,6 @@ from culint.analysis.flow.contexts import Contexts
 from culint.analysis.flow.state import State
 from culint.analysis.functions import Definition, functions_of
 from culint.analysis.truth import Layered
-from culint.analysis.unit import Unit
 from culint.analysis.values import Value
 from culint.cuda.configs import Configs
 from culint.source.spans import Span
@@ -36,6 +36,7 @@ class Event(Struct):
     by_configuration: bool | None
     decisions: tuple[Decision, ...]  # those met on the way
     calls: tuple[tuple[Span, Definition], ...] = ()  # from the outside in: each call, and what it calls
+    inner: Span | None = None  # where it really happens, if `span` is a call that stands for it
 
     def seen_from(
         self, caller: State, path: Layered, decisions: list[Decision], call: tuple[Span, Definition]
@@ -80,13 +81,22 @@ class World:
         """Those of a function's events that its callers still have to account for."""
         return events
 
-    def may_call(self, unit: Unit) -> bool:
-        if not self.depth:
+    @contextmanager
+    def call(self, is_fresh: bool) -> Iterator[bool]:
+        """Go one call deeper, if the limits allow. A fresh call does not draw on its caller's allowance."""
+        callers_steps = self.steps_left
+        if is_fresh or not self.depth:
             self.steps_left = MAX_STEPS
-        if self.steps_left < 0 or self.depth >= MAX_CALL_DEPTH:
+        is_allowed = self.steps_left > 0 and self.depth < MAX_CALL_DEPTH
+        if not is_allowed:
             limits = f"{MAX_STEPS:,} statements or {MAX_CALL_DEPTH} levels"
             self.project.limits_hit.add(
                 f"some calls were not followed: they pass the limit of {limits} from one function"
             )
-            return False
-        return True
+        self.depth += 1
+        try:
+            yield is_allowed
+        finally:
+            self.depth -= 1
+            if is_fresh:
+                self.steps_left = callers_steps

@@ -4,11 +4,12 @@ import re
 from functools import cache
 
 from culint.analysis.evaluator import Evaluator
+from culint.analysis.launches.loading import loading_of
 from culint.analysis.targets import UnitBuild
 from culint.analysis.truth import Truth, surely
-from culint.analysis.values import OPAQUE_VALUE, NonNull, Value, binary, collected, constant, truth_of
-from culint.cuda.configs import OF_TARGET, OF_TOOLKIT, Configs, targets_in
-from culint.cuda.toolkits import FUTURE_GPU, GPUS
+from culint.analysis.values import OPAQUE, OPAQUE_VALUE, NonNull, Value, binary, collected, constant, extent, truth_of
+from culint.cuda.configs import EVERY_GPU, OF_TARGET, OF_TOOLKIT, Configs, of_targets, targets_in
+from culint.cuda.toolkits import FUTURE_GPU, GPUS, TARGETS
 from culint.parse import syntax as s
 from culint.parse.lowering import parse_expression
 
@@ -51,6 +52,20 @@ def arch_lists(build: UnitBuild) -> dict[tuple[int, ...], Configs]:
         numbers = tuple(sorted({target.number * 10 for target in targets_in(build.possible & row)}))
         lists[numbers] = lists.get(numbers, 0) | row
     return lists
+
+
+@cache
+def ptx_version(build: UnitBuild) -> Value:
+    """The capability that the code which each GPU loads was compiled for, as `cudaFuncAttributes` gives it."""
+    loading = loading_of(build)
+    if not loading.is_known:
+        return OPAQUE_VALUE
+    numbers = {image.virtual.number for image in loading.image_of.values()}
+    known = collected(
+        (number, surely(loading.on_gpus(of_targets(target for target in TARGETS if target.number == number))))
+        for number in sorted(numbers)
+    )
+    return collected((*known.items(), (OPAQUE, surely(EVERY_GPU) & ~extent(known))))
 
 
 def stated_truth(text: str) -> Truth:

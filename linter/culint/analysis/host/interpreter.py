@@ -18,6 +18,7 @@ from culint.analysis.host.capability import (
     PROPERTIES,
     PROPERTIES_VALUE,
     arch_lists,
+    ptx_version,
     stated_truth,
     stated_value,
 )
@@ -42,7 +43,9 @@ from culint.analysis.values import (
     OPAQUE_VALUE,
     VERDICT,
     VERDICT_VALUE,
+    Data,
     Value,
+    binary,
     collected,
     constant,
     is_unknown,
@@ -57,6 +60,7 @@ from culint.parse.lexical import WORD
 _PROPERTY_HOLDERS = ("prop", "dev", "gpu", "info", "cap", "cc")
 _ATTRIBUTE_PREFIXES = ("cudaDevAttr", "CU_DEVICE_ATTRIBUTE_")
 _FAR_CALLS = 2
+_FEW_STATEMENTS = 6
 _FINE_GRAINED = 6  # a value with this many alternatives is a capability, not a choice made by one
 _GPU_COLUMNS = surely(EVERY_GPU)
 
@@ -94,10 +98,25 @@ class HostInterpreter(Calls):
 
     def enter(self) -> None:
         self._assume()
+        self._survive_construction()
         for initialiser in self.definition.member_initialisers():
             self.code, body = initialiser, self.code
             self.execute(initialiser.tree)
             self.code = body
+
+    def _survive_construction(self) -> None:
+        """A method runs only on the GPUs that its class's constructors accept."""
+        definition, class_name = self.definition, self.definition.class_name
+        readers = readers_of(self.world.project)
+        if class_name not in readers.names or class_name == definition.name or "static" in definition.specifiers:
+            return
+        constructors = [each for each in readers.definitions if each.name == each.class_name == class_name]
+        accepted = 0
+        for each in constructors:
+            if outcome := self.outcome(self.world, each, {}):
+                accepted |= outcome.returns
+                self.decisions += outcome.decisions
+        self.state.path &= accepted or ALWAYS
 
     def _assume(self) -> None:
         unit, function = self.definition.unit, self.definition.function
@@ -144,6 +163,10 @@ class HostInterpreter(Calls):
         getters = tuple(each.getter for each in declared if each.getter)
         if getters and self.reads_capability(first := self.invoke(FunctionRef(getters), node, [])):
             return first
+        if not declared and idioms.SUCCESS.fullmatch(node.name):
+            return constant(0)
+        if not declared and idioms.FAILURE.fullmatch(node.name):
+            return constant(Data(low=1))
         return OPAQUE_VALUE if idioms.sounds_like_capability(node.name) else VERDICT_VALUE
 
     def member_of(self, owner: Hashable, node: s.Member) -> Value:
@@ -152,8 +175,11 @@ class HostInterpreter(Calls):
             return PARTS.get(name) or (OPAQUE_VALUE if idioms.TELLS_GPUS_APART.search(name) else ANY_VALUE)
         if stored := self.stored(name):
             return stored
-        holder = (place_of(node.owner) or (callee_name(node.owner) if isinstance(node.owner, s.Call) else "")).lower()
-        if name in PARTS and any(word in holder for word in _PROPERTY_HOLDERS):
+        holder = place_of(node.owner) or (callee_name(node.owner) if isinstance(node.owner, s.Call) else "")
+        if name in PARTS and (
+            any(word in holder.lower() for word in _PROPERTY_HOLDERS)
+            or readers_of(self.world.project).holds_properties(holder.rpartition(".")[2], self.definition.unit)
+        ):
             return PARTS[name]
         is_suspect = owner is OPAQUE or (type(owner) is tuple and not are_known([dict.fromkeys(owner, 0)]))
         return OPAQUE_VALUE if is_suspect or idioms.sounds_like_capability(name) else ANY_VALUE
@@ -199,9 +225,26 @@ class HostInterpreter(Calls):
             self.store(_pointee(arguments[1]), PARTS["minor"])
         elif name == idioms.FUNCTION_ATTRIBUTES and arguments:
             self.store(_pointee(arguments[0]), OPAQUE_VALUE)
+            if len(arguments) > 1 and (place := place_of(arguments[0])) and self._is_built_here(arguments[1]):
+                self.state.variables[f"{place}.ptxVersion"] = ptx_version(self.definition.unit.build)
+        elif name in idioms.CUB_PTX_VERSION and arguments:
+            unit = self.definition.unit
+            version = OPAQUE_VALUE if unit.is_header else binary("*", ptx_version(unit.build), constant(10))
+            self.store(arguments[0], version)
         else:
             return None
         return {0: ALWAYS}
+
+    def _is_built_here(self, kernel: s.Node) -> bool:
+        """Whether a kernel surely has the targets of this file."""
+        unit = self.definition.unit
+        homes = [each.unit for key, _ in callables_in([self.value(kernel)]) for each in getattr(key, "overloads", ())]
+        return bool(homes) and not unit.is_header and all(home is unit or home.is_header for home in homes)
+
+    def go_elsewhere(self) -> None:
+        """A `goto` is taken to leave the function, as it does on the way to cleaning up."""
+        self.returned.append((OPAQUE_VALUE, self.state))
+        self.stop()
 
     def nonlocal_name(self, node: s.Name) -> Value:
         if node.name.startswith(_ATTRIBUTE_PREFIXES):
@@ -227,7 +270,9 @@ class HostInterpreter(Calls):
         return merged(*parts)
 
     def discard(self, node: s.Node) -> None:
-        if isinstance(node, s.Name) and node.name not in self.state.variables:  # a macro that nobody has seen
+        if self.is_bare_trap(node):
+            self.throw(node)
+        elif isinstance(node, s.Name) and node.name not in self.state.variables:  # a macro that nobody has seen
             self._doubt_unseen_check(node.name, [], [], idioms.sounds_like_capability(node.name))
         else:
             super().discard(node)
@@ -238,13 +283,17 @@ class HostInterpreter(Calls):
     def is_worth_resolving(self, name: str, arguments: list[Value], is_statement: bool, is_method: bool) -> bool:
         if name in readers_of(self.world.project).names or self.carries_something(arguments):
             return True
+        if is_statement and self.varying_path() and not idioms.NEVER_A_CHECK.fullmatch(name):
+            return True  # it may be the refusal
         return idioms.sounds_like_capability(name) or not (is_statement or is_method or name.isupper())
 
     def is_worth_following(self, overloads: tuple[Definition, ...], arguments: list[Value], is_statement: bool) -> bool:
         readers = readers_of(self.world.project)
         if self.carries_something(arguments) or any(map(readers.may_read, overloads)):
             return True
-        return not is_statement and is_small(overloads) and are_known(arguments)
+        if is_statement:
+            return self.varying_path() and is_small(overloads) and all(map(_may_refuse, overloads))
+        return is_small(overloads) and are_known(arguments)
 
     def unsure_of_overload(self, state: State, overloads: Sequence[Definition]) -> Configs:
         """Overloads of one function are chosen by the data's type, which may be any."""
@@ -267,7 +316,16 @@ class HostInterpreter(Calls):
             or any(OPAQUE in value for value in arguments if idioms.SOUNDS_LIKE_CHECK.search(name))
         ):
             return OPAQUE_VALUE
-        return ANY_VALUE if isinstance(node.callee, s.Member) or name.startswith("cu") else VERDICT_VALUE
+        is_about_data = bool(arguments and idioms.DESCRIBES_DATA.fullmatch(name)) or isinstance(node.callee, s.Member)
+        return ANY_VALUE if is_about_data or name.startswith("cu") else VERDICT_VALUE
+
+    def not_followed(self, node: s.Node) -> Value:
+        """Recursion hides no check that the outer call does not show."""
+        return (
+            super().not_followed(node)
+            if self.world.steps_left <= 0 or (isinstance(node, s.Call) and callee_name(node) != self.definition.name)
+            else OPAQUE_VALUE
+        )
 
     def _doubt_unseen_check(self, name: str, arguments: list[Value], informed: list[Value], is_suspect: bool) -> None:
         sounds_like_check = idioms.SOUNDS_LIKE_CHECK.search(name)
@@ -299,6 +357,13 @@ class HostInterpreter(Calls):
         for word in WORD.findall(node.text):
             if self.reads_capability(self.state.variables.get(word, ANY_VALUE)) or word in PARTS:
                 self.doubt(self.universe)
+
+
+def _may_refuse(definition: Definition) -> bool:
+    """Whether it may be a helper that never returns."""
+    return definition.text.count(";") <= _FEW_STATEMENTS and any(
+        word in idioms.NEVER_RETURN or idioms.SOUNDS_LIKE_CHECK.search(word) for word in definition.words
+    )
 
 
 def _pointee(node: s.Node) -> s.Node:

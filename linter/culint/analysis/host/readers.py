@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from culint.analysis.functions import Definition, Space, functions_of
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 _HELPER_BYTES = 3000
 _HELPER_DEPTH = 4
+_ACCESSOR_BYTES = 200
+_PROPERTIES = re.compile(r"cudaDeviceProp(?:\s*+,\s*+\w++)?(?:[\s*&>]|const\b)++(\w++)")
 _LONGEST_VALUE = 200
 _MOST_HOLDERS = 150
 # A write to what is not a new local: `a.name = `, `name[i] = `, or `&name` as an out-parameter.
@@ -22,6 +25,7 @@ _WRITE = re.compile(
     r"(?:[.>;{})]|\belse)\s*+(\w++)\s*+(?:\[[^\]]*+\]\s*+)?+[|&]?=(?!=)"
     r"|&(?<!&&)\s*+(?:\w++(?:\[[^\]]*+\])?(?:\.|->))*+(\w++)(?=\s*+,\s*+(?:cudaDevAttr|CU_DEVICE|&))"
 )
+_CHOICE = re.compile(r"\s*+(?:true|false|\d++|(?:\w++::)?k?[A-Z]\w*+)\s*+;")
 _INITIALISER = re.compile(r"[:,]\s*+(\w++)\s*+[({]")
 _LOCAL = re.compile(r"\b(\w++)\s*+=[^;]{0,200}?(?:major|minor)")
 
@@ -34,6 +38,7 @@ class Readers:
         self.names: set[str] = set()
         self.writers: dict[str, list[Definition]] = defaultdict(list)
         self.definitions: dict[Definition, None] = {}
+        self._property_holders: dict[Unit, set[str]] = {}
         stated = {
             name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers
         }
@@ -44,14 +49,16 @@ class Readers:
             wave = [each for each in dict.fromkeys(wave) if each not in self.definitions and Space.HOST in each.space]
             self.definitions.update(dict.fromkeys(wave))
             self.names.update(each.name for each in wave if self._is_telling(each.name))
-            for definition in wave:
-                self._add_writes(definition, is_direct=depth <= 1)
+            written = [(name, each) for each in wave for name in self._add_writes(each, is_direct=depth <= 1)]
+            kept = [(name, each) for name, each in written if depth <= 1 and len(name) > 2 and self._is_telling(name)]
+            self._direct |= {name for name, _ in kept}
             wave = [
                 user
                 for each in wave
                 if _is_helper(each) and self._is_telling(each.name)
                 for user in mentions.users(each)
             ]
+            wave += (accessor for name, writer in kept for accessor in self._accessors(name, writer))
 
     def _is_telling(self, name: str) -> bool:
         """A name such as `run` stands in too many files to mean a reader."""
@@ -59,16 +66,34 @@ class Readers:
             name not in ENTRY_METHODS and len(self._project.mentioning(name)) <= _MOST_HOLDERS
         )
 
-    def _add_writes(self, definition: Definition, is_direct: bool) -> None:
+    def _add_writes(self, definition: Definition, is_direct: bool) -> Iterator[str]:
         function, text = definition.function, definition.text
         body = function.body_start - function.parameters_end
         locals_ = _LOCAL.findall(text) if is_direct else []
         for write in (*_INITIALISER.finditer(text, 0, body + 1), *_WRITE.finditer(text, body)):
             name = write[write.lastindex or 0]
             rest = words_of(text[write.end() : write.end() + _LONGEST_VALUE].partition(";")[0])
-            is_flag = rest == {"true"} and is_direct
+            is_flag = is_direct and len(rest) <= 2 and bool(_CHOICE.match(text, write.end()))
             if is_flag or (write[0][0] == "&" and is_direct) or self.are_in(rest) or not rest.isdisjoint(locals_):
                 self.writers[name].append(definition)
+                yield name
+
+    def _accessors(self, name: str, writer: Definition) -> Iterator[Definition]:
+        """The short functions beside a writer that read the member or global which it fills."""
+        unit, class_name = writer.unit, writer.class_name
+        homes = (
+            self._project.mentioning_among(class_name, self._project.includes.closure(unit)) if class_name else [unit]
+        )
+        for home in filter(lambda home: home.mentions(name), homes):
+            around = (each for at in occurrences(name, home.code) for each in self._functions.at(home, at))
+            yield from (each for each in around if len(each.text) < _ACCESSOR_BYTES and "return" in each.words)
+
+    def holds_properties(self, name: str, unit: Unit) -> bool:
+        """Whether a variable, member or function of this name is declared with `cudaDeviceProp` in its type."""
+        if unit not in self._property_holders:
+            holders = self._project.mentioning_among("cudaDeviceProp", self._project.includes.closure(unit))
+            self._property_holders[unit] = {name for each in holders for name in _PROPERTIES.findall(each.source.text)}
+        return name in self._property_holders[unit]
 
     def _using(self, word: str) -> list[Definition]:
         found = []

@@ -24,6 +24,7 @@ from culint.cuda.wording import describe_gpus, describe_targets, describe_toolki
 from culint.source.spans import Span
 
 _MOST_CHECKS_SHOWN = 3
+_MOST_CALLS_SHOWN = 2
 _SHORTEST_RANGE = 8  # a list as long as this would be cut short
 
 
@@ -50,8 +51,10 @@ def where_it_fails(launch: Launch, failing: Configs) -> str:
 
 
 def launch_finding(project: Project, launch: Launch, failing: Configs, message: str, help_: str) -> Finding:
+    inner = launch.route.event.inner
     guards = list(guard_labels(project, launch, failing))
-    related = [*check_labels(launch), *guards, *build_labels(launch, failing)]
+    helper = [Label(inner, "launched through this helper")] if inner else []
+    related = [*check_labels(launch), *helper, *guards, *_route_labels(launch), *build_labels(launch, failing)]
     return Finding(
         message,
         Label(launch.route.event.span, "launched here"),
@@ -61,6 +64,13 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
         toolkit_names(failing),
         cause=guards[0].span if guards else launch.route.kernel.definition.span,
     )
+
+
+def _route_labels(launch: Launch) -> Iterator[Label]:
+    """The calls nearest to the launch: with a helper that launches any kernel, one of them names it."""
+    for span, callee in launch.route.event.calls[-_MOST_CALLS_SHOWN:]:
+        if span != launch.route.event.span:
+            yield Label(span, f"reached through `{callee.name}`")
 
 
 def describe_admitted(gpus: Configs) -> str:

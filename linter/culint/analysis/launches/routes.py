@@ -9,6 +9,7 @@ from culint.analysis.flow.calls import callables_in
 from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition, Space
 from culint.analysis.kernels import Kernel
+from culint.analysis.launches.instantiations import explicit_instantiations
 from culint.analysis.launches.tracing import LaunchTracer, compiling_unit
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
@@ -69,7 +70,11 @@ def follow_launches(
     reached, world = set(leading), _Tracing(project, followed, is_settled)
 
     def users_of(definition: Definition) -> list[Definition]:
-        return [user for user in mentions.users(definition) if Space.HOST in user.space]
+        users = [user for user in mentions.users(definition) if Space.HOST in user.space]
+        if tracer.instantiates or not (users or definition.is_kernel):
+            users += (instances := list(explicit_instantiations(definition)))
+            reached.update(instances)
+        return users
 
     def trace(definition: Definition) -> Outcome | None:
         return next(iter(project.attempt(definition.unit, lambda: [tracer.outcome(world, definition, {})])), None)

@@ -38,7 +38,12 @@ class Launch(NamedTuple):
     @property
     def is_checked(self) -> bool:
         """Whether the host tests the GPU to decide what to launch, even if the test then keeps nothing out."""
-        return varies_by_target(self.admitted, EVERY_GPU) or any(map(self._is_fallback, self.route.event.decisions))
+        event = self.route.event
+        if varies_by_target(self.admitted, EVERY_GPU) or varies_by_target(freely(event.reach), EVERY_GPU):
+            return True
+        tests = (each for each in event.decisions if event.by_configuration and each.arm is None)
+        is_overridden = any(varies_by_target(each.false, EVERY_GPU) for each in tests)  # as in `sm >= 90 || forced`
+        return is_overridden or any(map(self._is_fallback, event.decisions))
 
     def _is_fallback(self, decision: Decision) -> bool:
         failing = self.loading.on_gpus(self.behaviour.fails)
@@ -68,6 +73,13 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
     return of_targets(named) & ~FUTURE
 
 
+def may_be_checked(kernel: Definition) -> bool:
+    """Whether any host function that leads to a kernel may test the GPU."""
+    project = kernel.unit.project
+    callers, _ = host_callers(project, [kernel])
+    return any(readers_of(project).may_read(each) or each.unit.mentions("assume") for each in callers[1:])
+
+
 class Survey:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -77,10 +89,10 @@ class Survey:
         project.undecided[KERNELS].update(each.span for each in guarded.specialised)
         self._behaviours: dict[Kernel, Behaviour] = {}
         self.kernels = [
-            each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self._generic(each))
+            each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self.families_of(each))
         ]
 
-    def _generic(self, definition: Definition) -> list[Kernel]:
+    def families_of(self, definition: Definition) -> list[Kernel]:
         if len(definition.unit.outline.by_name.get(definition.name, ())) == 1 or definition.class_name:
             return kernel_families([definition])
         namesakes = functions_of(self._project).named_in(definition.unit, definition.name)
@@ -103,7 +115,8 @@ class Survey:
 
     def _general(self, route: Route) -> Behaviour:
         kernel = route.kernel
-        if any(is_code(key) for argument in kernel.function.arguments for key, _ in argument):
+        given = (*(key for argument in kernel.function.arguments for key, _ in argument), *kernel.argument_types)
+        if kernel.function.owner or any(map(is_code, given)):
             return self.behaviour(kernel)
         return self.behaviour(Kernel(FunctionRef(kernel.function.overloads)))
 
@@ -125,7 +138,7 @@ class Survey:
         )
 
     def _on_built_gpus(self, definition: Definition, part: Callable[[Behaviour], Configs]) -> bool:
-        passes = union(part(self.behaviour(kernel)) for kernel in self._generic(definition))
+        passes = union(part(self.behaviour(kernel)) for kernel in self.families_of(definition))
         return any(loading_of(build).on_gpus(passes) for build in self._project.targets.of(definition.unit))
 
     def _needs_tracing(self, kernel: Definition) -> bool:
@@ -135,8 +148,7 @@ class Survey:
             return True
         if not is_known and not self._on_built_gpus(kernel, lambda each: each.fails) and kernel not in self._own_guards:
             return False
-        callers = host_callers(self._project, [kernel])[0]
-        return any(readers_of(self._project).may_read(each) or each.unit.mentions("assume") for each in callers[1:])
+        return may_be_checked(kernel)
 
     @cached_property
     def _at_risk(self) -> list[Definition]:
@@ -156,6 +168,12 @@ class Survey:
         launches = self._traced(traced)
         seen = {each for launch in launches for each in launch.route.kernel.function.overloads}
         unsure = {each for launch in launches if launch.is_undecided for each in launch.route.kernel.function.overloads}
+        unsure -= {
+            each
+            for launch in launches
+            if launch.reaching(launch.behaviour.fails)
+            for each in launch.route.kernel.function.overloads
+        }
         for kernel in self.kernels:
             is_lost = kernel in traced and kernel not in seen and bool(mentions_of(self._project).users(kernel))
             (self._project.undecided if kernel in unsure or is_lost else self._project.decided)[KERNELS].add(
@@ -171,12 +189,12 @@ class Survey:
     @cached_property
     def launches_from_the_top(self) -> list[Launch]:
         """Every launch of a guarded kernel, harmless or not, to learn of every GPU that is kept from it."""
-        routes = follow_launches(self._project, self.kernels)
-        return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
+        return self.launches_of(self.kernels)
 
     def launches_of(self, kernels: list[Definition]) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels, guarded or not."""
-        return [self._launch(route) for route in follow_launches(self._project, kernels)]
+        routes = follow_launches(self._project, kernels)
+        return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
 
 
 def survey_of(project: Project) -> Survey:

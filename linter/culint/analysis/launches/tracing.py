@@ -1,19 +1,20 @@
 """Host code's launches, however they are spelled."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
+
+from msgspec import structs
 
 from culint.analysis.flow.branching import Decision, doubted
 from culint.analysis.flow.calls import callables_in, callee_name
 from culint.analysis.flow.overloads import Arguments, viable
 from culint.analysis.flow.things import Closure, FunctionRef, Type, is_code, only_key
 from culint.analysis.flow.world import Event, Outcome, World
-from culint.analysis.functions import Definition
+from culint.analysis.functions import FUNCTOR_METHODS, Definition
 from culint.analysis.host.capability import PROPERTIES
 from culint.analysis.host.interpreter import HostInterpreter
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
-from culint.analysis.mentions import ENTRY_METHODS
-from culint.analysis.truth import possibly
+from culint.analysis.truth import ALWAYS, Layered, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import ANY_VALUE, Value, constant
 from culint.cuda import idioms
@@ -22,6 +23,8 @@ from culint.parse import syntax as s
 from culint.parse.plain_cxx import LAUNCH
 
 _HELPER_BYTES = 2000
+_MOST_MODES = 4
+_Flags = tuple[tuple[str, int], ...]
 
 
 def is_launchable(key: Hashable) -> bool:
@@ -40,6 +43,10 @@ def compiling_unit(event: Event, outermost: Definition) -> Unit:
 
 class LaunchTracer(HostInterpreter):
     """Notes a `Kernel` for each launch of a kernel that is being followed."""
+
+    instantiates = False  # whether naming a kernel is as good as launching it
+
+    _passed: Set[tuple[Definition, ...]] = frozenset()
 
     def is_source(self, words: frozenset[str]) -> bool:
         return not self.world.followed.isdisjoint(words) or self.may_read_capability(words)
@@ -84,7 +91,7 @@ class LaunchTracer(HostInterpreter):
     def call(self, node: s.Call, is_statement: bool = False) -> Value:
         configured = node.callee
         if isinstance(configured, s.Call) and _is_configuration(configured):
-            self._launch(self.value(configured.callee), configured.callee, node.arguments)
+            self._launch(self._launched(configured.callee, node.arguments), configured.callee, node.arguments)
             return ANY_VALUE
         name = callee_name(node)
         if idioms.NOT_A_LAUNCH.fullmatch(name):
@@ -92,7 +99,18 @@ class LaunchTracer(HostInterpreter):
         if functor := self._functor_run_by(node):
             self._launch(functor, node, ())
             return ANY_VALUE
+        if idioms.COMPLAINT.fullmatch(name):
+            self._note_special_treatment()
         return super().call(node, is_statement)
+
+    def _launched(self, callee: s.Node, arguments: tuple[s.Node, ...]) -> Value:
+        """A generic kernel is followed when it is given a functor that is."""
+        value = self.value(callee)
+        if isinstance(callee, s.Name) and not any(isinstance(key, FunctionRef) for key in value):
+            is_given_functor = any(type_ and type_.carries_code for type_ in map(self.type_of, arguments))
+            if is_given_functor and (overloads := self.overloads(callee)):
+                return constant(FunctionRef(overloads, self.template_arguments(callee)))
+        return value
 
     def _functor_run_by(self, node: s.Call) -> Value | None:
         """`gemm.run()` or `gemm()`, where the type of `gemm` is built around a guarded functor."""
@@ -106,13 +124,15 @@ class LaunchTracer(HostInterpreter):
 
     def _functor_in(self, type_: Type) -> Value | None:
         for nested in type_.nested():
-            for name in ENTRY_METHODS if nested.definition else ():
+            for name in FUNCTOR_METHODS if nested.definition else ():
                 overloads, owner = self.methods(nested, name)
                 if overloads and all(each.is_functor_entry for each in overloads):
                     return constant(FunctionRef(overloads, (), owner))
         return None
 
     def nonlocal_name(self, node: s.Name) -> Value:
+        if node.name in ("cerr", "cout"):
+            self._note_special_treatment()
         value = super().nonlocal_name(node)
         key = only_key(value)
         if not isinstance(key, Type) or key.definition or not key.carries_code:
@@ -126,11 +146,25 @@ class LaunchTracer(HostInterpreter):
         if is_launchable(function):  # a macro that nobody has seen must have added the chevrons
             self._launch(constant(function), node, ())
             return ANY_VALUE
-        return super().call_function(function, node, arguments)
+        given = {key.overloads for key, _ in callables_in([*(arguments.values or ())]) if isinstance(key, FunctionRef)}
+        outer, self._passed = self._passed, given
+        result = super().call_function(function, node, arguments)
+        self._passed = outer
+        return result
+
+    def as_seen_here(self, event: Event) -> Event:
+        """A helper that launches whatever it is given is not the place to show: the call that names the kernel is."""
+        kernel = event.what
+        if isinstance(kernel, Kernel) and any(kernel.definition in overloads for overloads in self._passed):
+            return structs.replace(event, span=event.calls[0][0], inner=event.inner or event.span)
+        return event
 
     def hand_over(self, key: Closure | FunctionRef, node: s.Call) -> None:
         if not is_launchable(key):
             super().hand_over(key, node)
+            return
+        name = callee_name(node)
+        if isinstance(node.callee, s.Member) and not idioms.SOUNDS_LIKE_LAUNCH.search(name):
             return
         position = next((i for i, each in enumerate(node.arguments) if key in self.value(each)), len(node.arguments))
         are_the_kernels = callee_name(node) == "cudaLaunchKernelEx"
@@ -148,10 +182,29 @@ class LaunchTracer(HostInterpreter):
                 is_generic = self.definition.function.is_template or bool(arguments)
                 self.state.path = doubted(self.state.path, entry.wary if is_generic else self.universe)
             for family in families:
-                kernel = Kernel(FunctionRef(family, key.arguments, key.owner), tuple(given.types))
-                self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
+                start = self.state
+                for flags, chosen in self._flags(family[0], arguments):
+                    kernel = Kernel(FunctionRef(family, key.arguments, key.owner), tuple(given.types), flags)
+                    self.state = start.within(chosen)
+                    self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
+                self.state = start
         self.state = entry
-        if self.decisions and varies_by_target(here := possibly(entry.path), self.universe):
+        self._note_special_treatment()
+
+    def _flags(self, kernel: Definition, arguments: tuple[s.Node, ...]) -> list[tuple[_Flags, Layered]]:
+        """Each value of the first flag or mode that the host picks by the GPU, and where it does."""
+        for parameter, argument in zip(kernel.parameters, arguments, strict=False):
+            is_flag = isinstance(parameter.type, s.Name) and parameter.type.name == "bool" and not parameter.is_pointer
+            if is_flag or (isinstance(argument, s.Name) and argument.name in self.state.variables):
+                value = self.value(argument)
+                numbers = {key: where for key, where in value.items() if isinstance(key, int)}
+                if len(numbers) == len(value) <= _MOST_MODES and self.reads_capability(value):
+                    return [(((parameter.names[0], key),), where) for key, where in numbers.items()]
+        return [((), ALWAYS)]
+
+    def _note_special_treatment(self) -> None:
+        """A launch or a message for some GPUs only: if those fail later, a `return` is missing here."""
+        if self.decisions and varies_by_target(here := possibly(self.state.path), self.universe):
             self.decisions.append(Decision(self.decisions[-1].span, here, self.universe & ~here, launches=True))
 
 

@@ -34,6 +34,14 @@ class PtxFinder(DeviceInterpreter):
 class InstantiationTracer(LaunchTracer):
     """A launch instantiates its kernel for every target, whichever GPUs get to it."""
 
+    instantiates = True
+
+    def nonlocal_name(self, node: s.Name) -> Value:
+        value = super().nonlocal_name(node)
+        if node.arguments:
+            self._launch(value, node, ())
+        return value
+
     def branch(self, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
         if is_compile_time or arm_tested_by(condition) is not None:
             super().branch(condition, if_true, if_false, is_compile_time)

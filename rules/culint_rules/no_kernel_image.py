@@ -1,0 +1,65 @@
+"""A host check admits a GPU that the project is built for, but the kernel's file is not.
+
+## What it does
+
+Compares the GPUs that get past the host's checks to a launch with those that can load the kernel's file, where that
+file has fewer targets than the project. That includes a check which admits none of the file's targets. A launch that
+no C++ code checks is left alone.
+
+## Why it matters
+
+The build list is this kernel's guard. A GPU that is admitted and has no binary fails with "no kernel image is available
+for execution on the device".
+
+## Example
+
+```toml
+# culint.toml
+archs = ["8.0", "9.0a", "10.0a"]
+
+[[overrides]]
+paths = ["example.cu"]
+archs = ["9.0a"]
+```
+
+```cuda
+__global__ void scale(float* x) { x[threadIdx.x] *= 2; }
+
+void run(float* x, const cudaDeviceProp& gpu) {
+  if (gpu.major >= 9) scale<<<1, 128>>>(x);
+}
+```
+
+Use instead:
+
+```cuda
+__global__ void scale(float* x) { x[threadIdx.x] *= 2; }
+
+void run(float* x, const cudaDeviceProp& gpu) {
+  if (gpu.major == 9) scale<<<1, 128>>>(x);
+}
+```
+"""
+
+from collections.abc import Iterator
+
+from culint.analysis.findings import Finding, rule
+from culint.analysis.launches.explaining import launch_finding, worst_of_each_site
+from culint.analysis.launches.missing_images import MissingImages
+from culint.analysis.project import Project
+from culint.cuda.wording import describe_gpus, describe_targets, listed
+
+
+@rule("error")
+def no_kernel_image(project: Project) -> Iterator[Finding]:
+    missing = MissingImages(project)
+    for launch, failing in worst_of_each_site(
+        (each, missing.admitted_without_image(each)) for each in missing.launches
+    ):
+        unit = launch.route.unit
+        message = (
+            f"on {describe_targets(failing)} this launch finds no image of `{launch.route.kernel}`: "
+            f"`{project.relative(unit.path)}` is built for {listed([*map(str, unit.build.compiled_images)])} only"
+        )
+        help_ = f"build the file for {describe_targets(failing)} too, or keep {describe_gpus(failing)} out in the host check"
+        yield launch_finding(project, launch, failing, message, help_)
