@@ -178,7 +178,9 @@ class Functions:
 
     def of(self, unit: Unit, function: Function) -> Definition:
         if function not in self._of_function:
-            self._of_function[function] = Definition(unit, self._with_expanded_head(unit, function))
+            self._of_function[function] = Definition(
+                unit, self._with_expanded_head(unit, self._own_head(unit, function))
+            )
         return self._of_function[function]
 
     def in_file(self, unit: Unit) -> list[Definition]:
@@ -186,8 +188,9 @@ class Functions:
 
     def at(self, unit: Unit, offset: int) -> list[Definition]:
         """The function around an offset, or those that the macro used there writes."""
-        if function := unit.outline.function_at(offset):
-            return [self.of(unit, function)]
+        function = unit.outline.function_at(offset)
+        if function and offset >= (definition := self.of(unit, function)).function.start:
+            return [definition]
         return [made for made in self.made_by_macros(unit) if made.function.start <= offset < made.function.end]
 
     def named_in(self, unit: Unit, name: str) -> list[Definition]:
@@ -251,6 +254,18 @@ class Functions:
                     pending += new & macros.names
         return frozenset(words)
 
+    def _own_head(self, unit: Unit, function: Function) -> Function:
+        """Without the macros before it that write whole declarations, and so need no semicolon."""
+        code, start = unit.outline.code, function.start
+        for use in _MACRO_USE.finditer(code, start, function.name_start):
+            is_defined = use[0] in self._project.presence.macros.definers
+            if is_defined and not self.through_macros(unit, use.start(), use[0]).isdisjoint("{;"):
+                start = min(end_of_brackets(code, code.index("(", use.end())), function.name_start)
+        if start == function.start:
+            return function
+        own = function.specifiers[max(0, len(function.specifiers) - (function.name_start - start)) :]
+        return structs.replace(function, start=start, specifiers=own)
+
     def _with_expanded_head(self, unit: Unit, function: Function) -> Function:
         """`DEFINE_KERNEL(name, int n) { ... }`: the real name and signature are in the macro."""
         if not function.name.isupper() or function.name not in self._project.presence.macros.definers:
@@ -265,7 +280,7 @@ class Functions:
         if unit not in self._made:
             outline, definers = unit.outline, self._project.presence.macros.definers
             starts = [0, *(function.end for function in outline.functions)]
-            ends = [*(function.start for function in outline.functions), len(outline.code)]
+            ends = [*(self._own_head(unit, function).start for function in outline.functions), len(outline.code)]
             uses = (use for gap in zip(starts, ends, strict=True) for use in _MACRO_USE.finditer(outline.code, *gap))
             self._made[unit] = [made for use in uses if use[0] in definers for made in self._made_by(unit, use)]
         return self._made[unit]

@@ -30,6 +30,12 @@ class Data(Struct, frozen=True):
         return self.low <= number <= self.high and number not in self.excluded
 
 
+class Enumerator(str):
+    """One with no value written. It keeps its name for messages, and has a number for arithmetic."""
+
+    number: int
+
+
 class NonNull:
     """The base of things that are known not to be a null pointer."""
 
@@ -38,13 +44,14 @@ class NonNull:
 
 class Unknown(Enum):
     OPAQUE = "could be the protection"
+    FORGOTTEN = "a constant that was not kept: opaque, except against data"
     VERDICT = "the result of an unseen function: data in arithmetic, but opaque as a condition"
 
     __hash__ = object.__hash__
 
 
 ANY = Data()
-OPAQUE, VERDICT = Unknown.OPAQUE, Unknown.VERDICT
+OPAQUE, FORGOTTEN, VERDICT = Unknown.OPAQUE, Unknown.FORGOTTEN, Unknown.VERDICT
 ANY_VALUE: Value = {ANY: ALWAYS}
 OPAQUE_VALUE: Value = {OPAQUE: ALWAYS}
 VERDICT_VALUE: Value = {VERDICT: ALWAYS}
@@ -140,8 +147,12 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
 def _results(symbol: str, a: Hashable, b: Hashable) -> tuple[Hashable, ...]:
     if isinstance(a, int) and isinstance(b, int):
         return (_integer_result(symbol, a, b),)
+    if (type(a) is Enumerator or type(b) is Enumerator) and {type(a), type(b)} <= {Enumerator, int}:
+        return _results(symbol, getattr(a, "number", a), getattr(b, "number", b))
     if a is OPAQUE or b is OPAQUE:
         return (OPAQUE,)
+    if a is FORGOTTEN or b is FORGOTTEN:
+        return (ANY if type(a) is Data or type(b) is Data else FORGOTTEN,)
     if type(a) is tuple and type(b) is tuple and symbol in COMPARISONS:
         for item_a, item_b in zip(a, b, strict=False):
             if not (isinstance(item_a, int) and isinstance(item_b, int)):
@@ -149,7 +160,7 @@ def _results(symbol: str, a: Hashable, b: Hashable) -> tuple[Hashable, ...]:
             if item_a != item_b:
                 return (_integer_result(symbol, item_a, item_b),)
         return (_integer_result(symbol, 0, 0),)
-    if type(a) is str and type(b) is str and symbol in ("==", "!="):
+    if isinstance(a, str) and isinstance(b, str) and symbol in ("==", "!="):
         return (int((a == b) == (symbol == "==")),)
     if symbol in ("==", "!=") and isinstance(a, NonNull) and b == 0:
         return (int(symbol == "!="),)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from culint.parse import syntax as s
 from culint.parse.literals import character_value, integer_value
+from culint.parse.plain_cxx import CALL_OPERATOR
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -69,7 +70,8 @@ def _text(node: Tree) -> str:
 def _lower(node: Tree) -> s.Node:
     kind = node.type
     if kind in _NAMES:
-        return s.Name(node.start_byte, node.end_byte, _text(node))
+        name = _text(node)
+        return s.Name(node.start_byte, node.end_byte, "operator()" if name == CALL_OPERATOR else name)
     return _LOWERINGS.get(kind, _other)(node)
 
 
@@ -123,6 +125,17 @@ def _template_name(node: Tree) -> s.Node:
     arguments = node.child_by_field_name("arguments")
     name = _as_name(_optional(node, "name"), node).name
     return s.Name(*_span(node), name, None, _all(arguments.named_children) if arguments else ())
+
+
+def _decltype(node: Tree) -> s.Node:
+    """Only as a scope is it of use: `decltype(tag)::value`."""
+    is_scope = node.next_sibling is not None and node.next_sibling.type == "::"
+    return s.Name(*_span(node), "decltype", None, _all(node.named_children)) if is_scope else _nothing(node)
+
+
+def _size_of(node: Tree) -> s.Node:
+    operand = re.fullmatch(r"sizeof \( (\w+) \)", _text(node))
+    return s.SizeOf(*_span(node), (), operand and s.Name(*_span(node), operand[1]))
 
 
 def _qualified_name(node: Tree) -> s.Node:
@@ -193,7 +206,8 @@ def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None)
             result.value = _optional(declarator, "value")
         elif kind == "array_declarator" and (bound := _optional(declarator, "size")):
             result.bounds = (bound, *result.bounds)
-        elif kind == "function_declarator":  # `Type object(a, b);` is read as the declaration of a function
+        elif kind == "function_declarator" and result.value is None:
+            # `Type object(a, b);` is read as the declaration of a function.
             arguments = _parameters(declarator.child_by_field_name("parameters"))
             result.value = s.Braces(*_span(declarator), None, tuple(a.type or _nothing(declarator) for a in arguments))
         result.is_reference |= kind.endswith("reference_declarator")
@@ -265,6 +279,7 @@ def _loop(node: Tree) -> s.Node:
             node, node.child_by_field_name("declarator"), s.Index(*_span(node), _field(node, "right"), condition)
         )
     loop = s.Loop(*_span(node), condition, _field(node, "body"), _optional(node, "update"), node.type == "do_statement")
+    loop.each = start if node.type == "for_range_loop" and isinstance(start, s.Declare) else None
     return loop if start is None else s.Block(*_span(node), (start, loop))
 
 
@@ -298,6 +313,8 @@ _LOWERINGS: dict[str, Callable[[Tree], s.Node]] = {
         ("this", "sized_type_specifier", "operator_name"), lambda n: s.Name(*_span(n), _text(n).replace(" ", ""))
     ),
     **dict.fromkeys(("template_function", "template_type", "template_method"), _template_name),
+    "decltype": _decltype,
+    "sizeof_expression": _size_of,
     "qualified_identifier": _qualified_name,
     "type_descriptor": lambda n: _field(n, "type"),
     "struct_specifier": lambda n: _field(n, "name"),
@@ -316,7 +333,7 @@ _LOWERINGS: dict[str, Callable[[Tree], s.Node]] = {
     "cast_expression": _cast,
     **dict.fromkeys(("initializer_list", "argument_list", "compound_literal_expression"), _braces),
     "lambda_expression": _lambda,
-    **dict.fromkeys(("sizeof_expression", "alignof_expression", "decltype", "static_assert_declaration"), _nothing),
+    **dict.fromkeys(("alignof_expression", "static_assert_declaration"), _nothing),
     **dict.fromkeys(("using_declaration", "namespace_alias_definition", "attribute_declaration"), _nothing),
     **dict.fromkeys(("parenthesized_expression", "expression_statement", "else_clause", "init_statement"), _last_child),
     **dict.fromkeys(("dependent_name", "dependent_type", "subscript_argument_list", "initializer_pair"), _last_child),

@@ -87,6 +87,10 @@ class Record(Struct, eq=False):
     template_parameters: str | None
     after_name: str  # specialisation arguments and bases
 
+    def enclosing(self) -> list["Record"]:
+        """Itself and the classes around it, innermost first."""
+        return [self, *self.owner.enclosing()] if self.owner else [self]
+
     @property
     def is_template(self) -> bool:
         return bool(self.template_parameters) or (self.owner is not None and self.owner.is_template)
@@ -104,6 +108,7 @@ class Outline:
         self.code = code
         self.functions: list[Function] = []
         self.records: list[Record] = []
+        self._initialisers: list[tuple[int, int]] = []
         self._read()
 
     @cached_property
@@ -128,6 +133,9 @@ class Outline:
     def statement_around(self, offset: int) -> tuple[int, int]:
         """The declaration, outside any function, that holds an offset: up to its semicolon."""
         code = self.code
+        index = bisect_right(self._initialisers, (offset, 0)) - 1
+        if index >= 0 and offset < self._initialisers[index][1]:
+            offset = self._initialisers[index][0]
         start = code.rfind(";", 0, offset) + 1
         start = max(start, code.rfind("{", start, offset) + 1, code.rfind("}", start, offset) + 1)
         end = offset
@@ -162,6 +170,8 @@ class Outline:
                 self.functions.append(found)
             elif ";" in code[at:position]:
                 head_floor = position
+            else:
+                self._initialisers.append((at, position))
 
     def _classify(self, head: str, offset: int, around: _Open) -> Function | _Open | None:
         """What a brace opens. None for an initialiser, which leaves the declaration unfinished."""

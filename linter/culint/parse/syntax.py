@@ -86,6 +86,10 @@ class Other(Node):
     parts: tuple[Node, ...] = ()
 
 
+class SizeOf(Other):
+    measured: Node | None = None  # the operand, if it is one name
+
+
 class Declare(Node):
     """A variable or a parameter. A structured binding has several names."""
 
@@ -136,6 +140,7 @@ class Loop(Node):
     body: Node
     step: Node | None
     runs_once_first: bool
+    each: Declare | None = None  # the variable of a range-based loop, whose value is an `Index` of the range
 
 
 class Try(Node):

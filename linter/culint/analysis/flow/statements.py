@@ -5,7 +5,7 @@ import re
 from culint.analysis.flow.branching import Branching, arm_tested_by, doubted, place_of
 from culint.analysis.flow.state import State, joined
 from culint.analysis.truth import Layered, possibly, surely
-from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, constant, truth_of
+from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Data, Value, binary, constant, truth_of
 from culint.parse import syntax as s
 from culint.parse.lexical import WORD
 
@@ -247,4 +247,6 @@ class Statements(Branching):
         """A variable that a loop changes any number of times. One that shrinks keeps the bound that the GPU set."""
         if not self.varies(before):
             return ANY_VALUE
-        return binary("min", before, ANY_VALUE) if operator in ("/=", ">>=", "-=") else OPAQUE_VALUE
+        if operator in ("/=", ">>=", "-="):
+            return binary("min", before, ANY_VALUE)
+        return ANY_VALUE if any(type(key) is Data for key in before) else OPAQUE_VALUE

@@ -96,7 +96,7 @@ class Readers:
         return name in self._property_holders[unit]
 
     def _using(self, word: str) -> list[Definition]:
-        found = []
+        found: list[Definition] = []
         for unit in self._project.mentioning(word):
             if offsets := _reads_of(word, unit):
                 found += (
