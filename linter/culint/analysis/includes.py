@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from culint.analysis.graphs import solve
@@ -62,7 +62,7 @@ class Includes:
         """Beside the includer, else under a stated include folder, else the nearest file whose path ends that way."""
         name = include.name.replace("\\", "/")
         if not include.angled:
-            beside = os.path.normpath(os.path.join(os.path.dirname(unit.path), name))
+            beside = _joined(unit.folder, name)
             if beside in self._project.by_path:
                 return self._project.by_path[beside]
         candidates = self._ending_in(name, include.angled)
@@ -71,7 +71,7 @@ class Includes:
         if os.path.basename(name) not in self._by_basename:
             return None
         for folder in self._project.targets.include_dirs(unit):
-            if header := self._project.by_path.get(os.path.normpath(os.path.join(folder, name))):
+            if header := self._project.by_path.get(_joined(folder, name)):
                 return header
         return _nearest(unit, candidates)
 
@@ -125,7 +125,22 @@ class Includes:
 
 def nearness(one: Unit, other: Unit) -> int:
     """How many folders two files share."""
-    return os.path.commonprefix((one.path, other.path)).count(os.sep)
+    return _shared_folders(one.folder, other.folder)
+
+
+@cache
+def _shared_folders(one: str, other: str) -> int:
+    count = 0
+    for mine, theirs in zip(one.split(os.sep)[1:], other.split(os.sep)[1:], strict=False):
+        if mine != theirs:
+            break
+        count += 1
+    return max(count, 1)
+
+
+@cache
+def _joined(folder: str, name: str) -> str:
+    return os.path.normpath(os.path.join(folder, name))
 
 
 def _nearest(unit: Unit, candidates: list[Unit]) -> Unit | None:

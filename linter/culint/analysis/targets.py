@@ -1,18 +1,20 @@
 """The targets and toolkits of each file. A header takes those of the files that include it."""
 
 from functools import cached_property
+from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from culint.analysis.graphs import solve
-from culint.analysis.truth import Layered, by_default, surely
+from culint.analysis.truth import Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
 from culint.buildfiles.model import FileBuild
 from culint.cuda.configs import (
     DEVICE,
     GRID,
     HOST,
+    NVCC,
     OF_TARGET,
     OF_TOOLKIT,
     PLAIN_CXX,
@@ -94,6 +96,8 @@ class Targets:
         self._merged: dict[tuple[FileBuild, Options, bool], UnitBuild] = {}
         self._own: dict[Unit, tuple[UnitBuild, ...]] = {}
         self._of: dict[Unit, tuple[UnitBuild, ...]] = {}
+        self._groups: dict[tuple[UnitBuild, ...], int] = {}
+        self._grouped = 0
         self._combined: dict[tuple[UnitBuild, ...], UnitBuild] = {}
         self._supported: dict[Unit, Layered] = {}
         self._possible: dict[Unit, Layered] = {}
@@ -101,20 +105,32 @@ class Targets:
     def of(self, unit: Unit) -> tuple[UnitBuild, ...]:
         """Each way in which a file is compiled."""
         if unit not in self._of:
-            roots = (
-                [unit]
-                if self._is_root(unit)
-                else self._project.units_in(self._includes.ancestors(unit) & self._compiled)
-            )
-            builds = (build for root in roots or [unit] for build in self._own_builds(root))
-            self._of[unit] = tuple(dict.fromkeys(builds))
+            roots = 0 if self._is_root(unit) else self._includes.ancestors(unit) & self._compiled
+            self._of[unit] = self._builds_of(roots) if roots else tuple(dict.fromkeys(self._own_builds(unit)))
         return self._of[unit]
+
+    def _builds_of(self, roots: int) -> tuple[UnitBuild, ...]:
+        """In order of file. A header may have thousands of includers, but they are compiled in few ways."""
+        for root in self._project.units_in(roots & ~self._grouped):
+            builds = self._own_builds(root)
+            self._groups[builds] = self._groups.get(builds, 0) | root.bit
+        self._grouped |= roots
+        by_first = {own & -own: builds for builds, files in self._groups.items() if (own := files & roots)}
+        return tuple(dict.fromkeys(build for first in sorted(by_first) for build in by_first[first]))
 
     def combined(self, unit: Unit) -> UnitBuild:
         builds = self.of(unit)
         if builds not in self._combined:
             self._combined[builds] = builds[0] if len(builds) == 1 else _together(builds)
         return self._combined[builds]
+
+    def of_project(self, unit: Unit) -> UnitBuild:
+        """What the project around a file is built for, as opposed to that file."""
+        project = self._project
+        key = (project.build.default_for(unit.path), project.options_for(project.root), True)
+        if key not in self._merged:
+            self._merged[key] = _with_options(*key)
+        return self._merged[key]
 
     def supported(self, unit: Unit) -> Layered:
         """The passes that surely read a file, after the conditions around its `#include`s."""
@@ -127,7 +143,12 @@ class Targets:
     def refused(self, unit: Unit) -> Configs:
         """The passes that a file's own `#error`s stop."""
         presence = self._project.presence
-        return union(by_default(presence.of_arm(unit, error.arm)) for error in unit.summary.errors)
+        reached = (presence.of_arm(unit, error.arm) for error in unit.summary.errors)
+        # One that a switch or the language standard decides stops no pass in particular.
+        return union(by_default(where) for where in reached if NVCC & ~possibly(where))
+
+    def is_included_by_source(self, header: Unit) -> bool:
+        return bool(self._includes.ancestors(header) & self._compiled)
 
     def include_dirs(self, unit: Unit) -> list[str]:
         return [
@@ -163,7 +184,7 @@ class Targets:
             if self._is_root(unit):
                 return []
             including = self._includes.including(unit)
-            compiled = [other for other in including if self._includes.ancestors(other) & self._compiled]
+            compiled = [other for other in including if self.is_included_by_source(other)]
             return compiled or [other for other in including if not self._includes.ancestors(other) & unit.bit]
 
         def compute(unit: Unit) -> Layered:
@@ -200,8 +221,9 @@ def _together(builds: tuple[UnitBuild, ...]) -> UnitBuild:
     known = [build for build in cuda if build.images is not None]
     oldest = min(builds, key=lambda build: build.min_cuda or Version(0, 0))
     newest = [build.max_cuda for build in builds if build.max_cuda]
+    lists = (next(same).images or () for _, same in groupby(known, lambda build: build.images))
     return UnitBuild(
-        images=tuple(dict.fromkeys(image for build in known for image in build.images or ())) if known else None,
+        images=tuple(dict.fromkeys(chain.from_iterable(lists))) if known else None,
         images_origin=known[0].images_origin if known else None,
         min_cuda=oldest.min_cuda,
         min_cuda_origin=oldest.min_cuda_origin,

@@ -24,6 +24,8 @@ class Unit:
         self.path = path
         self.summary = summary
         self.index = index
+        self.folder = path.rpartition(os.sep)[0] or os.sep
+        self.is_header = not path.endswith(_COMPILED_SUFFIXES)
 
     def __repr__(self) -> str:
         return os.path.basename(self.path)
@@ -42,8 +44,9 @@ class Unit:
         return self.project.options_for(self.path)
 
     @property
-    def is_header(self) -> bool:
-        return not self.path.endswith(_COMPILED_SUFFIXES)
+    def may_hold_kernel(self) -> bool:
+        words = self.summary.words
+        return " __global__ " in words or "_GLOBAL " in words or "_KERNEL" in words or self.path.endswith(".cu")
 
     @property
     def build(self) -> "UnitBuild":

@@ -1,6 +1,7 @@
 """Which files hold a word."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from culint.analysis.graphs import set_bits
 from culint.analysis.unit import Unit
@@ -16,8 +17,9 @@ class WordIndex:
         self._units = units
         self._searches_left = _SEARCHES_FOR_AN_INDEX * len(units)
         self._holders: dict[str, list[Unit]] = {}
+        self._holder_sets: dict[str, frozenset[Unit]] = {}
         self._is_complete = False
-        self._members: dict[int, list[Unit]] = {}
+        self._members: dict[int, dict[Unit, None]] = {}
 
     def holders(self, word: str) -> list[Unit]:
         if not self._is_complete and word not in self._holders:
@@ -27,16 +29,18 @@ class WordIndex:
 
     def holders_among(self, word: str, files: int) -> list[Unit]:
         if files not in self._members:
-            self._members[files] = [self._units[index] for index in set_bits(files)]
+            self._members[files] = dict.fromkeys([self._units[index] for index in set_bits(files)])
         members = self._members[files]
         if not (self._is_complete or word in self._holders):
             return self._search(word, members)
         holders = self._holders.get(word, [])
-        if len(holders) > 20 * len(members):
-            return [unit for unit in members if unit.mentions(word)]
-        return [unit for unit in holders if files >> unit.index & 1]
+        if len(holders) <= 2 * len(members):
+            return [unit for unit in holders if unit in members]
+        if word not in self._holder_sets:
+            self._holder_sets[word] = frozenset(holders)
+        return list(filter(self._holder_sets[word].__contains__, members))
 
-    def _search(self, word: str, units: list[Unit]) -> list[Unit]:
+    def _search(self, word: str, units: Collection[Unit]) -> list[Unit]:
         self._searches_left -= len(units)
         if self._searches_left < 0:
             self._complete()

@@ -5,6 +5,7 @@ device pass for each target. A set of (toolkit, GPU) pairs uses the same grid, a
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeAlias
 
 from culint.cuda.toolkits import FUTURE_GPU, FUTURE_TOOLKIT, GPUS, TARGETS, TOOLKITS, Target, Version, can_compile
@@ -65,11 +66,13 @@ def targets_in(configs: Configs) -> list[Target]:
     return [target for target, column in OF_TARGET.items() if configs & column]
 
 
+@lru_cache(maxsize=4096)
 def whole_rows(configs: Configs) -> Configs:
     """Every configuration whose toolkit occurs in the set."""
     return union(row for row in OF_TOOLKIT.values() if configs & row)
 
 
+@lru_cache(maxsize=4096)
 def whole_columns(configs: Configs) -> Configs:
     """Every configuration whose target or GPU occurs in the set."""
     return union(column for column in OF_TARGET.values() if configs & column)

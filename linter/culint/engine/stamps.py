@@ -4,9 +4,9 @@ import os
 import stat
 import sys
 import time
+from _blake2 import blake2b  # hashlib gives this very function, but loads OpenSSL first
 from collections.abc import Iterable, Mapping
 from functools import cache
-from hashlib import blake2b
 from importlib.machinery import PathFinder
 
 import msgspec

@@ -1,6 +1,7 @@
 """The lexical shapes of C++: comments, literals and directives."""
 
 import re
+import string
 from collections.abc import Iterator
 
 CONTINUATION = r"\\[ \t\r]*+\n"
@@ -8,7 +9,7 @@ COMMENT = rf"/(?:/(?:[^\n\\]++|{CONTINUATION}|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/
 STRING = rf'"(?:[^"\\\n]++|{CONTINUATION}|\\.)*+"'
 # The look-behind tells a character from a digit separator.
 CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:[^'\\\n]|\\.){1,10}+'"
-RAW_STRING = r'"(?<=R")(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
+RAW_STRING = r'"(?<=R")(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
 REST_OF_DIRECTIVE = rf"""(?:[^\n\\/"']++|{CONTINUATION}|{COMMENT}|{STRING}|{CHARACTER}|[\\/"'])*+"""
 
 WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -17,7 +18,13 @@ _COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")
 _FILLER_OR_LITERAL = re.compile(f"{COMMENT}|{CONTINUATION}|{STRING}|{CHARACTER}")
 _HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(#[^\r\n]*)'''
+_WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 _SEPARATORS = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
+
+
+def any_word(words: str) -> str:
+    """A pattern for one of these whole words. `re` finds it several times as fast as one that starts with `\\b`."""
+    return "(?:" + "|".join(rf"{word}(?<!\w{word})" for word in words.split()) + r")\b"
 
 
 def comments(text: str) -> Iterator[tuple[int, int]]:
@@ -53,8 +60,7 @@ def words_of(text: str) -> frozenset[str]:
 
 def occurrences(word: str, text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """Where a whole word stands."""
-    while (at := text.find(word, start, end)) >= 0:
+    while word and (at := text.find(word, start, end)) >= 0:
         start = at + len(word)
-        before, after = text[at - 1 : at], text[start : start + 1]
-        if not (before.isalnum() or before == "_" or after.isalnum() or after == "_"):
+        if text[start : start + 1] not in _WORD_CHARACTERS and (not at or text[at - 1] not in _WORD_CHARACTERS):
             yield at

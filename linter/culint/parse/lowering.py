@@ -28,10 +28,9 @@ _CONTROL_WORDS = re.compile(r"\b(?:if|else|return|switch|case|throw|for|while|__
 
 @cache
 def _parser() -> "tree_sitter.Parser":
-    import tree_sitter
-    import tree_sitter_cpp
+    from culint.parse.grammars import parser_of
 
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
+    return parser_of("tree_sitter_cpp")
 
 
 def _parse(text: str) -> Tree:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from culint.parse.lexical import blank_all_but_code
+from culint.parse.lexical import any_word, blank_all_but_code
 from culint.parse.summary import TOP_LEVEL, Arm
 
 
@@ -23,11 +23,13 @@ _BRACED = re.compile(_nested("{", "}", 12))
 _BRACKETED = re.compile(_nested("(", ")", 8))
 _BRACE = re.compile("[{}]")
 _ANGLE_OR_BRACKET = re.compile(r"->|<=|>=(?!\s*\w+\s*[,>])|<<|[<>(]")
-_TEMPLATE = re.compile(r"\btemplate\s*<")
+# Most template arguments hold no operator and no round bracket, and are passed over in one step.
+_PLAIN_ANGLES = re.compile(r"<(?!<)(?:[^<>(=-]++|<(?!<)[^<>(=-]*+>|(?<![<>])=)*+>(?!=)")
+_TEMPLATE = re.compile(any_word("template") + r"\s*<")
 _NAMESPACE = re.compile(r"\b(?:namespace\b([\w\s:]*)|extern\s*)$")
-_CLASS = re.compile(r"\b(class|struct|union|enum)\b")
+_CLASS = re.compile(f"({any_word('class struct union enum')})")
 _HEAD_PART = re.compile(r"operator\b\s*(?:\(\s*\)|[^(]*)|~?[A-Za-z_]\w*|::|->|\[\[.*?\]\]|[(<=:]", re.DOTALL)
-_ACCESS = re.compile(r"\b(?:public|private|protected)\s*:(?!:)")
+_ACCESS = re.compile(any_word("public private protected") + r"\s*:(?!:)")
 _NOT_A_NAME = frozenset(
     [
         "__launch_bounds__",
@@ -156,10 +158,8 @@ class Outline:
                 head_floor = position
                 continue
             start = max(head_floor, code.rfind(";", head_floor, at) + 1, at - _MAX_HEAD_BYTES)
-            head = code[start:at]
-            if "p" in head:
-                head = _ACCESS.sub(lambda access: " " * len(access[0]), head)
-            found = self._classify(head, start, stack[-1])
+            head = _ACCESS.sub(lambda access: " " * len(access[0]), code[start:at].lstrip())
+            found = self._classify(head, at - len(head), stack[-1])
             if isinstance(found, _Open):
                 stack.append(found)
                 head_floor = position
@@ -218,7 +218,7 @@ class Outline:
         )
 
 
-class _Part(NamedTuple):
+class _Part(Struct, gc=False):
     """A word or operator of a declaration's head. A bracketed group is one part, with its opener as text."""
 
     text: str
@@ -308,6 +308,8 @@ def end_of_brackets(code: str, opener: int) -> int:
 
 def end_of_angles(code: str, opener: int) -> int:
     """Just past the `>` that closes a template's `<`, or past the end of the code if none does."""
+    if plain := _PLAIN_ANGLES.match(code, opener):
+        return plain.end()
     depth, position = 0, opener
     while match := _ANGLE_OR_BRACKET.search(code, position):
         position = end_of_brackets(code, match.start()) if match[0] == "(" else match.end()

@@ -38,17 +38,18 @@ _ALTERNATIVES = frozenset(("elif", "else", "elifdef", "elifndef"))
 
 def scan(source: SourceFile) -> Summary:
     """Raises UnreadableError if the conditionals do not balance."""
+    data = source.data
     summary = Summary(
         arms=[],
         defines=[],
         includes=[],
         errors=[],
-        words=b" ".join((b"", *dict.fromkeys(split_words(source.data)), b"")).decode(),
-        digest=zlib.crc32(source.data) << 31 | len(source.data),
+        words=b" ".join((b"", *dict.fromkeys(split_words(data)), b"")).decode(),
+        digest=zlib.crc32(data) << 31 | len(data),
         generated=_has_generated_banner(source.text),
-        has_chevrons=b"<<<" in source.data or b"<< <" in source.data,
+        has_chevrons=b"<<<" in data or b"<< <" in data,
         array_bounds=array_bounds(source.text),
-        version_comments=version_comments(source.data),
+        version_comments=version_comments(data),
     )
     _read_directives(source, summary)
     _drop_include_guard(summary)

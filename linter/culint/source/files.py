@@ -19,6 +19,10 @@ class SourceFile:
         self.data = data
 
     @cached_property
+    def data(self) -> bytes:
+        return self.text.encode("latin-1")
+
+    @cached_property
     def text(self) -> str:
         """One character for each byte, so that offsets are byte offsets in any encoding. Every line ends in LF."""
         data = self.data
@@ -26,6 +30,8 @@ class SourceFile:
             data = data.replace(codecs.BOM_UTF8, b"   ", 1)
         if b"\r" in data:
             data = re.sub(rb"\r(?!\n)", b"\n", data)
+        if data is self.data:
+            del self.data  # it is seldom wanted again, and would double the memory of every open file
         return data.decode("latin-1")
 
     @cached_property

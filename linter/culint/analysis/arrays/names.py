@@ -16,6 +16,9 @@ from culint.source.spans import Span
 
 _ACCESS = re.compile(r"\s*(?:(?:public|private|protected)\s*:(?!:)\s*)*")
 _BASE = re.compile(r"(\w+)\s*(<.*>)?\s*(?:,|$)", re.DOTALL)
+_AFTER_DECLARED = re.compile(r"\s*[;,=({\[:}]")
+_BEFORE_DECLARED = re.compile(r"[\w*&>,{]")
+_LOOK_BEHIND = 400
 _MOST_BASES = 16
 
 
@@ -107,11 +110,10 @@ class Names:
         return [match[1] or match[2] for unit in holders for match in alias.finditer(unit.source.text)]
 
     def _holders(self, unit: Unit, name: str) -> list[Unit]:
-        closure = self._project.includes.closure(unit)
-        return [other for other in self._project.mentioning(name) if closure >> other.index & 1]
+        return self._project.mentioning_among(name, self._project.includes.closure(unit))
 
     def _declared_in(self, unit: Unit, record: Record | None, name: str) -> list[Variable] | None:
-        if not re.search(rf"[\w*&>,{{]\s*\b{name}\s*[;,=({{\[:}}]", unit.source.text):
+        if not _may_declare(unit.source.text, name):
             return []
         outline = unit.outline
         found: dict[Span, Variable] = {}
@@ -124,6 +126,12 @@ class Names:
             if around is record:
                 found.update((variable.span, variable) for variable in _declarations(unit, record, name, at))
         return list(found.values())
+
+
+def _may_declare(text: str, name: str) -> bool:
+    """A look at the raw text that spares outlining the many files that only use a name."""
+    followed = (at for at in occurrences(name, text) if _AFTER_DECLARED.match(text, at + len(name)))
+    return any(_BEFORE_DECLARED.match(text[max(0, at - _LOOK_BEHIND) : at].rstrip()[-1:]) for at in followed)
 
 
 def _classes_in(units: list[Unit], name: str, head: re.Pattern[str]) -> list[Class]:

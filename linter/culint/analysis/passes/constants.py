@@ -46,8 +46,7 @@ class _Constants(Evaluator):
             return project.presence.evaluate(self._unit, self._offset, name).value
         values = _initialisers(self._unit, name)
         if not values:
-            closure = project.includes.closure(self._unit)
-            holders = [unit for unit in project.mentioning(name) if closure >> unit.index & 1]
+            holders = project.mentioning_among(name, project.includes.closure(self._unit))
             values = [each for unit in holders for each in _initialisers(unit, name)]
         trees = ((parse_expression(text), where) for text, where in values)
         return merged(*((self.value(tree) if tree else OPAQUE_VALUE, where) for tree, where in trees))

@@ -14,11 +14,11 @@ from culint.analysis.truth import ALWAYS, Layered
 from culint.analysis.unit import Unit
 from culint.cuda.configs import DEVICE, Configs
 from culint.parse.expansion import ExpansionLimitError
-from culint.parse.lexical import occurrences
+from culint.parse.lexical import any_word, occurrences
 from culint.parse.outline import Record
 from culint.parse.tokens import spell
 
-_STATEMENT = re.compile(r"[^;{}\s](?:[^;{}]|(?<=[\w\s])\{[^;{}]*\}(?=\s*;))*;")
+_STATEMENT = re.compile(r"[^;{}\s](?:[^;{}]++|(?<=[\w\s])\{[^;{}]*+\}(?=\s*;))*+;")
 _ALIAS = re.compile(r"\btypedef\b.*?(\w+)\s*(?:\[[^\]]*\]\s*)*;|\busing\s+(\w+)\s*=", re.DOTALL)
 _CONSTANT = re.compile(r"\b(?:const(?:expr)?|enum)\b(?:[^=({]|\{(?=\s*\w+\s*=))*?(\w+)\s*(?:=|\{(?!\s*\w+\s*=))")
 _DATA_MEMBER = re.compile(
@@ -26,7 +26,8 @@ _DATA_MEMBER = re.compile(
     r"(?:(?:alignas|__align__)\s*\([^()]*\)\s*)?[\w:]+(?:<.*>)?[\s*&][\w\s*&,:]*(?:\[[^\]]*\]\s*)*(?:[={].*)?;",
     re.DOTALL,
 )
-_RECORD = re.compile(r"\b(?:struct|class|union)\s+(?:\w+\s*\([^()]*\)\s*)?(\w+)[^;{}()]*\{")
+_RECORD = re.compile(any_word("struct class union") + r"\s+(?:\w+\s*\([^()]*\)\s*)?(\w+)[^;{}()]*\{")
+_SIGNS_OF_A_FUNCTION = (r"\)\s*+\{", any_word("return"), r"\b(?!alignas|sizeof|__align__)\w++\s*+\([^;()]*+\)\s*+;")
 _PLAIN_RETURN = re.compile(r"\s*return\b[^;.()]*;\s*")
 _ATTRIBUTE = re.compile(r"\b__[a-z]\w*__\b|\b(?:inline|static|constexpr|if|try|catch|throw|typeid|_Pragma)\b|[;{\"]")
 _NV_TARGET_WORKINGS = ("_NV_", "NV_TARGET_")  # `NV_IF_TARGET` is modelled, so nothing leads to these
@@ -52,9 +53,9 @@ class Difference(NamedTuple):
 
 def declared_by(statement: str) -> tuple[str, Kind] | None:
     """The alias or constant that a statement declares."""
-    if alias := _ALIAS.search(statement):
+    if ("typedef" in statement or "using" in statement) and (alias := _ALIAS.search(statement)):
         return alias[1] or alias[2], Kind.TYPE
-    constant = _CONSTANT.search(statement)
+    constant = _CONSTANT.search(statement) if "const" in statement or "enum" in statement else None
     return (constant[1], Kind.VALUE) if constant else None
 
 
@@ -109,11 +110,7 @@ def _may_reach_launch(project: Project, name: str) -> bool:
     bodies = {(each.body or "").strip() for unit in definers for each in macros.defines_in(unit)[name]} - {""}
     if len(bodies) < 2 or any(map(_ATTRIBUTE.search, bodies)):
         return False
-    return not bodies <= _FLAG_VALUES or name in project.shared(_words_near_kernels)
-
-
-def _words_near_kernels(project: Project) -> frozenset[str]:
-    return frozenset(word for unit in project.units if has_kernels(unit) for word in unit.summary.words.split())
+    return not bodies <= _FLAG_VALUES or any(map(has_kernels, project.mentioning(name)))
 
 
 def _holds_asm(text: str) -> bool:
@@ -121,7 +118,7 @@ def _holds_asm(text: str) -> bool:
 
 
 def _are_data_members(code: str) -> bool:
-    if re.search(r"\)\s*\{|\breturn\b|\b(?!alignas|sizeof|__align__)\w+\s*\([^;()]*\)\s*;", code):
+    if any(re.search(pattern, code) for pattern in _SIGNS_OF_A_FUNCTION):
         return False
     return any(map(is_data_member, _STATEMENT.findall(code)))
 

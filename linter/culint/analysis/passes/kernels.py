@@ -13,8 +13,8 @@ from culint.analysis.unit import Unit
 from culint.cuda.configs import DEVICE, HOST, Configs, union
 from culint.parse.lexical import occurrences
 
-_KERNEL = re.compile(r"__global__|_GLOBAL\b")
-_LAUNCHED = re.compile(r"(\w+)\s*(<[^;{}]*>)?\s*<<\s*<")
+_KERNEL = re.compile(r"_(?:_global__|GLOBAL\b)")
+_LAUNCHED = re.compile(r"(?<!\w)(\w++)\s*+(<[^;{}]*>)?\s*<<\s*<")
 
 
 class KernelFault(NamedTuple):
@@ -32,7 +32,7 @@ def kernel_faults(split: Split) -> Iterator[KernelFault]:
         yield from _in_definitions(split)
     elif text.find(";", start, end) < 0 and _KERNEL.search(text, text.rfind(";", 0, start) + 1, start):
         yield from _in_parameters(split)
-    elif unit.summary.has_chevrons and _LAUNCHED.search(text, start, end):
+    elif unit.summary.has_chevrons and text.find("<<", start, end) >= 0 and _LAUNCHED.search(text, start, end):
         yield from _in_launches(split)
 
 

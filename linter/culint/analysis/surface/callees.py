@@ -1,6 +1,7 @@
 """A project's functions that exist only from some target or toolkit on."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from culint.analysis.shortfall import shortfall
@@ -23,8 +24,17 @@ if TYPE_CHECKING:
 _OPENS_A_BODY = re.compile(r"\)\s*(?:noexcept\s*)?\{")
 _LOOKS_LIKE_A_DEFINITION = re.compile(r"\b(?:void|inline|static|template|__device__|__global__|\w+_DEVICE|int|auto)\b")
 _DEFINED = re.compile(r"[\w*&>]\s++(?!if\b|for\b|while\b|switch\b|constexpr\b)([A-Za-z]\w*+)(?=\s*+\([^;{}#]*+\{)")
+_END_OF_HEAD = re.compile(r"\([^;{}#]*+\{")
 _OLDEST = OF_TOOLKIT[OLDEST_TOOLKIT] & OF_TARGET[TARGETS[0]]
 _NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
+
+
+def _defined_in(text: str, start: int, end: int) -> Iterator[str]:
+    """Names that look like those of functions. Only heads are searched, which are a small part of the text."""
+    for head in _END_OF_HEAD.finditer(text, start, end):
+        start = max(start, *(text.rfind(mark, start, head.start()) for mark in ";{}#"))
+        yield from _DEFINED.findall(text, start, head.end())
+        start = head.end()
 
 
 def _is_a_lower_bound(where: Configs) -> bool:
@@ -69,7 +79,7 @@ class Callees:
             if self._may_depend_on_cuda(unit, index):
                 body = unit.source.text, arm.body_start, arm.body_end
                 if _OPENS_A_BODY.search(*body) and _LOOKS_LIKE_A_DEFINITION.search(*body):
-                    for name in _DEFINED.findall(*body):
+                    for name in _defined_in(*body):
                         self._definers[name] = self._definers.get(name, 0) | unit.bit
 
     def _may_depend_on_cuda(self, unit: Unit, index: int) -> bool:

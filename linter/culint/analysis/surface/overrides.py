@@ -19,10 +19,8 @@ if TYPE_CHECKING:
 
 _CCCL_FILES = ("/cub/version.cuh", "/thrust/version.h", "/cuda/std/version", "/cuda/std/__cccl/version.h")
 _CCCL_FOLDER = re.compile(r"(?:^|/)(?:cccl|cub|thrust|libcudacxx)(?:/|$)")
-_FETCHES_CCCL = re.compile(
-    r"rapids_cpm_(?:cccl|thrust)|(?:FetchContent_Declare|CPM\w+Package|ExternalProject_Add)\s*\([^)]*\b(?:cccl|cub|thrust)\b",
-    re.IGNORECASE,
-)
+_FETCHERS = ("fetchcontent_declare", r"cpm\w+package", "externalproject_add")
+_FETCHES_CCCL = ("rapids_cpm_(?:cccl|thrust)", *(rf"{each}\s*\([^)]*\b(?:cccl|cub|thrust)\b" for each in _FETCHERS))
 # PyTorch's atomics define this overload for the targets that lack it.
 _TORCH_ATOMICS, _TORCH_SHIM = ("ATen/cuda/Atomic.cuh", "THC/THCAtomics.cuh"), "double*, double"
 _WORD_BEFORE = re.compile(r"(\w+|\S)([\s*&]*)$")
@@ -118,9 +116,10 @@ class Overrides:
 
     def _fetches_cccl(self, path: str) -> bool:
         try:
-            return bool(_FETCHES_CCCL.search(self._project.files[path].text))
+            text = self._project.files[path].text.lower()
         except UnreadableError:  # The build also depends on files being absent.
             return False
+        return any(re.search(pattern, text) for pattern in _FETCHES_CCCL)
 
 
 def _declarations_in(unit: Unit, name: str) -> Iterator[Declaration]:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-import tree_sitter_cmake
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from culint.buildfiles.cmake.values import Value, split
 from culint.buildfiles.cmake.worlds import ALWAYS
+from culint.parse.grammars import parser_of
 from culint.source.files import SourceFile
 from culint.source.spans import Span
 
@@ -52,11 +52,6 @@ _CLOSING = re.compile(r"else|elseif|end(if|foreach|while|function|macro|block)")
 _BLOCKS = frozenset(("if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"))
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_cmake.language()))
-
-
 class Script:
     """Raises CMakeSyntaxError."""
 
@@ -64,7 +59,7 @@ class Script:
         self.path = source.path
         self.text = source.text
         # The grammar wants UTF-8, and only the offsets are taken from it.
-        root = _parser().parse(self.text.encode("ascii", "replace") + b"\n").root_node
+        root = parser_of("tree_sitter_cmake").parse(self.text.encode("ascii", "replace") + b"\n").root_node
         if error := _first_error(root):
             raise CMakeSyntaxError(min(error.start_byte, len(self.text)))
         self.body = _statements(self, root)
