@@ -42,10 +42,9 @@ void run(float* x, const cudaDeviceProp& gpu) {
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from culint.analysis.findings import Finding, rule
-from culint.analysis.kernels import Kernel
 from culint.analysis.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
 from culint.analysis.launches.survey import Launch, survey_of
 from culint.analysis.project import Project
@@ -55,16 +54,26 @@ from culint.cuda.wording import describe_gpus
 
 @rule("warning", on_by_default=False)
 def unused_fast_path(project: Project) -> Iterator[Finding]:
-    launches = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
-    admitted: dict[Kernel, Configs] = defaultdict(int)
+    guarded = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
+    # A launcher template that nothing instantiates has no say, if something else launches the same kernel.
+    instantiated = {_body(each) for each in guarded if not each.route.outermost.function.is_template}
+    launches = [
+        each for each in guarded if _body(each) not in instantiated or not each.route.outermost.function.is_template
+    ]
+    admitted: dict[Hashable, Configs] = defaultdict(int)
     for launch in launches:
-        admitted[launch.route.kernel] |= whole_columns(launch.admitted)
+        admitted[_body(launch)] |= whole_columns(launch.admitted)
     checked = (launch for launch in launches if launch.is_checked and launch.loading.is_known)
-    for launch, unused in worst_of_each_site((each, _working(each) & ~admitted[each.route.kernel]) for each in checked):
+    for launch, unused in worst_of_each_site((each, _working(each) & ~admitted[_body(each)]) for each in checked):
         message = (
             f"`{launch.route.kernel}` is built for {where_it_fails(launch, unused)}, but no launch admits that GPU"
         )
         yield launch_finding(project, launch, unused, message, f"admit {describe_gpus(unused)}, or narrow the guard")
+
+
+def _body(launch: Launch) -> Hashable:
+    """Instantiations that have the same guard count as one."""
+    return launch.route.kernel.definition, launch.behaviour.fails
 
 
 def _working(launch: Launch) -> Configs:

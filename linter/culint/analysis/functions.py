@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 
 _MACRO_USE = re.compile(r"\b[A-Z_][A-Z0-9_]{2,}(?=\s*\()")
 FUNCTOR_METHODS = ("operator()", "invoke")
+_WRITES_FUNCTION = re.compile(r"\b(?:void|cudaError_t|bool|int|auto)\b[^;{}=]*+\{")
+_MACRO_LEVELS = 2
+# A name in more files than this is not linked to one definition.
+_MOST_HOLDERS = 300
 _KERNEL_WORDS = frozenset(("__global__", "cudaLaunchKernelEx", "cudaLaunchKernel", "<<<"))
 
 
@@ -171,6 +175,7 @@ class Functions:
     def __init__(self, project: "Project") -> None:
         self._project = project
         self._of_function: dict[Function, Definition] = {}
+        self._macro_heads: dict[Unit, bool] = {}
         self._made: dict[Unit, list[Definition]] = {}
         self._named: dict[tuple[Unit, str], list[Definition]] = {}
         self._visible: dict[tuple[Unit, str], list[Definition]] = {}
@@ -196,13 +201,20 @@ class Functions:
     def named_in(self, unit: Unit, name: str) -> list[Definition]:
         if (unit, name) not in self._named:
             outline = unit.outline
-            written = [
-                *outline.by_name.get(name, ()),
-                *(f for n, fs in outline.by_name.items() if n.isupper() for f in fs),
-            ]
+            around = (
+                (outline.function_at(at) for at in occurrences(name, unit.code)) if self._has_macro_heads(unit) else ()
+            )
+            written = [*outline.by_name.get(name, ()), *(each for each in around if each and each.name.isupper())]
             found = [*(self.of(unit, function) for function in dict.fromkeys(written)), *self.made_by_macros(unit)]
             self._named[unit, name] = [each for each in found if each.name == name and possibly(each.presence)]
         return self._named[unit, name]
+
+    def _has_macro_heads(self, unit: Unit) -> bool:
+        if unit not in self._macro_heads:
+            self._macro_heads[unit] = any(
+                name.isupper() and not name.startswith("TEST") for name in unit.outline.by_name
+            )
+        return self._macro_heads[unit]
 
     def visible(self, unit: Unit, name: str) -> list[Definition]:
         """The functions that a name may mean in a file: those that it includes, else the nearest that it can link to."""
@@ -229,7 +241,7 @@ class Functions:
         includes = self._project.includes
         ancestors = includes.ancestors(unit)
         by_nearness: dict[int, list[Unit]] = {}
-        for other in holders:
+        for other in holders if len(holders) <= _MOST_HOLDERS else ():
             if not other.is_header or (unit.is_header and includes.ancestors(other) & ancestors):
                 by_nearness.setdefault(nearness(unit, other), []).append(other)
         for _, others in sorted(by_nearness.items(), reverse=True):
@@ -278,12 +290,24 @@ class Functions:
     def made_by_macros(self, unit: Unit) -> list[Definition]:
         """The kernels and launchers that macros write outside any function."""
         if unit not in self._made:
-            outline, definers = unit.outline, self._project.presence.macros.definers
-            starts = [0, *(function.end for function in outline.functions)]
-            ends = [*(self._own_head(unit, function).start for function in outline.functions), len(outline.code)]
-            uses = (use for gap in zip(starts, ends, strict=True) for use in _MACRO_USE.finditer(outline.code, *gap))
-            self._made[unit] = [made for use in uses if use[0] in definers for made in self._made_by(unit, use)]
+            uses = (at for name in self._makers if unit.mentions(name) for at in occurrences(name, unit.code))
+            found = (_MACRO_USE.match(unit.code, at) for at in sorted(uses) if not unit.outline.function_at(at))
+            self._made[unit] = [made for use in found if use for made in self._made_by(unit, use)]
         return self._made[unit]
+
+    @cached_property
+    def _makers(self) -> set[str]:
+        """The macros that may write a whole kernel or launcher, by name alone."""
+        bodies = [
+            (d.name, d.body) for unit in self._project.units for d in unit.summary.defines if d.body and "(" in d.body
+        ]
+        writers = [(name, body) for name, body in bodies if _WRITES_FUNCTION.search(body)]
+        launching = {name for name, body in bodies if any(word in body for word in _KERNEL_WORDS)}
+        found = {name for name, body in writers if name in launching or not launching.isdisjoint(words_of(body))}
+        for _ in range(_MACRO_LEVELS if found else 0):
+            pattern = re.compile("|".join(map(re.escape, found)))
+            found |= {name for name, body in bodies if "{" not in body and pattern.search(body)}
+        return found
 
     def _made_by(self, unit: Unit, use: re.Match[str]) -> list[Definition]:
         words = self.through_macros(unit, use.start(), use[0])

@@ -11,6 +11,8 @@ from culint.cuda.configs import union
 
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*+)\s*+[(<]")
 _CALL_DEPTH = 6
+# A name in more files than this is a utility or a keyword, not a step on the way to one kernel.
+_MOST_HOLDERS = 100
 
 
 def compiled_with_checked(project: Project) -> list[Unit]:
@@ -50,41 +52,10 @@ def _below_checks(project: Project) -> set[Unit]:
     for _ in range(_CALL_DEPTH):
         wave = [each for each in dict.fromkeys(wave) if each not in seen and Space.HOST in each.space]
         seen.update(wave)
-        calls = ((each.unit, name) for each in wave for name in _called_by(each))
-        wave = [callee for call in calls for callee in functions.visible(*call)]
+        calls = {(each.unit, name) for each in wave for name in _CALLED.findall(each.text)}
+        telling = sorted(
+            (call for call in calls if len(project.mentioning(call[1])) <= _MOST_HOLDERS),
+            key=lambda call: (call[0].index, call[1]),
+        )
+        wave = [callee for call in telling for callee in functions.visible(*call)]
     return {each.unit for each in (*seen, *wave)}
-
-
-def _called_by(definition: Definition) -> set[str]:
-    words = functions_of(definition.unit.project).through_macros(
-        definition.unit, definition.function.body_start, definition.text
-    )
-    return {*_CALLED.findall(definition.text), *filter(str.isidentifier, words - definition.words)} - _NOT_CALLS
-
-
-_NOT_CALLS = frozenset(
-    (
-        "if",
-        "for",
-        "while",
-        "switch",
-        "return",
-        "sizeof",
-        "static_cast",
-        "reinterpret_cast",
-        "constexpr",
-        "const",
-        "else",
-        "do",
-        "auto",
-        "int",
-        "void",
-        "std",
-        "using",
-        "case",
-        "break",
-        "true",
-        "false",
-        "bool",
-    )
-)

@@ -13,6 +13,7 @@ from culint.analysis.functions import Definition
 from culint.analysis.kernels import Kernel
 from culint.analysis.truth import by_default, freely, possibly
 from culint.analysis.values import ANY, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
+from culint.analysis.variants import ARM
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
 from culint.parse import syntax as s
@@ -54,7 +55,7 @@ class _WorkFinder(DeviceInterpreter):
             return any(
                 name in statement.template for statement in self.code.asm_statements for name in idioms.PTX_THAT_TRAPS
             )
-        return any(is_known_by_name(options, word) or word in idioms.BARE_TRAPS for word in words)
+        return ARM in words or any(is_known_by_name(options, word) or word in idioms.BARE_TRAPS for word in words)
 
     def can_skip(self, node: s.Node) -> bool:
         return super().can_skip(node) and not self._needs_work()
@@ -104,7 +105,7 @@ class _WorkFinder(DeviceInterpreter):
         return event.what == _TRAP and event.by_configuration is not False
 
     def throw(self, node: s.Node) -> None:
-        self.note(_TRAP, self.code.span(node))
+        self.note(_TRAP, self.code.span(node.callee if isinstance(node, s.Call) else node))
         super().throw(node)
 
     def wrote(self, target: s.Node, value: Value) -> None:

@@ -54,7 +54,7 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
     inner = launch.route.event.inner
     guards = list(guard_labels(project, launch, failing))
     helper = [Label(inner, "launched through this helper")] if inner else []
-    related = [*check_labels(launch), *helper, *guards, *_route_labels(launch), *build_labels(launch, failing)]
+    related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *build_labels(launch, failing)]
     return Finding(
         message,
         Label(launch.route.event.span, "launched here"),
@@ -85,7 +85,7 @@ def describe_admitted(gpus: Configs) -> str:
     return describe_gpus(gpus)
 
 
-def check_labels(launch: Launch) -> Iterator[Label]:
+def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
     """The tests that keep some GPU from the launch, or failing that the last that tells GPUs apart."""
     event = launch.route.event
     admitted = launch.admitted
@@ -97,6 +97,8 @@ def check_labels(launch: Launch) -> Iterator[Label]:
         or (each.false & ~each.true and not each.false & admitted)
     ]
     outermost = [each for each in decisive if not any(_encloses(other.span, each.span) for other in decisive)]
+    # Where the finding is that a GPU is kept out, the test that does so matters most.
+    outermost.sort(key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
     shown = (outermost or (by_gpu if launch.is_checked else []))[-_MOST_CHECKS_SHOWN:]
     for decision in shown:
         sides = [side for side in (decision.true, decision.false) if side & admitted]

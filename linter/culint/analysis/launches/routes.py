@@ -1,5 +1,6 @@
 """Following launches up to the functions that nothing else calls."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from culint.analysis.truth import POSSIBLE_LAYER
 from culint.analysis.unit import Unit
 
 MAX_CALLER_DEPTH = 14
+
+_ADDRESS_TAKEN = re.compile(r"\w+\s*[,}]")
 
 
 class Route(NamedTuple):
@@ -99,11 +102,17 @@ def follow_launches(
         callers = [user for user in users if user in reached]
         pending += (caller for caller in callers if caller not in seen)
         seen.update(callers)
-        if not users:
+        if not users or _is_in_table(project, definition):
             found += routes
         elif not any(understands(caller, definition) for caller in callers):
             found += map(_undecided, routes)
     return [*found, *world.settled]
+
+
+def _is_in_table(project: Project, definition: Definition) -> bool:
+    """Whether its address is taken outside any function, so that unseen code may call it."""
+    outside = (each for each in mentions_of(project).of(definition).mentions if each.user is None)
+    return any(_ADDRESS_TAKEN.match(each.unit.code, each.offset) for each in outside)
 
 
 def _undecided(route: Route) -> Route:

@@ -10,9 +10,12 @@ from culint.analysis.functions import Definition
 from culint.analysis.launches.tracing import LaunchTracer
 from culint.analysis.ptx.statements import limited_instructions
 from culint.analysis.values import ANY_VALUE, Value
+from culint.cuda import idioms
 from culint.cuda.configs import Configs
 from culint.parse import syntax as s
 from culint.parse.asm import AsmStatement
+
+_COUNT_TYPES = ("size_t", "int", "unsigned", "uint32_t")
 
 
 class PtxFinder(DeviceInterpreter):
@@ -29,6 +32,19 @@ class PtxFinder(DeviceInterpreter):
 
     def check(self, condition: s.Node, node: s.Node) -> None:
         pass
+
+
+class OfferedPtxFinder(PtxFinder):
+    """A library's template may be given any size or count, though not any flag or type."""
+
+    def unknown_parameter(self, parameter: s.Declare, is_of_template: bool) -> Value:
+        is_count = isinstance(parameter.type, s.Name) and parameter.type.name in _COUNT_TYPES
+        if is_count and not idioms.sounds_like_capability(parameter.names[0]):
+            return ANY_VALUE
+        return super().unknown_parameter(parameter, is_of_template)
+
+    def unsure_of(self, is_compile_time: bool) -> Configs:
+        return 0
 
 
 class InstantiationTracer(LaunchTracer):

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from culint.analysis.findings import Finding, Label, arch_names, toolkit_names
 from culint.analysis.guard_advice import arch_guard, first_accepting_toolkit, needed_targets, toolkit_guard
 from culint.analysis.project import Project
-from culint.analysis.ptx.rejections import Rejection, guard_span, rejections_of
+from culint.analysis.ptx.rejections import Rejection, guard_span, on_lacking_targets, rejections_of
 from culint.analysis.why import macro_labels
-from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, Configs, targets_in, union
+from culint.cuda.configs import FUTURE, Configs, targets_in
 from culint.cuda.ptx import minimum_isa
 from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.source.spans import Span
 
 
 def lacking_on_targets(project: Project) -> Iterator[Finding]:
-    for rejection, failing in _each_instruction(project, _on_lacking_targets):
+    for rejection, failing in _each_instruction(project, on_lacking_targets):
         use = rejection.use
         if not use.accepted & ~FUTURE:
             continue
@@ -24,7 +24,7 @@ def lacking_on_targets(project: Project) -> Iterator[Finding]:
 
 
 def too_new_for_toolkits(project: Project) -> Iterator[Finding]:
-    for rejection, failing in _each_instruction(project, lambda each: each.failing & ~_on_lacking_targets(each)):
+    for rejection, failing in _each_instruction(project, lambda each: each.failing & ~on_lacking_targets(each)):
         use = rejection.use
         isa = max(filter(None, (minimum_isa(use.form, target) for target in targets_in(failing))), default=None)
         needed = f"CUDA {first_accepting_toolkit(use.accepted, failing)}"
@@ -34,12 +34,6 @@ def too_new_for_toolkits(project: Project) -> Iterator[Finding]:
         )
         guard = toolkit_guard(use.accepted, failing)
         yield _finding(project, rejection, failing, message, guard, rejection.unit.build.min_cuda_origin)
-
-
-def _on_lacking_targets(rejection: Rejection) -> Configs:
-    """Where a newer toolkit would not help, as the newest one for the target rejects it too."""
-    columns = (OF_TARGET[target] & DEVICE & ~FUTURE for target in targets_in(rejection.failing))
-    return rejection.failing & union(c for c in columns if not rejection.use.accepted >> c.bit_length() - 1 & 1)
 
 
 def _each_instruction(project: Project, part: Callable[[Rejection], Configs]) -> list[tuple[Rejection, Configs]]:

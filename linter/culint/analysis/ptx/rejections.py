@@ -11,14 +11,24 @@ from culint.analysis.kernels import Kernel
 from culint.analysis.launches.routes import Route, follow_launches
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
-from culint.analysis.ptx.emission import InstantiationTracer, PtxFinder
+from culint.analysis.ptx.emission import InstantiationTracer, OfferedPtxFinder, PtxFinder
 from culint.analysis.ptx.statements import Use, rough_acceptance
 from culint.analysis.scope import compiled_with_checked
 from culint.analysis.shortfall import shortfall
 from culint.analysis.target_macros import arms_testing_target
 from culint.analysis.truth import ALWAYS, Layered, by_default, possibly, surely
 from culint.analysis.unit import Unit
-from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target, whole_rows
+from culint.cuda.configs import (
+    DEVICE,
+    FUTURE,
+    GRID,
+    OF_TARGET,
+    Configs,
+    targets_in,
+    union,
+    varies_by_target,
+    whole_rows,
+)
 from culint.source.spans import Span
 
 INSTRUCTIONS = "instructions"
@@ -145,23 +155,39 @@ class Rejections:
             self._project.undecided[INSTRUCTIONS].add(use.span)
 
     def _under_own_guard(self, holder: Definition) -> Iterator[Rejection]:
-        """With no kernel in sight, a function's own guard is all that says where it may be used."""
-        if holder.is_kernel or not self._is_offered(holder, set()):
+        """A function's own guard says where it may be used, unless its callers say otherwise.
+
+        A kernel may pick its targets in ways that are not followed, but hardly its toolkits.
+        """
+        tops = list(self._outermost_users(holder, set()))
+        is_offered = bool(tops) and holder.unit.is_header and not any(top.is_kernel for top in tops)
+        if holder.is_kernel or not (is_offered or any(top.is_kernel and top.function.is_template for top in tops)):
             return
-        outcome = PtxFinder.outcome(self._world, holder, {})
+        outcome = OfferedPtxFinder.outcome(self._world, holder, {})
         for event in outcome.events if outcome else ():
             if not event.calls and varies_by_target(possibly(event.reach & holder.presence), DEVICE):
-                yield from self._judged(event, holder.presence, holder, holder.unit)
+                for rejection in self._judged(event, holder.presence, holder, holder.unit):
+                    old_toolkits = (
+                        rejection.failing & ~on_lacking_targets(rejection) & union(map(self._needs.__getitem__, tops))
+                    )
+                    if is_offered or old_toolkits:
+                        yield rejection if is_offered else rejection._replace(failing=old_toolkits)
 
-    def _is_offered(self, definition: Definition, seen: set[Definition]) -> bool:
-        """Whether it is there for users of a library: no kernel reaches it, and not all of its callers guard it."""
+    def _outermost_users(self, definition: Definition, seen: set[Definition]) -> Iterator[Definition]:
+        """The kernels and the functions that nothing calls, which reach it through no guard that is enough."""
         seen.add(definition)
-        users = [user for user in self._mentions.users(definition) if user not in seen]
+        users = [] if definition.is_kernel else self._mentions.users(definition)
         if not users:
-            return definition.unit.is_header
-        return not any(user.is_kernel for user in users) and any(
-            user in self._needs and self._is_offered(user, seen) for user in users
-        )
+            yield definition
+        for user in users:
+            if user in self._needs and user not in seen:
+                yield from self._outermost_users(user, seen)
+
+
+def on_lacking_targets(rejection: Rejection) -> Configs:
+    """Where a newer toolkit would not help, as the newest one for the target rejects it too."""
+    columns = (OF_TARGET[target] & DEVICE & ~FUTURE for target in targets_in(rejection.failing))
+    return rejection.failing & union(c for c in columns if not rejection.use.accepted >> c.bit_length() - 1 & 1)
 
 
 def _is_instantiated(route: Route) -> bool:

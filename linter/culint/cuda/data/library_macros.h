@@ -23,6 +23,9 @@
 // CCCL
 
 #define __cccl_ptx_isa __culint_ptx_isa
+#ifdef __CUDACC__
+#define _CCCL_CUDA_COMPILER(...) __culint_unknown(__VA_ARGS__)
+#endif
 #define _CCCL_HAS_CTK() 1
 #define _CCCL_PTX_ARCH() __culint_arch
 #define _CCCL_CTK_AT_LEAST(major, minor) (CUDART_VERSION >= major * 1000 + minor * 10)
