@@ -1,15 +1,17 @@
 """The project as the rules see it. Everything is worked out on first use."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 from culint.analysis.graphs import set_bits
 from culint.analysis.includes import Includes
+from culint.analysis.open_texts import OpenTexts
 from culint.analysis.presence import Presence
 from culint.analysis.targets import Targets
 from culint.analysis.unit import Unit
+from culint.analysis.word_index import WordIndex
 from culint.buildfiles.model import Build
 from culint.parse.summary import Summary
 from culint.source.files import Files
@@ -30,12 +32,17 @@ class Project:
         options_for: Callable[[str], Options],
         build: Build,
         checked: Sequence[str],
+        checked_elsewhere: Collection[str] = (),
+        is_whole_tree: bool = False,
     ) -> None:
         self.root = root
         self.files = files
         self.options_for = options_for
         self.build = build
         self.checked_paths = checked
+        # What other processes of the same run check, and whether together they leave out none of the project's own files.
+        self.checked_elsewhere = checked_elsewhere
+        self.is_whole_tree = is_whole_tree
         self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
         self.by_path = {unit.path: unit for unit in self.units}
         self.decided: dict[str, set[Span]] = defaultdict(set)
@@ -43,8 +50,8 @@ class Project:
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
-        self._mentioning: dict[str, list[Unit]] = {}
-        self._members: dict[int, list[Unit]] = {}
+        self.open_texts = OpenTexts()
+        self._words = WordIndex(self.units)
 
     @cached_property
     def checked(self) -> list[Unit]:
@@ -70,18 +77,10 @@ class Project:
 
     def mentioning(self, word: str) -> list[Unit]:
         """The files that hold a word, if only in a comment."""
-        if word not in self._mentioning:
-            spaced = f" {word} "
-            self._mentioning[word] = [unit for unit in self.units if spaced in unit.summary.words]
-        return self._mentioning[word]
+        return self._words.holders(word)
 
     def mentioning_among(self, word: str, files: int) -> list[Unit]:
-        if word in self._mentioning:
-            return [unit for unit in self._mentioning[word] if files >> unit.index & 1]
-        if files not in self._members:
-            self._members[files] = self.units_in(files)
-        spaced = f" {word} "
-        return [unit for unit in self._members[files] if spaced in unit.summary.words]
+        return self._words.holders_among(word, files)
 
     def shared(self, analysis: Callable[["Project"], Result]) -> Result:
         """Run an analysis once, however many rules ask for it."""

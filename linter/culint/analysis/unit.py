@@ -37,7 +37,9 @@ class Unit:
 
     @cached_property
     def source(self) -> SourceFile:
-        return self.project.files[self.path]
+        source = self.project.files[self.path]
+        self.project.open_texts.add(self, len(source.text))
+        return source
 
     @cached_property
     def options(self) -> Options:
@@ -62,6 +64,14 @@ class Unit:
     @cached_property
     def outline(self) -> Outline:
         return Outline(self.code)
+
+    def let_go_of_text(self) -> None:
+        """It is read again if it is wanted again. What was worked out from it stays."""
+        self.project.files.forget(self.path)
+        for name in ("source", "code"):
+            vars(self).pop(name, None)
+        if "outline" in vars(self):
+            self.outline.let_go_of_code(lambda: self.code)
 
     def mentions(self, word: str) -> bool:
         return f" {word} " in self.summary.words

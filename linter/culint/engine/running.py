@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 80_000
-_MOST_WEIGHT_AT_ONCE = 6_000_000
+_MOST_WEIGHT_AT_ONCE = 30_000_000
 _RUNS_IN_A_SHARE = 48
 
 

@@ -114,6 +114,15 @@ class Outline:
         self._read()
 
     @cached_property
+    def code(self) -> str:
+        return self._code_again()
+
+    def let_go_of_code(self, again: Callable[[], str]) -> None:
+        """Free the text until it is next wanted, when `again` gives it."""
+        self._code_again = again
+        vars(self).pop("code", None)
+
+    @cached_property
     def by_name(self) -> dict[str, list[Function]]:
         named: dict[str, list[Function]] = {}
         for function in self.functions:

@@ -69,6 +69,9 @@ class Files:
             self._read[path] = self.read_without_keeping(path)
         return self._read[path]
 
+    def forget(self, path: str) -> None:
+        self._read.pop(path, None)
+
     def read_without_keeping(self, path: str) -> SourceFile:
         """Raises UnreadableError."""
         data = self.buffers[path] if path in self.buffers else _read_bytes(path)
