@@ -1,0 +1,1 @@
+"""The real projects on which culint is measured."""

@@ -1,0 +1,58 @@
+"""Download the real projects on which culint is measured, or count its findings in them.
+
+PIP_INDEX_URL names another package index.
+"""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.corpus.count import CheckError, count, side_by_side
+from tools.corpus.download import DownloadError, download
+from tools.corpus.projects import Archive, Project, Repository, pinned, projects_in
+
+
+def main(words: Sequence[str]) -> int:
+    """One project's failure does not stop the others, and makes the status 1."""
+    parser = argparse.ArgumentParser(prog="python -m tools.corpus", description=__doc__)
+    parser.add_argument("command", choices=("download", "count"))
+    parser.add_argument("folder", type=Path, help="holds a folder for each project")
+    parser.add_argument("names", nargs="*", default=[], metavar="project", help="by default, all")
+    arguments = parser.parse_args(words)
+    corpus, is_download = arguments.folder, arguments.command == "download"
+    if not corpus.is_dir() and (corpus.exists() or not is_download):
+        parser.error(f"{corpus} is not a folder")
+    known = dict(pinned()) if is_download else {project.name: project for project in projects_in(corpus)}
+    if unknown := [name for name in arguments.names if name not in known]:
+        parser.error(f"there is no project {unknown[0]}; there are: {', '.join(known)}")
+    if not known:
+        parser.error(f"{corpus} holds no project; `download` fetches them")
+    status = 0
+    for name in arguments.names or known:
+        try:
+            print(_downloaded(pinned()[name], corpus) if is_download else _counted(known[name], corpus), flush=True)
+        except (DownloadError, CheckError) as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            status = 1
+    return status
+
+
+def _downloaded(project: Archive | Repository, corpus: Path) -> str:
+    if (corpus / project.name).exists():
+        return f"{project.name}: already there"
+    corpus.mkdir(parents=True, exist_ok=True)
+    download(project, corpus)
+    return f"{project.name}: downloaded"
+
+
+def _counted(project: Project, corpus: Path) -> str:
+    tallies = {"No configuration": count(project.root_in(corpus), ())}
+    if project.flags:
+        tallies[f"`{shlex.join(project.flags)}`"] = count(project.root_in(corpus), project.flags)
+    return f"## {project.name}\n\n{side_by_side(tallies)}"
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
