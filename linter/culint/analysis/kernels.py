@@ -34,11 +34,13 @@ class Kernel(Struct, frozen=True, cache_hash=True):
     @property
     def is_generic(self) -> bool:
         """Whether a template parameter that the body reads is not known."""
-        definition, bound = next(self.bodies())
-        parameters = declared_parameters(definition)
-        of_template = parameters[: len(parameters) - len(definition.parameters)]
-        names = (name for parameter in of_template for name in parameter.names)
-        return any(name not in bound and name in definition.words for name in names)
+        for definition, bound in self.bodies():
+            parameters = declared_parameters(definition)
+            of_template = parameters[: len(parameters) - len(definition.parameters)]
+            names = (name for parameter in of_template for name in parameter.names)
+            if any(name not in bound and name in definition.words for name in names):
+                return True
+        return False
 
     @property
     def is_bound(self) -> bool:

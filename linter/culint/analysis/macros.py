@@ -37,6 +37,9 @@ _ALWAYS_MODELLED = (
     "NV_HAS_FEATURE_",
     "NV_ANY_",
     "NV_NO_",
+    "_CCCL_CTK_AT_LEAST",
+    "_CCCL_CTK_BELOW",
+    "_CCCL_HAS_CTK",
     "__cccl_ptx_isa",
 )
 
@@ -78,6 +81,7 @@ class Macros:
         self._defines: dict[Unit, dict[str, list[Define]]] = {}
         self._events: dict[tuple[Unit, str], list[_Event]] = {}
         self._changes: dict[tuple[Unit, str, int], State] = {}
+        self._asking: dict[str, int] = {}  # for each name, the headers that are waiting for their includers' answer
         self._states: dict[tuple[Unit, str, int], State] = {}
         self._entries: dict[tuple[Unit, str], State] = {}
         self._outside: dict[str, State] = {}
@@ -232,7 +236,12 @@ class Macros:
             return UNDEFINED if name in self._modelled else self._from_outside(name)
         if (unit, name) not in self._entries:
             self._entries[unit, name] = UNKNOWN  # what an include cycle sees
-            self._entries[unit, name] = self._from_flags(unit, name) or self._from_includers(unit, name)
+            outer = self._asking.get(name, 0)
+            self._asking[name] = outer | unit.bit
+            try:
+                self._entries[unit, name] = self._from_flags(unit, name) or self._from_includers(unit, name)
+            finally:
+                self._asking[name] = outer
         return self._entries[unit, name]
 
     def _from_flags(self, unit: Unit, name: str) -> State | None:
@@ -257,6 +266,7 @@ class Macros:
             for site in self._includes.includers(unit)
             if self._includes.ancestors(site[0]) != site[0].bit or self._includes.closure(site[0]) & definers & ~closure
         ]
+        sites = [site for site in sites if not self._is_repeated(unit, site[0], site[1].start, name)]
         if not sites:
             return fallback
         states = []
@@ -272,6 +282,12 @@ class Macros:
         for state in states:
             _add(disputed, state, POSSIBLE_LAYER)
         return disputed
+
+    def _is_repeated(self, header: Unit, includer: Unit, offset: int, name: str) -> bool:
+        """Whether the file that is asking about a name has already been read by the time of an `#include`."""
+        asking = self._asking.get(name, 0) & self._includes.closure(header) & self.definers.get(name, 0)
+        earlier = (event.cause for event in self._events_in(includer, name) if event.start < offset) if asking else ()
+        return any(isinstance(cause, Unit) and self._includes.closure(cause) & asking for cause in earlier)
 
     def _from_outside(self, name: str) -> State:
         """What a name means if the project does not say."""

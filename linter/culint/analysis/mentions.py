@@ -24,6 +24,7 @@ _TEMPLATE_HEAD = re.compile(r"\s*template\s*<.*?>\s*(?=using|static|constexpr|in
 _PASTED = re.compile(r"\b(\w++)\s*+(?=##)|##\s*+(\w++)")
 _MOST_NAMES_ON_THE_WAY = 60
 _USER = attrgetter("user")
+_MANY_HOLDERS = 16
 _MOST_MENTIONS = 150
 
 
@@ -49,6 +50,7 @@ class Mentions:
         self._of_definition: dict[Hashable, Found] = {}
         self._users: dict[Definition, list[Definition]] = {}
         self._searched: dict[tuple[str, Unit], tuple[list[Mention], list[tuple[str, bool]]]] = {}
+        self._without_own: dict[str, list[Unit]] = {}
         self._of_word: dict[tuple[str, Unit, bool], Found] = {}
 
     def of(self, definition: Definition) -> Found:
@@ -137,7 +139,7 @@ class Mentions:
             pending = [key]
             while pending and len(found.names) < _MOST_NAMES_ON_THE_WAY:
                 name, declarer, linked = pending.pop()
-                for unit in self._project.mentioning(name) if linked else self._holders(name, declarer):
+                for unit in self._linked_users(name, declarer) if linked else self._holders(name, declarer):
                     mentions, carriers = self._in_file(name, unit) if self._within >> unit.index & 1 else ([], [])
                     found.mentions.extend(mentions)
                     for carrier, is_member in carriers:
@@ -145,6 +147,16 @@ class Mentions:
                             found.names.add(carrier)
                             pending += [] if is_member else [(carrier, unit, False)]
         return self._of_word[key]
+
+    def _linked_users(self, word: str, origin: Unit) -> list[Unit]:
+        """Where many files each define a function of one name, they do not use each other's."""
+        holders = self._project.mentioning(word)
+        if len(holders) < _MANY_HOLDERS:
+            return holders
+        if word not in self._without_own:
+            defined = ((unit, self._functions.included(unit, word)) for unit in holders)
+            self._without_own[word] = [unit for unit, own in defined if all(each.class_name for each in own)]
+        return list(dict.fromkeys((*self._holders(word, origin), *self._without_own[word])))
 
     def _holders(self, word: str, origin: Unit) -> list[Unit]:
         ancestors = self._project.includes.ancestors(origin) & self._within

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from culint.parse.outline import Outline, balanced_code
+from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
@@ -63,7 +63,11 @@ class Unit:
 
     @cached_property
     def outline(self) -> Outline:
-        return Outline(self.code)
+        outline = Outline(self.code)
+        if outline.is_too_deep:
+            cause = f"namespaces and classes are nested past the limit of {MAX_SCOPE_DEPTH} levels"
+            self.project.limits_hit.add(f"{self.project.relative(self.path)}: {cause}")
+        return outline
 
     def let_go_of_text(self) -> None:
         """It is read again if it is wanted again. What was worked out from it stays."""

@@ -4,12 +4,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from culint.parse import syntax as s
-from culint.parse.lowering import EXPRESSION_OFFSET, parse_expression
+from culint.parse.lowering import EXPRESSION_OFFSET, SPELLED_OPERATORS, parse_expression
 from culint.parse.tokens import Rendering, Token, closing, is_word, tokenize_directive
 
 MAX_CONDITION_TOKENS = 20_000
 
-_KEYWORDS = frozenset(("and", "or", "not", "not_eq", "bitand", "bitor", "xor", "compl", "true", "false"))
+_KEYWORDS = frozenset((*SPELLED_OPERATORS, "true", "false"))
 
 
 class Atom(NamedTuple):
@@ -63,7 +63,7 @@ def condition_of(tokens: list[Token]) -> Condition:
                 last += 1
             text = f'"{len(atoms)}"'
             atoms.append(Atom(tokens[index : last + 1]))
-        skeleton.append((text, at, origin))
+        skeleton.append((SPELLED_OPERATORS.get(text, text), at, origin))  # `and "0"` would be read as one string
         index = last + 1
     rendering = Rendering(skeleton, EXPRESSION_OFFSET)
     return Condition(

@@ -10,6 +10,8 @@ MAX_EXPANDED_TOKENS = 400_000
 MAX_ARGUMENT_DEPTH = 100
 
 _END_OF_MACRO = ""
+# Nested dispatch macros repeat their body thousands of times. Once it is this long, the first copy can stand for all.
+_LONG_ARGUMENT = 600
 
 
 class ExpansionLimitError(Exception):
@@ -42,11 +44,18 @@ class Macro:
 class Expander:
     """`find` gives the macro that a name means at an offset, if any; it is asked only about `names`."""
 
-    def __init__(self, names: Container[str], find: Callable[[str, int], Macro | None], in_condition: bool) -> None:
+    def __init__(
+        self,
+        names: Container[str],
+        find: Callable[[str, int], Macro | None],
+        in_condition: bool,
+        elides_copies: bool = False,
+    ) -> None:
         self._names = names
         self._find = find
         self._in_condition = in_condition
-        self._active: list[str] = []
+        self._elides_copies = elides_copies
+        self._active: dict[str, None] = {}  # innermost last
         self._budget = MAX_EXPANDED_TOKENS
         self._depth = 0
 
@@ -60,7 +69,7 @@ class Expander:
             text = token[0]
             if text not in names:
                 if text == _END_OF_MACRO:
-                    active.pop()
+                    active.popitem()
                 else:
                     output.append(token)
             elif type(text) is _Unexpandable or (self._in_condition and _is_operand_of_defined(output)):
@@ -83,7 +92,7 @@ class Expander:
             arguments = self._take_arguments(macro, pending)
         replacement = self._substitute(macro, macro.tokens, arguments, use[1])
         self._spend(len(replacement) + 1)
-        self._active.append(use[0])
+        self._active[use[0]] = None
         pending.append((_END_OF_MACRO, 0, None))
         pending += reversed(replacement)
         return True
@@ -101,7 +110,7 @@ class Expander:
             token = pending.pop()
             text = token[0]
             if text == _END_OF_MACRO:
-                self._active.pop()
+                self._active.popitem()
             elif text == "(" and not depth:
                 depth = 1
             elif text == ")" and depth == 1:
@@ -140,7 +149,12 @@ class Expander:
             else:
                 if text not in expanded:
                     expanded[text] = self._expand_argument(arguments[text])
-                piece = expanded[text]
+                    piece = expanded[text]
+                elif self._elides_copies and len(expanded[text]) > _LONG_ARGUMENT:
+                    elided = ("[", "]", "{", "}") if expanded[text][0][0] == "[" else (";",)
+                    piece = [(part, at, (macro.path, spelled_at)) for part in elided]
+                else:
+                    piece = expanded[text]
                 self._spend(len(piece))
             if not pasting or left_is_empty or not result:
                 result += piece

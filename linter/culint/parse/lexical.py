@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 CONTINUATION = r"\\[ \t\r]*+\n"
 COMMENT = rf"/(?:/(?:[^\n\\]++|{CONTINUATION}|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/)?)"
-STRING = rf'"(?:[^"\\\n]++|{CONTINUATION}|\\.)*+"'
+# Starting again at each escaped quote of a string that never ends would take quadratic time.
+STRING = rf'"(?<!\\")(?:[^"\\\n]++|{CONTINUATION}|\\.)*+"'
 # The look-behind tells a character from a digit separator.
 CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:[^'\\\n]|\\.){1,10}+'"
 RAW_STRING = r'"(?<=R")(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
@@ -17,7 +18,7 @@ WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")
 _FILLER_OR_LITERAL = re.compile(f"{COMMENT}|{CONTINUATION}|{STRING}|{CHARACTER}")
-_HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(#[^\r\n]*)'''
+_HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|\\.|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|(#[^\r\n]*)'''
 _WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 _SEPARATORS = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
 

@@ -19,7 +19,16 @@ _BEFORE_BODY = "void f()"
 _BEFORE_EXPRESSION = "void f(){return "
 BODY_OFFSET, EXPRESSION_OFFSET = len(_BEFORE_BODY), len(_BEFORE_EXPRESSION)
 
-_SPELLED_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|", "xor": "^"}
+SPELLED_OPERATORS = {
+    "and": "&&",
+    "or": "||",
+    "not": "!",
+    "not_eq": "!=",
+    "bitand": "&",
+    "bitor": "|",
+    "xor": "^",
+    "compl": "~",
+}
 _CASTS = frozenset(("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"))
 _NAMES = frozenset(("identifier", "field_identifier", "type_identifier", "namespace_identifier", "primitive_type"))
 _QUALIFIERS = ("type_qualifier", "storage_class_specifier")
@@ -109,7 +118,7 @@ def _last_child(node: Tree) -> s.Node:
 def _operator(node: Tree) -> str:
     operator = node.child_by_field_name("operator")
     spelling = operator.type if operator else ""
-    return _SPELLED_OPERATORS.get(spelling, spelling)
+    return SPELLED_OPERATORS.get(spelling, spelling)
 
 
 def _literal(read: Callable[[str], int | None]) -> Callable[[Tree], s.Node]:

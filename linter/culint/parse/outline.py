@@ -54,6 +54,7 @@ _NOT_A_NAME = frozenset(
     ]
 )
 _MAX_HEAD_BYTES = 20_000
+MAX_SCOPE_DEPTH = 64
 
 
 class Function(Struct, eq=False):
@@ -110,6 +111,7 @@ class Outline:
         self.code = code
         self.functions: list[Function] = []
         self.records: list[Record] = []
+        self.is_too_deep = False  # whether namespaces or classes past the limit were passed over
         self._initialisers: list[tuple[int, int]] = []
         self._read()
 
@@ -168,7 +170,8 @@ class Outline:
                 continue
             start = max(head_floor, code.rfind(";", head_floor, at) + 1, at - _MAX_HEAD_BYTES)
             head = _ACCESS.sub(lambda access: " " * len(access[0]), code[start:at].lstrip())
-            found = self._classify(head, at - len(head), stack[-1])
+            self.is_too_deep |= len(stack) > MAX_SCOPE_DEPTH
+            found = self._classify(head, at - len(head), stack[-1]) if len(stack) <= MAX_SCOPE_DEPTH else None
             if isinstance(found, _Open):
                 stack.append(found)
                 head_floor = position

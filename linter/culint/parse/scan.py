@@ -18,6 +18,7 @@ from culint.parse.summary import TOP_LEVEL, Arm, Define, ErrorDirective, Include
 from culint.source.files import SourceFile, UnreadableError
 
 MAX_CONDITIONAL_DEPTH = 128
+MAX_CHAIN_LENGTH = 1000
 
 # Everything up to the next directive is skipped inside the regular expression, which keeps Python off the hot path.
 _UP_TO_DIRECTIVE = re.compile(
@@ -69,7 +70,8 @@ def _has_generated_banner(text: str) -> bool:
 
 def _read_directives(source: SourceFile, summary: Summary) -> None:
     arms = summary.arms
-    current, depth = TOP_LEVEL, 0
+    current = TOP_LEVEL
+    lengths: list[int] = []  # of each open chain
     for match in _UP_TO_DIRECTIVE.finditer(source.text):
         keyword, rest = match.group(2, 3)
         if not keyword:
@@ -87,8 +89,8 @@ def _read_directives(source: SourceFile, summary: Summary) -> None:
                 body = rest[head.end() :].rstrip() if keyword == "define" else None
                 summary.defines.append(Define(head[1], head[2], body, start, match.start(3) + head.end(), current))
         elif keyword in _OPENERS:
-            depth += 1
-            if depth > MAX_CONDITIONAL_DEPTH:
+            lengths.append(1)
+            if len(lengths) > MAX_CONDITIONAL_DEPTH:
                 raise UnreadableError(f"#if is nested past the limit of {MAX_CONDITIONAL_DEPTH} levels")
             arms.append(Arm(keyword, blank_comments(rest).rstrip(), start, match.start(3), end, current, TOP_LEVEL))
             current = len(arms) - 1
@@ -98,12 +100,15 @@ def _read_directives(source: SourceFile, summary: Summary) -> None:
             arm = arms[current]
             arm.body_end = start
             if keyword == "endif":
-                depth -= 1
+                lengths.pop()
                 while current != TOP_LEVEL:
                     arms[current].chain_end = end
                     current = arms[current].previous
                 current = arm.parent
             else:
+                lengths[-1] += 1
+                if lengths[-1] > MAX_CHAIN_LENGTH:
+                    raise UnreadableError(f"an #if has more branches than the limit of {MAX_CHAIN_LENGTH:,}")
                 arms.append(
                     Arm(keyword, blank_comments(rest).rstrip(), start, match.start(3), end, arm.parent, current)
                 )

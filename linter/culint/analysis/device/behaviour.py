@@ -22,6 +22,7 @@ from culint.parse.plain_cxx import ASM
 from culint.parse.ptx import instructions
 
 _TRAP, _HOLE = "trap", "hole"
+_SHORT_ARM_BYTES = 200
 
 
 class Behaviour(NamedTuple):
@@ -58,7 +59,11 @@ class _WorkFinder(DeviceInterpreter):
         return ARM in words or any(is_known_by_name(options, word) or word in idioms.BARE_TRAPS for word in words)
 
     def can_skip(self, node: s.Node) -> bool:
-        return super().can_skip(node) and not self._needs_work()
+        if not super().can_skip(node) or self._needs_work():
+            return False
+        # Whether a short arm of a guard does anything may decide it for another instantiation.
+        is_open = possibly(self.state.path) & ~freely(self.worked)
+        return not (is_open and self.state.by_configuration and node.end - node.start < _SHORT_ARM_BYTES)
 
     def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
         result = super().operation(node, left, right)
@@ -78,6 +83,10 @@ class _WorkFinder(DeviceInterpreter):
 
     def absorb(self, outcome: Outcome, node: s.Node, definition: Definition) -> None:
         self.activity += bool(outcome.worked & self.state.path)
+        if varies_by_target(possibly(self.state.path & ~outcome.worked), DEVICE) and "void" in definition.specifiers:
+            entry, self.state = self.state, self.state.within(~outcome.worked)
+            self.note(_HOLE, self.definition.span)
+            self.state = entry
         super().absorb(outcome, node, definition)
 
     def branch(self, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
@@ -170,6 +179,7 @@ def behaviour_of(world: World, kernel: Kernel, may_be_hollow: bool) -> Behaviour
             return Behaviour(unknown=DEVICE)
         if outcome:
             present |= where
+            holes |= where if len(kernel.function.overloads) > 1 else 0
             worked |= outcome.worked & definition.presence
             traps += (event for event in outcome.events if event.what == _TRAP)
             holes |= union(possibly(event.reach) for event in outcome.events if event.what == _HOLE)

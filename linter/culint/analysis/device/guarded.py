@@ -25,6 +25,7 @@ _start_of = attrgetter("start")
 _READS_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM|__CUDA_ARCH__(?![\s)]*(?:&&|\|\|))")
 # A kernel is empty only if all that it does is guarded, so code with more statements than this beside a guard works.
 _FEW_STATEMENTS = 30
+_NEARBY_BYTES = 20_000
 _TARGET_WORDS = ("__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET")
 _TRAP_WORDS = idioms.NEVER_RETURN | {'"trap;"', '"trap;\\n"'}
 _CALLED = re.compile(r"(\w+)\s*\(")
@@ -234,7 +235,9 @@ def _first_of_chain(unit: Unit, index: int) -> int:
 def _statements_beside(code: str, start: int, end: int) -> int:
     """How many statements share a block with a range."""
     opener = start
-    while (opener := code.rfind("{", 0, opener)) >= 0 and code.count(";", opener, start) <= _FEW_STATEMENTS:
+    while (opener := code.rfind("{", max(0, start - _NEARBY_BYTES), opener)) >= 0 and code.count(
+        ";", opener, start
+    ) <= _FEW_STATEMENTS:
         closer = end_of_braces(code, opener)
         if closer > start:
             return code.count(";", opener, start) + code.count(";", end, closer)

@@ -1,5 +1,8 @@
 """Names that are not local: macros of nvcc's, functions, constants, enumerators and types."""
 
+from collections.abc import Hashable
+from itertools import islice
+
 from culint.analysis.declarations import Declared, base_getter
 from culint.analysis.flow.expressions import Expressions, component
 from culint.analysis.flow.specialisations import instance_of
@@ -18,6 +21,8 @@ from culint.parse.outline import Record
 
 _SAME_TYPE = ("is_same", "is_same_v", "same_as")
 _CHOSEN_TYPE = ("conditional_t", "conditional")
+MAX_TYPE_PARTS = 200
+_SHALLOW = 4  # calls, in which a type cannot have grown past that
 _MOST_BASES = 4
 _WRAPPER_BYTES = 1500
 _MOST_SPECIALISATIONS = 12
@@ -46,6 +51,8 @@ class Names(Expressions):
         for argument in node.arguments or ():
             is_plain_name = isinstance(argument, s.Name) and argument.name not in self.state.variables
             values += [self._type_or_value(argument)] if is_plain_name else self.each_value((argument,))
+        if self.world.depth > _SHALLOW:
+            values = [OPAQUE_VALUE if any(map(_is_huge, value)) else value for value in values]
         return tuple(frozen(self.here(value)) for value in values)
 
     def _type_or_value(self, node: s.Node) -> Value:
@@ -222,6 +229,11 @@ class Names(Expressions):
             return []
         visible = self.world.declarations.visible(self.definition.unit, node.name)
         return [each for each in visible if each.kind == "constant" and each.owner and each.owner.name == scope.name]
+
+
+def _is_huge(key: Hashable) -> bool:
+    """A recursive template can double a type at each call."""
+    return isinstance(key, Type) and any(islice(key.nested(), MAX_TYPE_PARTS, None))
 
 
 def _enumerator(name: str, declared: list[Declared]) -> str:

@@ -38,6 +38,7 @@ class Readers:
         self.names: set[str] = set()
         self.writers: dict[str, list[Definition]] = defaultdict(list)
         self.definitions: dict[Definition, None] = {}
+        self._kept: set[str] = set()  # members and globals that hold what was learnt
         self._property_holders: dict[Unit, set[str]] = {}
         stated = {
             name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers
@@ -51,7 +52,8 @@ class Readers:
             self.names.update(each.name for each in wave if self._is_telling(each.name))
             written = [(name, each) for each in wave for name in self._add_writes(each, is_direct=depth <= 1)]
             kept = [(name, each) for name, each in written if depth <= 1 and len(name) > 2 and self._is_telling(name)]
-            self._direct |= {name for name, _ in kept}
+            self._kept.update(name for name, _ in kept)
+            self._direct |= self._kept
             wave = [
                 user
                 for each in wave
@@ -116,7 +118,9 @@ class Readers:
     def may_read(self, definition: Definition) -> bool:
         words = definition.words
         stored = filter(idioms.sounds_like_capability, self.writers.keys() & words)
-        return definition in self.definitions or not self.names.isdisjoint(words) or any(stored)
+        if definition in self.definitions or definition.class_name in self.names:
+            return True
+        return not (self.names.isdisjoint(words) and self._kept.isdisjoint(words)) or any(stored)
 
 
 def _reads_of(word: str, unit: Unit) -> list[int]:
