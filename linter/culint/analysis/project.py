@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cached_property
 from typing import Any, TypeVar
 
+from culint.analysis.carry_over import CarryOver
 from culint.analysis.graphs import set_bits
 from culint.analysis.includes import Includes
 from culint.analysis.open_texts import OpenTexts
@@ -34,6 +35,7 @@ class Project:
         checked: Sequence[str],
         checked_elsewhere: Collection[str] = (),
         is_whole_tree: bool = False,
+        carry_over: CarryOver | None = None,
     ) -> None:
         self.root = root
         self.files = files
@@ -50,8 +52,9 @@ class Project:
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
+        self.carry_over = carry_over or CarryOver()
         self.open_texts = OpenTexts()
-        self._words = WordIndex(self.units)
+        self._words = WordIndex(self.units, self.carry_over)
 
     @cached_property
     def checked(self) -> list[Unit]:

@@ -26,6 +26,7 @@ class Unit:
         self.index = index
         self.folder = path.rpartition(os.sep)[0] or os.sep
         self.is_header = not path.endswith(_COMPILED_SUFFIXES)
+        self._code_depends_on_macros = False
 
     def __repr__(self) -> str:
         return os.path.basename(self.path)
@@ -58,20 +59,33 @@ class Unit:
     @cached_property
     def code(self) -> str:
         """Its text with comments, literals and directives blanked, and with braces that balance."""
-        presence = self.project.presence
-        return balanced_code(self.source.text, self.summary.arms, lambda arm: not presence.of_arm(self, arm))
+        if earlier := self._earlier_outline():
+            return earlier.code
+
+        def is_dead(arm: int) -> bool:
+            self._code_depends_on_macros = True
+            return not self.project.presence.of_arm(self, arm)
+
+        return balanced_code(self.source.text, self.summary.arms, is_dead)
 
     @cached_property
     def outline(self) -> Outline:
-        outline = Outline(self.code)
+        outline = self._earlier_outline() or Outline(self.code)
+        if not self._code_depends_on_macros:
+            self.project.carry_over.outlines[self.path] = (self.summary, outline)
         if outline.is_too_deep:
             cause = f"namespaces and classes are nested past the limit of {MAX_SCOPE_DEPTH} levels"
             self.project.limits_hit.add(f"{self.project.relative(self.path)}: {cause}")
         return outline
 
+    def _earlier_outline(self) -> Outline | None:
+        summary, outline = self.project.carry_over.outlines.get(self.path, (None, None))
+        return outline if summary is self.summary else None
+
     def let_go_of_text(self) -> None:
         """It is read again if it is wanted again. What was worked out from it stays."""
         self.project.files.forget(self.path)
+        self.project.carry_over.outlines.pop(self.path, None)
         for name in ("source", "code"):
             vars(self).pop(name, None)
         if "outline" in vars(self):

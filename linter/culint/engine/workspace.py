@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct
 
@@ -53,8 +53,8 @@ class Workspace:
         overall = ProjectSettings(main, run.flags).overall
         self.scope = Scope(overall)
         on_disk = root.crawl and not overall.no_cache
-        memory = run.memory.setdefault(self.root, {})
-        self.cache = Cache(self.root if on_disk else None, memory, read_only=bool(run.files.buffers))
+        self._memory = run.memory.setdefault(self.root, {})
+        self.cache = Cache(self.root if on_disk else None, self._memory, read_only=bool(run.files.buffers))
         self.failures: list[tuple[str, str]] = []
         self.skipped: dict[str, str] = {}
         # Files that were looked for outside the listing, whether or not they exist.
@@ -221,6 +221,7 @@ class Workspace:
         return kept.build
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
+        from culint.analysis.carry_over import CarryOver
         from culint.analysis.project import Project
 
         is_whole_tree = self.root in self.named_folders or bool(self.named_build_files)
@@ -233,6 +234,7 @@ class Workspace:
             checked,
             elsewhere,
             is_whole_tree,
+            cast(CarryOver, self._memory.setdefault("carry-over", CarryOver())),
         )
 
 

@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterator
+from functools import lru_cache
 
 CONTINUATION = r"\\[ \t\r]*+\n"
 COMMENT = rf"/(?:/(?:[^\n\\]++|{CONTINUATION}|\\)*+|\*(?:[^*]++|\*(?!/))*+(?:\*/)?)"
@@ -19,6 +20,8 @@ _COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")
 _FILLER_OR_LITERAL = re.compile(f"{COMMENT}|{CONTINUATION}|{STRING}|{CHARACTER}")
 _HASH_COMMENT = r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|\\.|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|(#[^\r\n]*)'''
+_LONG_TEXT = 50_000
+_SEARCHES_FOR_AN_INDEX = 100
 _WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 _SEPARATORS = bytes(byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else 32 for byte in range(256))
 
@@ -59,8 +62,33 @@ def words_of(text: str) -> frozenset[str]:
     return frozenset(text.encode("latin-1", "replace").translate(_SEPARATORS).decode().split())
 
 
+class _LongText:
+    """Indexes a text that is searched again and again, or a file with n functions would take n * n steps."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._searches = 0
+        self._places: dict[str, list[int]] = {}
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def of(text: str) -> "_LongText":
+        return _LongText(text)
+
+    def places(self, word: str) -> list[int] | None:
+        """None if it must be searched for."""
+        self._searches += 1
+        if self._searches == _SEARCHES_FOR_AN_INDEX:
+            for match in re.finditer(r"\w+", self._text, re.ASCII):
+                self._places.setdefault(match[0], []).append(match.start())
+        return self._places.get(word, []) if self._places and WORD.fullmatch(word) else None
+
+
 def occurrences(word: str, text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """Where a whole word stands."""
+    if len(text) > _LONG_TEXT and not start and end is None and (places := _LongText.of(text).places(word)) is not None:
+        yield from places
+        return
     while word and (at := text.find(word, start, end)) >= 0:
         start = at + len(word)
         if text[start : start + 1] not in _WORD_CHARACTERS and (not at or text[at - 1] not in _WORD_CHARACTERS):
