@@ -96,6 +96,11 @@ class Definition:
         return is_named and self.space is Space.DEVICE and self.class_name is not None
 
     @property
+    def is_of_specialisation(self) -> bool:
+        owner = self.function.owner
+        return owner is not None and owner.after_name.lstrip().startswith("<")
+
+    @property
     def class_name(self) -> str | None:
         """The class of a method, whether it is defined inside the class or outside."""
         function = self.function
@@ -193,10 +198,14 @@ class Functions:
 
     def at(self, unit: Unit, offset: int) -> list[Definition]:
         """The function around an offset, or those that the macro used there writes."""
-        function = unit.outline.function_at(offset)
-        if function and offset >= (definition := self.of(unit, function)).function.start:
-            return [definition]
+        if written := self._written_at(unit, offset):
+            return [written]
         return [made for made in self.made_by_macros(unit) if made.function.start <= offset < made.function.end]
+
+    def _written_at(self, unit: Unit, offset: int) -> Definition | None:
+        function = unit.outline.function_at(offset)
+        definition = function and self.of(unit, function)
+        return definition if definition and offset >= definition.function.start else None
 
     def named_in(self, unit: Unit, name: str) -> list[Definition]:
         if (unit, name) not in self._named:
@@ -291,7 +300,7 @@ class Functions:
         """The kernels and launchers that macros write outside any function."""
         if unit not in self._made:
             uses = (at for name in self._makers if unit.mentions(name) for at in occurrences(name, unit.code))
-            found = (_MACRO_USE.match(unit.code, at) for at in sorted(uses) if not unit.outline.function_at(at))
+            found = (_MACRO_USE.match(unit.code, at) for at in sorted(uses) if not self._written_at(unit, at))
             self._made[unit] = [made for use in found if use for made in self._made_by(unit, use)]
         return self._made[unit]
 

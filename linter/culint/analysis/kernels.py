@@ -9,6 +9,8 @@ from culint.analysis.flow.things import FunctionRef, Type, only_key
 from culint.analysis.functions import Definition
 from culint.analysis.values import ANY, Value, constant, is_unknown
 
+_MOST_ARGUMENTS_SHOWN = 5
+
 
 class Kernel(Struct, frozen=True, cache_hash=True):
     """The overloads of `function` are one kernel's bodies for different targets, or a functor's entry."""
@@ -54,9 +56,12 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         spelled = [_spelled(only_key(dict(argument))) for argument in self.function.arguments]
         while spelled and spelled[-1] == "...":
             spelled.pop()
+        del spelled[_MOST_ARGUMENTS_SHOWN:]
         spelled += ["..."] * (len(spelled) < len(self.function.arguments))
         return f"{definition.name}<{', '.join(spelled)}>" if spelled[:1] not in ([], ["..."]) else definition.name
 
 
 def _spelled(key: Hashable) -> str:
+    if isinstance(key, Type) and key.name.endswith("_cast"):
+        return "..."
     return key.name if isinstance(key, Type) else str(key) if isinstance(key, int | str) else "..."

@@ -55,9 +55,9 @@ class GuardedCode:
         self.names |= names
         entries = [each for each in reached if each.unit in homes and (each.is_kernel or each.is_functor_entry)]
         # Which partial specialisation of a class a launch picks is not worked out.
-        self.specialised = [each for each in entries if _is_of_specialisation(each) and each in self.seeds]
+        self.specialised = [each for each in entries if each.is_of_specialisation and each in self.seeds]
         self.entries = [
-            each for each in entries if not _is_of_specialisation(each) and (each.is_kernel or each in self.seeds)
+            each for each in entries if not each.is_of_specialisation and (each.is_kernel or each in self.seeds)
         ]
 
     def _may_be_reached(self, definition: Definition) -> bool:
@@ -211,11 +211,6 @@ def _may_hold_entry(unit: Unit) -> bool:
     """A kernel, or a functor with a guard of its own."""
     has_functor = any(map(unit.mentions, ("operator", "invoke"))) and bool(arms_testing_target(unit))
     return (unit.may_hold_kernel or unit.summary.has_chevrons or has_functor) and unit.build.is_cuda
-
-
-def _is_of_specialisation(definition: Definition) -> bool:
-    owner = definition.function.owner
-    return owner is not None and owner.after_name.lstrip().startswith("<")
 
 
 def _holds_code(unit: Unit, start: int, end: int) -> bool:

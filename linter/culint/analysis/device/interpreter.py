@@ -58,7 +58,7 @@ class DeviceInterpreter(Calls):
         return all(len(value) == 1 and not any(map(is_code, value)) for value in bound.values())
 
     @classmethod
-    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
+    def holds_for(cls, definition: Definition, outcome: Outcome, bound: dict[str, Value]) -> bool:
         """Nothing that it does hangs on a parameter."""
         if "constexpr" in definition.specifiers or (len(definition.text) < 400 and "void" not in definition.specifiers):
             return False  # its result is what matters

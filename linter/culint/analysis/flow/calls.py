@@ -232,8 +232,12 @@ class Calls(Interpreter):
     def hand_over(self, key: Closure | FunctionRef, node: s.Call) -> None:
         if isinstance(key, Closure):
             self.call_closure(key, node, None)
-        else:
-            self.call_function(key, node, Arguments())
+            return
+        # It runs some other time, so what it refuses does not stop the code that registers it.
+        state, decisions, stopped = self.state, list(self.decisions), (self.exited, self.aborted)
+        self.state = state.within(state.path)
+        self.call_function(key, node, Arguments())
+        self.state, self.decisions, (self.exited, self.aborted) = state, decisions, stopped
 
     def forget_outputs(self, node: s.Call) -> None:
         """An unseen function may write through `&x`."""

@@ -9,6 +9,9 @@ from culint.analysis.values import FORGOTTEN, Value, collected, is_unknown
 # After this many, a combination is run only if it gives some parameter a value that it has not had yet.
 COMBINATIONS_RUN_IN_FULL = 6
 MOST_COMBINATIONS = 24
+# A long function gets fewer.
+MAX_BYTES_RUN = 60_000
+_FEWEST_COMBINATIONS = 3
 
 
 class Contexts:
@@ -16,9 +19,11 @@ class Contexts:
         self._admitted: list[dict[str, Value]] = []
         self._seen: set[Hashable] = set()
 
-    def admit(self, bound: dict[str, Value]) -> bool:
+    def admit(self, bound: dict[str, Value], size: int) -> bool:
         features = {feature for name, value in bound.items() for key in value for feature in _features((name,), key)}
         count = len(self._admitted)
+        if count >= _FEWEST_COMBINATIONS and count * size > MAX_BYTES_RUN:
+            return False
         if count >= COMBINATIONS_RUN_IN_FULL and (features <= self._seen or count >= MOST_COMBINATIONS):
             return False
         self._admitted.append(bound)

@@ -1,6 +1,6 @@
 """Running one function, and the calls between functions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from culint.analysis.bodies import Code
 from culint.analysis.flow.branching import Decision, doubted, place_of
@@ -14,7 +14,7 @@ from culint.analysis.flow.overloads import (
     selected_by_tags,
     viable,
 )
-from culint.analysis.flow.slicing import slice_of
+from culint.analysis.flow.slicing import assigned_in, slice_of
 from culint.analysis.flow.state import State, joined
 from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen, is_code
 from culint.analysis.flow.world import Event, Outcome, World
@@ -45,7 +45,7 @@ class Interpreter(Names):
         self.events: dict[Hashable, Event] = {}
         self.missed: set[str] = set()
         self.worked: Layered = 0
-        self.kept: set[int] | None = None  # the statements to run; all, in a lambda
+        self.kept: set[int] | None = None  # the statements to run; None for all
 
     def passes(self) -> Layered:
         """The passes whose code is run."""
@@ -98,12 +98,12 @@ class Interpreter(Names):
         bound = {name: value for name, value in bound.items() if value != ANY_VALUE}
         if bound and cls.may_generalise(world, definition, bound):
             general = cls.outcome(world, definition, {})
-            if general and cls.holds_for_all_arguments(definition, general):
+            if general and cls.holds_for(definition, general, bound):
                 return general
         key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         is_cheap = len(definition.text) < _CHEAP_BYTES and definition.name not in world.followed
         contexts = world.contexts[cls, definition, code_passed(bound)]
-        if key not in world.outcomes and not is_cheap and not contexts.admit(bound):
+        if key not in world.outcomes and not is_cheap and not contexts.admit(bound, len(definition.text)):
             bound = contexts.stand_in(bound, {name for each in definition.template_parameters for name in each.names})
             key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         if key not in world.outcomes:
@@ -120,7 +120,7 @@ class Interpreter(Names):
         return False
 
     @classmethod
-    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
+    def holds_for(cls, definition: Definition, outcome: Outcome, bound: dict[str, Value]) -> bool:
         return False
 
     def run(self, bound: dict[str, Value]) -> Outcome | None:
@@ -141,7 +141,7 @@ class Interpreter(Names):
                 self._note_variant(code)
             self.kept = None
             self.enter()
-            self.kept = self._slice(code)
+            self.kept = self._slice(code.tree, self.output_names)
             self.execute(code.tree)
             ends.append(self.state)
         return self._finished(joined(*ends))
@@ -155,12 +155,11 @@ class Interpreter(Names):
     def is_worth_feeding(self, words: frozenset[str]) -> bool:
         return True
 
-    def _slice(self, code: Code) -> set[int]:
+    def _slice(self, root: s.Node, outputs: Callable[[], set[str]]) -> set[int]:
         carriers = frozenset(name for name, value in self.state.variables.items() if self.is_carrier(value))
-        carriers |= {name for name, each in self.types.items() if getattr(each.type, "name", None) in carriers}
-        key = (type(self), code, carriers)
+        key = (type(self), id(root), carriers)
         if key not in self.world.slices:
-            self.world.slices[key] = slice_of(code, self, carriers, self.output_names())
+            self.world.slices[key] = slice_of(self.code, root, self, carriers, outputs())
         return self.world.slices[key]
 
     def is_carrier(self, value: Value) -> bool:
@@ -340,7 +339,10 @@ class Interpreter(Names):
         names = [parameter.names[0] for parameter in closure.node.parameters]
         for parameter in closure.node.parameters:
             self._bind(parameter, dict(zip(names, arguments or (), strict=False)), is_of_template=False)
-        self.execute_whole(closure.node.body)
+        body, kept = closure.node.body, self.kept
+        self.kept = self._slice(body, lambda: assigned_in(closure.code, body) & shadowed.keys())
+        self.execute(body)
+        self.kept = kept
         returned = [*self.returned, (ANY_VALUE, self.state)]
         result = _one_of([(value, state.path) for value, state in returned if state.path])
         self.exited = self.aborted

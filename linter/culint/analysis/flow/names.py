@@ -24,6 +24,7 @@ _CHOSEN_TYPE = ("conditional_t", "conditional")
 MAX_TYPE_PARTS = 200
 _SHALLOW = 4  # calls, in which a type cannot have grown past that
 _MOST_BASES = 4
+_MOST_ALIASES = 4  # each defined in terms of the next
 _WRAPPER_BYTES = 1500
 _MOST_SPECIALISATIONS = 12
 
@@ -218,10 +219,16 @@ class Names(Expressions):
             if (found := self.defined(named) if named.arguments else named).definition:
                 own = tuple(each.getter for each in declared if each.getter and each.owner is found.definition[1])
                 getters, scope = (own, found) if own else (getters, scope)
+        if declared[0].kind == "alias" and self.world.getter_depth > _MOST_ALIASES:
+            return None
         is_intricate = declared[0].kind == "alias" and any("<" in getter.text for getter in getters)
         if is_intricate and node.name not in self.world.followed and not (scope and scope.definition):
             return None
-        return self.invoke(FunctionRef(getters, self.template_arguments(node), scope or self.owner), node, [])
+        self.world.getter_depth += 1
+        try:
+            return self.invoke(FunctionRef(getters, self.template_arguments(node), scope or self.owner), node, [])
+        finally:
+            self.world.getter_depth -= 1
 
     def _member_of_tag(self, node: s.Name, scope: Type | None) -> list[Declared]:
         """`Tag::kName`, where a template parameter is bound to a class that is not followed."""

@@ -65,10 +65,10 @@ def _parts(node: s.Node) -> tuple[tuple[s.Node | None, ...], tuple[s.Node | None
 
 
 class _Statements:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, root: s.Node) -> None:
         self._rendering = code.rendering
         self.all: list[_Statement] = []
-        self._add(code.tree, None, ())
+        self._add(root, None, ())
 
     def _texts(self, node: s.Node) -> list[str]:
         start = self._rendering.statement_start(node.start) if isinstance(node, s.Declare) else node.start
@@ -91,6 +91,15 @@ class _Statements:
         for child in children:
             if child is not None:
                 self._add(child, statement, targets)
+
+
+def _by_root(code: Code) -> dict[int, list[_Statement]]:
+    """The statements of a body, and of each lambda in it."""
+    return {}
+
+
+def assigned_in(code: Code, node: s.Node) -> set[str]:
+    return set(_assigned([token[0] for token in code.rendering.tokens_of(node.start, node.end)]))
 
 
 def _assigned(texts: list[str]) -> Iterator[str]:
@@ -116,12 +125,15 @@ def _written(node: s.Node, texts: list[str]) -> Iterator[str]:
         )
 
 
-def slice_of(code: Code, interest: Interest, carriers: frozenset[str], outputs: set[str]) -> set[int]:
+def slice_of(code: Code, root: s.Node, interest: Interest, carriers: frozenset[str], outputs: set[str]) -> set[int]:
     """The ids of the statements that touch what is being followed or leave the function, and of all that these need.
 
     `carriers` are the parameters that bring in something to follow.
     """
-    statements = code.shared(_Statements).all
+    parsed = code.shared(_by_root)
+    if id(root) not in parsed:
+        parsed[id(root)] = _Statements(code, root).all
+    statements = parsed[id(root)]
     kept: set[int] = set()
     needed, carried = set(outputs), set(carriers)
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
-from culint.analysis.bodies import Code
 from culint.analysis.declarations import declarations_of
 from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.contexts import Contexts
@@ -72,9 +71,9 @@ class World:
         # The functions, classes and aliases that lead to what the analysis looks for.
         self.followed = followed
         self.outcomes: dict[Hashable, Outcome | None] = {}
-        self.slices: dict[tuple[type, Code, frozenset[str]], set[int]] = {}
+        self.slices: dict[tuple[type, int, frozenset[str]], set[int]] = {}
         self.contexts: dict[Hashable, Contexts] = defaultdict(Contexts)
-        self.depth = 0
+        self.depth = self.getter_depth = 0
         self.steps_left = MAX_STEPS
 
     def open_events(self, definition: Definition, events: list[Event]) -> list[Event]:

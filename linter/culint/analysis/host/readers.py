@@ -75,10 +75,18 @@ class Readers:
         for write in (*_INITIALISER.finditer(text, 0, body + 1), *_WRITE.finditer(text, body)):
             name = write[write.lastindex or 0]
             rest = words_of(text[write.end() : write.end() + _LONGEST_VALUE].partition(";")[0])
-            is_flag = is_direct and len(rest) <= 2 and bool(_CHOICE.match(text, write.end()))
+            is_flag = is_direct and (rest == {"true"} or self._is_chosen_by_gpu(text, write, locals_))
             if is_flag or (write[0][0] == "&" and is_direct) or self.are_in(rest) or not rest.isdisjoint(locals_):
                 self.writers[name].append(definition)
                 yield name
+
+    def _is_chosen_by_gpu(self, text: str, write: re.Match[str], locals_: list[str]) -> bool:
+        """Whether it stores a constant soon after a test of the capability."""
+        test = text.rfind("if", max(0, write.start() - _LONGEST_VALUE), write.start())
+        if test < 0 or not _CHOICE.match(text, write.end()):
+            return False
+        tested = words_of(text[test : write.start() + 1].partition(";")[0])
+        return self.are_in(tested) or not tested.isdisjoint(locals_)
 
     def _accessors(self, name: str, writer: Definition) -> Iterator[Definition]:
         """The short functions beside a writer that read the member or global which it fills."""

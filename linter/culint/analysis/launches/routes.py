@@ -1,7 +1,7 @@
 """Following launches up to the functions that nothing else calls."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from msgspec import structs
@@ -19,6 +19,7 @@ from culint.analysis.unit import Unit
 
 MAX_CALLER_DEPTH = 14
 
+_TESTS = re.compile(r"(?:^|[/\\])(?:tests?|testing|benchmarks?)[/\\]")
 _ADDRESS_TAKEN = re.compile(r"\w+\s*[,}]")
 
 
@@ -34,27 +35,38 @@ class Route(NamedTuple):
         return compiling_unit(self.event, self.outermost)
 
 
-def host_callers(project: Project, kernels: list[Definition]) -> tuple[list[Definition], set[str]]:
+def host_callers(
+    project: Project, kernels: list[Definition], depth: int = MAX_CALLER_DEPTH
+) -> tuple[list[Definition], set[str]]:
     """Some kernels and the host functions that lead to them, by name alone; and the names by which they do."""
-    return mentions_of(project).climb(kernels, lambda _, user: Space.HOST in user.space, MAX_CALLER_DEPTH)
+    return mentions_of(project).climb(kernels, lambda _, user: Space.HOST in user.space, depth)
 
 
 class _Tracing(World):
     """Takes each route out of its function's outcome once it is settled, so that callers carry only the open ones."""
 
-    def __init__(self, project: Project, followed: set[str], is_settled: Callable[[Route], bool]) -> None:
+    def __init__(
+        self,
+        project: Project,
+        followed: set[str],
+        is_settled: Callable[[Route], bool],
+        kind: Callable[[Route], Hashable],
+    ) -> None:
         super().__init__(project, followed)
         self._is_settled = is_settled
+        self._kind = kind
         self.settled: list[Route] = []
 
     def open_events(self, definition: Definition, events: list[Event]) -> list[Event]:
-        remaining = []
+        remaining: dict[Hashable, Event] = {}
         for route in _routes_of(definition, events):
+            event = route.event
             if self._is_settled(route):
                 self.settled.append(route)
             else:
-                remaining.append(route.event)
-        return remaining
+                key = (event.span, route.kernel.definition, self._kind(route), event.reach, event.is_gated, route.unit)
+                remaining.setdefault(key, event)
+        return list(remaining.values())
 
 
 def _routes_of(definition: Definition, events: list[Event]) -> list[Route]:
@@ -66,11 +78,16 @@ def follow_launches(
     kernels: list[Definition],
     is_settled: Callable[[Route], bool] = lambda _: False,
     tracer: type[LaunchTracer] = LaunchTracer,
+    depth: int = MAX_CALLER_DEPTH,
+    kind: Callable[[Route], Hashable] = lambda route: route.kernel,
 ) -> list[Route]:
-    """Each route to some kernels or functors, from the outermost caller or from the first at which it `is_settled`."""
+    """Each route to some kernels or functors, from the outermost caller or from the first at which it `is_settled`.
+
+    Of the instantiations that are of one `kind` and that the same GPUs reach, one stands for all.
+    """
     mentions = mentions_of(project)
-    leading, followed = host_callers(project, kernels)
-    reached, world = set(leading), _Tracing(project, followed, is_settled)
+    leading, followed = host_callers(project, kernels, depth)
+    reached, world = set(leading), _Tracing(project, followed, is_settled, kind)
 
     def users_of(definition: Definition) -> list[Definition]:
         users = [user for user in mentions.users(definition) if Space.HOST in user.space]

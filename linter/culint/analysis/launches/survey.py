@@ -1,6 +1,6 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from culint.analysis.functions import Definition, functions_of
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.loading import Loading, loading_of
-from culint.analysis.launches.routes import Route, follow_launches, host_callers
+from culint.analysis.launches.routes import MAX_CALLER_DEPTH, Route, follow_launches, host_callers
 from culint.analysis.launches.tracing import kernel_families
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
@@ -23,6 +23,8 @@ from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, 
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
 
 KERNELS = "guarded kernels"
+# With no targets known there is a finding only where a check contradicts the guard, and such a check is close by.
+_DEPTH_WITHOUT_TARGETS = 5
 
 
 class Launch(NamedTuple):
@@ -39,7 +41,7 @@ class Launch(NamedTuple):
     def is_checked(self) -> bool:
         """Whether the host tests the GPU to decide what to launch, even if the test then keeps nothing out."""
         event = self.route.event
-        if varies_by_target(self.admitted, EVERY_GPU) or varies_by_target(freely(event.reach), EVERY_GPU):
+        if varies_by_target(self.admitted, EVERY_GPU):
             return True
         tests = (each for each in event.decisions if event.by_configuration and each.arm is None)
         is_overridden = any(varies_by_target(each.false, EVERY_GPU) for each in tests)  # as in `sm >= 90 || forced`
@@ -155,11 +157,21 @@ class Survey:
         return [each for each in self.kernels if self._on_built_gpus(each, lambda found: found.fails | found.unknown)]
 
     def _traced(self, kernels: list[Definition]) -> list[Launch]:
-        return (
-            [self._launch(route) for route in follow_launches(self._project, kernels, self._is_settled)]
-            if kernels
-            else []
+        known = [each for each in kernels if each.unit.build.images is not None]
+        groups = (
+            (known, MAX_CALLER_DEPTH),
+            ([each for each in kernels if each.unit.build.images is None], _DEPTH_WITHOUT_TARGETS),
         )
+        return [
+            self._launch(route)
+            for group, depth in groups
+            for route in (
+                follow_launches(self._project, group, self._is_settled, depth=depth, kind=self._kind) if group else ()
+            )
+        ]
+
+    def _kind(self, route: Route) -> Hashable:
+        return self.behaviour(route.kernel)[:4] if route.kernel.is_bound else route.kernel
 
     @cached_property
     def launches(self) -> list[Launch]:
@@ -193,7 +205,7 @@ class Survey:
 
     def launches_of(self, kernels: list[Definition]) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels, guarded or not."""
-        routes = follow_launches(self._project, kernels)
+        routes = follow_launches(self._project, kernels, kind=self._kind)
         return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
 
 

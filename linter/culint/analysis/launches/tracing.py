@@ -23,6 +23,7 @@ from culint.parse import syntax as s
 from culint.parse.plain_cxx import LAUNCH
 
 _HELPER_BYTES = 2000
+_FAR_ABOVE = 3
 _MOST_MODES = 4
 _Flags = tuple[tuple[str, int], ...]
 
@@ -81,9 +82,11 @@ class LaunchTracer(HostInterpreter):
         )
 
     @classmethod
-    def holds_for_all_arguments(cls, definition: Definition, outcome: Outcome) -> bool:
-        """A launcher none of whose launches can fail is of no further interest."""
-        return not outcome.events and not any(callables_in([outcome.result]))
+    def holds_for(cls, definition: Definition, outcome: Outcome, bound: dict[str, Value]) -> bool:
+        """Constants do not matter to a launcher none of whose launches can fail, nor far above those that can."""
+        are_constants = all(len(value) == 1 for value in bound.values()) and not definition.function.is_template
+        is_far = all(are_constants and len(event.calls) >= _FAR_ABOVE for event in outcome.events)
+        return is_far and not any(callables_in([outcome.result]))
 
     def route_of(self, event: Event) -> Hashable:
         return compiling_unit(event, self.definition)

@@ -33,7 +33,10 @@ from culint.source.spans import Span
 
 INSTRUCTIONS = "instructions"
 
-_CALL_DEPTH = 12
+_CALL_DEPTH = 8
+_LAUNCHER_DEPTH = 6
+# A functor that this many aliases and classes carry is picked by template machinery that is not followed.
+_MOST_ALIASES = 12
 _NOT_EMITTED_UNLESS_USED = frozenset(("static", "inline", "__inline__", "__forceinline__", "constexpr"))
 
 
@@ -60,6 +63,7 @@ class Rejections:
         self._needs: dict[Definition, Configs] = {}
         for definition, need in project.each(compiled_with_checked(project), self._suspects):
             self._needs[definition] = self._needs.get(definition, 0) | need
+        self._outermost: dict[Definition, set[Definition]] = {}
         holders = list(self._needs)
         reached, names = self._mentions.climb(holders, self._inherits, _CALL_DEPTH)
         self._world = World(project, names)
@@ -110,7 +114,7 @@ class Rejections:
         templates = []
         for definition in reached:
             if definition.is_functor_entry or (definition.is_kernel and definition.function.is_template):
-                templates += [definition] if definition.unit.build.images is not None else []
+                templates += self._project.attempt(definition.unit, self._if_suspect, definition)
             elif definition.is_kernel or _is_linked_separately(definition):
                 yield _Emitted(Kernel(FunctionRef((definition,))), definition.unit, ALWAYS)
         for definition in templates:
@@ -118,8 +122,21 @@ class Rejections:
                 _Emitted(Kernel(FunctionRef((definition,))), *place) for place in self._instantiations(definition)
             )
         if templates:
-            routes = follow_launches(self._project, templates, _is_instantiated, InstantiationTracer)
+            routes = follow_launches(self._project, templates, _is_instantiated, InstantiationTracer, _LAUNCHER_DEPTH)
             yield from (emitted for route in routes for emitted in self._emitted_by(route))
+
+    def _if_suspect(self, template: Definition) -> Iterator[Definition]:
+        """A template whose instantiations are worth finding: some of them may hold what their targets reject."""
+        if (
+            template.unit.build.images is None
+            or template.is_of_specialisation
+            or len(self._mentions.of(template).names) > _MOST_ALIASES
+        ):
+            return
+        outcome = PtxFinder.outcome(self._world, template, {})
+        reaches = ((possibly(event.reach), event.what) for event in (outcome.events if outcome else ()))
+        if any(isinstance(use, Use) and reach & self._needs[template] & ~use.accepted for reach, use in reaches):
+            yield template
 
     def _emitted_by(self, route: Route) -> Iterator[_Emitted]:
         toolkits = surely(whole_rows(by_default(route.event.reach)))
@@ -159,7 +176,7 @@ class Rejections:
 
         A kernel may pick its targets in ways that are not followed, but hardly its toolkits.
         """
-        tops = list(self._outermost_users(holder, set()))
+        tops = self._outermost_users(holder)
         is_offered = bool(tops) and holder.unit.is_header and not any(top.is_kernel for top in tops)
         if holder.is_kernel or not (is_offered or any(top.is_kernel and top.function.is_template for top in tops)):
             return
@@ -173,15 +190,14 @@ class Rejections:
                     if is_offered or old_toolkits:
                         yield rejection if is_offered else rejection._replace(failing=old_toolkits)
 
-    def _outermost_users(self, definition: Definition, seen: set[Definition]) -> Iterator[Definition]:
+    def _outermost_users(self, definition: Definition) -> set[Definition]:
         """The kernels and the functions that nothing calls, which reach it through no guard that is enough."""
-        seen.add(definition)
-        users = [] if definition.is_kernel else self._mentions.users(definition)
-        if not users:
-            yield definition
-        for user in users:
-            if user in self._needs and user not in seen:
-                yield from self._outermost_users(user, seen)
+        if definition not in self._outermost:
+            self._outermost[definition] = set()  # what recursion sees
+            users = [] if definition.is_kernel else self._mentions.users(definition)
+            above = (self._outermost_users(user) for user in users if user in self._needs)
+            self._outermost[definition] = set[Definition]().union(*above) if users else {definition}
+        return self._outermost[definition]
 
 
 def on_lacking_targets(rejection: Rejection) -> Configs:
