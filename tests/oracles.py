@@ -17,6 +17,10 @@ SEEDS = range(int(os.environ.get("CULINT_SEEDS", "1")))
 NVCC = os.environ.get("CULINT_NVCC", "nvcc")
 
 
+def words(text):
+    return text.split()
+
+
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
 

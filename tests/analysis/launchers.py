@@ -47,7 +47,7 @@ SOURCES = [
     ),
     (
         "",
-        "static const int n = [] { QUERY return p.major * 100 + p.minor * 10; }(); int hi = n / 100, lo = n % 100 / 10;",
+        "static const int n = [] { QUERY return p.major * 100 + p.minor; }(); int hi = n / 100, lo = n % 100;",
     ),
     (
         "struct CardID { int keptID; CardID() { QUERY keptID = 10 * p.major + p.minor; } };",

@@ -15,140 +15,20 @@ from culint.parse.scan import scan
 from culint.parse.tokens import tokenize_code
 from culint.source.files import SourceFile, UnreadableError
 from hostile import SOURCES, each, guarded
-from oracles import SEEDS, project_of
+from oracles import SEEDS, project_of, words
 from support import REPOSITORY, lint
 
 FLAGS = ["--select", "ALL", "--archs", "7.5;8.0;9.0", "--min-cuda", "12.0"]
 FUZZ = settings(derandomize=True, deadline=None, max_examples=200 * len(SEEDS), database=None)
-IN_CONDITIONS = [
-    "(",
-    ")",
-    "(",
-    ")",
-    "!",
-    "~",
-    "-",
-    "+",
-    "*",
-    "/",
-    "%",
-    "<<",
-    ">>",
-    "<",
-    ">",
-    "<=",
-    "==",
-    "!=",
-    "&&",
-    "||",
-    "?",
-    ":",
-    ",",
-    "0",
-    "1",
-    "64",
-    "0x",
-    "09",
-    "1.5",
-    "1e9",
-    "99999999999999999999",
-    "1u",
-    "'a'",
-    "''",
-    '"a"',
-    "##",
-    "#",
-    "defined",
-    "__CUDA_ARCH__",
-    "CUDART_VERSION",
-    "__has_include",
-    "A",
-    "F",
-    "UNSEEN",
-    "and",
-    "not",
-    "sizeof",
-    "int",
-    ".",
-    ";",
-    "{",
-    "}",
-    "[",
-    "]",
-    "=",
-    "++",
-    "&",
-]
-IN_CODE = [
-    *IN_CONDITIONS,
-    *[
-        "<<<",
-        ">>>",
-        "/*",
-        "*/",
-        "//",
-        '"',
-        "'",
-        "\\",
-        'R"(',
-        ')"',
-        "::",
-        "->",
-        "...",
-        "template",
-        "typename",
-        "struct",
-        "class",
-        "enum",
-        "namespace",
-        "using",
-        "typedef",
-        "operator",
-        "if",
-        "else",
-        "constexpr",
-        "switch",
-        "case",
-        "default",
-        "for",
-        "while",
-        "do",
-        "return",
-        "throw",
-        "goto",
-        "break",
-        "auto",
-        "decltype",
-        "asm",
-        "volatile",
-        "__global__",
-        "__device__",
-        "void",
-        "k",
-        "p.major",
-        "cudaDeviceProp",
-        "std::min",
-        "TORCH_CHECK",
-        "NV_IF_TARGET",
-        "NV_DISPATCH_TARGET",
-        "this",
-        "é",
-    ],
-    *[
-        "\n",
-        "\r",
-        "\t",
-        "[&]",
-        "\n#if ",
-        "\n#else\n",
-        "\n#endif\n",
-        "\n#define ",
-        "\n#undef ",
-        "\n#include ",
-        "\n#error ",
-    ],
-]
-SOUP = st.lists(st.sampled_from(IN_CODE), max_size=60).map(" ".join)
+IN_CONDITIONS = words("""( ) ( ) ! ~ - + * / % << >> < > <= == != && || ? : , 0 1 64 0x 09 1.5 1e9 99999999999999999999
+    1u 'a' '' "a" ## # defined __CUDA_ARCH__ CUDART_VERSION __has_include A F UNSEEN and not sizeof int . ; { } [ ] =
+    ++ &""")
+IN_CODE = IN_CONDITIONS + words("""<<< >>> /* */ // " ' \\ R"( )" :: -> ... template typename struct class enum
+    namespace using typedef operator if else constexpr switch case default for while do return throw goto break auto
+    decltype asm volatile __global__ __device__ void k p.major cudaDeviceProp std::min TORCH_CHECK NV_IF_TARGET
+    NV_DISPATCH_TARGET this é [&]""")
+LINE_STARTS = ["\n", "\r", *(f"\n#{keyword} " for keyword in words("if else endif define undef include error"))]
+SOUP = st.lists(st.sampled_from(IN_CODE + LINE_STARTS), max_size=60).map(" ".join)
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -205,12 +85,12 @@ def test_any_condition_can_be_true_or_false_in_each_configuration(condition):
 
 
 def mutated(chance, text):
-    """A few tokens dropped, repeated, swapped or put in. Directives keep their keywords, or most files would be skipped."""
+    """A few tokens dropped, repeated, swapped or put in. Directives stay balanced, or most files would be skipped."""
     pieces = re.findall(r"\n#\w+ ?|\w+|\s|<<<|>>>|\S", text)
     free = [index for index, piece in enumerate(pieces) if not piece.isspace() and not piece.startswith("\n#")]
     for index in chance.choices(free, k=chance.randint(1, 5)):
         other = pieces[chance.choice(free)]
-        pieces[index] = chance.choice(["", pieces[index] * 2, other, f" {chance.choice(IN_CODE[:-6])} "])
+        pieces[index] = chance.choice(["", pieces[index] * 2, other, f" {chance.choice(IN_CODE)} "])
     return "".join(pieces)
 
 

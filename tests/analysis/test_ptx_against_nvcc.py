@@ -61,7 +61,14 @@ SHAPES = [
     "struct SID { __device__ void operator()(int* x) { INNER } };\n"
     "template <class F> KERNEL { OUTER[F{}(x);] }\nvoid runID(int* x) { kID<SID><<<1, 1>>>(x); }",
 ]
-PRELUDE = "#pragma once\n#include <nv/target>\n#ifdef __CUDA_ARCH__\n#define ARCH __CUDA_ARCH__\n#else\n#define ARCH 0\n#endif\n"
+PRELUDE = """#pragma once
+#include <nv/target>
+#ifdef __CUDA_ARCH__
+#define ARCH __CUDA_ARCH__
+#else
+#define ARCH 0
+#endif
+"""
 
 
 def program(chance, number):
