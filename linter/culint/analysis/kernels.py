@@ -4,10 +4,11 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
 
-from culint.analysis.flow.overloads import Arguments, bindings, declared_parameters
+from culint.analysis.flow.overloads import DEFAULT_ARGUMENT, Arguments, bindings, declared_parameters
 from culint.analysis.flow.things import FunctionRef, Type, only_key
 from culint.analysis.functions import Definition
 from culint.analysis.values import ANY, Value, constant, is_unknown
+from culint.cuda.scalar_types import canonical_type
 
 _MOST_ARGUMENTS_SHOWN = 5
 
@@ -30,7 +31,7 @@ class Kernel(Struct, frozen=True, cache_hash=True):
             keys = {name: only_key(value) for name, value in bound.items()} | dict(self.flags)
             yield (
                 definition,
-                {name: constant(key) for name, key in keys.items() if key is not None and not is_unknown(key)},
+                {name: constant(key) for name, key in keys.items() if _says_something(key)},
             )
 
     @property
@@ -59,6 +60,12 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         del spelled[_MOST_ARGUMENTS_SHOWN:]
         spelled += ["..."] * (len(spelled) < len(self.function.arguments))
         return f"{definition.name}<{', '.join(spelled)}>" if spelled[:1] not in ([], ["..."]) else definition.name
+
+
+def _says_something(key: Hashable) -> bool:
+    if isinstance(key, Type):
+        return bool(key.arguments or key.definition or canonical_type(key.name)) or key in DEFAULT_ARGUMENT
+    return key is not None and not is_unknown(key)
 
 
 def _spelled(key: Hashable) -> str:

@@ -91,6 +91,8 @@ def follow_launches(
 
     def users_of(definition: Definition) -> list[Definition]:
         users = [user for user in mentions.users(definition) if Space.HOST in user.space]
+        # What a test lets through says nothing about the product's own callers.
+        users = [user for user in users if user.unit is definition.unit or not _is_test(user.unit)] or users
         if tracer.instantiates or not (users or definition.is_kernel):
             users += (instances := list(explicit_instantiations(definition)))
             reached.update(instances)
@@ -124,6 +126,10 @@ def follow_launches(
         elif not any(understands(caller, definition) for caller in callers):
             found += map(_undecided, routes)
     return [*found, *world.settled]
+
+
+def _is_test(unit: Unit) -> bool:
+    return bool(_TESTS.search(unit.project.relative(unit.path)))
 
 
 def _is_in_table(project: Project, definition: Definition) -> bool:
