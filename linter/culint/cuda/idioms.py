@@ -20,6 +20,7 @@ CHECKS = _names("""
 COMPARING_CHECK = re.compile(
     r"(?:TORCH_CHECK|TVM_FFI_ICHECK|ICHECK|CHECK|CAFFE_ENFORCE|PADDLE_ENFORCE)_(EQ|NE|LT|LE|GT|GE)"
 )
+STREAMED_CHECK = re.compile(r"\w*(?:CHECK|ASSERT|REQUIRE|ENFORCE|ENSURE)")  # as in `CHECK(x) << "why"`
 COMPARISON_OF = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 # Checks that NDEBUG removes.
 DEBUG_CHECKS = _names("assert CUTLASS_ASSERT")

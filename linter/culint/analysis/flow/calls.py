@@ -20,10 +20,13 @@ from culint.parse import syntax as s
 _PASS_THROUGH = frozenset(("move", "forward", "__builtin_expect", "ref", "cref", "addressof", "likely", "unlikely"))
 _AGGREGATES = frozenset(("make_pair", "make_tuple", "pair", "tuple", "tie", "forward_as_tuple"))
 _ELEMENT_METHODS = frozenset(("at", "value", "value_or", "get", "load", "front"))
+_STORING_METHODS = frozenset(("store", "emplace", "try_emplace", "insert_or_assign", "push_back", "emplace_back"))
 _SMALL_FUNCTION_BYTES = 2500
 
 
 class Calls(Interpreter):
+    keeps_stored_values = False  # whether `store` and its like are those of the standard library
+
     def special_call(self, name: str, node: s.Call, is_statement: bool) -> Value | None:
         """A call that the host or the device gives a meaning of its own."""
         return None
@@ -176,6 +179,10 @@ class Calls(Interpreter):
     def _library_call(self, name: str, node: s.Call) -> Value | None:
         arguments, options = node.arguments, self.definition.unit.options
         if isinstance(node.callee, s.Member):
+            is_storing = name in _STORING_METHODS and bool(arguments) and self.keeps_stored_values
+            if is_storing and self.varies(stored := self.value(arguments[0 if name == "store" else -1])):
+                self.store(node.callee.owner, stored)
+                return ANY_VALUE
             # The owner is evaluated again if this is no element, which doubles the work at each link of a chain.
             is_chained = isinstance(link := node.callee.owner, s.Call) and callee_name(link) in _ELEMENT_METHODS
             owner = self.value(link) if name in _ELEMENT_METHODS and not is_chained else ANY_VALUE
@@ -184,7 +191,7 @@ class Calls(Interpreter):
             self.throw(node)
             return ANY_VALUE
         if not arguments:
-            return None
+            return self.value(node.callee) if name in idioms.CONSTANT_TYPES or name in idioms.BOOLEAN_TAGS else None
         if name in idioms.CHECKS or name in options.check_macros or name in idioms.DEBUG_CHECKS:
             if name not in idioms.DEBUG_CHECKS or not self._is_release_build(node):
                 self.check(arguments[0], node)

@@ -79,6 +79,9 @@ class Expressions(Statements):
     def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
         if node.operator in COMPARISONS and (self.varies(left) or self.varies(right)):
             self.varying_reads += 1
+        is_on_text = isinstance(node.left, s.Text) or isinstance(node.right, s.Text)
+        if is_on_text and node.operator in COMPARISONS and 1 in left and 1 in right:
+            return OPAQUE_VALUE  # one literal is not told from another
         return binary(node.operator, left, right)
 
     def operand(self, node: s.Node) -> Value:
@@ -87,6 +90,8 @@ class Expressions(Statements):
         if isinstance(node, s.Member):
             return self._member(node)
         if isinstance(node, s.Index):
+            if (item := _numbered_place(node)) and item in self.state.variables:
+                return self.state.variables[item]
             return self._element(self.value(node.owner), self.value(node.index))
         if isinstance(node, s.Assign):
             return self._assign(node)
@@ -225,6 +230,8 @@ class Expressions(Statements):
         if place and self.state.path:
             is_element = isinstance(target, s.Index) and not self.varies(value)
             self.state.variables[place] = ANY_VALUE if is_element else value
+            if item := _numbered_place(target):
+                self.state.variables[item] = self.state.variables[place]
 
     def type_of(self, node: s.Node) -> Type | None:
         """The type of an expression or what it points to, where a declaration or a cast spells it."""
@@ -255,6 +262,13 @@ class Expressions(Statements):
             spelled = node.callee  # a constructor, if it names a class
         key = None if spelled is None else only_key(self.value(spelled))
         return key if isinstance(key, Type) else None
+
+
+def _numbered_place(node: s.Node) -> str:
+    """`version[0]` is tracked apart from `version[1]`."""
+    if isinstance(node, s.Index) and isinstance(node.index, s.Number) and isinstance(node.owner, s.Name):
+        return f"{node.owner.name}.{node.index.value}"
+    return ""
 
 
 def component(value: Value, index: int) -> Value:

@@ -74,9 +74,9 @@ class Interpreter(Names):
         captured = frozenset((name, frozen(variables[name])) for name in words & variables.keys())
         return Closure(captured, node, self.code, self, dict(variables))
 
-    def note(self, what: Hashable, span: Span) -> None:
-        state = self.state
-        self._add(Event(what, span, state.path, state.is_gated, state.by_configuration, tuple(self.decisions)))
+    def note(self, what: Hashable, span: Span, inner: Span | None = None) -> None:
+        state, decisions = self.state, tuple(self.decisions)
+        self._add(Event(what, span, state.path, state.is_gated, state.by_configuration, decisions, inner=inner))
 
     def _add(self, event: Event) -> None:
         if not event.reach:

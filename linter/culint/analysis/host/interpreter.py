@@ -9,7 +9,7 @@ from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_na
 from culint.analysis.flow.expressions import packed
 from culint.analysis.flow.state import State
 from culint.analysis.flow.things import Frozen, FunctionRef, frozen, only_key
-from culint.analysis.flow.world import Event, World
+from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
 from culint.analysis.host.capability import (
     ARCH_LIST,
@@ -48,6 +48,7 @@ from culint.analysis.values import (
     binary,
     collected,
     constant,
+    extent,
     is_unknown,
     merged,
     truth_of,
@@ -74,6 +75,7 @@ class Write(NamedTuple):
 
 class HostInterpreter(Calls):
     universe = EVERY_GPU
+    keeps_stored_values = True
 
     def passes(self) -> Layered:
         return surely(self.definition.unit.build.host_pass)
@@ -158,9 +160,14 @@ class HostInterpreter(Calls):
         return OPAQUE_VALUE if idioms.sounds_like_capability(place.rpartition(".")[2]) else ANY_VALUE
 
     def unknown_name(self, node: s.Name, declared: list[Declared]) -> Value:
-        if stored := self.stored(node.name):
-            return stored
         getters = tuple(each.getter for each in declared if each.getter)
+        if stored := self.stored(node.name):
+            first = self.invoke(FunctionRef(getters), node, []) if getters and OPAQUE in stored else OPAQUE_VALUE
+            if only_key(first) not in (0, 1):
+                return stored
+            written = {key: where for key, where in stored.items() if key is not OPAQUE}
+            unwritten = surely(EVERY_GPU & ~extent(written))  # there a flag keeps its first value
+            return merged((stored, ~unwritten), (first, unwritten))
         if getters and self.reads_capability(first := self.invoke(FunctionRef(getters), node, [])):
             return first
         if not declared and idioms.SUCCESS.fullmatch(node.name):
@@ -171,6 +178,8 @@ class HostInterpreter(Calls):
 
     def member_of(self, owner: Hashable, node: s.Member) -> Value:
         name = node.member.name
+        if isinstance(owner, int) and name == "value":
+            return constant(owner)  # of an `integral_constant`
         if owner is PROPERTIES:
             return PARTS.get(name) or (OPAQUE_VALUE if idioms.TELLS_GPUS_APART.search(name) else ANY_VALUE)
         if stored := self.stored(name):
@@ -213,7 +222,9 @@ class HostInterpreter(Calls):
             return stated_value(stated)
         if name in idioms.PROPERTIES_GETTERS:
             return PROPERTIES_VALUE
-        if name in idioms.PROPERTIES_FILLERS and arguments:
+        if self.varying_path() and readers_of(self.world.project).never_returns(name, self.definition.unit):
+            self.throw(node)
+        elif name in idioms.PROPERTIES_FILLERS and arguments:
             self.store(arguments[0], PROPERTIES_VALUE)
         elif name in idioms.ATTRIBUTE_GETTERS and len(arguments) > 1:
             attribute = str(only_key(self.value(arguments[1])))
@@ -240,6 +251,19 @@ class HostInterpreter(Calls):
         unit = self.definition.unit
         homes = [each.unit for key, _ in callables_in([self.value(kernel)]) for each in getattr(key, "overloads", ())]
         return bool(homes) and not unit.is_header and all(home is unit or home.is_header for home in homes)
+
+    def _finished(self, fell_through: State) -> Outcome:
+        """Where a helper returns the capability or else what a cache holds, the cache holds the same."""
+        outcome = super()._finished(fell_through)
+        known = {key: where for key, where in outcome.result.items() if not is_unknown(key) or key is OPAQUE}
+        may_be_cached = len(known) >= _FINE_GRAINED or (len(known) > 1 and "static" in self.definition.words)
+        if (
+            may_be_cached
+            and possibly(extent(known)) == EVERY_GPU
+            and any(varies_by_target(where, EVERY_GPU) for where in known.values())
+        ):
+            outcome.result = known
+        return outcome
 
     def go_elsewhere(self) -> None:
         """A `goto` is taken to leave the function, as it does on the way to cleaning up."""
@@ -270,7 +294,11 @@ class HostInterpreter(Calls):
         return merged(*parts)
 
     def discard(self, node: s.Node) -> None:
-        if self.is_bare_trap(node):
+        if (stream := _written_to(node)) and idioms.STREAMED_CHECK.fullmatch(callee_name(stream)) and stream.arguments:
+            self.check(stream.arguments[0], stream)
+        elif self.is_bare_trap(node) or (
+            stream and any(getattr(each, "name", "") == "FATAL" for each in stream.arguments)
+        ):
             self.throw(node)
         elif isinstance(node, s.Name) and node.name not in self.state.variables:  # a macro that nobody has seen
             self._doubt_unseen_check(node.name, [], [], idioms.sounds_like_capability(node.name))
@@ -364,6 +392,15 @@ def _may_refuse(definition: Definition) -> bool:
     return definition.text.count(";") <= _FEW_STATEMENTS and any(
         word in idioms.NEVER_RETURN or idioms.SOUNDS_LIKE_CHECK.search(word) for word in definition.words
     )
+
+
+def _written_to(node: s.Node) -> s.Call | None:
+    """The call in `CHECK(x) << "why"`."""
+    while isinstance(node, s.Binary) and node.operator == "<<":
+        node = node.left
+        if isinstance(node, s.Call):
+            return node
+    return None
 
 
 def _pointee(node: s.Node) -> s.Node:

@@ -25,6 +25,7 @@ _WRITE = re.compile(
     r"(?:[.>;{})]|\belse)\s*+(\w++)\s*+(?:\[[^\]]*+\]\s*+)?+[|&]?=(?!=)"
     r"|&(?<!&&)\s*+(?:\w++(?:\[[^\]]*+\])?(?:\.|->))*+(\w++)(?=\s*+,\s*+(?:cudaDevAttr|CU_DEVICE|&))"
 )
+_NO_RETURN = re.compile(r"noreturn(?:\]\]|\)\))[\w\s]{0,100}?\bvoid\s++(\w++)\s*+\(")
 _CHOICE = re.compile(r"\s*+(?:true|false|\d++|(?:\w++::)?k?[A-Z]\w*+)\s*+;")
 _INITIALISER = re.compile(r"[:,]\s*+(\w++)\s*+[({]")
 _LOCAL = re.compile(r"\b(\w++)\s*+=[^;]{0,200}?(?:major|minor)")
@@ -39,6 +40,7 @@ class Readers:
         self.writers: dict[str, list[Definition]] = defaultdict(list)
         self.definitions: dict[Definition, None] = {}
         self._kept: set[str] = set()  # members and globals that hold what was learnt
+        self._never_returning: dict[Unit, set[str]] = {}
         self._property_holders: dict[Unit, set[str]] = {}
         stated = {
             name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers
@@ -51,7 +53,7 @@ class Readers:
             self.definitions.update(dict.fromkeys(wave))
             self.names.update(each.name for each in wave if self._is_telling(each.name))
             written = [(name, each) for each in wave for name in self._add_writes(each, is_direct=depth <= 1)]
-            kept = [(name, each) for name, each in written if depth <= 1 and len(name) > 2 and self._is_telling(name)]
+            kept = [(name, each) for name, each in written if depth <= 1 and len(name) > 1 and self._is_telling(name)]
             self._kept.update(name for name, _ in kept)
             self._direct |= self._kept
             wave = [
@@ -104,6 +106,14 @@ class Readers:
             holders = self._project.mentioning_among("cudaDeviceProp", self._project.includes.closure(unit))
             self._property_holders[unit] = {name for each in holders for name in _PROPERTIES.findall(each.source.text)}
         return name in self._property_holders[unit]
+
+    def never_returns(self, name: str, unit: Unit) -> bool:
+        """Whether a function is declared `[[noreturn]]`."""
+        if unit not in self._never_returning:
+            holders = self._project.mentioning_among("noreturn", self._project.includes.closure(unit))
+            found = (match for each in holders for match in _NO_RETURN.finditer(each.source.text))
+            self._never_returning[unit] = {match[1] for match in found}
+        return name in self._never_returning[unit]
 
     def _using(self, word: str) -> list[Definition]:
         found: list[Definition] = []

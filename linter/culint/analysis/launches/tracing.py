@@ -21,6 +21,7 @@ from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.plain_cxx import LAUNCH
+from culint.source.spans import Span
 
 _HELPER_BYTES = 2000
 _FAR_ABOVE = 3
@@ -189,10 +190,19 @@ class LaunchTracer(HostInterpreter):
                 for flags, chosen in self._flags(family[0], arguments):
                     kernel = Kernel(FunctionRef(family, key.arguments, key.owner), tuple(given.types), flags)
                     self.state = start.within(chosen)
-                    self.note(kernel, self.code.span(node.callee if isinstance(node, s.Call) else node))
+                    self.note(
+                        kernel, self.code.span(node.callee if isinstance(node, s.Call) else node), self._in_macro(node)
+                    )
                 self.state = start
         self.state = entry
         self._note_special_treatment()
+
+    def _in_macro(self, node: s.Node) -> Span | None:
+        """Where a launch is spelled, if a macro of the project's writes it."""
+        text, _, origin = self.code.rendering.token_at(node.end + 1)
+        if origin is None or origin[0] not in self.world.project.by_path:
+            return None
+        return Span(origin[0], origin[1], origin[1] + len(text))
 
     def _flags(self, kernel: Definition, arguments: tuple[s.Node, ...]) -> list[tuple[_Flags, Layered]]:
         """Each value of the first flag or mode that the host picks by the GPU, and where it does."""
