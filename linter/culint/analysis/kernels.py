@@ -31,7 +31,11 @@ class Kernel(Struct, frozen=True, cache_hash=True):
             keys = {name: only_key(value) for name, value in bound.items()} | dict(self.flags)
             yield (
                 definition,
-                {name: constant(key) for name, key in keys.items() if _says_something(key)},
+                {
+                    name: constant(key)
+                    for name, key in keys.items()
+                    if _says_something(key, f"{name}::" in definition.text)
+                },
             )
 
     @property
@@ -62,9 +66,13 @@ class Kernel(Struct, frozen=True, cache_hash=True):
         return f"{definition.name}<{', '.join(spelled)}>" if spelled[:1] not in ([], ["..."]) else definition.name
 
 
-def _says_something(key: Hashable) -> bool:
+def _says_something(key: Hashable, are_members_read: bool) -> bool:
     if isinstance(key, Type):
-        return bool(key.arguments or key.definition or canonical_type(key.name)) or key in DEFAULT_ARGUMENT
+        return (
+            are_members_read
+            or bool(key.arguments or key.definition or canonical_type(key.name))
+            or key in DEFAULT_ARGUMENT
+        )
     return key is not None and not is_unknown(key)
 
 

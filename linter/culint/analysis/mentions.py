@@ -86,7 +86,8 @@ class Mentions:
         unit, name, class_name = definition.unit, definition.name, definition.class_name
         is_linked = not unit.is_header and not definition.is_file_local
         if class_name and (name in ENTRY_METHODS or name.lstrip("~") == class_name):
-            return self.of_word(class_name, unit, is_linked and definition.function.owner is None)
+            found = self.of_word(class_name, unit, is_linked and definition.function.owner is None)
+            return Found([each for each in found.mentions if not _is_idle_sibling(each.user, definition)], found.names)
         if not name.isidentifier():
             return Found([], {name})
         found = self._of_method(definition, class_name) if class_name else self.of_word(name, unit, is_linked)
@@ -185,6 +186,12 @@ class Mentions:
                 continue
             mentions.append(Mention(unit, offset, None))
             yield from _carriers(unit, offset, self._through_types)
+
+
+def _is_idle_sibling(user: Definition | None, method: Definition) -> bool:
+    """Another method of the class names that class in its head, without thereby calling anything."""
+    is_sibling = user is not None and user.class_name == method.class_name
+    return bool(user and is_sibling and user.words.isdisjoint((method.name, method.class_name, "this")))
 
 
 def _has_member_of(method: Definition, class_name: str) -> bool:

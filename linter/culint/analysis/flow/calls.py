@@ -249,9 +249,9 @@ class Calls(Interpreter):
     def forget_outputs(self, node: s.Call) -> None:
         """An unseen function may write through `&x`."""
         for argument in node.arguments:
-            if isinstance(argument, s.Unary) and argument.operator == "&" and (place := place_of(argument)):
-                if place in self.state.variables and all(isinstance(key, int) for key in self.state.variables[place]):
-                    self.state.variables[place] = self.unknown_output(place)
+            place = place_of(argument) if isinstance(argument, s.Unary) and argument.operator == "&" else None
+            if place and all(isinstance(key, int) for key in self.state.variables.get(place, ANY_VALUE)):
+                self.state.variables[place] = self.unknown_output(place)
 
     def unknown_output(self, place: str) -> Value:
         return ANY_VALUE
