@@ -66,6 +66,8 @@ LAUNCHING_METHODS = _names("run operator()")
 DESCRIBES_DATA = re.compile(
     r"(?i)(?!.*(?:support|avail|enable|allow|usable|capab|eligib|compat|valid|ok|dev|gpu|fast|ready))(?:\w*_)?(?:is|are)_?[a-z]\w*|getenv"
 )
+# A member that grants a feature, which whoever set it may have asked the GPU about.
+SOUNDS_LIKE_SWITCH = re.compile(r"(?i)^_?(?:use|can|enable|allow)_?[a-z]|support|available|enabled")
 SOUNDS_LIKE_LAUNCH = re.compile(r"launch|run|call|doit|invoke|exec|kernel_?node", re.IGNORECASE)
 FUNCTION_ATTRIBUTES = "cudaFuncGetAttributes"
 # Store ten times the `ptxVersion` of the file's own code in their argument.

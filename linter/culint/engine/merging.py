@@ -16,7 +16,8 @@ def merge(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def _cause(diagnostic: Diagnostic) -> Hashable:
-    return diagnostic.finding.cause
+    finding = diagnostic.finding
+    return finding.cause and (finding.cause, finding.archs, finding.toolkits)
 
 
 def _place_in_copy(diagnostic: Diagnostic) -> Hashable:

@@ -85,13 +85,10 @@ class GuardedCode:
         start, end = arms[0].start, arms[0].chain_end
         defines = unit.summary.defines
         for define in defines[bisect_left(defines, start, key=_start_of) : bisect_left(defines, end, key=_start_of)]:
-            if (
-                (define.body or "").strip()
-                and define.name not in PREDEFINED
-                and "__" not in (define.body or "").strip()[-2:]
-            ):
+            body = (define.body or "").strip()
+            if body and not body.endswith("__") and define.name not in PREDEFINED:  # not a qualifier
                 yield from self._users_of_word(unit, define.name)
-        if not _holds_code(unit, start, end):
+        if not _holds_code(unit, start, end) or _is_detail_of_long_function(unit.source.text, start, end):
             return
         code = unit.outline.code
         if around := self._functions.at(unit, start):
@@ -199,6 +196,8 @@ _NAMES_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM")
 _SOUNDS_LIKE_TRAP = re.compile(
     r"(?i)no_device_code|not_implemented|unsupported|not_supported|^(?:device_)?(?:fail|fatal|die|panic)"
 )
+_WAY_OUT = re.compile(r"\breturn\b|trap|assert|__global__|\b[A-Z_]{6,}\s*[(;]", re.ASCII)
+_LONG_BYTES = 20_000
 _ONLY_DIRECTIVES = re.compile(r"(?:\s++|#(?:[^\n\\]++|\\\s*+)*+|//[^\n]*+)*+")
 
 
@@ -215,6 +214,13 @@ def _may_hold_entry(unit: Unit) -> bool:
 
 def _holds_code(unit: Unit, start: int, end: int) -> bool:
     return not _ONLY_DIRECTIVES.fullmatch(unit.source.text, start, end)
+
+
+def _is_detail_of_long_function(text: str, start: int, end: int) -> bool:
+    """Whether a chain stands among so much other code that only a trap or a way out could make it matter."""
+    opening, closing = text.rfind("\n}", max(0, start - _LONG_BYTES), start), text.find("\n}", end, end + _LONG_BYTES)
+    is_long = (opening < 0 and start > _LONG_BYTES) or (closing < 0 and len(text) - end > _LONG_BYTES)
+    return is_long and text.startswith("    ", text.find("\n", start) + 1) and not _WAY_OUT.search(text, start, end)
 
 
 def _is_short(definition: Definition) -> bool:

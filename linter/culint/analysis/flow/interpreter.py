@@ -20,7 +20,7 @@ from culint.analysis.flow.things import Closure, FunctionRef, Type, frozen, is_c
 from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.functions import Definition
 from culint.analysis.truth import POSSIBLE_LAYER, Layered, Truth, freely, possibly, surely
-from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, merged, simplified
+from culint.analysis.values import ANY_VALUE, OPAQUE_VALUE, Value, constant, merged, simplified
 from culint.cuda.configs import Configs, varies_by_target
 from culint.parse import syntax as s
 from culint.source.spans import Span
@@ -313,7 +313,8 @@ class Interpreter(Names):
                 return self._run_lambda(closure, arguments)
             values = [self.here(value) for value in arguments or ()]
             key = (type(self), closure, *map(frozen, values))
-            if is_allowed and key not in self.world.outcomes:
+            contexts, size = self.world.contexts[type(self), id(closure.node)], closure.node.end - closure.node.start
+            if is_allowed and key not in self.world.outcomes and contexts.admit({"": constant(key)}, size):
                 self.world.outcomes[key] = None
                 self.world.outcomes[key] = self._visit(closure, values)
         outcome = self.world.outcomes.get(key)

@@ -191,7 +191,9 @@ class HostInterpreter(Calls):
         ):
             return PARTS[name]
         is_suspect = owner is OPAQUE or (type(owner) is tuple and not are_known([dict.fromkeys(owner, 0)]))
-        return OPAQUE_VALUE if is_suspect or idioms.sounds_like_capability(name) else ANY_VALUE
+        if is_suspect or idioms.sounds_like_capability(name):
+            return OPAQUE_VALUE
+        return VERDICT_VALUE if idioms.SOUNDS_LIKE_SWITCH.search(name) else ANY_VALUE
 
     def wrote(self, target: s.Node, value: Value) -> None:
         place = place_of(target)

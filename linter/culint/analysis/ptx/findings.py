@@ -50,23 +50,22 @@ def _each_instruction(project: Project, part: Callable[[Rejection], Configs]) ->
 def _finding(
     project: Project, rejection: Rejection, failing: Configs, message: str, guard: str, origin: Span | None
 ) -> Finding:
-    related = []
+    related: list[Label] = []
     if found := guard_span(rejection):
         span, arm = found
         related.append(Label(span, f"admits {describe_targets(failing)}"))
         related += macro_labels(project.unit(span.path), arm) if arm is not None else ()
+    # One guard macro can let hundreds of instructions through.
+    cause = related[-1].span if len(related) > 1 else None
     if rejection.root.is_kernel or rejection.event.calls:
         related.append(
             Label(rejection.root.span, f"`{rejection.root.name}` is compiled for {describe_targets(failing)}")
         )
     related += (Label(span, f"calls `{callee.name}`") for span, callee in rejection.event.calls)
-    use = rejection.use.span
-    if not (
-        use.path == rejection.event.span.path
-        and rejection.event.span.start <= use.start < rejection.event.span.start + 20_000
-    ):
-        related.append(Label(rejection.event.span, "expanded here"))
-    related += [Label(origin, "stated here")] if origin else []
+    use, statement = rejection.use.span, rejection.event.span
+    if use.path != statement.path or use.start < statement.start:
+        related.append(Label(statement, "expanded here"))
+    related += [Label(origin, "the build asks for this")] if origin else []
     return Finding(
         message,
         Label(use, "rejected here"),
@@ -74,4 +73,5 @@ def _finding(
         f"guard it with `#if {guard}`",
         arch_names(failing),
         toolkit_names(failing),
+        cause=cause,
     )
