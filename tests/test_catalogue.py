@@ -15,7 +15,7 @@ each_rule = pytest.mark.parametrize("name", rule_names())
 def examples_of(name):
     """The files and flags of the reported example, and of the clean one."""
     section = load_rule(name).documentation.partition("## Example\n")[2].partition("\n## ")[0]
-    settings = {"culint.toml": text for text in re.findall(SETTINGS_BLOCK, section)}
+    settings = dict(zip(["culint.toml"], re.findall(SETTINGS_BLOCK, section), strict=False))
     examples = []
     for part in re.sub(SETTINGS_BLOCK, "", section).split("Use instead:"):
         [(language, text)] = re.findall(r"^```(\w+)\n(.*?)^```", part, re.DOTALL | re.MULTILINE)

@@ -61,5 +61,5 @@ def no_kernel_image(project: Project) -> Iterator[Finding]:
             f"on {describe_targets(failing)} this launch finds no image of `{launch.route.kernel}`: "
             f"`{project.relative(unit.path)}` is built for {listed([*map(str, unit.build.compiled_images)])} only"
         )
-        help_ = f"build the file for {describe_targets(failing)} too, or keep {describe_gpus(failing)} out in the host check"
+        help_ = f"build the file for {describe_targets(failing)} too, or make the check refuse {describe_gpus(failing)}"
         yield launch_finding(project, launch, failing, message, help_)

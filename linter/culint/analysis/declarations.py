@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.analysis.functions import Definition, expanded
+from culint.analysis.definition import Definition, expanded
 from culint.analysis.truth import Layered, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.variants import Variant

@@ -11,7 +11,7 @@ MAX_EXPANSIONS = 64
 
 
 class _Way:
-    """One choice of definitions. It narrows as the expansion meets macros, and leaves the other choices in `pending`."""
+    """One choice of definitions. It narrows as the expansion meets macros, leaving other choices in `pending`."""
 
     def __init__(self, lookup: Lookup, where: Layered, chosen: dict[int, Meaning], pending: list["_Way"]) -> None:
         self.where = where
@@ -45,7 +45,12 @@ class _Way:
 
 
 def expansions(
-    tokens: list[Token], within: Layered, names: Container[str], lookup: Lookup, in_condition: bool = False
+    tokens: list[Token],
+    within: Layered,
+    names: Container[str],
+    lookup: Lookup,
+    in_condition: bool = False,
+    elides_copies: bool = False,
 ) -> list[tuple[Layered, list[Token]]]:
     """Raises ExpansionLimitError."""
     results = []
@@ -53,7 +58,7 @@ def expansions(
     pending.append(_Way(lookup, within, {}, pending))
     while pending:
         way = pending.pop()
-        expanded = Expander(names, way.find, in_condition).expand(tokens)
+        expanded = Expander(names, way.find, in_condition, elides_copies).expand(tokens)
         results.append((way.where, expanded))
         if len(results) + len(pending) > MAX_EXPANSIONS:
             raise ExpansionLimitError(f"macros expand in more ways than the limit of {MAX_EXPANSIONS}")

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
 
+from culint.analysis.definition import Definition
 from culint.analysis.flow.overloads import DEFAULT_ARGUMENT, Arguments, bindings, declared_parameters
 from culint.analysis.flow.things import FunctionRef, Type, only_key
-from culint.analysis.functions import Definition
 from culint.analysis.values import ANY, Value, constant, is_unknown
 from culint.cuda.scalar_types import canonical_type
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.functions import functions_of
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.parse.lexical import occurrences

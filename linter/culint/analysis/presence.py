@@ -168,7 +168,7 @@ def _unexpanded_value(atom: Atom, state: State) -> Value:
     name = atom.name
     if name == "__culint_cplusplus":
         return _CPLUSPLUS
-    unknown = {OPAQUE: POSSIBLE_LAYER} if sounds_like_hardware(name) else _SWITCH
+    unknown: Value = {OPAQUE: POSSIBLE_LAYER} if sounds_like_hardware(name) else _SWITCH
     if len(atom.tokens) > 1 and not atom.is_defined_test:
         return {OPAQUE: POSSIBLE_LAYER}
     parts: list[tuple[Value, Layered]] = []

@@ -42,7 +42,7 @@ class Project:
         self.options_for = options_for
         self.build = build
         self.checked_paths = checked
-        # What other processes of the same run check, and whether together they leave out none of the project's own files.
+        # What other processes of the same run check, and whether together they check the whole project.
         self.checked_elsewhere = checked_elsewhere
         self.is_whole_tree = is_whole_tree
         self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]

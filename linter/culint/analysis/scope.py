@@ -2,7 +2,8 @@
 
 import re
 
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.functions import functions_of
 from culint.analysis.host.readers import readers_of
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project

@@ -114,6 +114,16 @@ class Unit:
         defines = (each for each in self.summary.defines if each.start < end)
         return next((each for each in defines if start < each.body_start + len(each.body or "")), None)
 
+    def define_at(self, offset: int) -> Define | None:
+        """The macro whose body holds an offset."""
+        defines = self.summary.defines
+        index = bisect_right(defines, offset, key=lambda define: define.body_start) - 1
+        return (
+            defines[index]
+            if index >= 0 and offset < defines[index].body_start + len(defines[index].body or "")
+            else None
+        )
+
     def arms_around(self, index: int) -> list[int]:
         """An arm and those that enclose it, innermost first."""
         around = []

@@ -32,6 +32,10 @@ class Macro:
         return tokenize_directive(self.define.body or "", self.define.body_start)
 
     @cached_property
+    def spellings(self) -> frozenset[str]:
+        return frozenset(token[0] for token in self.tokens)
+
+    @cached_property
     def parameters(self) -> list[str]:
         names = (name.strip() for name in (self.define.parameters or "").split(","))
         return [name.removesuffix("...").strip() or "__VA_ARGS__" for name in names if name]
@@ -125,6 +129,7 @@ class Expander:
     def _substitute(self, macro: Macro, body: list[Token], arguments: dict[str, list[Token]], at: int) -> list[Token]:
         result: list[Token] = []
         expanded: dict[str, list[Token]] = {}
+        piece: list[Token]
         pasting = left_is_empty = False
         index = 0
         while index < len(body):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from culint.analysis.bodies import Code
-from culint.analysis.functions import expanded
+from culint.analysis.definition import expanded
 from culint.analysis.project import Project
 from culint.analysis.truth import ALWAYS, possibly
 from culint.analysis.unit import Unit

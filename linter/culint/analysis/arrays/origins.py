@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from culint.analysis.arrays.names import Scope, Variable
 from culint.analysis.arrays.types import NUMBER_TYPE, Types, is_auto
+from culint.analysis.definition import Definition, Space
 from culint.analysis.findings import Label
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.project import Project
 from culint.parse import syntax as s
 

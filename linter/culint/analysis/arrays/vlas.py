@@ -7,8 +7,9 @@ from typing import NamedTuple
 from culint.analysis.arrays.names import Names, Scope, Variable, scope_in
 from culint.analysis.arrays.origins import Origin, Origins
 from culint.analysis.bodies import Code
+from culint.analysis.definition import Definition, Space
 from culint.analysis.findings import Label
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.analysis.variants import ARM

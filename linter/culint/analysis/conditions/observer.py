@@ -5,11 +5,11 @@ from typing import NamedTuple
 from culint.analysis.conditions.capability_words import VERSION_GETTERS, sounds_like_one
 from culint.analysis.conditions.measures import measure_of
 from culint.analysis.conditions.shapes import Range
+from culint.analysis.definition import Definition
 from culint.analysis.flow.branching import place_of
 from culint.analysis.flow.calls import is_small
 from culint.analysis.flow.things import Type
 from culint.analysis.flow.world import World
-from culint.analysis.functions import Definition
 from culint.analysis.host.capability import PARTS
 from culint.analysis.host.interpreter import HostInterpreter
 from culint.analysis.presence import predefined_value

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from culint.analysis.conditions.capability_words import ASKING_WORDS, names_a_capability, sounds_like_one
 from culint.analysis.conditions.observer import Notebook, Observer
+from culint.analysis.definition import Definition, Space
 from culint.analysis.flow.calls import is_small
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.host.capability import PARTS, PROPERTIES
 from culint.analysis.project import Project
 from culint.analysis.truth import possibly

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from culint.analysis.bodies import Code, is_known_by_name
+from culint.analysis.definition import Definition
 from culint.analysis.device.interpreter import DeviceInterpreter
 from culint.analysis.flow.branching import Action, Decision
 from culint.analysis.flow.calls import callee_name
 from culint.analysis.flow.interpreter import definition_decisions
 from culint.analysis.flow.state import State
 from culint.analysis.flow.world import Event, Outcome, World
-from culint.analysis.functions import Definition
 from culint.analysis.kernels import Kernel
 from culint.analysis.truth import by_default, freely, possibly
 from culint.analysis.values import ANY, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value

@@ -1,58 +1,37 @@
 """A quick search for the kernels that may do nothing, or trap, on some targets. The interpreter has the last word."""
 
-import re
-from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache
-from operator import attrgetter
-
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.device.guards import Guards, is_short
+from culint.analysis.device.traps import Traps
 from culint.analysis.mentions import Mentions
 from culint.analysis.project import Project
 from culint.analysis.target_macros import arms_testing_target
-from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
-from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, union, varies_by_target
-from culint.cuda.predefined import PREDEFINED
-from culint.parse.lexical import occurrences, words_of
-from culint.parse.outline import chain_from, end_of_braces
-from culint.parse.summary import TOP_LEVEL, Arm
+from culint.cuda.configs import union
 
 _CALL_DEPTH = 6
-_MOST_NAMESAKES = 24
-_start_of = attrgetter("start")
-_READS_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM|__CUDA_ARCH__(?![\s)]*(?:&&|\|\|))")
-# A kernel is empty only if all that it does is guarded, so code with more statements than this beside a guard works.
-_FEW_STATEMENTS = 30
-_NEARBY_BYTES = 20_000
-_TARGET_WORDS = ("__CUDA_ARCH__", "NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET")
-_TRAP_WORDS = idioms.NEVER_RETURN | {'"trap;"', '"trap;\\n"'}
-_CALLED = re.compile(r"(\w+)\s*\(")
-_CONSTANT = re.compile(r"\bconstexpr\b[^=;(){}]*?(\w+)\s*=")
-_FAILING_CHECK = re.compile(r"(?i:assert|check)\w*\s*\(+\s*(?:false|0|!\s|,)")
 
 
 class GuardedCode:
     """The functions whose effect may depend on the target, and the names by which kernels reach them."""
 
     def __init__(self, project: Project, units: list[Unit]) -> None:
-        self._project = project
-        self._functions = functions_of(project)
         homes = {unit for unit in units if _may_hold_entry(unit)}
         compiled = union(map(project.includes.closure, homes))
-        self._mentions = Mentions(project, compiled, through_types=False)
-        self._trapping: set[Definition] = set()
-        self._trap_verdicts: dict[Definition, bool] = {}
-        self.names: set[str] = set()
-        found = dict.fromkeys(project.each(project.units_in(compiled), self._in_file))
-        seeds = [each for each in found if each.space is not Space.HOST and self._may_be_reached(each)]
-        self._trapping.update(filter(self._traps, seeds))
+        mentions = Mentions(project, compiled, through_types=False)
+        self._traps = Traps(project)
+        self._guards = guards = Guards(project, mentions, self._traps)
+        found = dict.fromkeys(project.each(project.units_in(compiled), guards.in_file))
+        seeds = [each for each in found if each.space is not Space.HOST and guards.may_be_reached(each)]
+        self._trapping = guards.trapping | set(filter(self._traps.are_in, seeds))
         # Those that may be left with nothing to do, as opposed to a trap.
         self.hollow = set(seeds)
         self.seeds = set(seeds)
-        reached, names = self._mentions.climb(seeds, self._may_inherit, _CALL_DEPTH)
-        self.names |= names
+        # With no targets known, only a guard in the kernel itself can contradict a check.
+        inherited = [each for each in seeds if each.unit.build.images is not None or "constexpr" in each.specifiers]
+        reached, names = mentions.climb(inherited, self._may_inherit, _CALL_DEPTH)
+        reached = list(dict.fromkeys((*seeds, *reached)))
+        self.names = names | guards.names | self._traps.helpers | {each.name for each in seeds}
         entries = [each for each in reached if each.unit in homes and (each.is_kernel or each.is_functor_entry)]
         # Which partial specialisation of a class a launch picks is not worked out.
         self.specialised = [each for each in entries if each.is_of_specialisation and each in self.seeds]
@@ -60,186 +39,23 @@ class GuardedCode:
             each for each in entries if not each.is_of_specialisation and (each.is_kernel or each in self.seeds)
         ]
 
-    def _may_be_reached(self, definition: Definition) -> bool:
-        """A method that hundreds of classes have is chosen by template machinery that is not followed."""
-        namesakes = definition.unit.outline.by_name.get(definition.name, ())
-        return definition.class_name is None or len(namesakes) <= _MOST_NAMESAKES
-
-    def _in_file(self, unit: Unit) -> Iterator[Definition]:
-        arms = unit.summary.arms
-        varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
-        for first in dict.fromkeys(_first_of_chain(unit, index) for index in varying):
-            yield from self._around_chain(unit, chain_from(arms, first))
-        for word in filter(unit.mentions, _TARGET_WORDS):
-            yield from self._users_of_target(unit, word)
-
-    def _varies(self, unit: Unit, index: int) -> bool:
-        presence = self._project.presence
-        tested = possibly(presence.tested(unit, index)) & DEVICE
-        return varies_by_target(possibly(presence.condition(unit, index).true), tested) or varies_by_target(
-            possibly(presence.condition(unit, index).false), tested
-        )
-
-    def _around_chain(self, unit: Unit, chain: list[int]) -> Iterator[Definition]:
-        arms = [unit.summary.arms[index] for index in chain]
-        start, end = arms[0].start, arms[0].chain_end
-        defines = unit.summary.defines
-        for define in defines[bisect_left(defines, start, key=_start_of) : bisect_left(defines, end, key=_start_of)]:
-            body = (define.body or "").strip()
-            if body and not body.endswith("__") and define.name not in PREDEFINED:  # not a qualifier
-                yield from self._users_of_word(unit, define.name)
-        if not _holds_code(unit, start, end) or _is_detail_of_long_function(unit.source.text, start, end):
-            return
-        code = unit.outline.code
-        if around := self._functions.at(unit, start):
-            sizes = [code.count(";", arm.body_start, arm.body_end) for arm in arms] + [0] * (arms[-1].keyword != "else")
-            leaves = ("return" in code[start:end] and min(sizes) < max(sizes)) or "constexpr" in code[start:end]
-            is_hole = min(sizes) <= _FEW_STATEMENTS and _statements_beside(code, start, end) <= _FEW_STATEMENTS
-            around = list(filter(self._may_be_reached, around))
-            if around and sum(self._calls_trap(unit, arm) for arm in arms):
-                self._trapping.update(around)
-            yield from (each for each in around if leaves or is_hole or each in self._trapping or self._traps(each))
-            return
-        inside = [each for each in self._functions.in_file(unit) if start < each.function.name_start < end]
-        names = [each.name for each in inside]
-        yield from (each for each in inside if each.is_kernel or names.count(each.name) > 1)
-        for constant in _CONSTANT.finditer(code, start, end):
-            if not unit.outline.function_at(constant.start()):
-                yield from self._users_of_constant(unit, constant)
-
-    def _users_of_target(self, unit: Unit, word: str) -> Iterator[Definition]:
-        for define in unit.summary.defines:
-            if define.body and word in define.body and _READS_TARGET.search(define.body):
-                yield from self._users_of_word(unit, define.name)
-        text = unit.source.text
-        in_code = [
-            at
-            for at in occurrences(word, text)
-            if not text[text.rfind("\n", 0, at) + 1 : at].lstrip().startswith(("#", "//"))
-        ]
-        for at in in_code:
-            if unit.outline.code[at] == " " or (word[0] == "N" and not _NAMES_TARGET.search(text, at, at + 2000)):
-                continue
-            if around := self._functions.at(unit, at):
-                yield from filter(self._may_be_emptied, around)
-            elif constant := _CONSTANT.search(unit.outline.code, *unit.outline.statement_around(at)):
-                yield from self._users_of_constant(unit, constant)
-
-    def _users_of_constant(self, unit: Unit, constant: re.Match[str]) -> Iterator[Definition]:
-        """A member's name means nothing outside the functions that name its class too."""
-        record = unit.outline.record_at(constant.start())
-        if record is None:
-            yield from self._users_of_word(unit, constant[1])
-            return
-        around = (mention.user for mention in self._mentions.of_word(record.name, unit).mentions)
-        for user in filter(None, dict.fromkeys(around)):
-            if constant[1] in user.words and self._may_be_emptied(user):
-                self.names.add(constant[1])
-                yield user
-
-    def _users_of_word(self, unit: Unit, word: str) -> Iterator[Definition]:
-        found = self._mentions.of_word(word, unit)
-        for user in dict.fromkeys(mention.user for mention in found.mentions):
-            if user and self._may_be_emptied(user) and (user.is_made or not user.words.isdisjoint(found.names)):
-                self.names |= found.names
-                yield user
-
-    def _may_be_emptied(self, definition: Definition) -> bool:
-        return (
-            _is_short(definition) or not definition.words.isdisjoint(("return", "constexpr")) or self._traps(definition)
-        )
-
-    def _traps(self, definition: Definition) -> bool:
-        if definition not in self._trap_verdicts:
-            self._trap_verdicts[definition] = self._mentions_trap(definition)
-        return self._trap_verdicts[definition]
-
-    def _mentions_trap(self, definition: Definition) -> bool:
-        unit, function = definition.unit, definition.function
-        words = self._functions.through_macros(unit, function.body_start, definition.text)
-        self.names.update(helpers := [word for word in words if _sounds_like_trap(word)])
-        if helpers or not (words.isdisjoint(_TRAP_WORDS) and words.isdisjoint(unit.options.trap_macros)):
-            return True
-        return (
-            bool(_FAILING_CHECK.search(definition.text))
-            or "trap" in unit.source.text[function.body_start : function.end]
-        )
-
-    def _calls_trap(self, unit: Unit, arm: Arm) -> bool:
-        """Whether an arm is a call of a helper that traps, whatever that is called."""
-        text = unit.code[arm.body_start : arm.body_end]
-        if not 0 < text.count(";") <= 2:
-            return False
-        words = self._functions.through_macros(unit, arm.body_start, text) - words_of(text) | set(_CALLED.findall(text))
-        callees = (each for word in words if word.isidentifier() for each in self._functions.included(unit, word))
-        helpers = {each.name for each in callees if each.text.count(";") <= 4 and self._traps(each)}
-        self.names |= helpers
-        return bool(helpers)
-
     def _may_inherit(self, callee: Definition, user: Definition) -> bool:
         if callee.is_kernel or (user.space is Space.HOST and "constexpr" not in user.specifiers):
             return False
         if user.unit.build.images is None and callee not in self.seeds:
-            return False  # with no targets known, only a guard close to the kernel can contradict a check
-        if callee in self.hollow and (_is_short(user) or "constexpr" in callee.specifiers):
+            return False
+        if callee in self.hollow and (is_short(user) or "constexpr" in callee.specifiers):
             self.hollow.add(user)
         if callee in self._trapping:
             self._trapping.add(user)
             return True
         if "constexpr" in callee.specifiers or ("bool" in callee.specifiers and callee in self.seeds):
-            self._trapping.update(filter(self._traps, [user]))
-            return self._may_be_emptied(user)
-        return "void" in callee.specifiers and _is_short(user)
-
-
-_NAMES_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM")
-_SOUNDS_LIKE_TRAP = re.compile(
-    r"(?i)no_device_code|not_implemented|unsupported|not_supported|^(?:device_)?(?:fail|fatal|die|panic)"
-)
-_WAY_OUT = re.compile(r"\breturn\b|trap|assert|__global__|\b[A-Z_]{6,}\s*[(;]", re.ASCII)
-_LONG_BYTES = 20_000
-_ONLY_DIRECTIVES = re.compile(r"(?:\s++|#(?:[^\n\\]++|\\\s*+)*+|//[^\n]*+)*+")
-
-
-@cache
-def _sounds_like_trap(word: str) -> bool:
-    return word.isidentifier() and bool(_SOUNDS_LIKE_TRAP.search(word))
+            self._trapping.update(filter(self._traps.are_in, [user]))
+            return self._guards.may_be_emptied(user)
+        return "void" in callee.specifiers and is_short(user)
 
 
 def _may_hold_entry(unit: Unit) -> bool:
     """A kernel, or a functor with a guard of its own."""
     has_functor = any(map(unit.mentions, ("operator", "invoke"))) and bool(arms_testing_target(unit))
     return (unit.may_hold_kernel or unit.summary.has_chevrons or has_functor) and unit.build.is_cuda
-
-
-def _holds_code(unit: Unit, start: int, end: int) -> bool:
-    return not _ONLY_DIRECTIVES.fullmatch(unit.source.text, start, end)
-
-
-def _is_detail_of_long_function(text: str, start: int, end: int) -> bool:
-    """Whether a chain stands among so much other code that only a trap or a way out could make it matter."""
-    opening, closing = text.rfind("\n}", max(0, start - _LONG_BYTES), start), text.find("\n}", end, end + _LONG_BYTES)
-    is_long = (opening < 0 and start > _LONG_BYTES) or (closing < 0 and len(text) - end > _LONG_BYTES)
-    return is_long and text.startswith("    ", text.find("\n", start) + 1) and not _WAY_OUT.search(text, start, end)
-
-
-def _is_short(definition: Definition) -> bool:
-    return definition.text.count(";") <= _FEW_STATEMENTS
-
-
-def _first_of_chain(unit: Unit, index: int) -> int:
-    while (previous := unit.summary.arms[index].previous) != TOP_LEVEL:
-        index = previous
-    return index
-
-
-def _statements_beside(code: str, start: int, end: int) -> int:
-    """How many statements share a block with a range."""
-    opener = start
-    while (opener := code.rfind("{", max(0, start - _NEARBY_BYTES), opener)) >= 0 and code.count(
-        ";", opener, start
-    ) <= _FEW_STATEMENTS:
-        closer = end_of_braces(code, opener)
-        if closer > start:
-            return code.count(";", opener, start) + code.count(";", end, closer)
-    return _FEW_STATEMENTS + 1

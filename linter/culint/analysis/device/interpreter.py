@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 
 from culint.analysis.declarations import Declared
+from culint.analysis.definition import Definition
 from culint.analysis.flow.calls import Calls, are_known, callables_in, callee_name, is_small
 from culint.analysis.flow.things import is_code
 from culint.analysis.flow.world import Event, Outcome, World
-from culint.analysis.functions import Definition
 from culint.analysis.truth import Layered, freely, possibly, surely
 from culint.analysis.unit import Unit
 from culint.analysis.values import (

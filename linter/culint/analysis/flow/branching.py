@@ -45,7 +45,7 @@ def doubted(path: Layered, configs: Configs) -> Layered:
 
 
 def place_of(node: s.Node) -> str | None:
-    """The name under which a variable, or a member of one, is tracked. Pointers and elements stand for their targets."""
+    """The name under which a variable or its member is tracked. Pointers and elements stand for their targets."""
     if isinstance(node, s.Name):
         return node.name
     if isinstance(node, s.Member):
@@ -138,6 +138,8 @@ class Branching(Evaluator):
             left, right = self.value(node.left), self.value(node.right)
             truth = truth_of(self.operation(node, left, right))
             comparisons = [(node.left, left, node.operator, right), (node.right, right, MIRRORED[node.operator], left)]
+            if isinstance(node.left, s.Text) or isinstance(node.right, s.Text):
+                comparisons = []  # all literals have one value, so being equal to one says nothing of the next
         else:
             value = self.value(node)
             truth, comparisons = self.test(value), [(node, value, "!=", constant(0))]

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterator
 from functools import reduce
 
+from culint.analysis.definition import Definition
 from culint.analysis.flow.branching import place_of
 from culint.analysis.flow.expressions import component
 from culint.analysis.flow.interpreter import Interpreter
 from culint.analysis.flow.overloads import Arguments
 from culint.analysis.flow.things import Closure, FunctionRef, Type, is_code, only_key
-from culint.analysis.functions import Definition
 from culint.analysis.macros import Bodiless
 from culint.analysis.mentions import ENTRY_METHODS
 from culint.analysis.truth import Layered, by_default, possibly

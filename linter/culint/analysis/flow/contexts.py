@@ -1,6 +1,6 @@
 """A bound on the ways in which one function is run. Dispatch code can instantiate a template thousands of times."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from culint.analysis.flow.overloads import DEFAULT_ARGUMENT
 from culint.analysis.flow.things import Closure, Frozen, FunctionRef, Type
@@ -60,9 +60,9 @@ def _features(path: tuple[Hashable, ...], key: Hashable) -> Iterator[Hashable]:
         yield (*path, key.node.start if isinstance(key, Closure) else key)
 
 
-def code_passed(bound: dict[str, Value]) -> Hashable:
+def code_passed(values: Iterable[Value]) -> Hashable:
     """A helper that launches what it is given has a separate allowance for each kernel."""
-    return tuple(key.overloads for value in bound.values() for key in value if isinstance(key, FunctionRef))
+    return tuple(key.overloads for value in values for key in value if isinstance(key, FunctionRef))
 
 
 def _without_constants(bound: dict[str, Value]) -> dict[str, Value]:

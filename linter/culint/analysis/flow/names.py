@@ -4,11 +4,11 @@ from collections.abc import Hashable
 from itertools import islice
 
 from culint.analysis.declarations import Declared, base_getter
+from culint.analysis.definition import Definition
 from culint.analysis.flow.expressions import Expressions, component
 from culint.analysis.flow.specialisations import instance_of
 from culint.analysis.flow.things import Frozen, FunctionRef, Type, frozen, only_key
 from culint.analysis.flow.world import World
-from culint.analysis.functions import Definition
 from culint.analysis.presence import predefined_value
 from culint.analysis.truth import Layered
 from culint.analysis.unit import Unit
@@ -81,6 +81,9 @@ class Names(Expressions):
         if known := self._known_name(node):
             return known
         if node.arguments is not None:
+            template = None if node.scope else only_key(self.state.variables.get(node.name, {}))
+            if isinstance(template, Type) and template.definition and not template.arguments:
+                return constant(Type(template.name, self.template_arguments(node), template.definition))
             return self._other_type(node)
         if (fields := self.state.variables.get("this")) and type(some := next(iter(fields))) is tuple:
             position = self.field_position(s.Member(node.start, node.end, node, node), len(some))
@@ -152,7 +155,9 @@ class Names(Expressions):
         ):
             return None
         key = only_key(self.value(scope))
-        return (self.defined(key) if is_wanted else key) if isinstance(key, Type) else None
+        if not isinstance(key, Type):
+            return None
+        return self.defined(key) if is_wanted or (not key.definition and key.carries_code) else key
 
     def overloads(self, node: s.Name, scope: Type | None = None) -> tuple[Definition, ...]:
         """The functions that a name means here."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from culint.analysis.definition import Definition
 from culint.analysis.flow.expressions import packed
 from culint.analysis.flow.specialisations import class_parameters, is_spelled_as, spelled_arguments
 from culint.analysis.flow.things import Frozen, FunctionRef, Type
-from culint.analysis.functions import Definition
 from culint.analysis.truth import ALWAYS, Layered
 from culint.analysis.values import Value, constant
 from culint.cuda import idioms

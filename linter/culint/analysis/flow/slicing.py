@@ -1,6 +1,7 @@
 """The statements of a body that can bear on what an analysis looks for. The rest need not be run."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Protocol
 
 from msgspec import Struct
@@ -120,9 +121,7 @@ def _written(node: s.Node, texts: list[str]) -> Iterator[str]:
             str.isidentifier, texts[: next((i for i, t in enumerate(texts) if t in _ASSIGNMENTS), len(texts))]
         )
     elif isinstance(node, s.Call | s.Other) and LAUNCH not in texts:
-        yield from (
-            text for text, after in zip(texts[1:], texts[2:], strict=False) if text.isidentifier() and after in ",);"
-        )
+        yield from (text for text, after in pairwise(texts[1:]) if text.isidentifier() and after in ",);")
 
 
 def slice_of(code: Code, root: s.Node, interest: Interest, carriers: frozenset[str], outputs: set[str]) -> set[int]:

@@ -102,14 +102,16 @@ class Statements(Branching):
         arm = arm_tested_by(node.condition)
         if arm is None:
             if self.state.path:
-                then, otherwise = node.then, node.otherwise
-                self.branch(
-                    node.condition, lambda: self.execute(then), lambda: self.execute(otherwise), node.is_constexpr
-                )
+                self.choose(node)
         elif self.switch is None:
             self.branch(node.condition, lambda: self._each(node.then), lambda: self._each(node.otherwise))
         else:
             self._directive_in_switch(node, arm, self.switch)
+
+    def choose(self, node: s.If) -> None:
+        """Run an `if` that is no directive."""
+        then, otherwise = node.then, node.otherwise
+        self.branch(node.condition, lambda: self.execute(then), lambda: self.execute(otherwise), node.is_constexpr)
 
     def _directive_in_switch(self, node: s.If, arm: int, switch: _Switch) -> None:
         """An `#if` may hold case labels, which are entered even if nothing falls into it."""

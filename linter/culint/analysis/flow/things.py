@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Struct
 
 from culint.analysis.bodies import Code
-from culint.analysis.functions import Definition
+from culint.analysis.definition import Definition
 from culint.analysis.truth import Layered
 from culint.analysis.unit import Unit
 from culint.analysis.values import NonNull, Value

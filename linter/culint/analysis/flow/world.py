@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from culint.analysis.declarations import declarations_of
+from culint.analysis.definition import Definition
 from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.contexts import Contexts
 from culint.analysis.flow.state import State
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.truth import Layered
 from culint.analysis.values import Value
 from culint.cuda.configs import Configs
@@ -70,15 +71,19 @@ class World:
         self.declarations = declarations_of(project)
         # The functions, classes and aliases that lead to what the analysis looks for.
         self.followed = followed
-        self.outcomes: dict[Hashable, Outcome | None] = {}
+        self.outcomes: dict[object, Outcome | None] = {}
         self.slices: dict[tuple[type, int, frozenset[str]], set[int]] = {}
-        self.contexts: dict[Hashable, Contexts] = defaultdict(Contexts)
+        self.contexts: dict[object, Contexts] = defaultdict(Contexts)
         self.depth = self.getter_depth = 0
         self.steps_left = MAX_STEPS
 
     def open_events(self, definition: Definition, events: list[Event]) -> list[Event]:
         """Those of a function's events that its callers still have to account for."""
         return events
+
+    def open_kinds(self, definition: Definition, events: list[Event]) -> dict[Hashable, list[Event]]:
+        """The events that may yet give a finding, grouped so that each can stand for the others of its group."""
+        return {}
 
     @contextmanager
     def call(self, is_fresh: bool) -> Iterator[bool]:

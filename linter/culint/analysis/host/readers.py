@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.functions import functions_of
 from culint.analysis.mentions import ENTRY_METHODS, mentions_of
 from culint.analysis.unit import Unit
 from culint.cuda import idioms

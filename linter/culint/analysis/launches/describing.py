@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.functions import functions_of
 from culint.analysis.launches.explaining import describe_admitted
 from culint.analysis.launches.survey import Launch, survey_of
+from culint.analysis.macro_words import through_macros
 from culint.analysis.pass_wording import in_words, one_by_one
 from culint.analysis.truth import freely
 from culint.analysis.unit import Unit
@@ -73,7 +75,7 @@ def _candidates(unit: Unit, statement: str, places: list[tuple[int, int]]) -> It
         return
 
     def named_in(text: str) -> list[Definition]:
-        words = sorted(functions.through_macros(unit, places[0][0], text))
+        words = sorted(through_macros(unit, places[0][0], text))
         return [each for word in words for each in functions.visible(unit, word) if each.is_kernel]
 
     yield named_in(statement)

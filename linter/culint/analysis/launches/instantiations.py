@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from culint.analysis.functions import Definition, expanded
+from culint.analysis.definition import Definition, expanded
 from culint.analysis.mentions import mentions_of
 from culint.analysis.truth import ALWAYS
 from culint.analysis.unit import Unit

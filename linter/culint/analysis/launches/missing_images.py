@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from culint.analysis.definition import Definition
 from culint.analysis.device.behaviour import Behaviour
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.launches.loading import Loading, loading_of
 from culint.analysis.launches.routes import Route, follow_launches
 from culint.analysis.launches.survey import Launch, may_be_checked

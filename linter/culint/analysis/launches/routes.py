@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Hashable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec import structs
 
+from culint.analysis.definition import Definition, Space
 from culint.analysis.flow.calls import callables_in
 from culint.analysis.flow.world import Event, Outcome, World
-from culint.analysis.functions import Definition, Space
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.instantiations import explicit_instantiations
 from culint.analysis.launches.tracing import LaunchTracer, compiling_unit
@@ -67,6 +68,12 @@ class _Tracing(World):
                 key = (event.span, route.kernel.definition, self._kind(route), event.reach, event.is_gated, route.unit)
                 remaining.setdefault(key, event)
         return list(remaining.values())
+
+    def open_kinds(self, definition: Definition, events: list[Event]) -> dict[Hashable, list[Event]]:
+        groups: dict[Hashable, list[Event]] = {}
+        for route in filterfalse(self._is_settled, _routes_of(definition, events)):
+            groups.setdefault((route.kernel.definition, self._kind(route), route.unit), []).append(route.event)
+        return groups
 
 
 def _routes_of(definition: Definition, events: list[Event]) -> list[Route]:

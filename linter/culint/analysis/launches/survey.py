@@ -1,15 +1,17 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import NamedTuple
 
+from culint.analysis.definition import Definition
 from culint.analysis.device.behaviour import Behaviour, behaviour_of
 from culint.analysis.device.guarded import GuardedCode
 from culint.analysis.flow.branching import Decision
 from culint.analysis.flow.things import FunctionRef, is_code
 from culint.analysis.flow.world import World
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.loading import Loading, loading_of
@@ -25,6 +27,7 @@ from culint.cuda.toolkits import FUTURE_GPU, GPUS
 KERNELS = "guarded kernels"
 # With no targets known there is a finding only where a check contradicts the guard, and such a check is close by.
 _DEPTH_WITHOUT_TARGETS = 5
+_DEPTH_OF_LAUNCHER = 2
 
 
 class Launch(NamedTuple):
@@ -144,7 +147,7 @@ class Survey:
         return any(loading_of(build).on_gpus(passes) for build in self._project.targets.of(definition.unit))
 
     def _needs_tracing(self, kernel: Definition) -> bool:
-        """With no test of the GPU among its callers, only a kernel that may be empty can be a default rule's finding."""
+        """With no test of the GPU among its callers, a default rule can only find the kernel empty."""
         is_known = kernel.unit.build.images is not None
         if is_known and kernel in self._hollow and self._on_built_gpus(kernel, lambda each: each.empty | each.unknown):
             return True
@@ -157,18 +160,19 @@ class Survey:
         return [each for each in self.kernels if self._on_built_gpus(each, lambda found: found.fails | found.unknown)]
 
     def _traced(self, kernels: list[Definition]) -> list[Launch]:
-        known = [each for each in kernels if each.unit.build.images is not None]
-        groups = (
-            (known, MAX_CALLER_DEPTH),
-            ([each for each in kernels if each.unit.build.images is None], _DEPTH_WITHOUT_TARGETS),
-        )
+        by_depth: dict[int, list[Definition]] = {}
+        for kernel in kernels:
+            by_depth.setdefault(self._depth_for(kernel), []).append(kernel)
         return [
             self._launch(route)
-            for group, depth in groups
-            for route in (
-                follow_launches(self._project, group, self._is_settled, depth=depth, kind=self._kind) if group else ()
-            )
+            for depth, group in by_depth.items()
+            for route in follow_launches(self._project, group, self._is_settled, depth=depth, kind=self._kind)
         ]
+
+    def _depth_for(self, kernel: Definition) -> int:
+        if kernel.unit.build.images is not None:
+            return MAX_CALLER_DEPTH
+        return _DEPTH_WITHOUT_TARGETS if self._on_built_gpus(kernel, lambda each: each.fails) else _DEPTH_OF_LAUNCHER
 
     def _kind(self, route: Route) -> Hashable:
         return self.behaviour(route.kernel)[:4] if route.kernel.is_bound else route.kernel
@@ -178,20 +182,24 @@ class Survey:
         """The launches that a host check admits wrongly or that do nothing are among these."""
         traced = list(filter(self._needs_tracing, self._at_risk))
         launches = self._traced(traced)
-        seen = {each for launch in launches for each in launch.route.kernel.function.overloads}
-        unsure = {each for launch in launches if launch.is_undecided for each in launch.route.kernel.function.overloads}
-        unsure -= {
-            each
-            for launch in launches
-            if launch.reaching(launch.behaviour.fails)
-            for each in launch.route.kernel.function.overloads
-        }
-        for kernel in self.kernels:
-            is_lost = kernel in traced and kernel not in seen and bool(mentions_of(self._project).users(kernel))
-            (self._project.undecided if kernel in unsure or is_lost else self._project.decided)[KERNELS].add(
-                kernel.span
-            )
+        self._count(set(traced), launches)
         return launches
+
+    def _count(self, traced: set[Definition], launches: list[Launch]) -> None:
+        """A kernel is decided if it has a finding, or if nothing about its launches is in doubt."""
+        of_kernel: dict[Definition, list[Launch]] = defaultdict(list)
+        for launch in launches:
+            for each in launch.route.kernel.function.overloads:
+                of_kernel[each].append(launch)
+        for kernel in self.kernels:
+            if own := of_kernel[kernel]:
+                has_finding = any(each.reaching(each.behaviour.fails) for each in own)
+                is_decided = has_finding or not any(each.is_undecided for each in own)
+            elif kernel in traced:
+                is_decided = not mentions_of(self._project).users(kernel)
+            else:
+                is_decided = not self._on_built_gpus(kernel, lambda each: each.unknown)
+            (self._project.decided if is_decided else self._project.undecided)[KERNELS].add(kernel.span)
 
     @cached_property
     def launches_that_may_fail(self) -> list[Launch]:

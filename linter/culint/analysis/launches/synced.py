@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from culint.analysis.definition import Space
 from culint.analysis.flow.world import World
-from culint.analysis.functions import Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.host.interpreter import HostInterpreter
 from culint.analysis.launches.loading import loading_of
 from culint.analysis.mentions import mentions_of
@@ -14,7 +15,7 @@ from culint.analysis.project import Project
 from culint.analysis.truth import Truth, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import COMPARISONS, Value, truth_of
-from culint.cuda.configs import DEVICE, EVERY_GPU, Configs, targets_in, varies_by_target
+from culint.cuda.configs import DEVICE, Configs, targets_in, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.lexical import comments
 from culint.source.spans import Span
@@ -139,5 +140,5 @@ def _host_test(marked: _Marked) -> Synced | None:
             _Watcher.outcome(world, definition, {})
         if world.tests:
             span = max(world.tests, key=lambda each: each.end - each.start)
-            return Synced(span, *(side & EVERY_GPU for side in world.tests[span]))
+            return Synced(span, *world.tests[span])
     return None

@@ -4,16 +4,16 @@ from collections.abc import Hashable, Set
 
 from msgspec import structs
 
+from culint.analysis.definition import FUNCTOR_METHODS, Definition
 from culint.analysis.flow.branching import Decision, doubted
 from culint.analysis.flow.calls import callables_in, callee_name
 from culint.analysis.flow.overloads import Arguments, viable
 from culint.analysis.flow.things import Closure, FunctionRef, Type, is_code, only_key
 from culint.analysis.flow.world import Event, Outcome, World
-from culint.analysis.functions import FUNCTOR_METHODS, Definition
 from culint.analysis.host.capability import PROPERTIES
-from culint.analysis.host.interpreter import HostInterpreter
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
+from culint.analysis.launches.either_way import EitherWay
 from culint.analysis.truth import ALWAYS, Layered, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import ANY_VALUE, Value, constant
@@ -43,7 +43,7 @@ def compiling_unit(event: Event, outermost: Definition) -> Unit:
     return chain[-1]
 
 
-class LaunchTracer(HostInterpreter):
+class LaunchTracer(EitherWay):
     """Notes a `Kernel` for each launch of a kernel that is being followed."""
 
     instantiates = False  # whether naming a kernel is as good as launching it

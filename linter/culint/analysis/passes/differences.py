@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from culint.analysis.definition import Space
 from culint.analysis.findings import Label
 from culint.analysis.forking import expansions
-from culint.analysis.functions import Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.passes.splits import Split, disagreeing, has_kernels
 from culint.analysis.project import Project
 from culint.analysis.truth import ALWAYS, Layered

@@ -2,7 +2,9 @@
 
 import re
 
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.definition import Definition, Space
+from culint.analysis.functions import functions_of
+from culint.analysis.macro_words import through_macros
 from culint.analysis.macros import Bodiless
 from culint.analysis.unit import Unit
 from culint.parse.lexical import words_of
@@ -62,5 +64,5 @@ def _in_device_lambda(definition: Definition, offset: int) -> bool:
         start = mark.end()
     text = " ".join(heads)
     return bool(_AFTER_CAPTURES.search(text)) or any(
-        "__device__" in functions_of(unit.project).through_macros(unit, offset, head) for head in heads
+        "__device__" in through_macros(unit, offset, head) for head in heads
     )

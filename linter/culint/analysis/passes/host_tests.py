@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
+from culint.analysis.definition import Definition
 from culint.analysis.findings import Label
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.passes.host_code import host_function_at, is_host_only
 from culint.analysis.passes.splits import Split, Splits, built, only_on_device, only_on_host
 from culint.analysis.project import Project

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from culint.analysis.definition import Definition, Space
 from culint.analysis.directive_words import directive_words
 from culint.analysis.findings import Label
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.passes.constants import may_differ
 from culint.analysis.passes.differences import (
     Difference,

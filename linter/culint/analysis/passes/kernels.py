@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from culint.analysis.definition import Definition
 from culint.analysis.findings import Label
-from culint.analysis.functions import Definition, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.passes.host_code import host_function_at
 from culint.analysis.passes.splits import Split, built, disagreeing, only_on_device, only_on_host
 from culint.analysis.truth import Layered, freely, possibly

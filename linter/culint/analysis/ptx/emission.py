@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from culint.analysis.definition import Definition
 from culint.analysis.device.interpreter import DeviceInterpreter
 from culint.analysis.flow.branching import Action, arm_tested_by
 from culint.analysis.flow.calls import are_known, is_small
 from culint.analysis.flow.state import State
-from culint.analysis.functions import Definition
 from culint.analysis.launches.tracing import LaunchTracer
 from culint.analysis.ptx.statements import limited_instructions
 from culint.analysis.values import ANY_VALUE, Value

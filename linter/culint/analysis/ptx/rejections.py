@@ -1,15 +1,17 @@
 """From suspect asm statements up to the kernels that hold them, and down again with the interpreter."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from culint.analysis.definition import Definition, Space
 from culint.analysis.flow.interpreter import definition_decisions
 from culint.analysis.flow.things import FunctionRef
 from culint.analysis.flow.world import Event, World
-from culint.analysis.functions import Definition, Space, functions_of
+from culint.analysis.functions import functions_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.routes import Route, follow_launches
-from culint.analysis.mentions import mentions_of
+from culint.analysis.mentions import Mention, mentions_of
 from culint.analysis.project import Project
 from culint.analysis.ptx.emission import InstantiationTracer, OfferedPtxFinder, PtxFinder
 from culint.analysis.ptx.statements import Use, rough_acceptance
@@ -33,6 +35,7 @@ from culint.source.spans import Span
 
 INSTRUCTIONS = "instructions"
 
+_TARGET_TEST = re.compile(r"NV_PROVIDES_SM_\d+")
 _CALL_DEPTH = 8
 _LAUNCHER_DEPTH = 6
 # A functor that this many aliases and classes carry is picked by template machinery that is not followed.
@@ -82,21 +85,20 @@ class Rejections:
         for at, accepted in rough_acceptance(unit):
             if not DEVICE & ~accepted:
                 continue
-            macro = next((d for d in unit.summary.defines if d.body and 0 <= at - d.body_start < len(d.body)), None)
-            uses = (
-                [(m.unit, m.offset) for m in self._mentions.of_word(macro.name, unit).mentions]
-                if macro
-                else [(unit, at)]
-            )
-            for user, offset in uses:
+            macro = unit.define_at(at)
+            mentions = self._mentions.of_word(macro.name, unit).mentions if macro else [Mention(unit, at, None)]
+            for user, offset, _ in mentions:
                 if (need := self._need(user, offset, accepted)) and user.code[offset] != " ":
                     yield from ((definition, need) for definition in self._functions.at(user, offset))
 
     def _need(self, unit: Unit, offset: int, accepted: Configs) -> Configs:
         live = self._project.presence.at(unit, offset)
         need = shortfall(unit, surely(possibly(live)), accepted | GRID & ~DEVICE)
-        if unit.build.images is None and "NV_PROVIDES" in unit.source.text[max(0, offset - 1000) : offset]:
-            return need | DEVICE & ~accepted  # the guard is in the code, where only the interpreter sees it
+        if unit.build.images is None and (
+            guards := _TARGET_TEST.findall(unit.source.text, max(0, offset - 1000), offset)
+        ):
+            in_code = self._project.presence.evaluate(unit, offset, guards[-1]).truth.true
+            need |= shortfall(unit, surely(possibly(live & in_code)), accepted | GRID & ~DEVICE)
         return need
 
     def _inherits(self, callee: Definition, user: Definition) -> bool:
