@@ -45,6 +45,12 @@ class Code:
         self._analyses: dict[Callable[[Code], Any], Any] = {}
         plain, self.asm_statements = as_plain_cxx(tokens)
         self.rendering = Rendering(plain, EXPRESSION_OFFSET if is_expression else BODY_OFFSET)
+        unit.project.held_bodies.add(len(plain), self._shrink)
+
+    def _shrink(self) -> None:
+        """The tree stays, since the interpreters know its nodes by identity."""
+        self.rendering.pack()
+        self._analyses, self._spans = {}, {}
 
     @cached_property
     def tree(self) -> s.Node:

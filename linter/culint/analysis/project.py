@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from culint.analysis.carry_over import CarryOver
 from culint.analysis.graphs import set_bits
 from culint.analysis.includes import Includes
-from culint.analysis.open_texts import OpenTexts
+from culint.analysis.memory_bounds import BODY_TOKENS, TEXT_BYTES, Held
 from culint.analysis.presence import Presence
 from culint.analysis.targets import Targets
 from culint.analysis.unit import Unit
@@ -53,7 +53,7 @@ class Project:
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
         self.carry_over = carry_over or CarryOver()
-        self.open_texts = OpenTexts()
+        self.held_texts, self.held_bodies = Held(TEXT_BYTES), Held(BODY_TOKENS)
         self._words = WordIndex(self.units, self.carry_over)
 
     @cached_property

@@ -39,7 +39,7 @@ class Unit:
     @cached_property
     def source(self) -> SourceFile:
         source = self.project.files[self.path]
-        self.project.open_texts.add(self, len(source.text))
+        self.project.held_texts.add(len(source.text), self._let_go_of_text)
         return source
 
     @cached_property
@@ -82,7 +82,7 @@ class Unit:
         summary, outline = self.project.carry_over.outlines.get(self.path, (None, None))
         return outline if summary is self.summary else None
 
-    def let_go_of_text(self) -> None:
+    def _let_go_of_text(self) -> None:
         """It is read again if it is wanted again. What was worked out from it stays."""
         self.project.files.forget(self.path)
         self.project.carry_over.outlines.pop(self.path, None)

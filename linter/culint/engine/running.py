@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 80_000
-_MOST_WEIGHT_AT_ONCE = 30_000_000
+_MOST_BYTES_AT_ONCE = 80_000_000
+# Each worker follows names through the whole tree, so memory grows with its size times their number.
+_MOST_BYTES_TIMES_WORKERS = 320_000_000
 _RUNS_IN_A_SHARE = 48
 
 
@@ -76,8 +78,10 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
     if not rules:
         return []
     parent = os.getpid()
-    shares = _shared_out(paths, workspace.summaries)
-    workers = worker_count()
+    summaries = workspace.summaries
+    size = sum(summaries[path].size for path in paths if path in summaries)
+    workers = worker_count(_MOST_BYTES_TIMES_WORKERS // (size + 1))
+    shares = _shared_out(paths, summaries, workers, rounds=1 + size // _MOST_BYTES_AT_ONCE)
 
     def run_share(share_paths: list[str], files: Files | None = None) -> _Share:
         progress = workspace.run.progress if os.getpid() == parent else None
@@ -95,6 +99,8 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
             share.built_by_named = set(_built_by(workspace.named_build_files, share, project))
         share.failures.update(project.failures.items())
         share.notices.update(project.limits_hit)
+        if len(shares) > workers:
+            project.carry_over.outlines.clear()
         share.decided, share.undecided = dict(project.decided), dict(project.undecided)
         return share
 
@@ -112,15 +118,14 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         gc.unfreeze()
 
 
-def _shared_out(paths: list[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
+def _shared_out(paths: list[str], summaries: Mapping[str, Summary], workers: int, rounds: int) -> list[list[str]]:
     """Shares of like weight, each made of short runs of neighbours, since those have headers in common.
 
-    There is one for each worker, unless the analyses of so many files at once would take too much memory.
+    A worker has one in each round. There are several rounds if all of the analyses at once would take too much memory.
     """
     weights = [len(summaries[path].words) if path in summaries else 0 for path in paths]
     total = sum(weights)
-    workers = max(1, min(worker_count(), total // _WEIGHT_FOR_A_WORKER))
-    count = min(workers * (1 + total // _MOST_WEIGHT_AT_ONCE), MOST_JOBS)
+    count = min(max(1, min(workers, total // _WEIGHT_FOR_A_WORKER)) * rounds, MOST_JOBS)
     shares: list[list[str]] = [[] for _ in range(count)]
     loads, current = [0] * count, 0
     for path, weight in zip(paths, weights, strict=True):

@@ -17,15 +17,15 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def worker_count() -> int:
-    """1 where forking is impossible or unsafe."""
+def worker_count(most: int = _MOST_WORKERS) -> int:
+    """1 where forking is impossible or unsafe. CULINT_JOBS wins over `most`."""
     threading = sys.modules.get("threading")
     if not hasattr(os, "fork") or (threading and threading.active_count() > 1):
         return 1
     if (stated := os.environ.get("CULINT_JOBS", "")).isdecimal():
         return max(1, min(int(stated), MOST_JOBS))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_WORKERS)
+    return max(1, min(cores, most, _MOST_WORKERS))
 
 
 def in_parallel(

@@ -68,3 +68,8 @@ class Summary(Struct, array_like=True, gc=False):
     # Offsets that are worth a look; see `leads`.
     array_bounds: list[int]
     version_comments: list[int]
+
+    @property
+    def size(self) -> int:
+        """In bytes. It is the low part of the digest."""
+        return self.digest & (1 << 31) - 1

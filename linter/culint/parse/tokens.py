@@ -1,11 +1,14 @@
 """C++ tokens that remember where they came from."""
 
 import re
+import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import TypeAlias
+
+from msgspec import msgpack
 
 from culint.parse.lexical import CHARACTER, COMMENT, CONTINUATION, RAW_STRING, REST_OF_DIRECTIVE, STRING
 
@@ -67,11 +70,28 @@ class Rendering:
         self._offset = offset
 
     @cached_property
+    def tokens(self) -> list[Token]:
+        return msgpack.decode(zlib.decompress(self._packed), type=list[Token])
+
+    def pack(self) -> None:
+        """Hold the tokens in a twentieth of the memory until they are next wanted."""
+        plain = [(str(text), offset, spelled) for text, offset, spelled in self.tokens]
+        self._packed = zlib.compress(msgpack.encode(plain), level=1)
+        del self.tokens
+        vars(self).pop("_starts", None)
+
+    @cached_property
     def _starts(self) -> list[int]:
         return list(accumulate((len(token[0]) + 1 for token in self.tokens), initial=self._offset))
 
     def token_at(self, offset: int) -> Token:
         return self.tokens[max(0, min(bisect_right(self._starts, offset), len(self.tokens)) - 1)]
+
+    def statement_start(self, offset: int) -> int:
+        """The offset just after the end of the statement before."""
+        at = offset - self._offset
+        floor = max(0, at - 400)
+        return self._offset + max(floor, *(self.text.rfind(end, floor, at) + 1 for end in ";{}"))
 
     def tokens_of(self, start: int, end: int) -> list[Token]:
         return self.tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
