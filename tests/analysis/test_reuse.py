@@ -3,7 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from culint.analysis import open_texts, word_index
+from culint.analysis import project, word_index
+from culint.analysis.memory_bounds import Bound
 from culint.engine.check import Memory, Request, check, open_workspaces
 from culint.engine.settings import Settings
 from culint.parse import lexical, outline
@@ -45,8 +46,8 @@ def test_a_kept_index_follows_edits(tmp_path, monkeypatch):
 
     def holders(files):
         write(tmp_path, files)
-        project = next(open_workspaces(Request([str(tmp_path)]), memory)).project([])
-        return [repr(unit) for unit in project.mentioning("word")]
+        analysis = next(open_workspaces(Request([str(tmp_path)]), memory)).project([])
+        return [repr(unit) for unit in analysis.mentioning("word")]
 
     assert holders({"a.cu": "other", "b.cu": "word", "c.cu": "word"}) == ["b.cu", "c.cu"]
     assert holders({"a.cu": "word", "b.cu": "words"}) == ["a.cu", "c.cu"]
@@ -54,11 +55,11 @@ def test_a_kept_index_follows_edits(tmp_path, monkeypatch):
     assert holders({}) == ["c.cu", "d.cu"]
 
 
-def test_letting_go_of_texts_changes_no_finding(tmp_path, monkeypatch):
+def test_letting_go_of_texts_and_tokens_changes_no_finding(tmp_path, monkeypatch):
     write(tmp_path, FILES)
     holding_all = lint_folder(tmp_path, "--no-cache").findings
-    monkeypatch.setattr(open_texts, "MOST_BYTES", 0)
-    monkeypatch.setattr(open_texts, "LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(project, "TEXT_BYTES", Bound(0, 0))
+    monkeypatch.setattr(project, "BODY_TOKENS", Bound(0, 0))
     assert len(holding_all) == 2
     assert lint_folder(tmp_path, "--no-cache").findings == holding_all
 
