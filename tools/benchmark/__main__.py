@@ -53,7 +53,7 @@ def _report(corpus: Path, scratch: Path, parts: Sequence[str]) -> str:
         print(*filter(None, row), sep="; ", file=sys.stderr)
         measured.append(row)
     sections = [
-        f"{worker_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
+        f"Cores: {worker_count()}. {platform.system()} {platform.machine()}, Python {platform.python_version()}\n"
     ]
     if measured:
         sections.append(table(["Work", "culint", "Compared with", "Result", "Target", "Met"], measured))

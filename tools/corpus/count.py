@@ -44,7 +44,7 @@ def side_by_side(tallies: dict[str, Tally]) -> str:
     runs = tallies.values()
     rules = sorted({rule for run in runs for rule in run.findings})
     kinds = sorted({kind for run in runs for kind in run.undecided})
-    rows = [
+    rows: list[list[object]] = [
         ["Files checked", *(run.files for run in runs)],
         *([f"`{rule}`", *(run.findings[rule] for run in runs)] for rule in rules),
         ["All findings", *(run.findings.total() for run in runs)],
