@@ -2,7 +2,7 @@
 
 import re
 from enum import Flag, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from culint.analysis.bodies import Code, is_known_by_name
@@ -120,17 +120,11 @@ class Definition:
 
     @cached_property
     def parameters(self) -> s.Parameters:
-        return self._parsed_list(self.function.parameters, of_template=False)
+        return _parsed_list(self.function.parameters, of_template=False)
 
     @cached_property
     def template_parameters(self) -> s.Parameters:
-        return self._parsed_list(self.function.template_parameters or "", of_template=True)
-
-    def _parsed_list(self, text: str, of_template: bool) -> s.Parameters:
-        if not text.strip():
-            return ()
-        plain, _ = as_plain_cxx([(word, 0, None) for word in _without_attribute_macros(text)])
-        return parse_parameters(spell(plain), of_template)
+        return _parsed_list(self.function.template_parameters or "", of_template=True)
 
     def code(self, within: Layered = ALWAYS) -> list[Code] | None:
         """Its body in these configurations. None if that is past a limit."""
@@ -150,6 +144,14 @@ class Definition:
 
     def variants(self, within: Layered) -> list[Variant] | None:
         return self._made or expanded(self.unit, self.function.body_start, self.function.end, within)
+
+
+@lru_cache(maxsize=4096)
+def _parsed_list(text: str, of_template: bool) -> s.Parameters:
+    if not text.strip():
+        return ()
+    plain, _ = as_plain_cxx([(word, 0, None) for word in _without_attribute_macros(text)])
+    return parse_parameters(spell(plain), of_template)
 
 
 def _without_attribute_macros(parameters: str) -> list[str]:

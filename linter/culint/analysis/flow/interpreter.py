@@ -124,7 +124,8 @@ class Interpreter(Activation):
         return doubted(self.state.path, self.state.wary if event.is_gated else 0)
 
     def call_closure(self, closure: Closure, node: s.Node, arguments: Sequence[Value] | None) -> Value:
-        with self.world.call(is_fresh=False) as is_allowed:
+        # A table of kernels is run through one lambda, and each of them deserves the whole allowance.
+        with self.world.call(is_fresh=bool(code_passed(arguments or ()))) as is_allowed:
             if is_allowed and closure.creator is self:
                 return self._run_lambda(closure, arguments)
             values = [self.here(value) for value in arguments or ()]
