@@ -1,5 +1,6 @@
 """The project's functions: which stands at a place, and which a name means."""
 
+import re
 from typing import TYPE_CHECKING
 
 from culint.analysis.definition import Definition
@@ -7,12 +8,14 @@ from culint.analysis.includes import nearness
 from culint.analysis.macro_functions import MacroFunctions
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
+from culint.cuda.configs import union
 from culint.parse.lexical import occurrences
 from culint.parse.outline import Function
 
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
+_INSTANTIATION = re.compile(r"\btemplate\s++[\w\s:*&\\]*+\Z")
 # A name in more files than this is not linked to one definition.
 _MOST_HOLDERS = 300
 
@@ -75,9 +78,33 @@ class Functions:
             found = self.included(unit, name)
             if all(each.class_name for each in found):
                 holders = self._project.mentioning(name)
-                found += self._elsewhere(unit, name, [other for other in holders if not closure >> other.index & 1])
+                others = [other for other in holders if not closure >> other.index & 1]
+                found += self._elsewhere(unit, name, others) or self._instantiated_elsewhere(unit, name, others)
             self._visible[unit, name] = found
         return self._visible[unit, name]
+
+    def _instantiated_elsewhere(self, unit: Unit, name: str, holders: list[Unit]) -> list[Definition]:
+        """The nearest templates that a header defines and a source file instantiates, for others to link to."""
+        headers = [other for other in holders if other.is_header]
+        if len(headers) > _MOST_HOLDERS:
+            return []
+        sources = union(other.bit for other in holders if not other.is_header)
+        homes = [other for other in headers if self._project.includes.ancestors(other) & sources]
+        found = [each for home in homes for each in self._defined_in(home, name) if self.is_instantiated(each)]
+        closest = max((nearness(unit, each.unit) for each in found), default=0)
+        return [each for each in found if nearness(unit, each.unit) == closest]
+
+    def is_instantiated(self, template: Definition) -> bool:
+        """Whether a source file explicitly instantiates this function of a header."""
+        if not template.function.template_parameters or template.class_name or template.is_file_local:
+            return False
+        includers = self._project.mentioning_among(template.name, self._project.includes.ancestors(template.unit))
+        return any(
+            _INSTANTIATION.search(other.source.text, max(0, at - 200), at)
+            for other in includers
+            if not other.is_header
+            for at in occurrences(template.name, other.source.text)
+        )
 
     def included(self, unit: Unit, name: str) -> list[Definition]:
         word = name if name.isidentifier() else "operator"

@@ -85,7 +85,7 @@ class Mentions:
 
     def _find(self, definition: Definition) -> Found:
         unit, name, class_name = definition.unit, definition.name, definition.class_name
-        is_linked = not unit.is_header and not definition.is_file_local
+        is_linked = self._functions.is_instantiated(definition) if unit.is_header else not definition.is_file_local
         if class_name and (name in ENTRY_METHODS or name.lstrip("~") == class_name):
             found = self.of_word(class_name, unit, is_linked and definition.function.owner is None)
             return Found([each for each in found.mentions if not _is_idle_sibling(each.user, definition)], found.names)

@@ -31,6 +31,9 @@ NEVER_RETURN = _names("""
     TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT CUTLASS_NOT_IMPLEMENTED
 """)
 
+# True in one thread of every launch.
+FIRST_THREAD = _names("thread0 block0")
+
 # Written as a statement with no arguments.
 BARE_TRAPS = _names("NO_DEVICE_CODE")
 

@@ -105,6 +105,15 @@ class _WorkFinder(DeviceInterpreter):
             self.note(_HOLE, self.definition.span)
             self.state = after
 
+    def choose(self, node: s.If) -> None:
+        """A trap that is left to the first thread ends every launch."""
+        body = node.then.statements if isinstance(node.then, s.Block) else (node.then,)
+        is_first = isinstance(node.condition, s.Call) and callee_name(node.condition) in idioms.FIRST_THREAD
+        if is_first and node.otherwise is None and all(isinstance(each, s.Call) for each in body):
+            self.execute(node.then)
+        else:
+            super().choose(node)
+
     def _note_variant(self, code: Code) -> None:
         super()._note_variant(code)
         self.note(_HOLE, self.definition.span)
