@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 80_000
-_MOST_BYTES_AT_ONCE = 80_000_000
+_MOST_BYTES_AT_ONCE = 200_000_000
 # Each worker follows names through the whole tree, so memory grows with its size times their number.
 _MOST_BYTES_TIMES_WORKERS = 320_000_000
 _RUNS_IN_A_SHARE = 48

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from culint.analysis.bodies import Code
@@ -10,7 +11,7 @@ from culint.analysis.project import Project
 from culint.analysis.truth import ALWAYS, possibly
 from culint.analysis.unit import Unit
 from culint.parse import syntax as s
-from culint.parse.lexical import occurrences, words_of
+from culint.parse.lexical import any_word, occurrences, words_of
 from culint.parse.outline import Record
 from culint.source.spans import Span
 
@@ -19,6 +20,7 @@ _BASE = re.compile(r"(\w+)\s*(<.*>)?\s*(?:,|$)", re.DOTALL)
 _AFTER_DECLARED = re.compile(r"\s*[;,=({\[:}]")
 _BEFORE_DECLARED = re.compile(r"[\w*&>,{]")
 _LOOK_BEHIND = 400
+_CLASS_KEYWORD = any_word("struct class union")
 _MOST_BASES = 16
 
 
@@ -61,6 +63,7 @@ class Names:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._declared_in = cache(_declared_in)
 
     def outside_function(self, scope: Scope, name: str) -> list[Variable] | None:
         if scope.classes is None or name in scope.template_words:
@@ -94,7 +97,7 @@ class Names:
         """The definitions of a class in a file and its headers. Of namesakes, those in the nearest namespace."""
         if name in scope.template_words:
             return []
-        head = re.compile(rf"\b(?:struct|class|union)\b[^;{{}}()<>]*\b{re.escape(name)}\b[^;()]*?{{")
+        head = re.compile(rf"{_CLASS_KEYWORD}[^;{{}}()<>]*\b{re.escape(name)}\b[^;()]*?{{")
         found = _classes_in(self._holders(scope.unit, name), name, head)
         if not found:  # a header on the way to it may be absent
             headers = [unit for unit in self._project.mentioning(name) if unit.is_header]
@@ -112,20 +115,21 @@ class Names:
     def _holders(self, unit: Unit, name: str) -> list[Unit]:
         return self._project.mentioning_among(name, self._project.includes.closure(unit))
 
-    def _declared_in(self, unit: Unit, record: Record | None, name: str) -> list[Variable] | None:
-        if not _may_declare(unit.source.text, name):
-            return []
-        outline = unit.outline
-        found: dict[Span, Variable] = {}
-        for at in occurrences(name, outline.code, *((record.body_start, record.end) if record else ())):
-            if outline.function_at(at) or not possibly(self._project.presence.at(unit, at)):
-                continue
-            around = outline.record_at(at)
-            if around and around.keyword == "enum" and around.owner is record:
-                return None
-            if around is record:
-                found.update((variable.span, variable) for variable in _declarations(unit, record, name, at))
-        return list(found.values())
+
+def _declared_in(unit: Unit, record: Record | None, name: str) -> list[Variable] | None:
+    if not _may_declare(unit.source.text, name):
+        return []
+    outline = unit.outline
+    found: dict[Span, Variable] = {}
+    for at in occurrences(name, outline.code, *((record.body_start, record.end) if record else ())):
+        if outline.function_at(at) or not possibly(unit.project.presence.at(unit, at)):
+            continue
+        around = outline.record_at(at)
+        if around and around.keyword == "enum" and around.owner is record:
+            return None
+        if around is record:
+            found.update((variable.span, variable) for variable in _declarations(unit, record, name, at))
+    return list(found.values())
 
 
 def _may_declare(text: str, name: str) -> bool:
