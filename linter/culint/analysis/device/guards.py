@@ -14,8 +14,8 @@ from culint.analysis.target_macros import arms_testing_target
 from culint.analysis.truth import possibly
 from culint.analysis.unit import Unit
 from culint.cuda.configs import DEVICE, varies_by_target
-from culint.cuda.predefined import PREDEFINED
-from culint.parse.lexical import occurrences
+from culint.cuda.predefined import PREDEFINED, VERSION_MACROS
+from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import chain_from, end_of_braces
 from culint.parse.summary import TOP_LEVEL
 
@@ -53,8 +53,23 @@ class Guards:
         varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
         for first in dict.fromkeys(_first_of_chain(unit, index) for index in varying):
             yield from self._around_chain(unit, chain_from(arms, first))
+        if unit.may_hold_kernel and unit.build.min_cuda:
+            yield from self._kernels_needing_toolkit(unit)
         for word in filter(unit.mentions, _TARGET_WORDS):
             yield from self._users_of_target(unit, word)
+
+    def _kernels_needing_toolkit(self, unit: Unit) -> Iterator[Definition]:
+        """The kernels that a test of the toolkit alone may empty."""
+        arms, presence = unit.summary.arms, self._project.presence
+        for index, arm in enumerate(arms):
+            if "VER" in arm.condition and not VERSION_MACROS.isdisjoint(words_of(arm.condition)):
+                truth, toolkits = presence.condition(unit, index), unit.build.toolkits & DEVICE
+                if (
+                    truth.true & toolkits
+                    and truth.false & toolkits
+                    and any(each.is_kernel for each in self._functions.at(unit, arm.start))
+                ):
+                    yield from self._around_chain(unit, chain_from(arms, _first_of_chain(unit, index)))
 
     def _varies(self, unit: Unit, index: int) -> bool:
         presence = self._project.presence

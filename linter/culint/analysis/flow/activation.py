@@ -116,17 +116,23 @@ class Activation(Names):
             self._bind(parameter, bound, is_of_template=index < len(parameters) - len(definition.parameters))
         if "this" in bound:
             self.state.variables["this"] = bound["this"]
+        return self._finished(self.run_variants(variants))
+
+    def run_variants(self, variants: list[Code]) -> State:
         entry, ends = self.state, []
         for code in variants:
-            self.code, self.state = code, entry.within(self.placed(code.where, definition.unit))
+            self.code, self.state = code, entry.within(self.placed(code.where, self.definition.unit))
             if len(variants) > 1:
                 self._note_variant(code)
-            self.kept = None
-            self.enter()
-            self.kept = self._slice(code.tree, self.output_names)
-            self.execute(code.tree)
+            self.run_body(code)
             ends.append(self.state)
-        return self._finished(joined(*ends))
+        return joined(*ends)
+
+    def run_body(self, code: Code) -> None:
+        self.code, self.kept = code, None
+        self.enter()
+        self.kept = self._slice(code.tree, self.output_names)
+        self.execute(code.tree)
 
     def is_source(self, words: frozenset[str]) -> bool:
         return True
@@ -139,6 +145,9 @@ class Activation(Names):
 
     def _slice(self, root: s.Node, outputs: Callable[[], set[str]]) -> set[int]:
         carriers = frozenset(name for name, value in self.state.variables.items() if self.is_carrier(value))
+        carriers |= {
+            name for name, each in self.types.items() if isinstance(each.type, s.Name) and each.type.name in carriers
+        }
         key = (type(self), id(root), carriers)
         if key not in self.world.slices:
             self.world.slices[key] = slice_of(self.code, root, self, carriers, outputs())

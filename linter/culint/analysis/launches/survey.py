@@ -44,7 +44,7 @@ class Launch(NamedTuple):
     def is_checked(self) -> bool:
         """Whether the host tests the GPU to decide what to launch, even if the test then keeps nothing out."""
         event = self.route.event
-        if varies_by_target(self.admitted, EVERY_GPU):
+        if varies_by_target(self.admitted, EVERY_GPU) or varies_by_target(freely(event.reach), EVERY_GPU):
             return True
         tests = (each for each in event.decisions if event.by_configuration and each.arm is None)
         is_overridden = any(varies_by_target(each.false, EVERY_GPU) for each in tests)  # as in `sm >= 90 || forced`
