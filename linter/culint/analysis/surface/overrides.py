@@ -141,6 +141,8 @@ def _declares(unit: Unit, name: str, offset: int) -> bool:
     record = unit.outline.record_at(offset)
     if record and record.keyword == "enum" and word in ("{", ","):
         return True
+    if record and record.name == name and offset < record.body_start:  # whatever attributes stand before the name
+        return True
     if word in ("struct", "class", "union", "enum"):
         return after in ("{", ";", ":") or code.startswith("final", offset + len(name) + 1)
     if word == "using":
