@@ -18,6 +18,7 @@ from culint.analysis.values import (
     VERDICT_VALUE,
     Value,
     constant,
+    is_unknown,
 )
 from culint.cuda.configs import DEVICE
 from culint.cuda.predefined import ARCH_MACROS
@@ -52,6 +53,12 @@ class DeviceInterpreter(Calls):
     def is_worth_feeding(self, words: frozenset[str]) -> bool:
         """Other statements compute run-time values, which select no code."""
         return not _COMPILE_TIME_WORDS.isdisjoint(words)
+
+    @classmethod
+    def worth_passing(cls, value: Value) -> Value | None:
+        if not all(map(is_unknown, value)):
+            return value
+        return OPAQUE_VALUE if OPAQUE in value and cls.argument is ANY_VALUE else None
 
     @classmethod
     def may_generalise(cls, world: World, definition: Definition, bound: dict[str, Value]) -> bool:

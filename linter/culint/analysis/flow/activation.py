@@ -77,7 +77,7 @@ class Activation(Names):
         cls, world: World, definition: Definition, bound: dict[str, Value], owner: Type | None = None
     ) -> Outcome | None:
         """What a function does with these parameters. None if it cannot be followed."""
-        bound = {name: value for name, value in bound.items() if value != ANY_VALUE}
+        bound = {name: kept for name, value in bound.items() if (kept := cls.worth_passing(value))}
         if bound and cls.may_generalise(world, definition, bound):
             general = cls.outcome(world, definition, {})
             if general and cls.holds_for(definition, general, bound):
@@ -95,6 +95,11 @@ class Activation(Names):
                     world.outcomes[key] = None
                     world.outcomes[key] = cls(world, definition, owner).run(bound)
         return world.outcomes.get(key)
+
+    @classmethod
+    def worth_passing(cls, value: Value) -> Value | None:
+        """An argument, or None if the function knows as much without it."""
+        return None if value == ANY_VALUE else value
 
     @classmethod
     def may_generalise(cls, world: World, definition: Definition, bound: dict[str, Value]) -> bool:

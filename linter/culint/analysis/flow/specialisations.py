@@ -27,7 +27,7 @@ def is_spelled_as(spelled: s.Node, argument: Frozen) -> bool | None:
     if isinstance(spelled, s.Number) and isinstance(key, int):
         return spelled.value == key
     if isinstance(spelled, s.Name) and isinstance(key, str):
-        return spelled.name == key or None
+        return spelled.name == key or (False if spelled.scope else None)  # two enumerators, or one and a constant
     if isinstance(spelled, s.Name) and isinstance(key, Type) and not spelled.arguments:
         if canonical_type(spelled.name) and canonical_type(key.name):
             return canonical_type(spelled.name) == key.name
