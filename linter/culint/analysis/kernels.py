@@ -68,11 +68,9 @@ class Kernel(Struct, frozen=True, cache_hash=True):
 
 def _says_something(key: Hashable, are_members_read: bool) -> bool:
     if isinstance(key, Type):
-        return (
-            are_members_read
-            or bool(key.arguments or key.definition or canonical_type(key.name))
-            or key in DEFAULT_ARGUMENT
-        )
+        inner = (each for argument in key.arguments for each, _ in argument)
+        is_known = bool(key.definition or canonical_type(key.name)) or key in DEFAULT_ARGUMENT
+        return are_members_read or is_known or any(_says_something(each, False) for each in inner)
     return key is not None and not is_unknown(key)
 
 

@@ -214,7 +214,7 @@ def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None)
             result.value = _optional(declarator, "value")
         elif kind == "array_declarator" and (bound := _optional(declarator, "size")):
             result.bounds = (bound, *result.bounds)
-        elif kind == "function_declarator" and result.value is None:
+        elif kind == "function_declarator" and result.value is None and declaration.type == "declaration":
             # `Type object(a, b);` is read as the declaration of a function.
             arguments = _parameters(declarator.child_by_field_name("parameters"))
             result.value = s.Braces(*_span(declarator), None, tuple(a.type or _nothing(declarator) for a in arguments))
