@@ -64,6 +64,7 @@ PTX_THAT_TRAPS = ("trap", "brkpt")
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
 # CUTLASS's kernels that only run the functor which is their template argument, and the methods that launch them.
 SHELL_KERNELS = _names("device_kernel Kernel Kernel2")
+FUNCTOR_LAUNCHERS = _names("kernel_launch")
 LAUNCHING_METHODS = _names("run operator()")
 # A predicate that describes its argument, such as `is_contiguous`, as opposed to one that grants something.
 DESCRIBES_DATA = re.compile(

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from itertools import islice
+from string import digits
 
 from culint.analysis.declarations import Declared, base_getter
 from culint.analysis.definition import Definition
@@ -141,6 +142,8 @@ class Names(Expressions):
         keys = [only_key(argument) for argument in arguments]
         if node.name in _CHOSEN_TYPE and len(keys) == 3:
             return arguments[1 if keys[0] else 2] if isinstance(keys[0], int) else OPAQUE_VALUE
+        if len(keys) == 2 and (same := _are_same_class(node, *keys)) is not None:
+            return constant(int(same))
         names = [key.name for key in keys if isinstance(key, Type) and canonical_type(key.name)]
         return constant(int(names[0] == names[1])) if len(names) == 2 else OPAQUE_VALUE
 
@@ -243,6 +246,17 @@ class Names(Expressions):
             return []
         visible = self.world.declarations.visible(self.definition.unit, node.name)
         return [each for each in visible if each.kind == "constant" and each.owner and each.owner.name == scope.name]
+
+
+def _are_same_class(trait: s.Name, one: Hashable, other: Hashable) -> bool | None:
+    """`is_same<T, library::Name>`. Different names may be aliases, unless they are numbered tags or one is optional."""
+    scopes = [each.scope for each in trait.arguments or () if isinstance(each, s.Name) and each.scope]
+    if not (isinstance(one, Type) and isinstance(other, Type) and any(scope.name.islower() for scope in scopes)):
+        return None
+    if one.name == other.name:
+        return None if one.arguments or other.arguments else True
+    stems = {each.name.rstrip(digits) for each in (one, other)}
+    return False if len(stems) == 1 or "optional" in stems else None
 
 
 def _is_huge(key: Hashable) -> bool:

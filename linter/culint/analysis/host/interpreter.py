@@ -16,9 +16,12 @@ from culint.analysis.host.unknowns import FINE_GRAINED, Unknowns
 from culint.analysis.project import Project
 from culint.analysis.truth import (
     ALWAYS,
+    freely,
     possibly,
 )
 from culint.analysis.values import (
+    ANY,
+    ANY_VALUE,
     OPAQUE,
     OPAQUE_VALUE,
     Value,
@@ -26,7 +29,7 @@ from culint.analysis.values import (
     is_unknown,
 )
 from culint.cuda import idioms
-from culint.cuda.configs import EVERY_GPU, varies_by_target
+from culint.cuda.configs import EVERY_GPU, union, varies_by_target
 from culint.parse import syntax as s
 
 _FEW_STATEMENTS = 6
@@ -96,13 +99,19 @@ class HostInterpreter(Unknowns):
         outcome = super()._finished(fell_through)
         known = {key: where for key, where in outcome.result.items() if not is_unknown(key) or key is OPAQUE}
         may_be_cached = len(known) >= FINE_GRAINED or (len(known) > 1 and "static" in self.definition.words)
-        if (
-            may_be_cached
-            and possibly(extent(known)) == EVERY_GPU
-            and any(varies_by_target(where, EVERY_GPU) for where in known.values())
-        ):
+        if may_be_cached and _is_one_for_each_gpu(known):
             outcome.result = known
+        elif self._is_chosen_by_types(outcome.result):
+            outcome.result = ANY_VALUE
         return outcome
+
+    def _is_chosen_by_types(self, result: Value) -> bool:
+        """A template that picks between results at compile time, and knows nothing of the GPU, returns data."""
+        definition = self.definition
+        if ANY not in result or freely(extent(result)) or not result.keys() <= {ANY, 0, 1} or self.decisions:
+            return False
+        is_generic = definition.function.is_template and "constexpr" in definition.words
+        return is_generic and not readers_of(self.world.project).are_in(definition.words)
 
     def go_elsewhere(self) -> None:
         """A `goto` is taken to leave the function, as it does on the way to cleaning up."""
@@ -144,3 +153,12 @@ class _WriteRecorder(HostInterpreter):
 
 def _stores(project: Project) -> Stores:
     return Stores(project, _WriteRecorder)
+
+
+def _is_one_for_each_gpu(value: Value) -> bool:
+    """Whether the alternatives that vary share the GPUs out, as a capability's do."""
+    varying = [
+        possibly(where) for key, where in value.items() if key is not OPAQUE and varies_by_target(where, EVERY_GPU)
+    ]
+    covered = union(varying)
+    return bool(varying) and sum(varying) == covered and covered | possibly(value.get(OPAQUE, 0)) == EVERY_GPU

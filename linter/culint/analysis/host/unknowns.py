@@ -1,5 +1,6 @@
 """Which unknowns of host code are run-time data, and which could be a check of the GPU."""
 
+import re
 from collections.abc import Hashable, Sequence
 
 from culint.analysis.declarations import Declared
@@ -44,6 +45,7 @@ from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.parse import syntax as s
 from culint.parse.lexical import WORD
 
+_ONE_RETURN = re.compile(r"\s*return\b[^;]*;\s*")
 _PROPERTY_HOLDERS = ("prop", "dev", "gpu", "info", "cap", "cc")
 _FAR_CALLS = 2
 FINE_GRAINED = 6  # a value with this many alternatives is a capability, not a choice made by one
@@ -192,6 +194,11 @@ class Unknowns(DeviceQueries):
             self.doubt(self.universe)
 
     def unparsed(self, node: s.Unparsed) -> None:
+        if _ONE_RETURN.fullmatch(node.text):  # what it returns is not known, but that it does is
+            self.missed.update(WORD.findall(node.text))
+            self.returned.append((OPAQUE_VALUE, self.state))
+            self.stop()
+            return
         super().unparsed(node)
         for word in WORD.findall(node.text):
             if self.reads_capability(self.state.variables.get(word, ANY_VALUE)) or word in PARTS:

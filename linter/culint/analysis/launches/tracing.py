@@ -100,7 +100,7 @@ class LaunchTracer(EitherWay):
         name = callee_name(node)
         if idioms.NOT_A_LAUNCH.fullmatch(name):
             return self.special_call(name, node, is_statement) or ANY_VALUE
-        if functor := self._functor_run_by(node):
+        if functor := self._functor_run_by(node) or self._functor_named_by(node):
             self._launch(functor, node, ())
             return ANY_VALUE
         if idioms.COMPLAINT.fullmatch(name):
@@ -125,6 +125,13 @@ class LaunchTracer(EitherWay):
             return None
         type_ = self.type_of(callee)
         return self._functor_in(type_) if type_ else None
+
+    def _functor_named_by(self, node: s.Call) -> Value | None:
+        """`kernel_launch<Functor>(...)`, where that helper is not in sight."""
+        callee = node.callee
+        if not isinstance(callee, s.Name) or callee.name not in idioms.FUNCTOR_LAUNCHERS or self.overloads(callee):
+            return None
+        return self._functor_in(Type(callee.name, self.template_arguments(callee)))
 
     def _functor_in(self, type_: Type) -> Value | None:
         for nested in type_.nested():
