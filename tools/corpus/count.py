@@ -44,10 +44,8 @@ def side_by_side(tallies: dict[str, Tally]) -> str:
     runs = tallies.values()
     rules = sorted({rule for run in runs for rule in run.findings})
     kinds = sorted({kind for run in runs for kind in run.undecided})
-    rows: list[list[object]] = [
-        ["Files checked", *(run.files for run in runs)],
-        *([f"`{rule}`", *(run.findings[rule] for run in runs)] for rule in rules),
-        ["All findings", *(run.findings.total() for run in runs)],
-        *([f"Undecided {kind}", *(run.undecided.get(kind, 0) for run in runs)] for kind in kinds),
-    ]
+    rows: list[Sequence[object]] = [("Files checked", *(run.files for run in runs))]
+    rows += [(f"`{rule}`", *(run.findings[rule] for run in runs)) for rule in rules]
+    rows.append(("All findings", *(run.findings.total() for run in runs)))
+    rows += [(f"Undecided {kind}", *(run.undecided.get(kind, 0) for run in runs)) for kind in kinds]
     return table(["", *tallies], rows)
