@@ -1,6 +1,8 @@
 """Names that are not local: macros of nvcc's, functions, constants, enumerators and types."""
 
+import re
 from collections.abc import Hashable
+from functools import lru_cache
 from itertools import islice
 from string import digits
 
@@ -8,7 +10,7 @@ from culint.analysis.declarations import Declared, base_getter
 from culint.analysis.definition import Definition
 from culint.analysis.flow.expressions import Expressions, component
 from culint.analysis.flow.specialisations import instance_of
-from culint.analysis.flow.things import Frozen, FunctionRef, Type, frozen, only_key
+from culint.analysis.flow.things import Frozen, FunctionRef, Type, frozen, is_code, only_key
 from culint.analysis.flow.world import World
 from culint.analysis.presence import predefined_value
 from culint.analysis.truth import Layered
@@ -22,6 +24,7 @@ from culint.parse.outline import Record
 
 _SAME_TYPE = ("is_same", "is_same_v", "same_as")
 _CHOSEN_TYPE = ("conditional_t", "conditional")
+_NAMESPACE_ALIAS = re.compile(r"namespace\s++(\w++)\s*+=")
 MAX_TYPE_PARTS = 200
 _SHALLOW = 4  # calls, in which a type cannot have grown past that
 _MOST_BASES = 4
@@ -44,6 +47,9 @@ class Names(Expressions):
 
     def invoke(self, function: FunctionRef, node: s.Node, arguments: list[Value]) -> Value:
         raise NotImplementedError
+
+    def left_unchosen(self, node: s.Name) -> None:
+        """Called where an unknown condition picks between types that are being followed."""
 
     def is_followed(self, name: str) -> bool:
         return name in self.world.followed
@@ -141,6 +147,8 @@ class Names(Expressions):
         arguments = [dict(argument) for argument in self.template_arguments(node)]
         keys = [only_key(argument) for argument in arguments]
         if node.name in _CHOSEN_TYPE and len(keys) == 3:
+            if not isinstance(keys[0], int) and any(map(is_code, keys[1:])):
+                self.left_unchosen(node)
             return arguments[1 if keys[0] else 2] if isinstance(keys[0], int) else OPAQUE_VALUE
         if len(keys) == 2 and (same := _are_same_class(node, *keys)) is not None:
             return constant(int(same))
@@ -171,7 +179,7 @@ class Names(Expressions):
         visible = self.world.functions.visible(self.definition.unit, node.name)
         if node.scope and node.scope.name:
             named = [each for each in visible if each.function.scope[-1:] == (node.scope.name,)]
-            is_macro = node.scope.name.isupper()
+            is_macro = node.scope.name.isupper() or bool(visible and not named and self._is_alias(node.scope.name))
             free = (each for each in visible if not each.class_name)
             # A namespace that a macro names is expanded in a body, but not around a definition.
             return tuple(named or (each for each in free if is_macro or "".join(each.function.scope[-1:]).isupper()))
@@ -180,6 +188,13 @@ class Names(Expressions):
         around = self.definition.function.scope
         enclosing = [each for each in free if each.function.scope == around[: len(each.function.scope)]]
         return tuple(own or enclosing or free)
+
+    def _is_alias(self, namespace: str) -> bool:
+        project = self.world.project
+        if namespace == "std":
+            return False
+        holders = project.mentioning_among(namespace, project.includes.closure(self.definition.unit))
+        return any(namespace in _namespace_aliases(unit.source.text) for unit in holders)
 
     def methods(self, type_: Type, name: str) -> tuple[tuple[Definition, ...], Type]:
         """A class's methods of one name, or those of its first base that has some; and the class that has them."""
@@ -246,6 +261,11 @@ class Names(Expressions):
             return []
         visible = self.world.declarations.visible(self.definition.unit, node.name)
         return [each for each in visible if each.kind == "constant" and each.owner and each.owner.name == scope.name]
+
+
+@lru_cache(maxsize=1024)
+def _namespace_aliases(text: str) -> frozenset[str]:
+    return frozenset(_NAMESPACE_ALIAS.findall(text))
 
 
 def _are_same_class(trait: s.Name, one: Hashable, other: Hashable) -> bool | None:

@@ -12,7 +12,7 @@ from culint.analysis.flow.calls import callables_in
 from culint.analysis.flow.world import Event, Outcome, World
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.instantiations import explicit_instantiations
-from culint.analysis.launches.tracing import LaunchTracer, compiling_unit
+from culint.analysis.launches.tracing import UNCHOSEN, LaunchTracer, compiling_unit
 from culint.analysis.mentions import mentions_of
 from culint.analysis.project import Project
 from culint.analysis.truth import POSSIBLE_LAYER
@@ -67,7 +67,9 @@ class _Tracing(World):
             else:
                 key = (event.span, route.kernel.definition, self._kind(route), event.reach, event.is_gated, route.unit)
                 remaining.setdefault(key, event)
-        return list(remaining.values())
+        may_be_told = definition.function.is_template or definition.class_name
+        unchosen = [event for event in events if may_be_told and event.what == UNCHOSEN]
+        return [*remaining.values(), *unchosen[:1]]
 
     def open_kinds(self, definition: Definition, events: list[Event]) -> dict[Hashable, list[Event]]:
         groups: dict[Hashable, list[Event]] = {}

@@ -26,6 +26,8 @@ from culint.source.spans import Span
 _HELPER_BYTES = 2000
 _FAR_ABOVE = 3
 _MOST_MODES = 4
+# An event that keeps a template from being taken to launch nothing, when only its arguments can say what.
+UNCHOSEN = "unchosen"
 _Flags = tuple[tuple[str, int], ...]
 
 
@@ -90,7 +92,10 @@ class LaunchTracer(EitherWay):
         return is_far and not any(callables_in([outcome.result]))
 
     def route_of(self, event: Event) -> Hashable:
-        return compiling_unit(event, self.definition)
+        return None if event.what == UNCHOSEN else compiling_unit(event, self.definition)
+
+    def left_unchosen(self, node: s.Name) -> None:
+        self.note(UNCHOSEN, self.code.span(node))
 
     def call(self, node: s.Call, is_statement: bool = False) -> Value:
         configured = node.callee
