@@ -177,14 +177,13 @@ class Names(Expressions):
         if node.scope and node.scope.name in self.state.variables:
             return ()
         visible = self.world.functions.visible(self.definition.unit, node.name)
+        free = [each for each in visible if not each.class_name]
         if node.scope and node.scope.name:
             named = [each for each in visible if each.function.scope[-1:] == (node.scope.name,)]
             is_macro = node.scope.name.isupper() or bool(visible and not named and self._is_alias(node.scope.name))
-            free = (each for each in visible if not each.class_name)
             # A namespace that a macro names is expanded in a body, but not around a definition.
             return tuple(named or (each for each in free if is_macro or "".join(each.function.scope[-1:]).isupper()))
         own = [each for each in visible if each.class_name and each.class_name == self.definition.class_name]
-        free = [each for each in visible if not each.class_name]
         around = self.definition.function.scope
         enclosing = [each for each in free if each.function.scope == around[: len(each.function.scope)]]
         return tuple(own or enclosing or free)
