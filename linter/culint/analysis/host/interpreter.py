@@ -108,9 +108,12 @@ class HostInterpreter(Unknowns):
     def _is_chosen_by_types(self, result: Value) -> bool:
         """A template that picks between results at compile time, and knows nothing of the GPU, returns data."""
         definition = self.definition
-        if ANY not in result or freely(extent(result)) or not result.keys() <= {ANY, 0, 1} or self.decisions:
+        is_data = result.keys() <= {ANY, 0, 1} and (ANY in result or len(result) > 1)
+        if not is_data or freely(extent(result)) or self.decisions:
             return False
-        is_generic = definition.function.is_template and "constexpr" in definition.words
+        deduced = {name for each in definition.template_parameters for name in each.names}
+        takes_any_type = any(getattr(each.type, "name", "") in deduced for each in definition.parameters)
+        is_generic = takes_any_type and "constexpr" in definition.words
         return is_generic and not readers_of(self.world.project).are_in(definition.words)
 
     def go_elsewhere(self) -> None:
