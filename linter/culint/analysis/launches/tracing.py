@@ -14,7 +14,7 @@ from culint.analysis.host.capability import PROPERTIES
 from culint.analysis.host.readers import readers_of
 from culint.analysis.kernels import Kernel
 from culint.analysis.launches.either_way import EitherWay
-from culint.analysis.truth import ALWAYS, Layered, freely, possibly
+from culint.analysis.truth import ALWAYS, Layered, possibly
 from culint.analysis.unit import Unit
 from culint.analysis.values import ANY_VALUE, Value, constant
 from culint.cuda import idioms
@@ -167,13 +167,6 @@ class LaunchTracer(EitherWay):
         result = super().call_function(function, node, arguments)
         self._passed = outer
         return result
-
-    def absorb(self, outcome: Outcome, node: s.Node, definition: Definition) -> None:
-        """What a launcher refuses for some data may protect its caller's next launch, but none further away."""
-        aborted = self.aborted
-        super().absorb(outcome, node, definition)
-        if outcome.wary and (definition.name in self.world.followed or "<<<" in definition.text):
-            self.aborted &= aborted | ~(outcome.wary & freely(outcome.returns))
 
     def as_seen_here(self, event: Event) -> Event:
         """A helper that launches whatever it is given is not the place to show: the call that names the kernel is."""
