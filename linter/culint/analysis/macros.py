@@ -37,6 +37,7 @@ _ALWAYS_MODELLED = (
     "NV_HAS_FEATURE_",
     "NV_ANY_",
     "NV_NO_",
+    "_CCCL_COMPILER",
     "_CCCL_CTK_AT_LEAST",
     "_CCCL_CTK_BELOW",
     "_CCCL_HAS_CTK",

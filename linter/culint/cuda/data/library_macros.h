@@ -1,5 +1,5 @@
 // What the macros of libraries that are usually absent from a checkout mean. A project's own definition comes first,
-// except for NV_IF_TARGET and its family, whose real definitions are too intricate to be worth expanding.
+// except for NV_IF_TARGET's family and CCCL's version tests, whose real definitions are too intricate to expand.
 
 #define __culint_cuda(major, minor) (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= major * 100 + minor)
 #define __culint_unwrap(...) __VA_ARGS__
@@ -26,6 +26,8 @@
 #ifdef __CUDACC__
 #define _CCCL_CUDA_COMPILER(...) __culint_unknown(__VA_ARGS__)
 #endif
+#define _CCCL_COMPILER(name, ...) __culint_compiler_##name
+#define __culint_compiler_NVRTC defined(__CUDACC_RTC__)
 #define _CCCL_HAS_CTK() 1
 #define _CCCL_PTX_ARCH() __culint_arch
 #define _CCCL_CTK_AT_LEAST(major, minor) (CUDART_VERSION >= major * 1000 + minor * 10)
