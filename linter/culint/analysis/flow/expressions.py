@@ -78,7 +78,9 @@ class Expressions(Statements):
 
     def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
         if node.operator in COMPARISONS and (self.varies(left) or self.varies(right)):
-            self.varying_reads += 1
+            # Data whose bounds an earlier test left unequal is still data, unless the result shows otherwise.
+            is_data = all(is_unknown(key) for side in (left, right) if self.varies(side) for key in side)
+            self.varying_reads += not is_data
         is_on_text = isinstance(node.left, s.Text) or isinstance(node.right, s.Text)
         if is_on_text and node.operator in COMPARISONS and 1 in left and 1 in right:
             return OPAQUE_VALUE  # one literal is not told from another
