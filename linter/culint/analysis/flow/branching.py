@@ -148,6 +148,8 @@ class Branching(Evaluator):
         for subject, value, symbol, bound in comparisons:
             self.narrow(true, subject, value, symbol, bound)
             self.narrow(false, subject, value, NEGATED[symbol], bound)
+            if self.varying_reads and len(bound) == 1 and _is_one_of_several(value) and (place := place_of(subject)):
+                _doubt_combinations(place, true, false)
         return true, false
 
     def narrow(self, state: State, subject: s.Node, value: Value, symbol: str, bound: Value) -> None:
@@ -226,6 +228,20 @@ class Branching(Evaluator):
     def stop(self) -> None:
         self.exited |= possibly(self.state.path)
         self.state = State(0, {})
+
+
+def _is_one_of_several(value: Value) -> bool:
+    """Whether a value is a number from a known list, and not a flag."""
+    return len(value) > 1 and all(isinstance(key, int) for key in value) and not value.keys() <= {0, 1}
+
+
+def _doubt_combinations(place: str, true: State, false: State) -> None:
+    """Each variable's numbers are kept apart, so it is not known which go together, as in a tile's width and height."""
+    if either_way := possibly(true.path & false.path):
+        for side in (true, false):
+            if side.chosen - {place}:
+                side.path = doubted(side.path, either_way)
+            side.chosen |= {place}
 
 
 def _settle(before: Layered, true: State, false: State) -> None:

@@ -16,10 +16,13 @@ class State(Struct):
     is_gated: bool = False  # whether getting here depends on run-time data
     # Whether the last decision on the way here was the configuration's, or data's. None if there was none.
     by_configuration: bool | None = None
+    # The variables that held one of several numbers, and whose test led here.
+    chosen: frozenset[str] = frozenset()
 
     def within(self, where: Layered) -> "State":
         path = self.path & where
-        return State(path, dict(self.variables) if path else {}, self.wary, self.is_gated, self.by_configuration)
+        variables = dict(self.variables) if path else {}
+        return State(path, variables, self.wary, self.is_gated, self.by_configuration, self.chosen)
 
 
 def joined(*states: State) -> State:
@@ -46,5 +49,6 @@ def joined(*states: State) -> State:
             result.wary | other.wary,
             result.is_gated or other.is_gated,
             by_configuration,
+            result.chosen & other.chosen,
         )
     return result
