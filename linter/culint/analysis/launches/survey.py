@@ -44,11 +44,20 @@ class Launch(NamedTuple):
     def is_checked(self) -> bool:
         """Whether the host tests the GPU to decide what to launch, even if the test then keeps nothing out."""
         event = self.route.event
-        if varies_by_target(self.admitted, EVERY_GPU) or varies_by_target(freely(event.reach), EVERY_GPU):
+        if varies_by_target(self.admitted, EVERY_GPU):
+            return True
+        if varies_by_target(freely(event.reach), EVERY_GPU) and self._is_tested_nearby:
             return True
         tests = (each for each in event.decisions if event.by_configuration and each.arm is None)
         is_overridden = any(varies_by_target(each.false, EVERY_GPU) for each in tests)  # as in `sm >= 90 || forced`
         return is_overridden or any(map(self._is_fallback, event.decisions))
+
+    @property
+    def _is_tested_nearby(self) -> bool:
+        """A test in another file that refuses a GPU for some data may belong to work that a caller does first."""
+        event = self.route.event
+        tests = (each for each in event.decisions if each.span.path == event.span.path)
+        return any(varies_by_target(each.true, each.true | each.false) for each in tests)
 
     def _is_fallback(self, decision: Decision) -> bool:
         failing = self.loading.on_gpus(self.behaviour.fails)
