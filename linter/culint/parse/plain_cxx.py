@@ -41,6 +41,10 @@ def as_plain_cxx(tokens: list[Token]) -> tuple[list[Token], list[asm.AsmStatemen
             plain += ((part, *token[1:]) for part in ("(", LAUNCH, ","))
             plain += (*tokens[index + 1 : end[0]], (")", *tokens[end[1]][1:]))
             index = end[1]
+        elif text == ">=" and _is_in_first_template_argument(tokens, index):
+            # The parser would take its `>` for the end of the arguments.
+            plain[-1:] = (("(", *plain[-1][1:]), plain[-1], token, tokens[index + 1], (")", *tokens[index + 1][1:]))
+            index += 1
         else:
             plain.append(token)
             if text.isupper() and len(text) > 3 and len(plain) > 1 and plain[-2][0] in _STATEMENT_ENDS:
@@ -56,6 +60,17 @@ def as_plain_cxx(tokens: list[Token]) -> tuple[list[Token], list[asm.AsmStatemen
 
 def _text_at(tokens: list[Token], index: int) -> str:
     return tokens[index][0] if index < len(tokens) else ""
+
+
+def _is_in_first_template_argument(tokens: list[Token], index: int) -> bool:
+    """As the `>=` of `conditional_t<Arch >= 90, A, B>` is."""
+    if (
+        index < 3
+        or tokens[index - 2][0] != "<"
+        or not (is_word(tokens[index - 3][0]) and is_word(tokens[index - 1][0]))
+    ):
+        return False
+    return _text_at(tokens, index + 2) in (",", ">", "&&", "||", "?")
 
 
 def _end_of_configuration(tokens: list[Token], opener: int) -> tuple[int, int] | None:
