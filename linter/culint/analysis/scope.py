@@ -11,6 +11,8 @@ from culint.analysis.unit import Unit
 from culint.cuda.configs import union
 
 _CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*+)\s*+[(<]")
+# A function may be called through a pointer, as after `auto run = name;` or `run = &name;`.
+_TAKEN = re.compile(r"(?:=\s*+&|auto\s++\w++\s*+=)\s*+([A-Za-z_]\w*+)\s*+;")
 _CALL_DEPTH = 6
 # A name in more files than this is a utility or a keyword, not a step on the way to one kernel.
 _MOST_HOLDERS = 100
@@ -53,7 +55,7 @@ def _below_checks(project: Project) -> set[Unit]:
     for _ in range(_CALL_DEPTH):
         wave = [each for each in dict.fromkeys(wave) if each not in seen and Space.HOST in each.space]
         seen.update(wave)
-        calls = {(each.unit, name) for each in wave for name in _CALLED.findall(each.text)}
+        calls = {(each.unit, name) for each in wave for form in (_CALLED, _TAKEN) for name in form.findall(each.text)}
         telling = sorted(
             (call for call in calls if len(project.mentioning(call[1])) <= _MOST_HOLDERS),
             key=lambda call: (call[0].index, call[1]),
