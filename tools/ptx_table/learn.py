@@ -55,7 +55,6 @@ class _Learner:
 
     def __init__(self, probes: Mapping[frozenset[str], Cells]) -> None:
         self._words = [tuple(sorted(words)) for words in probes]
-        self._cells = list(probes.values())
         self._with_word: dict[str, int] = defaultdict(int)
         self._with_cells: dict[Cells, int] = defaultdict(int)
         for index, (words, cells) in enumerate(probes.items()):

@@ -15,7 +15,6 @@ from tools.surface_table.declarations import Declarations
 Fact: TypeAlias = tuple[str, str, str]
 Facts: TypeAlias = defaultdict[Fact, Configs]
 
-VERSION_MACROS = ("CUDA_VERSION", "CUDART_VERSION")
 # These need headers of other packages, or are not meant to be included directly.
 _NOT_STANDALONE = re.compile(r"GL|VDPAU|_interop|_helpers|_primitives|cuda_tile|cudaProfiler|dlpack")
 _PRIVATE_HEADER = re.compile(r"^CL/|(^|/)(__|details?/|internal/)|\.(py|inl|txt|cmake|md|in)$")

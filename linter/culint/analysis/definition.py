@@ -3,7 +3,6 @@
 import re
 from enum import Flag, auto
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 from culint.analysis.bodies import Code, is_known_by_name
 from culint.analysis.macro_words import through_macros
@@ -18,9 +17,6 @@ from culint.parse.outline import Function
 from culint.parse.plain_cxx import as_assignments, as_plain_cxx
 from culint.parse.tokens import spell, tokenize_directive
 from culint.source.spans import Span
-
-if TYPE_CHECKING:
-    pass
 
 FUNCTOR_METHODS = ("operator()", "invoke")
 

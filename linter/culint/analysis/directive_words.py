@@ -4,8 +4,6 @@ from culint.analysis.project import Project
 from culint.analysis.unit import Unit
 from culint.parse.lexical import words_of
 
-_LONGEST_EXPRESSION = 400
-
 
 def _nothing_yet(_: Project) -> dict[Unit, frozenset[str]]:
     return {}
@@ -16,10 +14,6 @@ def directive_words(unit: Unit) -> frozenset[str]:
     known = unit.project.shared(_nothing_yet)
     if unit not in known:
         texts = {arm.condition for arm in unit.summary.arms}
-        texts.update(
-            body
-            for define in unit.summary.defines
-            if (body := define.body) and len(body) < _LONGEST_EXPRESSION and ";" not in body
-        )
+        texts.update(body for define in unit.summary.defines if (body := define.expression))
         known[unit] = words_of(" ".join(texts))
     return known[unit]

@@ -113,16 +113,10 @@ def _passes_of(unit: Unit) -> Configs:
     return union(NVCC if build.is_cuda else PLAIN_CXX for build in unit.project.targets.of(unit))
 
 
-def _chain_up_to(unit: Unit, arm: int) -> Iterator[int]:
-    while arm != TOP_LEVEL:
-        yield arm
-        arm = unit.summary.arms[arm].previous
-
-
 def _taken(unit: Unit, arm: int) -> Truth:
     """Whether its chain chooses an arm, whatever surrounds the chain."""
     truth = TRUE
-    for index in _chain_up_to(unit, arm):
+    for index in unit.chain_up_to(arm):
         condition = unit.project.presence.condition(unit, index)
         truth = truth.both(condition if index == arm else condition.negated())
     return truth
@@ -138,7 +132,7 @@ def _reached(unit: Unit, arm: int) -> Truth:
 def _unknown_macros(unit: Unit, arm: int) -> list[str]:
     presence = unit.project.presence
     names: list[str] = []
-    for index in sorted(each for around in unit.arms_around(arm) for each in _chain_up_to(unit, around)):
+    for index in sorted(each for around in unit.arms_around(arm) for each in unit.chain_up_to(around)):
         truth = presence.condition(unit, index)
         if possibly(truth.true & truth.false):
             names += (name for name, state in presence.evaluate_arm(unit, index).reads.items() if _is_open(state))

@@ -197,9 +197,7 @@ class Macros:
 
     def _apply_chain(self, unit: Unit, name: str, events: list[_Event], depth: int, before: State) -> State:
         arms = unit.summary.arms
-        first = events[0].arms[depth]
-        while arms[first].previous != TOP_LEVEL:
-            first = arms[first].previous
+        first = unit.chain_up_to(events[0].arms[depth])[-1]
         merged: State = {}
         untaken = ALWAYS
         for index in chain_from(arms, first):

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.analysis.evaluator import Evaluator
 from culint.analysis.forking import expansions
 from culint.analysis.macros import Bodiless, Macros, State
-from culint.analysis.truth import ALWAYS, DEFAULT_LAYER, FREE_LAYER, POSSIBLE_LAYER, TRUE, Layered, Truth, surely
+from culint.analysis.truth import (
+    ALWAYS,
+    DEFAULT_LAYER,
+    FREE_LAYER,
+    POSSIBLE_LAYER,
+    TRUE,
+    Layered,
+    Truth,
+    surely,
+    true_in,
+)
 from culint.analysis.unit import Unit
 from culint.analysis.values import (
     ANY,
@@ -25,6 +35,7 @@ from culint.analysis.values import (
     merged,
     truth_of,
 )
+from culint.cuda.configs import union
 from culint.cuda.macro_names import sounds_like_hardware
 from culint.cuda.predefined import values_of
 from culint.parse import syntax as s
@@ -180,8 +191,7 @@ def _unexpanded_value(atom: Atom, state: State) -> Value:
         else:
             value = constant(int(isinstance(meaning, Macro) and atom.is_defined_test))
         if meaning is Bodiless.PREDEFINED and atom.is_defined_test:
-            defined = extent(collected((1, surely(configs)) for configs in values_of(name).values()))
-            value = from_truth(Truth(defined, ALWAYS & ~defined))
+            value = from_truth(true_in(union(values_of(name).values())))
         elif atom.is_defined_test:
             value = from_truth(truth_of(value))
         parts.append((value, where))

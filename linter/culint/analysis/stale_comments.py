@@ -12,7 +12,6 @@ from culint.analysis.unit import Unit
 from culint.cuda.configs import NVCC, OF_TOOLKIT, PLAIN_CXX, Configs, toolkit_range
 from culint.cuda.toolkits import TOOLKITS, Version
 from culint.parse.lexical import comments, hash_comments
-from culint.parse.summary import TOP_LEVEL
 from culint.source.files import SourceFile, UnreadableError
 from culint.source.spans import Span
 
@@ -131,10 +130,9 @@ def _spells(condition: str, release: Version) -> bool:
 def _toolkits_that_change(unit: Unit, index: int) -> list[Version]:
     """The toolkits at which an arm's condition, or an earlier one of its chain, gives a new result."""
     changed = []
-    while index != TOP_LEVEL:
-        for outcome in map(possibly, unit.project.presence.condition(unit, index)):
+    for arm in unit.chain_up_to(index):
+        for outcome in map(possibly, unit.project.presence.condition(unit, arm)):
             changed += [new for old, new in pairwise(TOOLKITS) if _differs(outcome, old, new)]
-        index = unit.summary.arms[index].previous
     return changed
 
 

@@ -11,8 +11,6 @@ from culint.parse.summary import TOP_LEVEL
 if TYPE_CHECKING:
     from culint.analysis.project import Project
 
-_LONGEST_EXPRESSION = 400
-
 
 class TargetMacros:
     def __init__(self, project: "Project") -> None:
@@ -21,8 +19,8 @@ class TargetMacros:
         dependents: dict[str, set[str]] = defaultdict(set)
         for unit in (*project.units, project.presence.macros.library):
             for define in unit.summary.defines:
-                body = define.body or ""
-                if "_" in body and len(body) < _LONGEST_EXPRESSION and ";" not in body:
+                body = define.expression
+                if "_" in body:
                     dependents[body].add(define.name)
                 index = define.arm
                 while index != TOP_LEVEL:

@@ -124,6 +124,14 @@ class Unit:
             else None
         )
 
+    def chain_up_to(self, index: int) -> list[int]:
+        """An arm and the earlier ones of its chain, back to the `#if`."""
+        chain = []
+        while index != TOP_LEVEL:
+            chain.append(index)
+            index = self.summary.arms[index].previous
+        return chain
+
     def arms_around(self, index: int) -> list[int]:
         """An arm and those that enclose it, innermost first."""
         around = []

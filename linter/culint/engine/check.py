@@ -22,16 +22,13 @@ class Memory:
     """Keeps file lists, summaries and builds between calls. Each call still looks for changes on disk.
 
     A caller that is told of every change, as an editor's server is, can pass `watched=True` to skip that look, and
-    then calls `disk_changed` when it is told.
+    then calls `look_again` when it is told.
     """
 
     def __init__(self, *, watched: bool = False) -> None:
         self.by_root: dict[str, dict[str, object]] = {}
         self._watched = watched
         self._stamps: dict[str, int] = {}
-
-    def disk_changed(self) -> None:
-        self._stamps = {}
 
     def look_again(self, paths: Iterable[str] | None = None) -> bool:
         """Whether any of these paths, by default all that a check has read or looked for, has changed on disk."""

@@ -61,7 +61,7 @@ def starter_settings(build: Build, paths: Sequence[str], folder: str, files: Fil
     elif len(lists) == 1 and all(map(_is_exact, known)):
         lines += [f"# The targets, from {where(known[0].images_origin)}.", f"archs = {toml_value(_entries(known[0]))}"]
     else:
-        every = arch_entries(image for way in known for image, _ in way.images or () if image.target in TARGETS)
+        every = _entries(*known)
         lines += [
             "# The targets vary by file or by toolkit, so they are best left to the build files. These all occur:"
         ]
@@ -82,8 +82,8 @@ def starter_settings(build: Build, paths: Sequence[str], folder: str, files: Fil
     return "\n".join(lines)
 
 
-def _entries(way: FileBuild) -> list[str]:
-    return arch_entries(image for image, _ in way.images or () if image.target in TARGETS)
+def _entries(*ways: FileBuild) -> list[str]:
+    return arch_entries(image for way in ways for image, _ in way.images or () if image.target in TARGETS)
 
 
 def _is_exact(way: FileBuild) -> bool:
@@ -98,7 +98,7 @@ def _is_exact(way: FileBuild) -> bool:
 def _overrides(builds: dict[str, list[FileBuild]], folder: str) -> Iterator[str]:
     by_list: dict[tuple[str, ...], list[str]] = {}
     for path, ways in builds.items():
-        entries = arch_entries(image for way in ways for image, _ in way.images or () if image.target in TARGETS)
+        entries = _entries(*ways)
         pattern = "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", relative(path, folder))
         by_list.setdefault(tuple(entries), []).append(pattern)
     for archs, patterns in sorted(by_list.items()):

@@ -31,17 +31,9 @@ class Condition(NamedTuple):
 
     tree: s.Node | None
     atoms: list[Atom]
-    rendering: Rendering
 
     def atom(self, node: s.Text) -> Atom:
         return self.atoms[int(node.value)]
-
-    def range_of(self, node: s.Node) -> tuple[int, int]:
-        """Where a node stands in the condition's text."""
-        last = self.rendering.token_at(node.end - 1)
-        if last[0].startswith('"'):
-            last = self.atoms[int(last[0][1:-1])].tokens[-1]
-        return self.rendering.token_at(node.start)[1], last[1] + len(last[0])
 
 
 @lru_cache(maxsize=8192)
@@ -66,9 +58,7 @@ def condition_of(tokens: list[Token]) -> Condition:
         skeleton.append((SPELLED_OPERATORS.get(text, text), at, origin))  # `and "0"` would be read as one string
         index = last + 1
     rendering = Rendering(skeleton, EXPRESSION_OFFSET)
-    return Condition(
-        _parse_skeleton(rendering.text) if len(skeleton) < MAX_CONDITION_TOKENS else None, atoms, rendering
-    )
+    return Condition(_parse_skeleton(rendering.text) if len(skeleton) < MAX_CONDITION_TOKENS else None, atoms)
 
 
 @lru_cache(maxsize=8192)

@@ -203,7 +203,6 @@ def _parameters(listed: "Tree | None") -> s.Parameters:
 
 def _declare(declaration: Tree, declarator: "Tree | None", value: s.Node | None) -> s.Declare:
     result = s.Declare(*_span(declarator or declaration), ("",), _optional(declaration, "type"), value)
-    result.is_static = declaration.child_count > 0 and declaration.children[0].type == "storage_class_specifier"
     result.qualifiers = tuple(_text(child) for child in declaration.children if child.type in _QUALIFIERS)
     while declarator is not None:
         kind = declarator.type

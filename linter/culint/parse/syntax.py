@@ -98,7 +98,6 @@ class Declare(Node):
     value: Node | None
     is_reference: bool = False
     is_pointer: bool = False
-    is_static: bool = False
     is_pack: bool = False
     qualifiers: tuple[str, ...] = ()  # const, constexpr, static and the like
     bounds: tuple[Node, ...] = ()  # of an array

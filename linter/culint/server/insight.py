@@ -8,6 +8,7 @@ from culint.analysis.liveness import branch_notes, describe_point_of_interest
 from culint.buildfiles.read import is_build_file
 from culint.engine.catalogue import load_rule, rule_names
 from culint.engine.suppressions import suppressions_in
+from culint.output.rule_text import summary_of
 from culint.server.diagnostics import Locator
 from culint.server.documents import is_settings
 from culint.server.positions import Columns, Drift
@@ -39,7 +40,7 @@ def hover_at(
 def _rules_ignored_at(source: SourceFile, offset: int) -> list[str]:
     suppressions = [] if is_settings(source.path) else suppressions_in(source, is_build_file=is_build_file(source.path))
     return [
-        f"`{name}`: " + load_rule(name).documentation.strip().partition("\n")[0]
+        f"`{name}`: {summary_of(load_rule(name))}"
         for suppression in suppressions
         if suppression.mark.start <= offset < suppression.mark.end
         for name in suppression.rules

@@ -15,7 +15,6 @@ from culint.analysis.unit import Unit
 from culint.analysis.variants import ARM
 from culint.parse import syntax as s
 from culint.parse.lexical import occurrences
-from culint.parse.summary import TOP_LEVEL
 from culint.parse.tokens import spell
 from culint.source.spans import Span
 
@@ -180,15 +179,13 @@ def _is_kept_from_msvc(unit: Unit, offset: int) -> bool:
     """Whether an `#if` around it already gives that compiler other code."""
     arms, presence = unit.summary.arms, unit.project.presence
     for taken in unit.arms_around(unit.arm_at(offset)):
-        index = taken
-        while index != TOP_LEVEL:
+        for index in unit.chain_up_to(taken):
             text = arms[index].expression
             for names, value in _ON_MSVC.items():
                 text = re.sub(_MSVC_TEST.format(names), value, text)
             truth = presence.evaluate(unit, arms[index].start, text.strip()).truth
             if text != arms[index].expression and not possibly(truth.true if index == taken else truth.false):
                 return True
-            index = arms[index].previous
     return False
 
 

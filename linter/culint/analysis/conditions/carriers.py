@@ -13,7 +13,6 @@ from culint.parse.summary import Define
 # The PTX ISA is a property of the compiler, which a library may lower; it is not a test of the toolkit.
 TOOLKIT_MACROS = VERSION_MACROS - {"__culint_ptx_isa"}
 
-_LONGEST_EXPRESSION = 400
 _NOT_AN_EXPRESSION = re.compile(r'[;{"]|::|\b(?!defined\b|and\b|or\b|not\b)\w+\s+(?!and\b|or\b)\w')
 _TESTS = re.compile(r"[<>]|[=!]=|defined|_FEAT_")
 _ARGUMENTS = re.compile(r"\s*\(\s*[^\s)]")
@@ -38,7 +37,7 @@ class Carriers:
                 define
                 for unit in (*project.units, project.presence.macros.library)
                 for define in unit.summary.defines
-                if (body := define.body) and len(body) < _LONGEST_EXPRESSION and "_" in body and ";" not in body
+                if "_" in define.expression
             ]
         )
         self.names.update(LIBRARY_SCALES)

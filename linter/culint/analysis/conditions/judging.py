@@ -30,4 +30,4 @@ def _in_host_code(project: Project) -> list[Site]:
         return []
     from culint.analysis.conditions.host_sites import host_sites  # it loads the interpreter
 
-    return host_sites(project)
+    return project.shared(host_sites)

@@ -116,7 +116,7 @@ class OtherCompiles:
             return False
         if any(_EXPECTS_HOST_COMPILER.search(arm.expression) for arm in unit.summary.arms if "__" in arm.condition):
             return not unit.path.endswith(".cuh") or unit.mentions("__CUDACC__")
-        is_library = all(other.is_header for other in project.units_in(project.includes.ancestors(unit)))
+        is_library = not project.targets.is_included_by_source(unit)
         return is_library and not (
             unit.path.endswith(".cuh") or unit.mentions("__device__") or unit.mentions("__global__")
         )

@@ -17,7 +17,6 @@ from culint.cuda.configs import DEVICE, varies_by_target
 from culint.cuda.predefined import PREDEFINED, VERSION_MACROS
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import chain_from, end_of_braces
-from culint.parse.summary import TOP_LEVEL
 
 _MOST_NAMESAKES = 24
 _start_of = attrgetter("start")
@@ -51,7 +50,7 @@ class Guards:
     def in_file(self, unit: Unit) -> Iterator[Definition]:
         arms = unit.summary.arms
         varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
-        for first in dict.fromkeys(_first_of_chain(unit, index) for index in varying):
+        for first in dict.fromkeys(unit.chain_up_to(index)[-1] for index in varying):
             yield from self._around_chain(unit, chain_from(arms, first))
         if unit.may_hold_kernel and unit.build.min_cuda:
             yield from self._kernels_needing_toolkit(unit)
@@ -69,14 +68,12 @@ class Guards:
                     and truth.false & toolkits
                     and any(each.is_kernel for each in self._functions.at(unit, arm.start))
                 ):
-                    yield from self._around_chain(unit, chain_from(arms, _first_of_chain(unit, index)))
+                    yield from self._around_chain(unit, chain_from(arms, unit.chain_up_to(index)[-1]))
 
     def _varies(self, unit: Unit, index: int) -> bool:
         presence = self._project.presence
         tested = possibly(presence.tested(unit, index)) & DEVICE
-        return varies_by_target(possibly(presence.condition(unit, index).true), tested) or varies_by_target(
-            possibly(presence.condition(unit, index).false), tested
-        )
+        return any(varies_by_target(possibly(side), tested) for side in presence.condition(unit, index))
 
     def _around_chain(self, unit: Unit, chain: list[int]) -> Iterator[Definition]:
         arms = [unit.summary.arms[index] for index in chain]
@@ -165,12 +162,6 @@ def _is_detail_of_long_function(text: str, start: int, end: int) -> bool:
 
 def is_short(definition: Definition) -> bool:
     return definition.text.count(";") <= _FEW_STATEMENTS
-
-
-def _first_of_chain(unit: Unit, index: int) -> int:
-    while (previous := unit.summary.arms[index].previous) != TOP_LEVEL:
-        index = previous
-    return index
 
 
 def _statements_beside(code: str, start: int, end: int) -> int:

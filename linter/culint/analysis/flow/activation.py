@@ -83,9 +83,11 @@ class Activation(Names):
             if general and cls.holds_for(definition, general, bound):
                 return general
         key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
+        if key in world.outcomes:
+            return world.outcomes[key]
         is_cheap = len(definition.text) < _CHEAP_BYTES and definition.name not in world.followed
         contexts = world.contexts[cls, definition, code_passed(bound.values())]
-        if key not in world.outcomes and not is_cheap and not contexts.admit(bound, len(definition.text)):
+        if not is_cheap and not contexts.admit(bound, len(definition.text)):
             bound = contexts.stand_in(bound, {name for each in definition.template_parameters for name in each.names})
             key = (cls, definition, owner, *((name, frozen(value)) for name, value in bound.items()))
         if key not in world.outcomes:

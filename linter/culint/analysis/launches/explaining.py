@@ -54,7 +54,7 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
     inner = launch.route.event.inner
     guards = list(guard_labels(project, launch, failing))
     helper = [Label(inner, "launched through this helper")] if inner else []
-    related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *build_labels(launch, failing)]
+    related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *_build_labels(launch)]
     return Finding(
         message,
         Label(launch.route.event.span, "launched here"),
@@ -143,7 +143,7 @@ def guard_labels(project: Project, launch: Launch, failing: Configs) -> Iterator
             break
 
 
-def build_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
+def _build_labels(launch: Launch) -> Iterator[Label]:
     if origin := launch.route.unit.build.images_origin:
         yield Label(origin, "the targets come from here")
 

@@ -12,7 +12,6 @@ from culint.cuda.configs import DEVICE, FUTURE, HOST, Configs, varies_by_target,
 from culint.cuda.predefined import ARCH_MACROS
 from culint.parse.lexical import blank_all_but_code, words_of
 from culint.parse.outline import chain_from
-from culint.parse.summary import TOP_LEVEL
 from culint.source.spans import Span
 
 _RELEASED = DEVICE & ~FUTURE
@@ -105,9 +104,7 @@ class Splits:
         arms = unit.summary.arms
         chains: dict[int, Split] = {}
         for index in _arms_testing(unit, self.macros):
-            first = index
-            while arms[first].previous != TOP_LEVEL:
-                first = arms[first].previous
+            first = unit.chain_up_to(index)[-1]
             chains.setdefault(first, Split(unit, tuple(chain_from(arms, first)), index))
         return list(chains.values())
 

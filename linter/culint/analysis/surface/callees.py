@@ -84,10 +84,8 @@ class Callees:
 
     def _may_depend_on_cuda(self, unit: Unit, index: int) -> bool:
         """Whether an arm's condition, or an earlier one of its chain, leads to a toolkit or target macro."""
-        arms = unit.summary.arms
-        while index != TOP_LEVEL and not any(map(self._leads_to_cuda, WORD.findall(arms[index].condition))):
-            index = arms[index].previous
-        return index != TOP_LEVEL
+        conditions = (unit.summary.arms[arm].condition for arm in unit.chain_up_to(index))
+        return any(self._leads_to_cuda(name) for condition in conditions for name in WORD.findall(condition))
 
     def _leads_to_cuda(self, name: str) -> bool:
         if name not in self._tests_cuda:

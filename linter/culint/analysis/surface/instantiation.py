@@ -37,10 +37,6 @@ class Instantiation:
         self._known: dict[tuple[Unit, str, Degree], Configs] = {}
         self._depth = 0
 
-    def has_unseen_users(self, unit: Unit) -> bool:
-        """Whether it is a header that no compiled file in sight includes."""
-        return all(other.is_header for other in self._project.units_in(self._project.includes.ancestors(unit)))
-
     def at(self, unit: Unit, offset: int, degree: Degree) -> Configs:
         """The configurations in which the code at an offset is compiled in earnest, `#if`s around it aside."""
         function = unit.outline.function_at(offset)
@@ -106,7 +102,11 @@ class Instantiation:
             if degree != "perhaps" and _TARGET_MACRO.search(outline.code, function.body_start, offset):
                 return 0
             is_launch = "<<<" in outline.code[offset : outline.code.find(";", offset)]
-            if is_launch and self.has_unseen_users(unit) and not _may_be_skipped(unit, function, offset, "surely"):
+            if (
+                is_launch
+                and not self._project.targets.is_included_by_source(unit)
+                and not _may_be_skipped(unit, function, offset, "surely")
+            ):
                 return GRID
             return self.at(unit, offset, degree)
         if record and (record.name == name or degree == "emitted"):

@@ -196,7 +196,7 @@ class _Finder:
             return failing
         # A guard that is wrong is wrong whoever instantiates it.
         doubtful = failing if self._has_own_arch_guard(unit, offset, live) else _beyond_any_argument(need, failing)
-        if doubtful and not instantiation.has_unseen_users(unit):
+        if doubtful and self._project.targets.is_included_by_source(unit):
             doubtful &= instantiation.at(unit, offset, "perhaps")
         return noticed | doubtful
 
