@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from culint.analysis.project import Project
 from culint.buildfiles.model import Build
 from culint.parse.scan import scan
+from culint.preprocess.project import Project
 from culint.source.files import Files
 from culint.source.options import Options
 

@@ -44,12 +44,12 @@ void clear(int* out, int blocks, const cudaDeviceProp& gpu) { fill<<<blocks, gpu
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, Label, arch_names, rule
-from culint.analysis.passes.abi import faulty_kernels, uses_of_differences
-from culint.analysis.passes.splits import Split
-from culint.analysis.project import Project
+from culint.checks.abi.abi import faulty_kernels, uses_of_differences
+from culint.checks.abi.splits import Split
 from culint.cuda.configs import Configs
 from culint.cuda.wording import describe_targets
+from culint.diagnostics.findings import Finding, Label, arch_names, rule
+from culint.preprocess.project import Project
 
 _SAME_EVERYWHERE = "define it once for every pass; to vary it by GPU, make it a template argument that the host chooses"
 _USES = {

@@ -42,10 +42,10 @@ void scale(float* x, const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, Label, arch_names, rule
-from culint.analysis.passes.abi import uses_of_differences
-from culint.analysis.passes.host_tests import host_tests
-from culint.analysis.project import Project
+from culint.checks.abi.abi import uses_of_differences
+from culint.checks.abi.host_tests import host_tests
+from culint.diagnostics.findings import Finding, Label, arch_names, rule
+from culint.preprocess.project import Project
 
 _HELP = "test the GPU at run time instead, with `cudaGetDeviceProperties` or `cudaDeviceGetAttribute`"
 _EFFECTS = {

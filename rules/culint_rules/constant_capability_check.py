@@ -29,10 +29,10 @@ bool is_unsupported(const cudaDeviceProp& properties) {
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.judging import judged
-from culint.analysis.conditions.tautologies import constant_tests
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.judging import judged
+from culint.checks.conditions.tautologies import constant_tests
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

@@ -33,10 +33,10 @@ set_property(SOURCE gemm.cu APPEND PROPERTY COMPILE_OPTIONS "-lineinfo")
 
 from collections.abc import Iterator
 
-from culint.analysis.build_checks import in_words, labelled, names_of
-from culint.analysis.findings import Finding, Label, rule
-from culint.analysis.project import Project
 from culint.buildfiles.model import Loss
+from culint.checks.build.build_checks import in_words, labelled, names_of
+from culint.diagnostics.findings import Finding, Label, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

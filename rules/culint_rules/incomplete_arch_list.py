@@ -33,10 +33,10 @@ Use instead:
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.arch_lists import incomplete_lists
-from culint.analysis.conditions.judging import judged
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.arch_lists import incomplete_lists
+from culint.checks.conditions.judging import judged
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning", on_by_default=False)

@@ -42,10 +42,10 @@ The fix is unsafe because it changes which releases take each branch.
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.encodings import wrong_versions
-from culint.analysis.conditions.judging import judged
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.encodings import wrong_versions
+from culint.checks.conditions.judging import judged
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

@@ -47,12 +47,12 @@ void run(float* x, const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.launches.explaining import borrowed_image, launch_finding, where_it_fails, worst_of_each_site
-from culint.analysis.launches.survey import Launch, survey_of
-from culint.analysis.project import Project
+from culint.checks.launches.explaining import borrowed_image, launch_finding, where_it_fails, worst_of_each_site
+from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import Configs
 from culint.cuda.wording import describe_gpus, describe_targets
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

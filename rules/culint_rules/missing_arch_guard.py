@@ -38,10 +38,10 @@ __device__ unsigned warp_sum(unsigned x) {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
-from culint.analysis.ptx.findings import lacking_on_targets
-from culint.analysis.surface.findings import missing_on_targets
+from culint.checks.ptx.findings import lacking_on_targets
+from culint.checks.toolkit.findings import missing_on_targets
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

@@ -35,9 +35,9 @@ __global__ void publish() {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
-from culint.analysis.ptx.findings import too_new_for_toolkits
+from culint.checks.ptx.findings import too_new_for_toolkits
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

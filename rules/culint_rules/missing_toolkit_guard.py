@@ -40,9 +40,9 @@ using Scale = __nv_fp8_e8m0;
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
-from culint.analysis.surface.findings import missing_in_toolkits
+from culint.checks.toolkit.findings import missing_in_toolkits
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

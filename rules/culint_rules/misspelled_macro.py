@@ -46,9 +46,9 @@ right and comes from a build that culint cannot read, state it with `-D` or `-U`
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Edit, Finding, Fix, Label, rule
-from culint.analysis.misspellings import Misspellings
-from culint.analysis.project import Project
+from culint.checks.conditions.misspellings import Misspellings
+from culint.diagnostics.findings import Edit, Finding, Fix, Label, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

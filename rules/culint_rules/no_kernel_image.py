@@ -43,11 +43,11 @@ void run(float* x, const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.launches.explaining import launch_finding, worst_of_each_site
-from culint.analysis.launches.missing_images import MissingImages
-from culint.analysis.project import Project
+from culint.checks.launches.explaining import launch_finding, worst_of_each_site
+from culint.checks.launches.missing_images import MissingImages
 from culint.cuda.wording import describe_gpus, describe_targets, listed
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

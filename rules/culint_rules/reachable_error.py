@@ -32,9 +32,9 @@ Use instead:
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.reached_errors import reached_errors
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.reached_errors import reached_errors
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

@@ -36,10 +36,10 @@ operand.
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.judging import judged
-from culint.analysis.conditions.tautologies import redundant_operands
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.judging import judged
+from culint.checks.conditions.tautologies import redundant_operands
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning", on_by_default=False)

@@ -43,10 +43,10 @@ void run(float* x) { scale<<<1, 128>>>(x); }
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
-from culint.analysis.launches.survey import survey_of
-from culint.analysis.project import Project
+from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
+from culint.checks.launches.survey import survey_of
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 _HELP = (
     "check the GPU before the launch, or trap in an `#else`; if Python checks it, "

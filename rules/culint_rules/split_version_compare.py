@@ -34,11 +34,11 @@ The fix is unsafe because it changes the result on the versions that the finding
 
 from collections.abc import Iterator
 
-from culint.analysis import build_checks
-from culint.analysis.conditions.judging import judged
-from culint.analysis.conditions.splits import split_comparisons
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.build import build_checks
+from culint.checks.conditions.judging import judged
+from culint.checks.conditions.splits import split_comparisons
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

@@ -41,10 +41,10 @@ The fix is unsafe because it deletes code. Where the test also tells the host pa
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.judging import judged
-from culint.analysis.conditions.stale_findings import stale_arch_test
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.judging import judged
+from culint.checks.conditions.stale_findings import stale_arch_test
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning", on_by_default=False)

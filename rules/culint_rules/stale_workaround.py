@@ -50,12 +50,12 @@ build files and comments have no fix.
 
 from collections.abc import Iterator
 
-from culint.analysis.build_checks import stale_conditions
-from culint.analysis.conditions.judging import judged_with_macros
-from culint.analysis.conditions.stale_findings import stale_version_test
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
-from culint.analysis.stale_comments import stale_comments
+from culint.checks.build.build_checks import stale_conditions
+from culint.checks.comments.stale_comments import stale_comments
+from culint.checks.conditions.judging import judged_with_macros
+from culint.checks.conditions.stale_findings import stale_version_test
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

@@ -42,16 +42,16 @@ int shared_bytes(const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, Label, arch_names, rule, toolkit_names
-from culint.analysis.project import Project
 from culint.cuda.wording import describe_gpus, describe_targets
+from culint.diagnostics.findings import Finding, Label, arch_names, rule, toolkit_names
+from culint.preprocess.project import Project
 
 
 @rule("error")
 def sync_mismatch(project: Project) -> Iterator[Finding]:
     if not project.mentioning("culint"):
         return
-    from culint.analysis.launches.synced import disagreements
+    from culint.checks.launches.synced import disagreements
 
     for name, first, other, differing, compared in disagreements(project):
         yield Finding(

@@ -44,10 +44,10 @@ The fix adds the include. It is unsafe because it switches on code that has not 
 
 from collections.abc import Iterator
 
-from culint.analysis.conditions.judging import judged_with_macros
-from culint.analysis.conditions.undefined_macros import undefined_macros
-from culint.analysis.findings import Finding, rule
-from culint.analysis.project import Project
+from culint.checks.conditions.judging import judged_with_macros
+from culint.checks.conditions.undefined_macros import undefined_macros
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning")

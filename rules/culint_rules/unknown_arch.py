@@ -26,11 +26,11 @@ set(CMAKE_CUDA_ARCHITECTURES 80 90 110)
 
 from collections.abc import Iterator
 
-from culint.analysis.findings import Finding, Label, rule
-from culint.analysis.project import Project
 from culint.buildfiles.spellings import RETIRED
 from culint.cuda.toolkits import GPUS, TARGETS, TOOLKITS, Target
 from culint.cuda.wording import listed
+from culint.diagnostics.findings import Finding, Label, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

@@ -33,12 +33,12 @@ endif()
 
 from collections.abc import Iterator
 
-from culint.analysis.build_checks import in_words, labelled, names_of
-from culint.analysis.findings import Finding, Label, rule
-from culint.analysis.project import Project
 from culint.buildfiles.spellings import RETIRED
 from culint.buildfiles.toolkit_sets import between, that_compile
+from culint.checks.build.build_checks import in_words, labelled, names_of
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT
+from culint.diagnostics.findings import Finding, Label, rule
+from culint.preprocess.project import Project
 
 
 @rule("error")

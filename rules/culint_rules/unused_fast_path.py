@@ -44,12 +44,12 @@ void run(float* x, const cudaDeviceProp& gpu) {
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from culint.analysis.findings import Finding, rule
-from culint.analysis.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
-from culint.analysis.launches.survey import Launch, survey_of
-from culint.analysis.project import Project
+from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
+from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import DEVICE, Configs, whole_columns
 from culint.cuda.wording import describe_gpus
+from culint.diagnostics.findings import Finding, rule
+from culint.preprocess.project import Project
 
 
 @rule("warning", on_by_default=False)

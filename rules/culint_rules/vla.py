@@ -38,11 +38,11 @@ void upload(const std::vector<float*>& stages, float** table) {
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from culint.analysis.findings import Finding, Label, rule
-from culint.analysis.project import Project
+from culint.diagnostics.findings import Finding, Label, rule
+from culint.preprocess.project import Project
 
 if TYPE_CHECKING:
-    from culint.analysis.arrays.vlas import Vla
+    from culint.checks.arrays.vlas import Vla
 
 
 @rule("error")
@@ -50,7 +50,7 @@ def check(project: Project) -> Iterator[Finding]:
     candidates = [unit for unit in project.checked if unit.summary.array_bounds]
     if not candidates:
         return
-    from culint.analysis.arrays.vlas import vlas_in
+    from culint.checks.arrays.vlas import vlas_in
 
     for vla in project.each(candidates, vlas_in):
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"

@@ -78,7 +78,7 @@ def test_a_cached_result_loads_no_rule_or_parser(tmp_path):
         loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
     heavy = (
         "culint_rules.",
-        "culint.analysis.project",
+        "culint.preprocess.project",
         "culint.parse.scan",
         "tree_sitter",
         "clang",

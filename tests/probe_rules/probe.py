@@ -6,7 +6,7 @@ Each word of REWRITES is reported with a fix. CRASH makes the rule raise.
 
 import re
 
-from culint.analysis.findings import Edit, Finding, Fix, Label, rule
+from culint.diagnostics.findings import Edit, Finding, Fix, Label, rule
 from culint.source.spans import Span
 
 REWRITES = {

@@ -2,7 +2,7 @@
 
 from culint_rules.probe import matches
 
-from culint.analysis.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, rule
 
 
 @rule("warning", on_by_default=False)

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from culint.analysis.project import Project
 from culint.engine import running
 from culint.parse import scan
+from culint.preprocess.project import Project
 from culint.server.documents import Document
 from culint.server.ignoring import ignoring_edits
 from culint.server.positions import Buffer, Columns, differences

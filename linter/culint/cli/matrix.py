@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _draw(request: Request, layout: str) -> int:
-    from culint.analysis.matrix import kernel_matrix
+    from culint.answers.matrix import kernel_matrix
 
     rows: list[Row] = []
     outcome, named = Outcome(), set()
@@ -53,7 +53,7 @@ def _draw(request: Request, layout: str) -> int:
 
 
 def _describe_line(request: Request, line: int, *, as_data: bool) -> int:
-    from culint.analysis.liveness import describe_line
+    from culint.answers.liveness import describe_line
 
     workspace = next(open_workspaces(request))
     path = os.path.abspath(request.paths[0])

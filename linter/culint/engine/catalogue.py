@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Literal, TypeAlias
 
 import culint_rules
-from culint.analysis.findings import Rule
+from culint.diagnostics.findings import Rule
 from culint.engine.errors import UsageError, did_you_mean
 from culint.engine.suppressions import Audit
 

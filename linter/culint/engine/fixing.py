@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 from msgspec import Struct, field, structs
 
-from culint.analysis.findings import Edit, Fix
 from culint.buildfiles.read import is_build_file
+from culint.diagnostics.findings import Edit, Fix
 from culint.engine.check import Memory, Request, check
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 
 from msgspec import structs
 
-from culint.analysis.findings import Label
 from culint.cuda.toolkits import Target, Version
+from culint.diagnostics.findings import Label
 from culint.engine.report import Diagnostic
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from culint.analysis.findings import Finding, Label, Severity
+from culint.diagnostics.findings import Finding, Label, Severity
 from culint.engine.settings import Settings
 from culint.source.files import Files
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from culint.analysis.findings import Finding, Rule
+from culint.diagnostics.findings import Finding, Rule
 from culint.engine.catalogue import load_rule, selected
 from culint.engine.errors import describe_failure
 from culint.engine.report import Outcome, by_place
@@ -20,7 +20,7 @@ from culint.source.files import Files
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
-    from culint.analysis.project import Project
+    from culint.preprocess.project import Project
 
 RUNNING_RULES = "Running rules"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.

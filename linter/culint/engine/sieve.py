@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from culint.analysis.findings import Finding, Rule
+from culint.diagnostics.findings import Finding, Rule
 from culint.engine.catalogue import AnyRule, load_rule, rule_names, selected
 from culint.engine.paths import is_within
 from culint.engine.report import Diagnostic

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from culint.analysis.findings import Finding, Severity
+from culint.diagnostics.findings import Finding, Severity
 from culint.source.files import SourceFile
 from culint.source.spans import Span
 

@@ -24,7 +24,7 @@ from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
 
 if TYPE_CHECKING:
-    from culint.analysis.project import Project
+    from culint.preprocess.project import Project
 
 _SLOTS = 8
 
@@ -221,8 +221,8 @@ class Workspace:
         return kept.build
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
-        from culint.analysis.carry_over import CarryOver
-        from culint.analysis.project import Project
+        from culint.preprocess.carry_over import CarryOver
+        from culint.preprocess.project import Project
 
         is_whole_tree = self.root in self.named_folders or bool(self.named_build_files)
         return Project(

@@ -2,7 +2,7 @@
 
 import json
 
-from culint.analysis.findings import Fix
+from culint.diagnostics.findings import Fix
 from culint.engine.paths import relative
 from culint.engine.report import Diagnostic, Report
 from culint.output.places import label_place, place_of

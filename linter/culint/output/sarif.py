@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from culint import __version__
-from culint.analysis.findings import Fix, Label
+from culint.diagnostics.findings import Fix, Label
 from culint.engine.catalogue import load_rule
 from culint.engine.paths import relative
 from culint.engine.report import Diagnostic, Outcome, Report

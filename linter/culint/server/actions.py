@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
-from culint.analysis.findings import Edit, Rule
+from culint.diagnostics.findings import Edit, Rule
 from culint.engine.catalogue import load_rule
 from culint.server.diagnostics import Locator, Shown, shown_in
 from culint.server.ignoring import ignoring_edits

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lsprotocol import types
 from pygls.uris import from_fs_path
 
-from culint.analysis.findings import Label
 from culint.buildfiles.read import is_build_file
+from culint.diagnostics.findings import Label
 from culint.engine.paths import relative
 from culint.engine.report import Diagnostic, Report
 from culint.server.positions import Columns, Drift

@@ -2,8 +2,8 @@
 
 import re
 
-from culint.analysis.findings import Edit
 from culint.buildfiles.read import is_build_file
+from culint.diagnostics.findings import Edit
 from culint.parse.lexical import CHARACTER, COMMENT, CONTINUATION, RAW_STRING, STRING
 from culint.source.files import SourceFile
 from culint.source.spans import Span

@@ -4,7 +4,7 @@ import re
 
 from lsprotocol import types
 
-from culint.analysis.liveness import branch_notes, describe_point_of_interest
+from culint.answers.liveness import branch_notes, describe_point_of_interest
 from culint.buildfiles.read import is_build_file
 from culint.engine.catalogue import load_rule, rule_names
 from culint.engine.suppressions import suppressions_in

@@ -22,7 +22,7 @@ from culint.server.documents import Document, is_settings
 from culint.source.files import Files, UnreadableError
 
 if TYPE_CHECKING:
-    from culint.analysis.project import Project
+    from culint.preprocess.project import Project
 
 # The open documents by path, at one moment.
 Documents: TypeAlias = Mapping[str, Document]

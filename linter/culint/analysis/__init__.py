@@ -1,1 +1,0 @@
-"""What is true across files: macros, presence, calls, host values and what a kernel does."""

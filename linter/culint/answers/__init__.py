@@ -1,0 +1,1 @@
+"""Answers to questions about a project, as opposed to findings."""

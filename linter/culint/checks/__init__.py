@@ -1,0 +1,1 @@
+"""The comparisons behind the rules, one folder for each family."""

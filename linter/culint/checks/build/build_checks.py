@@ -1,0 +1,60 @@
+"""Findings in build files, for rules that report the same faults in sources."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from culint.buildfiles.toolkit_sets import Toolkits, as_configs, members
+from culint.cuda.wording import describe_toolkits
+from culint.diagnostics.findings import Finding, Label
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+
+def in_words(toolkits: Toolkits) -> str:
+    return describe_toolkits(as_configs(toolkits))
+
+
+def names_of(toolkits: Toolkits) -> tuple[str, ...]:
+    return tuple(map(str, members(toolkits)))
+
+
+def labelled(*labels: tuple[Span | None, str]) -> tuple[Label, ...]:
+    """Labels for those of the places that are known."""
+    return tuple(Label(span, text) for span, text in labels if span)
+
+
+def split_comparisons(project: "Project") -> Iterator[Finding]:
+    for split in project.build.split_comparisons:
+        verdicts = ("holds", "fails") if split.holds_for_older else ("fails", "holds")
+        cause = "compares the minor version apart from the major" if split.major_test else "pads the version with zeros"
+        yield Finding(
+            f"this test {verdicts[0]} for {split.older} but {verdicts[1]} for {split.newer}",
+            Label(split.span, cause),
+            labelled((split.major_test, "lets several major versions through")),
+            help=split.remedy,
+        )
+
+
+def stale_conditions(project: "Project") -> Iterator[Finding]:
+    """Version tests that every supported toolkit answers alike. Of nested ones, only the widest is reported."""
+    reported: Span | None = None
+    for test in project.build.toolkit_tests:
+        span = test.span
+        stated = project.options_for(span.path).min_cuda
+        floor, origin = (stated, None) if stated else project.build.enforced_floor(span.path)
+        if floor is None or floor < test.settled_from or _contains(origin, span) or _contains(reported, span):
+            continue
+        reported = span
+        result = "true" if test.result else "false"
+        yield Finding(
+            f"this test is always {result}, as the oldest supported toolkit is CUDA {floor}",
+            Label(span, f"{result} from CUDA {test.settled_from} on"),
+            labelled((origin, f"requires CUDA {floor}")),
+            help="remove the test, and the branch for older toolkits",
+        )
+
+
+def _contains(outer: Span | None, inner: Span) -> bool:
+    return outer is not None and outer.path == inner.path and outer.start <= inner.start and inner.end <= outer.end

@@ -1,0 +1,1 @@
+"""What comments claim about toolkits."""

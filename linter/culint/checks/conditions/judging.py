@@ -1,0 +1,33 @@
+"""Applying one check to every condition of the checked files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+from culint.checks.conditions.capability_words import names_a_capability
+from culint.checks.conditions.sites import Sites
+from culint.checks.conditions.terms import Site
+from culint.diagnostics.findings import Finding
+from culint.preprocess.project import Project
+
+Check: TypeAlias = Callable[[Site], Iterable[Finding]]
+
+
+def judged_with_macros(project: Project, check: Check) -> Iterator[Finding]:
+    """The conditions that macros alone decide, which need no function to be interpreted."""
+    for site in project.shared(Sites).all:
+        yield from project.attempt(site.unit, check, site)
+
+
+def judged(project: Project, check: Check) -> Iterator[Finding]:
+    yield from judged_with_macros(project, check)
+    # A helper's condition is seen once for each way in which it is called.
+    found = (finding for site in project.shared(_in_host_code) for finding in project.attempt(site.unit, check, site))
+    yield from {finding.primary.span: finding for finding in found}.values()
+
+
+def _in_host_code(project: Project) -> list[Site]:
+    if not any(map(names_a_capability, project.checked)):
+        return []
+    from culint.checks.conditions.host_sites import host_sites  # it loads the interpreter
+
+    return project.shared(host_sites)

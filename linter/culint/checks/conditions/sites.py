@@ -1,0 +1,177 @@
+"""Finding the conditions that test a version or a target through macros: in `#if`, in `#define` and in C++."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from culint.checks.conditions.carriers import TOOLKIT_MACROS, Carriers
+from culint.checks.conditions.measures import Axis
+from culint.checks.conditions.shapes import Range, Shape, expression_around, shape_of, spelling_of
+from culint.checks.conditions.terms import Site, Term, built, threshold_of
+from culint.cuda.configs import NVCC, varies_by_target
+from culint.cuda.predefined import ARCH_MACROS, PREDEFINED
+from culint.cuda.scales import LIBRARY_SCALES
+from culint.cuda.truth import possibly
+from culint.parse.lexical import WORD, blank_all_but_code, occurrences
+from culint.parse.outline import chain_from
+from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.presence import Evaluation
+from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+
+_COMPARES = re.compile(r"[<>]|[=!]=|[(,]\s*\d|_FEAT|HAS_FEATURE")
+_HAS_NUMBER = re.compile(r"\b\d")
+_PRESENCE = re.compile(r"(?:defined\b[\s(]*)?(\w+)[\s)]*")
+_NOT_CODE = ("#", "//", "*", "/*")
+
+
+class Sites:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._presence = project.presence
+        self.carriers = Carriers(project)
+        self._is_candidate: dict[str, bool] = {}
+        self._tests: dict[str, list[str]] = {}
+        self._terms: dict[tuple[object, ...], tuple[Term, list[Evaluation]]] = {}
+        self._of_arm: dict[tuple[Unit, int], Site] = {}
+
+    @cached_property
+    def all(self) -> list[Site]:
+        """Those of the checked files that some configuration reaches."""
+        return [site for site in self._project.each(self._project.checked, self._in_unit) if site.reach]
+
+    def of_arm(self, unit: Unit, index: int) -> Site:
+        """Any arm's condition, whatever it tests."""
+        if (unit, index) not in self._of_arm:
+            arm = unit.summary.arms[index]
+            root = self._term(unit, arm.start, arm.expression)
+            reach = possibly(self._presence.tested(unit, index))
+            self._of_arm[unit, index] = Site(
+                "directive", unit, arm.condition_start, arm.expression, root, NVCC, reach, index
+            )
+        return self._of_arm[unit, index]
+
+    def before(self, site: Site) -> Iterator[Site]:
+        """The earlier conditions of an `#elif` or `else if` chain, nearest first."""
+        index, earlier = site.arm, site.after
+        while site.kind == "directive" and (index := site.unit.summary.arms[index].previous) != TOP_LEVEL:
+            yield self.of_arm(site.unit, index)
+        while earlier:
+            yield earlier
+            earlier = earlier.after
+
+    def later(self, site: Site) -> list[Site]:
+        """The conditions after an `#if` or `#elif` in its chain."""
+        chain = chain_from(site.unit.summary.arms, site.arm)[1:] if site.kind == "directive" else ()
+        return [self.of_arm(site.unit, index) for index in chain]
+
+    def _in_unit(self, unit: Unit) -> Iterator[Site]:
+        known = self._is_candidate
+        for index, arm in enumerate(unit.summary.arms):
+            if (
+                known.get(arm.condition) is not False
+                and arm.keyword in ("if", "elif")
+                and self._may_test(arm.condition)
+            ):
+                yield self.of_arm(unit, index)
+        words = unit.summary.words
+        if not any(stem in words for stem in self._stems):
+            return
+        names = [name for name in self._names_in_code if unit.mentions(name)]
+        for define in unit.summary.defines:
+            if define.body and any(name in define.body for name in names):
+                for start, end in self._expressions(define.body, names):
+                    text = define.body[start:end]
+                    yield self._site("define", unit, define.body_start + start, text, define.arm)
+        if self._may_be_in_code(unit, names):
+            code, text = blank_all_but_code(unit.source.text), unit.source.text
+            for start, end in self._expressions(code, names):
+                if "#" not in text[start:end]:
+                    yield self._site("code", unit, start, code[start:end], unit.arm_at(start))
+
+    def _may_test(self, text: str) -> bool:
+        if text not in self._is_candidate:
+            may_compare = _COMPARES.search(text) or any(flag in text for flag in self.carriers.flags)
+            self._is_candidate[text] = bool(may_compare) and self.carriers.are_in(text)
+        return self._is_candidate[text]
+
+    @cached_property
+    def _names_in_code(self) -> list[str]:
+        return sorted(name for name in self.carriers.names if not name.startswith("__culint"))
+
+    @cached_property
+    def _stems(self) -> list[str]:
+        """A few substrings, one of which is in every carrier's name: each costs a search of every file's words."""
+        stems = ["_VERSION ", "__CUDA_A", "CUDACC"]
+        for name in sorted(self._names_in_code, key=len):
+            if not any(stem in f"{name} " for stem in stems):
+                stems.append(name)
+        return stems
+
+    @staticmethod
+    def _may_be_in_code(unit: Unit, names: list[str]) -> bool:
+        """Whether a name stands on a line that is no directive or comment, which is rare enough to look first."""
+        text = unit.source.text if names else ""
+        for name in names:
+            for at in occurrences(name, text):
+                line_start = text.rfind("\n", 0, at) + 1
+                is_continued = text[max(0, line_start - 3) : line_start].rstrip().endswith("\\")
+                if not is_continued and not text[line_start:at].lstrip().startswith(_NOT_CODE):
+                    return True
+        return False
+
+    def _expressions(self, code: str, names: list[str]) -> Iterator[Range]:
+        end = 0
+        for at in sorted(at for name in names for at in occurrences(name, code)):
+            if at >= end:
+                start, end = expression_around(code, at)
+                if self._may_test(code[start:end]):
+                    yield start, end
+
+    def _site(self, kind: Literal["define", "code"], unit: Unit, start: int, text: str, arm: int) -> Site:
+        reach = possibly(self._presence.of_arm(unit, arm))
+        return Site(kind, unit, start, text, self._term(unit, start, text), NVCC, reach, arm)
+
+    def _term(self, unit: Unit, offset: int, text: str) -> Term:
+        """Shared by all the places where the text means the same."""
+        if text not in self._tests:
+            spellings = (spelling_of(text, leaf.inner) for leaf in shape_of(text).leaves())
+            self._tests[text] = [spelling for spelling in spellings if self.carriers.are_in(spelling)]
+        evaluations = [self._presence.evaluate(unit, offset, test) for test in self._tests[text]]
+        key = (text, *map(id, evaluations))
+        if key not in self._terms:
+            root = built(shape_of(text), lambda shape: self._leaf(unit, offset, text, shape))
+            self._terms[key] = (root, evaluations)  # holding them keeps their ids unique
+        return self._terms[key][0]
+
+    def _leaf(self, unit: Unit, offset: int, text: str, shape: Shape) -> Term:
+        def evaluate(spelling: str) -> Evaluation:
+            return self._presence.evaluate(unit, offset, spelling)
+
+        spelling = spelling_of(text, shape.inner)
+        if not self.carriers.are_in(spelling):
+            return Term(shape)
+        evaluation = evaluate(spelling)
+        term = Term(shape, evaluation.truth, reads=PREDEFINED.intersection(evaluation.reads))
+        bare = _PRESENCE.fullmatch(spelling)
+        term.is_presence = bool(bare and bare[1] in PREDEFINED and "FEAT" not in bare[1])
+        if shape.sides:
+            left, right = (spelling_of(text, side) for side in (shape.sides.left, shape.sides.right))
+            library = LIBRARY_SCALES.get(left) or LIBRARY_SCALES.get(right)
+            term.threshold = threshold_of(shape, evaluate(left).value, evaluate(right).value, NVCC, library)
+        if not evaluation.truth.true & evaluation.truth.false & NVCC:
+            term.axis = _axis(term, spelling)
+        return term
+
+
+def _axis(leaf: Term, spelling: str) -> Axis | None:
+    if leaf.threshold:
+        return leaf.threshold.measure.axis if leaf.threshold.measure else None
+    if leaf.reads & ARCH_MACROS:
+        return Axis.GPU
+    is_stated_here = leaf.is_presence or (
+        not leaf.shape.sides and _HAS_NUMBER.search(spelling) and WORD.match(spelling)
+    )
+    is_toolkit_test = leaf.reads & TOOLKIT_MACROS and not varies_by_target(possibly(leaf.truth.true), NVCC)
+    return Axis.TOOLKIT if is_stated_here and is_toolkit_test else None

@@ -1,0 +1,157 @@
+"""Findings about launches: both sides, and the way out."""
+
+from collections.abc import Iterable, Iterator
+
+from culint.checks.launches.survey import Launch
+from culint.cuda.configs import (
+    DEVICE,
+    EVERY_GPU,
+    FUTURE,
+    OF_TARGET,
+    Configs,
+    targets_in,
+    varies_by_target,
+    whole_columns,
+)
+from culint.cuda.images import Image
+from culint.cuda.toolkits import FUTURE_GPU, GPUS
+from culint.cuda.truth import possibly
+from culint.cuda.wording import describe_gpus, describe_targets, describe_toolkits
+from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
+from culint.diagnostics.why import describe_passes, macro_labels
+from culint.interpret.flow.branching import Decision
+from culint.preprocess.project import Project
+from culint.source.spans import Span
+
+_MOST_CHECKS_SHOWN = 3
+_MOST_CALLS_SHOWN = 2
+_SHORTEST_RANGE = 8  # a list as long as this would be cut short
+
+
+def worst_of_each_site(failures: Iterable[tuple[Launch, Configs]]) -> list[tuple[Launch, Configs]]:
+    """One entry for each launch of each kernel, with all the pairs that fail in any instantiation or by any route."""
+    sites: dict[tuple[Span, Span], tuple[Launch, Configs]] = {}
+    for launch, failing in sorted(failures, key=lambda pair: (-pair[1].bit_count(), _order(pair[0]))):
+        if failing:
+            key = (launch.route.event.span, launch.route.kernel.definition.span)
+            first, so_far = sites.get(key, (launch, 0))
+            sites[key] = (first, so_far | failing)
+    return list(sites.values())
+
+
+def _order(launch: Launch) -> tuple[object, ...]:
+    route = launch.route
+    return len(route.event.calls), route.outermost.span, str(route.kernel), [span for span, _ in route.event.calls]
+
+
+def where_it_fails(launch: Launch, failing: Configs) -> str:
+    """`sm_80 and sm_86`, and the toolkits if some others are fine."""
+    toolkits_matter = launch.loading.gpus & whole_columns(failing) & ~failing
+    return describe_targets(failing) + (f" with {describe_toolkits(failing)}" if toolkits_matter else "")
+
+
+def launch_finding(project: Project, launch: Launch, failing: Configs, message: str, help_: str) -> Finding:
+    inner = launch.route.event.inner
+    guards = list(guard_labels(project, launch, failing))
+    helper = [Label(inner, "launched through this helper")] if inner else []
+    related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *_build_labels(launch)]
+    return Finding(
+        message,
+        Label(launch.route.event.span, "launched here"),
+        tuple({label.span: label for label in related}.values()),
+        help_,
+        arch_names(failing),
+        toolkit_names(failing),
+        cause=guards[0].span if guards else launch.route.kernel.definition.span,
+    )
+
+
+def _route_labels(launch: Launch) -> Iterator[Label]:
+    """The calls nearest to the launch: with a helper that launches any kernel, one of them names it."""
+    for span, callee in launch.route.event.calls[-_MOST_CALLS_SHOWN:]:
+        if span != launch.route.event.span:
+            yield Label(span, f"reached through `{callee.name}`")
+
+
+def describe_admitted(gpus: Configs) -> str:
+    admitted = targets_in(gpus)
+    known = [gpu for gpu in GPUS if admitted and gpu >= admitted[0]]
+    if admitted == [*known, FUTURE_GPU]:
+        return "every GPU" if known == list(GPUS) else f"{admitted[0].capability} and later"
+    if admitted == list(GPUS[: len(admitted)]) and len(admitted) > 2:
+        return f"{admitted[-1].capability} and older"
+    if admitted == known[: len(admitted)] and len(admitted) >= _SHORTEST_RANGE:
+        return f"{admitted[0].capability} to {admitted[-1].capability}"
+    return describe_gpus(gpus)
+
+
+def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
+    """The tests that keep some GPU from the launch, or failing that the last that tells GPUs apart."""
+    event = launch.route.event
+    admitted = launch.admitted
+    by_gpu = [each for each in dict.fromkeys(event.decisions) if _tells_gpus_apart(each)]
+    decisive = [
+        each
+        for each in by_gpu
+        if (each.true & ~each.false and not each.true & admitted)
+        or (each.false & ~each.true and not each.false & admitted)
+    ]
+    outermost = [each for each in decisive if not any(_encloses(other.span, each.span) for other in decisive)]
+    # Where the finding is that a GPU is kept out, the test that does so matters most.
+    outermost.sort(key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
+    shown = (outermost or (by_gpu if launch.is_checked else []))[-_MOST_CHECKS_SHOWN:]
+    for decision in shown:
+        sides = [side for side in (decision.true, decision.false) if side & admitted]
+        is_decisive = len(sides) == 1
+        yield Label(decision.span, f"admits {describe_admitted(sides[0])}" if is_decisive else "tests the GPU")
+
+
+def _tells_gpus_apart(decision: Decision) -> bool:
+    tested = (decision.true | decision.false) & EVERY_GPU
+    return decision.arm is None and (
+        varies_by_target(decision.true, tested) or varies_by_target(decision.false, tested)
+    )
+
+
+def _encloses(outer: Span, inner: Span) -> bool:
+    return outer != inner and outer.path == inner.path and outer.start <= inner.start and inner.end <= outer.end
+
+
+def guard_labels(project: Project, launch: Launch, failing: Configs) -> Iterator[Label]:
+    """The guard that best tells the passes that work from those that the failing GPUs run."""
+    behaviour = launch.behaviour
+    working = DEVICE & ~behaviour.fails & ~FUTURE
+    concerned = launch.loading.passes_of(failing)
+
+    def fit(decision: Decision) -> int:
+        sides = ((decision.true, decision.false), (decision.false, decision.true))
+        return max(
+            (good & ~bad & working).bit_count() * bool(bad & concerned) - (good & ~bad & behaviour.fails).bit_count()
+            for good, bad in sides
+        )
+
+    guard = max(behaviour.decisions, key=fit, default=None)
+    if guard is None:
+        return
+    built = launch.loading.passes_of(launch.loading.gpus) if launch.loading.is_known else DEVICE
+    yield Label(guard.span, f"the kernel works only {describe_passes(working, built)}")
+    if guard.arm is not None and guard.span.path in project.by_path:
+        yield from macro_labels(project.unit(guard.span.path), guard.arm)
+    for trap in behaviour.trap_events:
+        if possibly(trap.reach) & concerned:
+            yield Label(trap.span, "traps here")
+            break
+
+
+def _build_labels(launch: Launch) -> Iterator[Label]:
+    if origin := launch.route.unit.build.images_origin:
+        yield Label(origin, "the targets come from here")
+
+
+def borrowed_image(launch: Launch, failing: Configs) -> Image | None:
+    """An image of another capability that a failing GPU runs, where the kernel would work if built for that GPU."""
+    for gpu in targets_in(failing):
+        image = launch.loading.image_of.get(gpu)
+        if image and image.virtual.number != gpu.number and OF_TARGET[gpu] & DEVICE & ~launch.behaviour.fails:
+            return image
+    return None

@@ -1,0 +1,93 @@
+"""A first, cheap look at a file: the places where a use might fail, and so the code that is worth expanding."""
+
+import re
+from collections.abc import Iterable, Iterator, Set
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from culint.checks.toolkit.vocabulary import (
+    HALF_SPELLINGS,
+    MacroWords,
+    global_words,
+    may_be_member,
+    operator_risks,
+    risky_words,
+)
+from culint.cuda.configs import GRID, Configs
+from culint.cuda.truth import Layered, by_default, possibly, surely
+from culint.diagnostics.shortfall import shortfall
+from culint.parse.lexical import occurrences
+from culint.parse.outline import end_of_brackets
+from culint.preprocess.unit import Unit
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+COUNTED_AS = "uses of toolkit names"
+
+_OPENS_A_LIBRARY = re.compile(r"using\s+namespace\s+(?:::)?(?:cub|cooperative_groups|cg|(?:nvcuda::)?wmma)\b")
+
+
+def count(unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
+    """Count a use that might fail. It is undecided if an unknown macro stands in the way."""
+    project = unit.project
+    if possibly(live & project.targets.supported(unit)) & ~accepted:
+        (project.decided if by_default(live) else project.undecided)[COUNTED_AS].add(span)
+
+
+class Places:
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self._macro_words = MacroWords(project)
+        self._compiled: dict[tuple[Unit, Layered], Configs] = {}
+
+    def of_toolkit_names(self, unit: Unit, words: Set[str]) -> Iterator[int]:
+        for word, safe in (risky_words(words, words) | operator_risks(words)).items():
+            for offset in self._occurrences(unit, word, safe):
+                if not _has_the_shape_of_a_use(unit, word, offset):
+                    continue
+                live = self._project.presence.at(unit, offset)
+                is_doubtful = self._is_doubtful(unit, word, offset, safe)
+                is_unsure = live and not by_default(live) and word in global_words()
+                if is_doubtful or (is_unsure and unit.outline.code.startswith(word, offset)):
+                    count(unit, unit.span(offset, offset + len(word)), live, safe)
+                if is_doubtful:
+                    yield offset
+        for name, risk in self._macro_words.risky(words).items():
+            yield from self.of_word(unit, name, risk.safe, risk.defined)
+
+    def of_word(self, unit: Unit, word: str, safe: Configs, defined: Configs = GRID) -> list[int]:
+        """Where a word stands in code that is compiled outside `safe`. A macro counts only where it is `defined`."""
+        offsets = self._occurrences(unit, word, safe, defined)
+        return [offset for offset in offsets if self._is_doubtful(unit, word, offset, safe, defined)]
+
+    def _occurrences(self, unit: Unit, word: str, safe: Configs, defined: Configs = GRID) -> Iterable[int]:
+        """None if the word is safe wherever the file is compiled, which leaves the file unopened."""
+        targets, build = self._project.targets, unit.build
+        # Where targets or the oldest toolkit are unknown, a guard can claim configurations that no build names.
+        guards_can_claim = (build.images is None or build.min_cuda is None) and (unit.summary.arms or defined != GRID)
+        compiled = possibly(targets.possible(unit) if guards_can_claim else targets.supported(unit))
+        return occurrences(word, unit.source.text) if compiled & ~safe else ()
+
+    def _is_doubtful(self, unit: Unit, word: str, offset: int, safe: Configs, defined: Configs = GRID) -> bool:
+        live = self._project.presence.at(unit, offset) & surely(defined)
+        if (unit, live) not in self._compiled:
+            self._compiled[unit, live] = shortfall(unit, live, 0)
+        return bool(self._compiled[unit, live] & ~safe) and unit.outline.code.startswith(word, offset)
+
+
+def _has_the_shape_of_a_use(unit: Unit, word: str, offset: int) -> bool:
+    text = unit.source.text
+    if word == "__launch_bounds__":  # Only its third argument is ever refused.
+        return text.count(",", offset, end_of_brackets(text, max(offset, text.find("(", offset)))) > 1
+    if word in ("texture", "surface"):  # Graphics code has its own.
+        return unit.path.endswith((".cu", ".cuh")) or " cuda" in unit.summary.words
+    if word in global_words() or word in HALF_SPELLINGS or may_be_member(text, word, offset):
+        return True
+    return _opens_a_library(text)
+
+
+@lru_cache(maxsize=1)
+def _opens_a_library(text: str) -> bool:
+    return bool(_OPENS_A_LIBRARY.search(text))

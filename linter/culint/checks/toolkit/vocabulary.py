@@ -1,0 +1,143 @@
+"""The words that can name something which a configuration lacks. They decide which files are worth opening."""
+
+from collections.abc import Set
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from culint.cuda import surface
+from culint.cuda.configs import GRID, Configs
+from culint.cuda.surface_types import HALVES, spellings_of
+from culint.cuda.truth import by_default
+from culint.parse.lexical import occurrences, words_of
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+# The usual short names of two namespaces, which are often made in a header that is not in sight.
+USUAL_ALIASES = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
+HALF_SPELLINGS = {spelling: half for half in HALVES for spelling in spellings_of(half)}
+
+_MAX_MACRO_DEPTH = 30
+
+# For each word, the configurations in which no use of it can fail.
+Vocabulary: TypeAlias = dict[str, Configs]
+
+
+def _narrow(vocabulary: Vocabulary, word: str, configs: Configs) -> None:
+    vocabulary[word] = vocabulary.get(word, GRID) & configs
+
+
+@cache
+def global_words() -> Vocabulary:
+    words = dict(surface.entries("names"))
+    for name, configs in (*surface.entries("attributes").items(), *surface.entries("emitted").items()):
+        _narrow(words, name, configs)
+    return dict.fromkeys(surface.owners("overloads"), GRID) | words
+
+
+@cache
+def member_words(root: str) -> Vocabulary:
+    """The members of a library's namespaces, or with an empty root the fields of structs."""
+    words: Vocabulary = {}
+    kind: surface.Kind = "names" if root else "fields"
+    for owner in surface.owners(kind):
+        if not root or owner.partition("::")[0] == root:
+            for name, configs in surface.entries(kind, owner).items():
+                _narrow(words, name, configs)
+    if root == "nvcuda":
+        for configs in surface.entries("fragments").values():
+            _narrow(words, "fragment", configs)
+    return words
+
+
+@cache
+def _roots() -> dict[str, str]:
+    """Each word that can start a library's qualified name, with that library's outermost namespace."""
+    spelled = {root: root for root in (owner.partition("::")[0] for owner in surface.owners("names")) if root}
+    return spelled | {alias: full.partition("::")[0] for alias, full in USUAL_ALIASES.items()}
+
+
+@cache
+def _overload_risks(function: str) -> list[tuple[list[str], Configs]]:
+    """For each overload, the words of which a call needs one in sight to mean it, and where such a call compiles."""
+    risks = []
+    for signature in surface.entries("overloads", function):
+        parameters = signature.split(", ")
+        types = [parameter.rstrip("*") for parameter in parameters]
+        telling = next((name for name in types if name in HALVES), types[0] if function.startswith("atomic") else "")
+        spellings = [word.rpartition(" ")[2] for word in spellings_of(telling)] if telling else []
+        risks.append((spellings, surface.accepting(function, parameters)))
+    return risks
+
+
+def risky_words(words: Set[str], in_sight: Set[str]) -> Vocabulary:
+    """Those of `words` that the table knows. `in_sight` are the words that can name namespaces and types."""
+    found: Vocabulary = {}
+    libraries = (member_words(root) for word, root in _roots().items() if word in in_sight)
+    for vocabulary in (global_words(), member_words(""), *libraries):
+        for word in vocabulary.keys() & words:
+            _narrow(found, word, vocabulary[word])
+    for function in surface.owners("overloads") & found.keys():
+        for spellings, configs in _overload_risks(function):
+            if configs and not (spellings and in_sight.isdisjoint(spellings)):
+                _narrow(found, function, configs)
+    return found
+
+
+def operator_risks(words: Set[str]) -> Vocabulary:
+    """The half types among these words, with the configurations that have their operators."""
+    halves = {word: HALF_SPELLINGS[word] for word in HALF_SPELLINGS.keys() & words}
+    return {word: surface.having("overloads", "operator+=", f"{half}, {half}") for word, half in halves.items()}
+
+
+def may_be_member(text: str, word: str, offset: int) -> bool:
+    """Many members of structs and libraries are common words, which matter only after `.`, `->` or `::`."""
+    before = text[max(0, offset - 80) : offset].rstrip()
+    if before.endswith((".", "->")):
+        return word in member_words("")
+    return before.endswith("::") and (not before.endswith("std::") or before.endswith("cuda::std::"))
+
+
+class MacroRisk(NamedTuple):
+    defined: Configs  # where it has a body that can fail
+    safe: Configs
+
+
+class MacroWords:
+    """Macros stand in for the words of their bodies, since a use counts where it is expanded."""
+
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self._macros = project.presence.macros
+        self._risks: dict[str, MacroRisk | None] = {}
+        self._depth = 0
+
+    def risky(self, words: Set[str]) -> dict[str, MacroRisk]:
+        return {name: risk for name in self._macros.definers.keys() & words if (risk := self._risk(name))}
+
+    def _risk(self, name: str) -> MacroRisk | None:
+        if name in self._risks or self._depth > _MAX_MACRO_DEPTH:
+            return self._risks.get(name)
+        self._risks[name] = None  # what a cycle sees
+        self._depth += 1
+        defined = unsafe = 0
+        for unit in self._project.units_in(self._macros.definers[name]):
+            for define in self._macros.defines_in(unit)[name]:
+                if lacking := self._lacking(define.body or ""):
+                    where = by_default(self._project.presence.of_arm(unit, define.arm))
+                    defined |= where if where & lacking else 0
+                    unsafe |= where & lacking
+        self._depth -= 1
+        self._risks[name] = MacroRisk(defined, GRID & ~unsafe) if unsafe else None
+        return self._risks[name]
+
+    def _lacking(self, body: str) -> Configs:
+        if "(" not in body and "_" not in body and "cu" not in body:
+            return 0
+        words, safe = words_of(body), GRID
+        for word, configs in risky_words(words, words).items():
+            if word in global_words() or any(may_be_member(body, word, at) for at in occurrences(word, body)):
+                safe &= configs
+        for risk in self.risky(words).values():
+            safe &= risk.safe
+        return GRID & ~safe

@@ -1,0 +1,76 @@
+"""What a rule is and what it returns."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from msgspec import Struct
+
+from culint.cuda.configs import FUTURE, Configs, targets_in, toolkits_in
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+Severity: TypeAlias = Literal["error", "warning"]
+
+
+class Label(Struct, frozen=True):
+    span: Span
+    text: str = ""
+
+
+class Edit(Struct, frozen=True):
+    span: Span
+    replacement: bytes
+
+
+class Fix(Struct, frozen=True):
+    """Edits that are applied together or not at all. A fix is safe only if behaviour stays and no code is deleted."""
+
+    title: str
+    edits: tuple[Edit, ...]
+    safe: bool = False
+
+
+class Finding(Struct, frozen=True):
+    message: str
+    primary: Label
+    related: tuple[Label, ...] = ()
+    help: str = ""
+    archs: tuple[str, ...] = ()
+    toolkits: tuple[str, ...] = ()
+    fix: Fix | None = None
+    # Code that no supported configuration compiles, for editors to grey out.
+    dead: tuple[Span, ...] = ()
+    # Findings of one rule with the same cause are shown once, with a count.
+    cause: Span | None = None
+
+
+Check: TypeAlias = Callable[["Project"], Iterable[Finding]]
+
+
+class Rule(Struct, frozen=True):
+    name: str
+    severity: Severity
+    on_by_default: bool
+    documentation: str
+    check: Check
+
+
+def rule(severity: Severity, *, on_by_default: bool = True) -> Callable[[Check], Rule]:
+    """Make a rule of a function, named after its module and documented by that module's docstring."""
+
+    def define(check: Check) -> Rule:
+        name = check.__module__.rpartition(".")[2].replace("_", "-")
+        return Rule(name, severity, on_by_default, sys.modules[check.__module__].__doc__ or "", check)
+
+    return define
+
+
+def arch_names(failing: Configs) -> tuple[str, ...]:
+    return tuple(map(str, targets_in(failing & ~FUTURE)))
+
+
+def toolkit_names(failing: Configs) -> tuple[str, ...]:
+    return tuple(map(str, toolkits_in(failing & ~FUTURE)))

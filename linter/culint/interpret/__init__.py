@@ -1,0 +1,1 @@
+"""The interpreter, its policies and its summaries."""

@@ -1,0 +1,1 @@
+"""The project as the preprocessor sees it: includes, macros, and where each line exists."""

@@ -1,0 +1,205 @@
+"""The configurations in which each line exists, and the value of any preprocessor expression."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
+from operator import or_
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.cuda.configs import union
+from culint.cuda.macro_names import sounds_like_hardware
+from culint.cuda.predefined import values_of
+from culint.cuda.truth import (
+    ALWAYS,
+    DEFAULT_LAYER,
+    FREE_LAYER,
+    POSSIBLE_LAYER,
+    TRUE,
+    Layered,
+    Truth,
+    surely,
+    true_in,
+)
+from culint.parse import syntax as s
+from culint.parse.conditions import Atom, Condition, condition_of, is_one_operand, parse_condition
+from culint.parse.expansion import ExpansionLimitError, Macro
+from culint.parse.summary import TOP_LEVEL
+from culint.parse.tokens import Token, spell, tokenize_directive
+from culint.preprocess.evaluator import Evaluator
+from culint.preprocess.forking import expansions
+from culint.preprocess.macros import Bodiless, Macros, State
+from culint.preprocess.unit import Unit
+from culint.preprocess.values import (
+    ANY,
+    OPAQUE,
+    OPAQUE_VALUE,
+    Data,
+    Value,
+    collected,
+    constant,
+    extent,
+    from_truth,
+    merged,
+    truth_of,
+)
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+_SWITCH: Value = {ANY: POSSIBLE_LAYER | FREE_LAYER, 0: DEFAULT_LAYER}
+_CPLUSPLUS: Value = constant(Data(low=201103))
+_MOST_REMEMBERED = 8
+
+
+class Evaluation(NamedTuple):
+    value: Value
+    truth: Truth
+    reads: dict[str, State]  # every macro that was looked at, through any depth of expansion
+    is_one_operand: bool
+    # The files that define those macros. Wherever all of them are surely included, the result is the same.
+    definers: int | None
+
+
+class _Atoms(Evaluator):
+    def __init__(self, condition: Condition, value_of: Callable[[Atom], Value]) -> None:
+        self._condition = condition
+        self._value_of = value_of
+
+    def operand(self, node: s.Node) -> Value:
+        return self._value_of(self._condition.atom(node)) if isinstance(node, s.Text) else OPAQUE_VALUE
+
+    def result(self) -> Value:
+        return self.value(self._condition.tree) if self._condition.tree else OPAQUE_VALUE
+
+
+class Presence:
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self.macros = Macros(project, self)
+        self._evaluations: dict[str, list[Evaluation]] = {}
+        self._of_arm: dict[tuple[Unit, int], Layered] = {}
+        self._conditions: dict[tuple[Unit, int], Evaluation] = {}
+        self._surely_included: dict[Unit, tuple[list[int], list[int]]] = {}
+
+    def at(self, unit: Unit, offset: int) -> Layered:
+        """Where the file's own conditionals keep an offset. `Targets` knows where the file itself is compiled."""
+        return self.of_arm(unit, unit.arm_at(offset))
+
+    def of_arm(self, unit: Unit, index: int) -> Layered:
+        if index == TOP_LEVEL:
+            return ALWAYS
+        if (unit, index) not in self._of_arm:
+            tested = self.tested(unit, index)
+            self._of_arm[unit, index] = tested and tested & self.condition(unit, index).true
+        return self._of_arm[unit, index]
+
+    def tested(self, unit: Unit, index: int) -> Layered:
+        """Where the preprocessor gets as far as an arm's condition."""
+        arms = unit.summary.arms
+        where = self.of_arm(unit, arms[index].parent)
+        while where and (index := arms[index].previous) != TOP_LEVEL:
+            where &= self.condition(unit, index).false
+        return where
+
+    def condition(self, unit: Unit, index: int) -> Truth:
+        """An arm's own condition, whatever surrounds it."""
+        return TRUE if unit.summary.arms[index].keyword == "else" else self.evaluate_arm(unit, index).truth
+
+    def evaluate_arm(self, unit: Unit, index: int) -> Evaluation:
+        if (unit, index) not in self._conditions:
+            arm = unit.summary.arms[index]
+            self._conditions[unit, index] = self.evaluate(unit, arm.start, arm.expression.strip())
+        return self._conditions[unit, index]
+
+    def evaluate(self, unit: Unit, offset: int, text: str) -> Evaluation:
+        """The value that `#if text` would have at an offset."""
+        remembered = self._evaluations.setdefault(text, [])
+        if remembered and unit is not self.macros.library:
+            included, lookup = self._included_before(unit, offset), self.macros.lookup
+            for earlier in remembered:
+                if earlier.definers is not None and not earlier.definers & ~included:
+                    return earlier
+            for earlier in remembered:
+                if all(lookup(unit, name, offset) is state for name, state in earlier.reads.items()):
+                    return earlier
+        reads: dict[str, State] = {}
+        value, one_operand = self._compute(unit, offset, text, reads)
+        evaluation = Evaluation(value, truth_of(value), reads, one_operand, self._definers(unit, offset, reads))
+        if unit is not self.macros.library:
+            remembered[:] = [evaluation, *remembered[:_MOST_REMEMBERED]]
+        return evaluation
+
+    def _compute(self, unit: Unit, offset: int, text: str, reads: dict[str, State]) -> tuple[Value, bool]:
+        def lookup(name: str, _: int = 0) -> State:
+            if name not in reads:
+                reads[name] = self.macros.lookup(unit, name, offset)
+            return reads[name]
+
+        condition = parse_condition(text)
+        # Atoms are evaluated apart where that is sound: they recur, and their alternatives do not multiply.
+        if condition.tree is not None and not (isinstance(condition.tree, s.Text) and text[0] != "("):
+            parts = {id(atom): self.evaluate(unit, offset, spell(atom.tokens)) for atom in condition.atoms}
+            if all(part.is_one_operand for part in parts.values()):
+                for part in parts.values():
+                    reads.update(part.reads)
+                return _Atoms(condition, lambda atom: parts[id(atom)].value).result(), False
+        try:
+            ways = expansions(tokenize_directive(text), ALWAYS, self.macros.names, lookup, in_condition=True)
+        except ExpansionLimitError as error:
+            self._project.limits_hit.add(f"{self._project.relative(unit.path)}: {error}")
+            return OPAQUE_VALUE, True
+        value = merged(*((_expanded_value(tokens, lookup), where) for where, tokens in ways))
+        return value, all(is_one_operand(tokens) for _, tokens in ways)
+
+    def _included_before(self, unit: Unit, offset: int) -> int:
+        if unit not in self._surely_included:
+            includes = self._project.includes
+            sure = [(include, header) for include, header in includes.of(unit) if include.arm == TOP_LEVEL]
+            closures = accumulate((includes.sure_closure(header) & ~unit.bit for _, header in sure), or_, initial=0)
+            self._surely_included[unit] = ([include.start for include, _ in sure], list(closures))
+        starts, included = self._surely_included[unit]
+        return included[bisect_left(starts, offset)]
+
+    def _definers(self, unit: Unit, offset: int, reads: dict[str, State]) -> int | None:
+        if unit is self.macros.library or not self.macros.flag_names.isdisjoint(reads):
+            return None
+        definers = 0
+        for name in reads:
+            definers |= self.macros.definers.get(name, 0)
+        return None if definers & ~self._included_before(unit, offset) else definers
+
+
+def _expanded_value(tokens: list[Token], lookup: Callable[[str], State]) -> Value:
+    return _Atoms(condition_of(tokens), lambda atom: _unexpanded_value(atom, lookup(atom.name))).result()
+
+
+def _unexpanded_value(atom: Atom, state: State) -> Value:
+    """The value of a `defined` test, or of a name that expansion has left."""
+    name = atom.name
+    if name == "__culint_cplusplus":
+        return _CPLUSPLUS
+    unknown: Value = {OPAQUE: POSSIBLE_LAYER} if sounds_like_hardware(name) else _SWITCH
+    if len(atom.tokens) > 1 and not atom.is_defined_test:
+        return {OPAQUE: POSSIBLE_LAYER}
+    parts: list[tuple[Value, Layered]] = []
+    for meaning, where in state.items():
+        if meaning is Bodiless.PREDEFINED:
+            value = predefined_value(name)
+        elif meaning is Bodiless.UNKNOWN:
+            value = unknown
+        else:
+            value = constant(int(isinstance(meaning, Macro) and atom.is_defined_test))
+        if meaning is Bodiless.PREDEFINED and atom.is_defined_test:
+            value = from_truth(true_in(union(values_of(name).values())))
+        elif atom.is_defined_test:
+            value = from_truth(truth_of(value))
+        parts.append((value, where))
+    return merged(*parts)
+
+
+@cache
+def predefined_value(name: str) -> Value:
+    """A macro of nvcc's, counting as 0 where it is undefined."""
+    value = collected((number, surely(configs)) for number, configs in values_of(name).items())
+    return collected((*value.items(), (0, ALWAYS & ~extent(value))))

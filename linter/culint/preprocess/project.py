@@ -1,0 +1,110 @@
+"""The project as the rules see it. Everything is worked out on first use."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from culint.buildfiles.model import Build
+from culint.parse.summary import Summary
+from culint.preprocess.carry_over import CarryOver
+from culint.preprocess.graphs import set_bits
+from culint.preprocess.includes import Includes
+from culint.preprocess.memory_bounds import BODY_TOKENS, TEXT_BYTES, Held
+from culint.preprocess.presence import Presence
+from culint.preprocess.targets import Targets
+from culint.preprocess.unit import Unit
+from culint.preprocess.word_index import WordIndex
+from culint.source.files import Files
+from culint.source.options import Options
+from culint.source.spans import Span
+
+Result = TypeVar("Result")
+
+
+class Project:
+    """`summaries` covers every source file, for context. `checked` are the paths whose findings are wanted."""
+
+    def __init__(
+        self,
+        root: str,
+        summaries: Mapping[str, Summary],
+        files: Files,
+        options_for: Callable[[str], Options],
+        build: Build,
+        checked: Sequence[str],
+        checked_elsewhere: Collection[str] = (),
+        is_whole_tree: bool = False,
+        carry_over: CarryOver | None = None,
+    ) -> None:
+        self.root = root
+        self.files = files
+        self.options_for = options_for
+        self.build = build
+        self.checked_paths = checked
+        # What other processes of the same run check, and whether together they check the whole project.
+        self.checked_elsewhere = checked_elsewhere
+        self.is_whole_tree = is_whole_tree
+        self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
+        self.by_path = {unit.path: unit for unit in self.units}
+        self.decided: dict[str, set[Span]] = defaultdict(set)
+        self.undecided: dict[str, set[Span]] = defaultdict(set)
+        self.failures: dict[str, str] = {}
+        self.limits_hit: set[str] = set()
+        self._analyses: dict[Callable[[Project], Any], Any] = {}
+        self.carry_over = carry_over or CarryOver()
+        self.held_texts, self.held_bodies = Held(TEXT_BYTES), Held(BODY_TOKENS)
+        self._words = WordIndex(self.units, self.carry_over)
+
+    @cached_property
+    def checked(self) -> list[Unit]:
+        return [self.by_path[path] for path in self.checked_paths if path in self.by_path]
+
+    @cached_property
+    def includes(self) -> Includes:
+        return Includes(self)
+
+    @cached_property
+    def presence(self) -> Presence:
+        return Presence(self)
+
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets(self)
+
+    def unit(self, path: str) -> Unit:
+        return self.by_path[path]
+
+    def units_in(self, bits: int) -> list[Unit]:
+        return [self.units[index] for index in set_bits(bits)]
+
+    def mentioning(self, word: str) -> list[Unit]:
+        """The files that hold a word, if only in a comment."""
+        return self._words.holders(word)
+
+    def mentioning_among(self, word: str, files: int) -> list[Unit]:
+        return self._words.holders_among(word, files)
+
+    def shared(self, analysis: Callable[["Project"], Result]) -> Result:
+        """Run an analysis once, however many rules ask for it."""
+        if analysis not in self._analyses:
+            self._analyses[analysis] = analysis(self)
+        result: Result = self._analyses[analysis]
+        return result
+
+    def each(self, units: Iterable[Unit], analyse: Callable[[Unit], Iterable[Result]]) -> Iterator[Result]:
+        """Analyse files one by one, so that a failure on one does not hide the others' results."""
+        for unit in units:
+            yield from self.attempt(unit, analyse, unit)
+
+    def attempt(self, unit: Unit, analyse: Callable[..., Iterable[Result]], *arguments: object) -> list[Result]:
+        try:
+            return list(analyse(*arguments))
+        except RecursionError:
+            self.limits_hit.add(f"{self.relative(unit.path)}: code is nested too deeply to be followed in full")
+        except Exception as error:
+            self.failures.setdefault(unit.path, f"{type(error).__name__}: {error}")
+        return []
+
+    def relative(self, path: str) -> str:
+        return path.removeprefix(self.root).lstrip("/\\")

@@ -1,0 +1,141 @@
+"""One file of the project."""
+
+import os
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
+from culint.parse.summary import TOP_LEVEL, Define, Summary
+from culint.source.files import SourceFile
+from culint.source.options import Options
+from culint.source.spans import Span
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+    from culint.preprocess.targets import UnitBuild
+
+_COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c++", ".c")
+
+
+class Unit:
+    def __init__(self, project: "Project", path: str, summary: Summary, index: int) -> None:
+        self.project = project
+        self.path = path
+        self.summary = summary
+        self.index = index
+        self.folder = path.rpartition(os.sep)[0] or os.sep
+        self.is_header = not path.endswith(_COMPILED_SUFFIXES)
+        self._code_depends_on_macros = False
+
+    def __repr__(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def bit(self) -> int:
+        """Its member in a set of files."""
+        return 1 << self.index
+
+    @cached_property
+    def source(self) -> SourceFile:
+        source = self.project.files[self.path]
+        self.project.held_texts.add(len(source.text), self._let_go_of_text)
+        return source
+
+    @cached_property
+    def options(self) -> Options:
+        return self.project.options_for(self.path)
+
+    @property
+    def may_hold_kernel(self) -> bool:
+        words = self.summary.words
+        return " __global__ " in words or "_GLOBAL " in words or "_KERNEL" in words or self.path.endswith(".cu")
+
+    @property
+    def build(self) -> "UnitBuild":
+        """Its targets and toolkits, all of its ways of being compiled taken together."""
+        return self.project.targets.combined(self)
+
+    @cached_property
+    def code(self) -> str:
+        """Its text with comments, literals and directives blanked, and with braces that balance."""
+        if earlier := self._earlier_outline():
+            return earlier.code
+
+        def is_dead(arm: int) -> bool:
+            self._code_depends_on_macros = True
+            return not self.project.presence.of_arm(self, arm)
+
+        return balanced_code(self.source.text, self.summary.arms, is_dead)
+
+    @cached_property
+    def outline(self) -> Outline:
+        outline = self._earlier_outline() or Outline(self.code)
+        if not self._code_depends_on_macros:
+            self.project.carry_over.outlines[self.path] = (self.summary, outline)
+        if outline.is_too_deep:
+            cause = f"namespaces and classes are nested past the limit of {MAX_SCOPE_DEPTH} levels"
+            self.project.limits_hit.add(f"{self.project.relative(self.path)}: {cause}")
+        return outline
+
+    def _earlier_outline(self) -> Outline | None:
+        summary, outline = self.project.carry_over.outlines.get(self.path, (None, None))
+        return outline if summary is self.summary else None
+
+    def _let_go_of_text(self) -> None:
+        """It is read again if it is wanted again. What was worked out from it stays."""
+        self.project.files.forget(self.path)
+        self.project.carry_over.outlines.pop(self.path, None)
+        for name in ("source", "code"):
+            vars(self).pop(name, None)
+        if "outline" in vars(self):
+            self.outline.let_go_of_code(lambda: self.code)
+
+    def mentions(self, word: str) -> bool:
+        return f" {word} " in self.summary.words
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.path, start, end)
+
+    def directive_span(self, index: int) -> Span:
+        """An arm's directive, without the comment after it."""
+        arm = self.summary.arms[index]
+        return self.span(arm.start, arm.condition_start + len(arm.condition))
+
+    def arm_at(self, offset: int) -> int:
+        """The innermost arm whose body holds an offset, or TOP_LEVEL."""
+        arms = self.summary.arms
+        index = bisect_right(arms, offset, key=lambda arm: arm.body_start) - 1
+        while index != TOP_LEVEL and offset >= arms[index].body_end:
+            index = arms[index].parent
+        return index
+
+    def define_overlapping(self, start: int, end: int) -> Define | None:
+        defines = (each for each in self.summary.defines if each.start < end)
+        return next((each for each in defines if start < each.body_start + len(each.body or "")), None)
+
+    def define_at(self, offset: int) -> Define | None:
+        """The macro whose body holds an offset."""
+        defines = self.summary.defines
+        index = bisect_right(defines, offset, key=lambda define: define.body_start) - 1
+        return (
+            defines[index]
+            if index >= 0 and offset < defines[index].body_start + len(defines[index].body or "")
+            else None
+        )
+
+    def chain_up_to(self, index: int) -> list[int]:
+        """An arm and the earlier ones of its chain, back to the `#if`."""
+        chain = []
+        while index != TOP_LEVEL:
+            chain.append(index)
+            index = self.summary.arms[index].previous
+        return chain
+
+    def arms_around(self, index: int) -> list[int]:
+        """An arm and those that enclose it, innermost first."""
+        around = []
+        while index != TOP_LEVEL:
+            around.append(index)
+            index = self.summary.arms[index].parent
+        return around

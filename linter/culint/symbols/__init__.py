@@ -1,0 +1,1 @@
+"""What names mean: declarations, lookup, types, templates and references."""
