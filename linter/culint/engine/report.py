@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from culint.diagnostics.findings import Finding, Label, Severity
 from culint.engine.settings import Settings
 from culint.source.files import Files
+from culint.source.unknowns import Undecided
 
 
 class Diagnostic(Struct, frozen=True):
@@ -50,9 +51,9 @@ class Outcome(Struct):
     # Faults in culint itself: a path, or nothing if no one file is to blame, and what went wrong.
     failures: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    # Counts by kind, such as "launches".
+    # How many things were decided in the checked files, by the name of their kind, and a record for each of the rest.
     decided: dict[str, int] = field(default_factory=dict)
-    undecided: dict[str, int] = field(default_factory=dict)
+    undecided: list[Undecided] = field(default_factory=list)
     suppressed: int = 0
     rules: list[str] = field(default_factory=list)
     # How many checked files hold CUDA code, and how many of those lack what would let more be checked.
@@ -71,8 +72,8 @@ class Outcome(Struct):
         self.without_targets += other.without_targets
         self.without_min_cuda += other.without_min_cuda
         self.rules = sorted({*self.rules, *other.rules})
-        for ours, theirs in ((self.decided, other.decided), (self.undecided, other.undecided)):
-            ours.update({kind: ours.get(kind, 0) + count for kind, count in theirs.items()})
+        self.decided |= {kind: self.decided.get(kind, 0) + count for kind, count in other.decided.items()}
+        self.undecided += other.undecided
 
 
 class Report(Struct):

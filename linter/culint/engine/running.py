@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
@@ -16,8 +17,10 @@ from culint.engine.suppressions import Audit
 from culint.engine.workers import MOST_JOBS, in_parallel, worker_count
 from culint.engine.workspace import Workspace
 from culint.parse.summary import Summary
+from culint.source import unknowns
 from culint.source.files import Files
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Undecided
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -37,8 +40,8 @@ class _Share(Struct):
     findings: list[tuple[str, Finding]] = field(default_factory=list)
     failures: set[tuple[str, str]] = field(default_factory=set)
     notices: set[str] = field(default_factory=set)
-    decided: dict[str, set[Span]] = field(default_factory=dict)
-    undecided: dict[str, set[Span]] = field(default_factory=dict)
+    decided: set[tuple[Kind, Span]] = field(default_factory=set)
+    undecided: set[Undecided] = field(default_factory=set)
     # Each CUDA file, with whether its targets are known and whether its oldest toolkit is.
     known: dict[str, tuple[bool, bool]] = field(default_factory=dict)
     # Files with findings whose targets or toolkits come from a build file that was named.
@@ -101,7 +104,7 @@ def _run_in_parallel(workspace: Workspace, rules: Sequence[Rule], paths: list[st
         share.notices.update(project.limits_hit)
         if len(shares) > workers:
             project.carry_over.outlines.clear()
-        share.decided, share.undecided = dict(project.decided), dict(project.undecided)
+        share.decided, share.undecided = project.decided, project.undecided
         return share
 
     def run_and_let_go(share_paths: list[str]) -> _Share:
@@ -152,19 +155,15 @@ def _built_by(build_files: set[str], share: _Share, project: "Project") -> Itera
 
 def _take_stock(shares: Sequence[_Share], outcome: Outcome) -> None:
     checked = set(outcome.checked)
-
-    def gathered(parts: Iterable[dict[str, set[Span]]]) -> dict[str, set[Span]]:
-        together: dict[str, set[Span]] = {}
-        for part in parts:
-            for kind, spans in part.items():
-                together.setdefault(kind, set()).update(span for span in spans if span.path in checked)
-        return together
-
     outcome.failures += sorted({failure for share in shares for failure in share.failures})
     outcome.notices += sorted({text for share in shares for text in share.notices})
-    undecided, decided = gathered(share.undecided for share in shares), gathered(share.decided for share in shares)
-    outcome.undecided = {kind: len(spans) for kind, spans in undecided.items()}
-    outcome.decided = {kind: len(spans - undecided.get(kind, set())) for kind, spans in decided.items()}
+    # A thing may have several obstacles. The first stands for them, whichever process met it.
+    undecided: dict[tuple[Kind, Span], Undecided] = {}
+    for record in sorted({each for share in shares for each in share.undecided}, key=unknowns.by_place):
+        undecided.setdefault((record.kind, record.span), record)
+    decided = {thing for share in shares for thing in share.decided}.difference(undecided)
+    outcome.undecided = [record for record in undecided.values() if record.span.path in checked]
+    outcome.decided = dict(Counter(kind.name for kind, span in decided if span.path in checked))
     known = [pair for share in shares for path, pair in share.known.items() if path in checked]
     outcome.cuda_files = len(known)
     outcome.without_targets = sum(not has_targets for has_targets, _ in known)

@@ -57,8 +57,7 @@ def totals(report: Report, paint: Paint) -> Iterator[str]:
 
     undecided = [
         f"{count:,} of {count + outcome.decided.get(kind, 0):,} {kind}"
-        for kind, count in sorted(outcome.undecided.items())
-        if count
+        for kind, count in sorted(Counter(record.kind.name for record in outcome.undecided).items())
     ]
     if undecided:
         yield f"Left undecided: {', '.join(undecided)}."

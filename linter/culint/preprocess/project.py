@@ -1,6 +1,5 @@
 """The project as the rules see it. Everything is worked out on first use."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from culint.preprocess.word_index import WordIndex
 from culint.source.files import Files
 from culint.source.options import Options
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Undecided, Unknown
 
 Result = TypeVar("Result")
 
@@ -47,8 +47,8 @@ class Project:
         self.is_whole_tree = is_whole_tree
         self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
         self.by_path = {unit.path: unit for unit in self.units}
-        self.decided: dict[str, set[Span]] = defaultdict(set)
-        self.undecided: dict[str, set[Span]] = defaultdict(set)
+        self.decided: set[tuple[Kind, Span]] = set()
+        self.undecided: set[Undecided] = set()
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
@@ -84,6 +84,14 @@ class Project:
 
     def mentioning_among(self, word: str, files: int) -> list[Unit]:
         return self._words.holders_among(word, files)
+
+    def decide(self, kind: Kind, span: Span) -> None:
+        """Count a thing as proven, whether right or wrong."""
+        self.decided.add((kind, span))
+
+    def leave_undecided(self, kind: Kind, span: Span, unknown: Unknown) -> None:
+        """Record why a thing got no verdict. This outranks `decide` for the same thing."""
+        self.undecided.add(Undecided(kind, span, unknown))
 
     def shared(self, analysis: Callable[["Project"], Result]) -> Result:
         """Run an analysis once, however many rules ask for it."""

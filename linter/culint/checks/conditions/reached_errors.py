@@ -11,13 +11,15 @@ from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, PLAIN_CXX, Config
 from culint.cuda.truth import Layered, by_default, possibly
 from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
+from culint.diagnostics.unknown_macros import unknown_condition
 from culint.parse.summary import ErrorDirective
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Unknown
 
-_COUNTED_AS = "#error directives"
+_ERROR_DIRECTIVES = Kind("#error directives", ("reachable-error",))
 _MANY_SOURCES = 10
 
 
@@ -28,12 +30,27 @@ def reached_errors(unit: Unit) -> Iterator[Finding]:
         supported, span = project.targets.supported(unit), unit.span(error.start, error.end)
         reached = by_default(live & supported)
         failing = reached & ~_merely_assumed(unit, by_default(live))
-        if failing and (_may_be_switched_off(unit, error) or _states_its_own_targets(unit, error, by_default(live))):
-            failing = reached = 0
+        if possibly(live & supported) and not reached:
+            project.leave_undecided(_ERROR_DIRECTIVES, span, unknown_condition(unit, error.start))
+            continue
+        if failing and (excuse := _excuse(unit, error, by_default(live))):
+            project.leave_undecided(_ERROR_DIRECTIVES, span, excuse)
+            continue
+        project.decide(_ERROR_DIRECTIVES, span)
         if failing:
             finding = _finding(unit, error, failing, by_default(supported))
             yield structs.replace(finding, cause=first_failing.setdefault(failing, span))
-        (project.undecided if possibly(live & supported) and not reached else project.decided)[_COUNTED_AS].add(span)
+
+
+def _excuse(unit: Unit, error: ErrorDirective, live: Configs) -> Unknown | None:
+    if _may_be_switched_off(unit, error):
+        return unknown_condition(unit, error.start)
+    if _states_its_own_targets(unit, error, live):
+        return Unknown(
+            "many sources refuse the project's targets, so something out of sight seems to pick targets for each file",
+            "give this file's `archs` under `[[overrides]]`",
+        )
+    return None
 
 
 def _conditional_errors(unit: Unit) -> Iterator[tuple[ErrorDirective, Layered]]:

@@ -20,11 +20,17 @@ from culint.interpret.host.readers import readers_of
 from culint.interpret.kernels import Kernel
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
+from culint.source.unknowns import GUARDED_KERNELS, Unknown
 from culint.symbols.definition import Definition
 from culint.symbols.functions import functions_of
 from culint.symbols.mentions import mentions_of
 
-KERNELS = "guarded kernels"
+_SPECIALISED = Unknown("it is a member of a class template's specialisation, and what selects that is not followed")
+_BODY_IN_DOUBT = Unknown(
+    "what it does on some GPUs depends on a macro, template argument or call that is not known",
+    "state the macro with `defines` or `undefines`",
+)
+_LAUNCH_NOT_FOUND = Unknown("it is used, but no launch of it could be followed")
 # With no targets known there is a finding only where a check contradicts the guard, and such a check is close by.
 _DEPTH_WITHOUT_TARGETS = 5
 _DEPTH_OF_LAUNCHER = 2
@@ -74,6 +80,16 @@ class Launch(NamedTuple):
         doubtful = self.loading.on_gpus(behaviour.fails) & ~freely(reach) | self.loading.on_gpus(behaviour.unknown)
         return bool(doubtful & self.admitted)
 
+    @property
+    def obstacle(self) -> Unknown:
+        if self.loading.on_gpus(self.behaviour.unknown) & self.admitted:
+            return _BODY_IN_DOUBT
+        return Unknown(
+            "a test or call on the way to this launch is not understood, and may keep out the GPUs on which it fails",
+            "name the test's helper in `capability-helpers`, or its macro in `check-macros`",
+            self.route.event.span,
+        )
+
 
 def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
     """With no targets known, the GPUs that a check must mean: its lowest, and whole generations in a closed range."""
@@ -100,7 +116,8 @@ class Survey:
         guarded = GuardedCode(project, launched_from_checked(project))
         self._world = World(project, guarded.names)
         self._hollow, self._own_guards = guarded.hollow, guarded.seeds
-        project.undecided[KERNELS].update(each.span for each in guarded.specialised)
+        for each in guarded.specialised:
+            project.leave_undecided(GUARDED_KERNELS, each.span, _SPECIALISED)
         self._behaviours: dict[Kernel, Behaviour] = {}
         self.kernels = [
             each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self.families_of(each))
@@ -203,12 +220,14 @@ class Survey:
         for kernel in self.kernels:
             if own := of_kernel[kernel]:
                 has_finding = any(each.reaching(each.behaviour.fails) for each in own)
-                is_decided = has_finding or not any(each.is_undecided for each in own)
+                unknowns = [] if has_finding else [each.obstacle for each in own if each.is_undecided]
             elif kernel in traced:
-                is_decided = not mentions_of(self._project).users(kernel)
+                unknowns = [_LAUNCH_NOT_FOUND] if mentions_of(self._project).users(kernel) else []
             else:
-                is_decided = not self._on_built_gpus(kernel, lambda each: each.unknown)
-            (self._project.decided if is_decided else self._project.undecided)[KERNELS].add(kernel.span)
+                unknowns = [_BODY_IN_DOUBT] if self._on_built_gpus(kernel, lambda each: each.unknown) else []
+            self._project.decide(GUARDED_KERNELS, kernel.span)
+            for unknown in unknowns:
+                self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
 
     @cached_property
     def launches_that_may_fail(self) -> list[Launch]:

@@ -16,11 +16,16 @@ from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import COMPARISONS, Value, truth_of
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Unknown
 from culint.symbols.definition import Space
 from culint.symbols.functions import functions_of
 from culint.symbols.mentions import mentions_of
 
-SYNC_MARKS = "sync marks"
+SYNC_MARKS = Kind("sync marks", ("sync-mismatch",))
+_NOTHING_MARKED = Unknown(
+    "the marked line holds no `#if` and no test of the GPU that is understood",
+    "put the mark on the condition's line or just above it, and name any helper in `capability-helpers`",
+)
 
 _MARK = re.compile(r"culint:\s*sync\[\s*([^\]\s]+)\s*\]")
 
@@ -117,7 +122,7 @@ def _in_file(unit: Unit) -> Iterator[tuple[str, Synced]]:
             if synced := _directive(marked) or _host_test(marked):
                 yield mark[1], synced
             else:
-                unit.project.undecided[SYNC_MARKS].add(unit.span(*mark.span()))
+                unit.project.leave_undecided(SYNC_MARKS, unit.span(*mark.span()), _NOTHING_MARKED)
 
 
 def _directive(marked: _Marked) -> Synced | None:

@@ -29,11 +29,16 @@ from culint.preprocess.project import Project
 from culint.preprocess.target_macros import arms_testing_target
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Unknown
 from culint.symbols.definition import Definition, Space
 from culint.symbols.functions import functions_of
 from culint.symbols.mentions import Mention, mentions_of
 
-INSTRUCTIONS = "instructions"
+INSTRUCTIONS = Kind("instructions", ("missing-arch-guard", "missing-ptx-isa-guard"))
+_MAYBE_GUARDED = Unknown(
+    "a target or toolkit that rejects it may get here, depending on a macro or template argument that is not known",
+    "state the macro with `defines` or `undefines`",
+)
 
 _TARGET_TEST = re.compile(r"NV_PROVIDES_SM_\d+")
 _CALL_DEPTH = 8
@@ -71,11 +76,13 @@ class Rejections:
         reached, names = self._mentions.climb(holders, self._inherits, _CALL_DEPTH)
         self._world = World(project, names)
         self.found: list[Rejection] = []
+        self._doubtful: set[Span] = set()
         for emitted in self._emitted(reached):
             self.found += project.attempt(emitted.unit, self._in_kernel, emitted)
         for holder in holders:
             self.found += project.attempt(holder.unit, self._under_own_guard, holder)
-        project.undecided[INSTRUCTIONS] -= {rejection.use.span for rejection in self.found}
+        for span in self._doubtful - {rejection.use.span for rejection in self.found}:
+            project.leave_undecided(INSTRUCTIONS, span, _MAYBE_GUARDED)
 
     def _suspects(self, unit: Unit) -> Iterator[tuple[Definition, Configs]]:
         if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
@@ -171,7 +178,7 @@ class Rejections:
         if failing := shortfall(unit, live, accepted):
             yield Rejection(use, failing, event, root, unit)
         elif shortfall(unit, surely(possibly(live)), accepted):
-            self._project.undecided[INSTRUCTIONS].add(use.span)
+            self._doubtful.add(use.span)
 
     def _under_own_guard(self, holder: Definition) -> Iterator[Rejection]:
         """A function's own guard says where it may be used, unless its callers say otherwise.

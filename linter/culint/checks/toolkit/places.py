@@ -16,15 +16,17 @@ from culint.checks.toolkit.vocabulary import (
 from culint.cuda.configs import GRID, Configs
 from culint.cuda.truth import Layered, by_default, possibly, surely
 from culint.diagnostics.shortfall import shortfall
+from culint.diagnostics.unknown_macros import unknown_condition
 from culint.parse.lexical import occurrences
 from culint.parse.outline import end_of_brackets
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.source.unknowns import Kind
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
-COUNTED_AS = "uses of toolkit names"
+COUNTED_AS = Kind("uses of toolkit names", ("missing-arch-guard", "missing-toolkit-guard"))
 
 _OPENS_A_LIBRARY = re.compile(r"using\s+namespace\s+(?:::)?(?:cub|cooperative_groups|cg|(?:nvcuda::)?wmma)\b")
 
@@ -33,7 +35,10 @@ def count(unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
     """Count a use that might fail. It is undecided if an unknown macro stands in the way."""
     project = unit.project
     if possibly(live & project.targets.supported(unit)) & ~accepted:
-        (project.decided if by_default(live) else project.undecided)[COUNTED_AS].add(span)
+        if by_default(live):
+            project.decide(COUNTED_AS, span)
+        else:
+            project.leave_undecided(COUNTED_AS, span, unknown_condition(unit, span.start))
 
 
 class Places:

@@ -22,6 +22,7 @@ from culint.parse.tokens import Token
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import token_variants
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -96,7 +97,8 @@ class _Finder:
             try:
                 readings = [Reading(unit, tokens, where) for where, tokens in token_variants(unit, start, end, ALWAYS)]
             except ExpansionLimitError:
-                self._project.undecided[COUNTED_AS].add(unit.span(start, end))
+                too_long = Unknown("its macros expand to more than the limit")
+                self._project.leave_undecided(COUNTED_AS, unit.span(start, end), too_long)
             else:
                 yield from self._lacks_in_region(unit, start, readings, scope, callees)
 
