@@ -47,8 +47,8 @@ from collections.abc import Iterator
 from culint.checks.abi.abi import faulty_kernels, uses_of_differences
 from culint.checks.abi.splits import Split
 from culint.cuda.configs import Configs
-from culint.cuda.wording import describe_targets
 from culint.diagnostics.findings import Finding, Label, arch_names, rule
+from culint.diagnostics.wording import describe_targets
 from culint.preprocess.project import Project
 
 _SAME_EVERYWHERE = "define it once for every pass; to vary it by GPU, make it a template argument that the host chooses"

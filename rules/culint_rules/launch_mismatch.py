@@ -50,8 +50,8 @@ from collections.abc import Iterator
 from culint.checks.launches.explaining import borrowed_image, launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import Configs
-from culint.cuda.wording import describe_gpus, describe_targets
 from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.wording import describe_gpus, describe_targets
 from culint.preprocess.project import Project
 
 

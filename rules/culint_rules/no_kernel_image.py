@@ -45,8 +45,8 @@ from collections.abc import Iterator
 
 from culint.checks.launches.explaining import launch_finding, worst_of_each_site
 from culint.checks.launches.missing_images import MissingImages
-from culint.cuda.wording import describe_gpus, describe_targets, listed
 from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.wording import describe_gpus, describe_targets, listed
 from culint.preprocess.project import Project
 
 

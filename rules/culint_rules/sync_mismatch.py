@@ -42,8 +42,8 @@ int shared_bytes(const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.cuda.wording import describe_gpus, describe_targets
 from culint.diagnostics.findings import Finding, Label, arch_names, rule, toolkit_names
+from culint.diagnostics.wording import describe_gpus, describe_targets
 from culint.preprocess.project import Project
 
 

@@ -28,8 +28,8 @@ from collections.abc import Iterator
 
 from culint.buildfiles.spellings import RETIRED
 from culint.cuda.toolkits import GPUS, TARGETS, TOOLKITS, Target
-from culint.cuda.wording import listed
 from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.wording import listed
 from culint.preprocess.project import Project
 
 

@@ -47,8 +47,8 @@ from collections.abc import Hashable, Iterator
 from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import DEVICE, Configs, whole_columns
-from culint.cuda.wording import describe_gpus
 from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.wording import describe_gpus
 from culint.preprocess.project import Project
 
 

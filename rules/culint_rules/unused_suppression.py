@@ -37,8 +37,8 @@ There is no fix for an unknown rule, which is usually a typing mistake, or where
 
 from collections.abc import Iterable, Iterator
 
-from culint.cuda.wording import listed
 from culint.diagnostics.findings import Edit, Finding, Fix, Label
+from culint.diagnostics.wording import listed
 from culint.engine.catalogue import rule_names
 from culint.engine.errors import did_you_mean
 from culint.engine.suppressions import Unused, audit

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from culint.cuda.configs import DEVICE, FUTURE, HOST, NVCC, OF_TARGET, of_targets, toolkit_range, union
 from culint.cuda.toolkits import TARGETS, TOOLKITS, Target, Version
-from culint.diagnostics.pass_wording import in_words
+from culint.diagnostics.wording import in_words
 from support import culint, write
 
 BUILD = ("--archs", "7.5;8.0;9.0a", "--min-cuda", "11.8", "--max-cuda", "12.9")

@@ -13,7 +13,7 @@ from culint.cuda.configs import DEVICE, FUTURE, Configs, of_toolkits
 from culint.cuda.ptx import TABLE_PATH, accepted_by
 from culint.cuda.ptx_forms import Form
 from culint.cuda.toolkits import Version
-from culint.cuda.wording import describe_targets, describe_toolkits
+from culint.diagnostics.wording import describe_targets, describe_toolkits
 from tools.nvidia_packages import PACKAGED_TOOLKITS
 from tools.ptx_table.corpus import survey
 from tools.ptx_table.learn import learn

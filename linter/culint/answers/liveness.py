@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from culint.cuda.configs import FUTURE, NVCC, PLAIN_CXX, Configs, union
 from culint.cuda.truth import TRUE, Truth, possibly
-from culint.cuda.wording import describe_toolkits, listed
-from culint.diagnostics.pass_wording import in_words, one_by_one
+from culint.diagnostics.wording import describe_toolkits, in_words, listed, one_by_one
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.macros import Bodiless, State
 from culint.preprocess.project import Project

@@ -4,7 +4,6 @@ from itertools import groupby
 
 from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, Configs, of_targets, targets_in, toolkits_in
 from culint.cuda.toolkits import NEWEST_TOOLKIT, TARGETS, Target, Version
-from culint.cuda.wording import listed
 
 
 def _accepting(accepted: Configs) -> list[Target]:
@@ -13,18 +12,6 @@ def _accepting(accepted: Configs) -> list[Target]:
 
 def _is_open_ended(targets: list[Target]) -> bool:
     return bool(targets) and targets == [target for target in TARGETS if target.number >= targets[0].number]
-
-
-def needed_targets(accepted: Configs) -> str:
-    """`sm_80 or later`, or the targets one by one."""
-    targets = _accepting(accepted)
-    if _is_open_ended(targets):
-        return f"{targets[0]} or later"
-    if targets and targets == list(TARGETS[: len(targets)]):
-        return f"{targets[-1]} or older"
-    # A family's target stands for its `a` target too.
-    named = [str(t) for t in targets if not (t.suffix == "a" and Target(t.number, "f") in targets)]
-    return listed(named).replace(" and sm", " or sm")
 
 
 def arch_guard(accepted: Configs, among: Configs) -> str:

@@ -2,27 +2,14 @@
 
 from collections.abc import Iterator
 
-from culint.cuda.configs import DEVICE, FUTURE, NVCC, Configs, whole_columns
+from culint.cuda.configs import NVCC
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_targets, describe_toolkit_range
 from culint.diagnostics.findings import Label
-from culint.diagnostics.guard_advice import needed_targets
 from culint.parse.expansion import Macro
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.unit import Unit
 
 _MOST_MACROS_SHOWN = 2
-
-
-def describe_passes(passes: Configs, among: Configs = DEVICE) -> str:
-    """`on sm_90a with CUDA 12.0 or later`. An irregular set of targets is cut down to those `among` some."""
-    passes &= DEVICE & ~FUTURE
-    targets = needed_targets(passes)
-    if not targets.endswith(("later", "older")) and passes & whole_columns(among):
-        targets = describe_targets(passes & whole_columns(among))
-    if not whole_columns(passes) & DEVICE & ~FUTURE & ~passes:
-        return f"on {targets}"
-    return f"on {targets} with {describe_toolkit_range(passes)}"
 
 
 def macro_labels(unit: Unit, arm: int) -> Iterator[Label]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from culint.buildfiles.toolkit_sets import Toolkits, as_configs, members
-from culint.cuda.wording import describe_toolkits
 from culint.diagnostics.findings import Finding, Label
+from culint.diagnostics.wording import describe_toolkits
 from culint.source.spans import Span
 
 if TYPE_CHECKING:

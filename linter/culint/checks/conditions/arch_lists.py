@@ -10,8 +10,8 @@ from culint.checks.conditions.terms import Site, Term, Threshold
 from culint.cuda.configs import of_targets, union
 from culint.cuda.toolkits import Version
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_targets, listed
 from culint.diagnostics.findings import Finding, Label, arch_names
+from culint.diagnostics.wording import describe_targets, listed
 
 # It was renamed 11.0, and was never of the 10.x family.
 _WITHOUT_A_FAMILY = Version(10, 1)

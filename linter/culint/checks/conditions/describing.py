@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from culint.checks.conditions.host_sites import host_sites
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Site, Term, quoted
-from culint.checks.launches.explaining import describe_admitted
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target, whole_rows
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_toolkit_range
-from culint.diagnostics.pass_wording import in_words
+from culint.diagnostics.wording import describe_admitted, describe_toolkit_range, in_words
 from culint.preprocess.unit import Unit
 
 

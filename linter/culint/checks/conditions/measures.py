@@ -8,7 +8,7 @@ from culint.cuda.configs import OF_TARGET, OF_TOOLKIT, Configs, union
 from culint.cuda.scales import Packing, Scale, capability_scale, toolkit_scale
 from culint.cuda.toolkits import Version
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_gpus, describe_toolkits
+from culint.diagnostics.wording import describe_gpus, describe_toolkits
 from culint.preprocess.values import Value
 
 

@@ -9,9 +9,9 @@ from culint.checks.conditions.provision import Provision
 from culint.checks.conditions.terms import arms_passed
 from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, PLAIN_CXX, Configs, targets_in, union, whole_columns
 from culint.cuda.truth import Layered, by_default, possibly
-from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.diagnostics.unknown_macros import unknown_condition
+from culint.diagnostics.wording import describe_targets, describe_toolkits
 from culint.parse.summary import ErrorDirective
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.project import Project

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from culint.checks.launches.explaining import describe_admitted
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, union, whole_rows
 from culint.cuda.truth import freely
-from culint.cuda.wording import describe_toolkit_range, listed
-from culint.diagnostics.pass_wording import in_words, one_by_one
+from culint.diagnostics.wording import describe_admitted, describe_toolkit_range, in_words, listed, one_by_one
 from culint.parse.lexical import blank_all_but_code, occurrences, words_of
 from culint.preprocess.macro_words import through_macros
 from culint.preprocess.unit import Unit

@@ -11,21 +11,22 @@ from culint.cuda.configs import (
     Configs,
     targets_in,
     varies_by_target,
-    whole_columns,
 )
 from culint.cuda.images import Image
-from culint.cuda.toolkits import FUTURE_GPU, GPUS
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_gpus, describe_targets, describe_toolkits
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
-from culint.diagnostics.why import describe_passes, macro_labels
+from culint.diagnostics.why import macro_labels
+from culint.diagnostics.wording import (
+    describe_admitted,
+    describe_failing,
+    describe_passes,
+)
 from culint.interpret.flow.branching import Decision
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 
 _MOST_CHECKS_SHOWN = 3
 _MOST_CALLS_SHOWN = 2
-_SHORTEST_RANGE = 8  # a list as long as this would be cut short
 
 
 def worst_of_each_site(failures: Iterable[tuple[Launch, Configs]]) -> list[tuple[Launch, Configs]]:
@@ -45,9 +46,7 @@ def _order(launch: Launch) -> tuple[object, ...]:
 
 
 def where_it_fails(launch: Launch, failing: Configs) -> str:
-    """`sm_80 and sm_86`, and the toolkits if some others are fine."""
-    toolkits_matter = launch.loading.gpus & whole_columns(failing) & ~failing
-    return describe_targets(failing) + (f" with {describe_toolkits(failing)}" if toolkits_matter else "")
+    return describe_failing(failing, launch.loading.gpus)
 
 
 def launch_finding(project: Project, launch: Launch, failing: Configs, message: str, help_: str) -> Finding:
@@ -71,18 +70,6 @@ def _route_labels(launch: Launch) -> Iterator[Label]:
     for span, callee in launch.route.event.calls[-_MOST_CALLS_SHOWN:]:
         if span != launch.route.event.span:
             yield Label(span, f"reached through `{callee.name}`")
-
-
-def describe_admitted(gpus: Configs) -> str:
-    admitted = targets_in(gpus)
-    known = [gpu for gpu in GPUS if admitted and gpu >= admitted[0]]
-    if admitted == [*known, FUTURE_GPU]:
-        return "every GPU" if known == list(GPUS) else f"{admitted[0].capability} and later"
-    if admitted == list(GPUS[: len(admitted)]) and len(admitted) > 2:
-        return f"{admitted[-1].capability} and older"
-    if admitted == known[: len(admitted)] and len(admitted) >= _SHORTEST_RANGE:
-        return f"{admitted[0].capability} to {admitted[-1].capability}"
-    return describe_gpus(gpus)
 
 
 def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from culint.cuda.configs import DEVICE
 from culint.cuda.ptx import accepted_by
 from culint.cuda.truth import ALWAYS, Layered, possibly
-from culint.diagnostics.pass_wording import in_words, one_by_one
+from culint.diagnostics.wording import in_words, one_by_one
 from culint.parse.asm import KEYWORDS, AsmStatement, read_statement
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import occurrences

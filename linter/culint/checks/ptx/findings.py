@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from culint.checks.ptx.rejections import Rejection, guard_span, on_lacking_targets, rejections_of
 from culint.cuda.configs import FUTURE, Configs, targets_in
 from culint.cuda.ptx import minimum_isa
-from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
-from culint.diagnostics.guard_advice import arch_guard, first_accepting_toolkit, needed_targets, toolkit_guard
+from culint.diagnostics.guard_advice import arch_guard, first_accepting_toolkit, toolkit_guard
 from culint.diagnostics.why import macro_labels
+from culint.diagnostics.wording import describe_targets, describe_toolkits, needed_targets
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 

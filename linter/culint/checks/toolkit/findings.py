@@ -18,15 +18,9 @@ from culint.cuda.configs import (
     whole_rows,
 )
 from culint.cuda.truth import possibly
-from culint.cuda.wording import describe_targets, describe_toolkits
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
-from culint.diagnostics.guard_advice import (
-    arch_guard,
-    first_accepting_toolkit,
-    lacking_altogether,
-    needed_targets,
-    toolkit_guard,
-)
+from culint.diagnostics.guard_advice import arch_guard, first_accepting_toolkit, lacking_altogether, toolkit_guard
+from culint.diagnostics.wording import describe_targets, describe_toolkits, needed_targets
 from culint.parse.summary import TOP_LEVEL
 from culint.source.spans import Span
 
