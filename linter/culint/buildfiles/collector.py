@@ -9,9 +9,22 @@ from functools import cache
 from msgspec import structs
 
 from culint.buildfiles import toolkit_sets
-from culint.buildfiles.model import Build, Entry, FileBuild, Loss, Overwrite, SplitComparison, ToolkitTest, Unit
+from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role, combine, from_settings
+from culint.buildfiles.model import (
+    Build,
+    Entry,
+    FileBuild,
+    IgnoredList,
+    Loss,
+    Misspelling,
+    Overwrite,
+    SplitComparison,
+    StatedList,
+    ToolkitTest,
+    Unit,
+)
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import Tree
+from culint.buildfiles.tree import Tree, is_within
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.images import Image
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Version
@@ -26,10 +39,15 @@ class Collector:
         self.tree = tree
         self.options_for = cache(options_for)
         self.macro_names: set[str] = set()
+        self.misspellings: list[Misspelling] = []
+        self.ignored_lists: list[IgnoredList] = []
+        self.stated_lists: list[StatedList] = []
+        self.not_for_windows: dict[str, Span | None] = {}
         self.overwrites: list[Overwrite] = []
         self.losses: list[Loss] = []
         self.toolkit_tests: list[ToolkitTest] = []
         self.split_comparisons: list[SplitComparison] = []
+        self._invocations: dict[Invocation, None] = {}
         self._units_of_file: dict[str, dict[int, None]] = {}
         self._units: dict[Unit, int] = {}
         self._by_index: list[Unit] = []
@@ -52,6 +70,18 @@ class Collector:
         """The backstop behind the limits on steps and sizes, shared by all build files."""
         if time.process_time() > self._deadline:
             raise TooDynamicError(f"reading the build files took more than the limit of {MAX_SECONDS} seconds")
+
+    def add_invocation(self, invocation: Invocation) -> None:
+        """To be called before the build that it runs is read. It need not give a list: a toolkit alone counts too."""
+        self._invocations[invocation] = None
+
+    def invocations_for(self, folder: str) -> list[Invocation]:
+        """The runs to follow for a build in this folder, beside the one with nothing given."""
+        stated = [found for found in self._invocations if is_within(folder, found.folder)]
+        if any(found.role == Role.SETTINGS for found in stated):
+            # One build tool has already translated the setting for the next.
+            return stated
+        return [*stated, *from_settings(folder, self.options_for(os.path.join(folder, "")))]
 
     def add_files(self, paths: Iterable[str], unit: Unit) -> None:
         index = self._index(unit)
@@ -81,6 +111,8 @@ class Collector:
         listing, floor = first if first.images else unit, (first if first.settings.min_cuda else unit).settings
         settings = FileBuild(
             images_origin=listing.settings.images_origin,
+            obstacle=None if listing.images else first.settings.obstacle or unit.settings.obstacle,
+            only_tested=listing.settings.only_tested,
             min_cuda=floor.min_cuda,
             min_cuda_origin=floor.min_cuda_origin,
             max_cuda=first.settings.max_cuda or unit.settings.max_cuda,
@@ -123,7 +155,7 @@ class Collector:
 
     def _search(self, target: Target, origins: tuple[Span, ...]) -> Span | None:
         for exact in (True, False):
-            for origin in origins:
+            for origin in filter(FROM_SETTINGS.__ne__, origins):
                 for match in _SPELLING.finditer(self.tree.read(origin.path).text, origin.start, origin.end):
                     if int(match[1] + match[2]) == target.number and (not exact or match[3] == target.suffix):
                         return Span(origin.path, *match.span())
@@ -135,17 +167,51 @@ class Collector:
             self._by_index.append(unit)
         return index
 
+    def _take_in_invocations(self) -> dict[str, tuple[Version, Span | None]]:
+        """Check the given lists, and use them where no build was read. Returns each folder's oldest toolkit."""
+        oldest: dict[str, tuple[Version, Span | None]] = {}
+        lists: dict[str, list[tuple[Role, dict[Image, Toolkits], Span | None]]] = {}
+        for invocation in self._invocations:
+            folder, toolkits = invocation.folder, invocation.toolkits
+            first = toolkit_sets.oldest(toolkits)
+            if first and invocation.toolkit_origin and (folder not in oldest or first < oldest[folder][0]):
+                oldest[folder] = first, invocation.toolkit_origin
+            is_unread = not any(is_within(other, folder) or is_within(folder, other) for other in self._defaults)
+            for given in invocation.lists() if invocation.role != Role.SETTINGS else ():
+                spans = {image.target: self.locate(image.target, given.origins) for image in given.images()}
+                for target, span in spans.items():
+                    if span:
+                        asked = toolkits if is_unread and invocation.toolkit_origin else 0
+                        self.add_entry(span, target, asked, invocation.toolkit_origin)
+                if origin := covering(spans.values()):
+                    self.stated_lists.append(StatedList(origin, given.name, given.value))
+                if is_unread:
+                    images = dict.fromkeys(given.images(), toolkits)
+                    lists.setdefault(folder, []).append((invocation.role, images, origin))
+        for folder, found in lists.items():
+            images, only_tested, _ = combine((role, images) for role, images, _ in found)
+            origin = max(found, key=lambda each: len(each[1]))[2]
+            settings = FileBuild(images_origin=origin, only_tested=only_tested)
+            self.add_default(folder, make_unit(settings, images, toolkit_sets.EVERY_TOOLKIT))
+        return oldest
+
     def finish(self) -> Build:
+        oldest_used = self._take_in_invocations()
         unit_of_folder = {folder: self._index(unit) for folder, unit in self._defaults.items()}
         return Build(
             units=tuple(self._units),
             units_of_file={path: tuple(indexes) for path, indexes in self._units_of_file.items()},
             unit_of_folder=unit_of_folder,
             floor_of_folder=self._floors,
+            oldest_used=oldest_used,
+            not_for_windows=self.not_for_windows,
             inputs=tuple(sorted(self.tree.inputs)),
             notices=tuple(self._notices),
             macro_names=frozenset(filter(str.isidentifier, self.macro_names)),
             entries=tuple(self._entries.values()),
+            misspellings=tuple(dict.fromkeys(self.misspellings)),
+            ignored_lists=tuple(dict.fromkeys(self.ignored_lists)),
+            stated_lists=tuple(dict.fromkeys(self.stated_lists)),
             overwrites=tuple(dict.fromkeys(self.overwrites)),
             losses=_merged(self.losses),
             toolkit_tests=tuple(self.toolkit_tests),
@@ -177,6 +243,7 @@ def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: T
     settings = structs.replace(
         settings,
         images_origin=settings.images_origin if ordered else None,
+        obstacle=None if ordered else settings.obstacle,
         min_cuda=floor,
         min_cuda_origin=settings.min_cuda_origin if floor else None,
         max_cuda=toolkit_sets.newest(toolkits),
@@ -192,14 +259,20 @@ def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Spa
     is_typical = 2 * sum(unit.images is not None for unit in units) >= len(units)
     widest = max(distinct if is_typical else (), key=_width, default=Unit(FileBuild()))
     include_dirs = tuple(dict.fromkeys(folder for unit in distinct for folder in unit.settings.include_dirs))
-    origin = widest.settings.images_origin
-    settings = FileBuild(images_origin=origin, min_cuda_origin=floor_origin, include_dirs=include_dirs)
+    settings = FileBuild(
+        images_origin=widest.settings.images_origin,
+        obstacle=next((unit.settings.obstacle for unit in distinct if unit.settings.obstacle), None),
+        only_tested=widest.settings.only_tested,
+        min_cuda_origin=floor_origin,
+        include_dirs=include_dirs,
+    )
     return make_unit(settings, dict(widest.images or ()), toolkits)
 
 
 def with_images_of(project: Unit, host_code: Unit) -> Unit:
     """Host code runs on whichever GPUs its project is built for."""
-    return Unit(structs.replace(host_code.settings, images_origin=project.settings.images_origin), project.images)
+    taken = {name: getattr(project.settings, name) for name in ("images_origin", "obstacle", "only_tested")}
+    return Unit(structs.replace(host_code.settings, **taken), project.images)
 
 
 def _width(unit: Unit) -> tuple[int, int]:

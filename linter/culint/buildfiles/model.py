@@ -12,6 +12,7 @@ from culint.cuda.configs import Configs
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target, Version
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 
 _FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
 
@@ -22,6 +23,15 @@ class FileBuild(Struct, frozen=True):
     # Each image, with the whole rows of the toolkits for which the build asks for it. None if unknown.
     images: tuple[tuple[Image, Configs], ...] | None = None
     images_origin: Span | None = None
+    # What was in the way, if they are unknown.
+    obstacle: Unknown | None = None
+    # Whether they are only those of test machines, so that others may ship too.
+    only_tested: bool = False
+    # Whether they are derived from the `archs` setting.
+    follows_archs: bool = False
+    # False for a file that a fully understood build leaves out.
+    is_compiled: bool = True
+    # No older toolkit compiles the file.
     min_cuda: Version | None = None
     min_cuda_origin: Span | None = None
     max_cuda: Version | None = None
@@ -33,6 +43,8 @@ class FileBuild(Struct, frozen=True):
     is_cuda: bool | None = None
     # Whether unused functions with external linkage are emitted, as under -rdc.
     separable: bool = False
+    # Whether its flags accept variable-length arrays, or are ones that MSVC refuses.
+    rules_out_msvc: bool = False
 
 
 class Unit(Struct, frozen=True):
@@ -55,6 +67,33 @@ class Entry(Struct, frozen=True):
     # The supported toolkits that are asked to compile it.
     asked: Toolkits = 0
     floor_origin: Span | None = None
+
+
+class Misspelling(Struct, frozen=True):
+    """An entry or a list that the tool which is handed it refuses."""
+
+    span: Span
+    message: str
+    remedy: str
+
+
+class IgnoredList(Struct, frozen=True):
+    """A list, or an entry added to one, that the build never uses. `reason` follows "because"."""
+
+    span: Span
+    reason: str
+    remedy: str
+    # The place that makes it so, and a label for it.
+    cause: Span | None = None
+    cause_label: str = ""
+
+
+class StatedList(Struct, frozen=True):
+    """A list as the project writes it, for `init` to quote."""
+
+    span: Span
+    name: str
+    value: str
 
 
 class Overwrite(Struct, frozen=True):
@@ -103,12 +142,19 @@ class Build(Struct, frozen=True, dict=True):
     units_of_file: dict[str, tuple[int, ...]] = {}
     unit_of_folder: dict[str, int] = {}
     floor_of_folder: dict[str, tuple[Version, Span | None]] = {}
+    # The oldest toolkit that something in the folder is known to be built with, as in CI.
+    oldest_used: dict[str, tuple[Version, Span | None]] = {}
+    # Folders whose project shows that it is never built on Windows.
+    not_for_windows: dict[str, Span | None] = {}
     # Every path that was read or probed, whether or not it exists.
     inputs: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     # Every name that a build file might pass with -D.
     macro_names: frozenset[str] = frozenset()
     entries: tuple[Entry, ...] = ()
+    misspellings: tuple[Misspelling, ...] = ()
+    ignored_lists: tuple[IgnoredList, ...] = ()
+    stated_lists: tuple[StatedList, ...] = ()
     overwrites: tuple[Overwrite, ...] = ()
     losses: tuple[Loss, ...] = ()
     toolkit_tests: tuple[ToolkitTest, ...] = ()
@@ -131,6 +177,12 @@ class Build(Struct, frozen=True, dict=True):
     def enforced_floor(self, path: str) -> tuple[Version | None, Span | None]:
         """The oldest toolkit with which the nearest project configures at all, and the check that says so."""
         return self.floor_of_folder.get(_nearest(path, self.unit_of_folder) or "", (None, None))
+
+    def oldest_toolkit_used(self, path: str) -> tuple[Version | None, Span | None]:
+        return self.oldest_used.get(_nearest(path, self.oldest_used) or "", (None, None))
+
+    def is_never_built_on_windows(self, path: str) -> bool:
+        return _nearest(path, self.not_for_windows) is not None
 
     @cached_property
     def _expanded(self) -> dict[int, FileBuild]:

@@ -19,6 +19,10 @@ def absolute(folder: str, path: str) -> str:
     return os.path.normpath(os.path.join(folder, path))
 
 
+def is_within(path: str, folder: str) -> bool:
+    return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
 def as_path(text: str) -> str:
     """A path as the file system spells it, from text that has one character for each byte."""
     return text if text.isascii() else os.fsdecode(text.encode("latin-1", "replace"))
