@@ -16,6 +16,7 @@ from culint.preprocess.unit import Unit
 from culint.preprocess.word_index import WordIndex
 from culint.source.files import Files
 from culint.source.options import Options
+from culint.source.reads import Memo, note
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided, Unknown
 
@@ -52,6 +53,7 @@ class Project:
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
+        self._lasting: Memo[Callable[[Project], Any], Any] = Memo()
         self.carry_over = carry_over or CarryOver()
         self.held_texts, self.held_bodies = Held(TEXT_BYTES), Held(BODY_TOKENS)
         self._words = WordIndex(self.units, self.carry_over)
@@ -80,24 +82,38 @@ class Project:
 
     def mentioning(self, word: str) -> list[Unit]:
         """The files that hold a word, if only in a comment."""
+        note(f" {word} ")
         return self._words.holders(word)
 
     def mentioning_among(self, word: str, files: int) -> list[Unit]:
+        note(f" {word} ")
         return self._words.holders_among(word, files)
 
     def decide(self, kind: Kind, span: Span) -> None:
         """Count a thing as proven, whether right or wrong."""
         self.decided.add((kind, span))
+        note((kind, span))
 
     def leave_undecided(self, kind: Kind, span: Span, unknown: Unknown) -> None:
         """Record why a thing got no verdict. This outranks `decide` for the same thing."""
-        self.undecided.add(Undecided(kind, span, unknown))
+        record = Undecided(kind, span, unknown)
+        self.undecided.add(record)
+        note(record)
 
     def shared(self, analysis: Callable[["Project"], Result]) -> Result:
-        """Run an analysis once, however many rules ask for it."""
+        """Run an analysis once for the checked files, however many rules ask for it."""
         if analysis not in self._analyses:
             self._analyses[analysis] = analysis(self)
         result: Result = self._analyses[analysis]
+        return result
+
+    def lasting(self, analysis: Callable[["Project"], Result]) -> Result:
+        """As `shared`, but kept when the engine moves on to other checked files.
+
+        So it must not depend on `checked` or use what is `shared`. What it works out later from code or words, as
+        opposed to directives, it must keep in a `Memo`.
+        """
+        result: Result = self._lasting.get(analysis, analysis, self)
         return result
 
     def each(self, units: Iterable[Unit], analyse: Callable[[Unit], Iterable[Result]]) -> Iterator[Result]:

@@ -9,6 +9,7 @@ from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
+from culint.source.reads import log
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -36,8 +37,30 @@ class Unit:
         """Its member in a set of files."""
         return 1 << self.index
 
-    @cached_property
+    @property
     def source(self) -> SourceFile:
+        log.notes.add(self.path)
+        return self._source
+
+    @property
+    def code(self) -> str:
+        """Its text with comments, literals and directives blanked, and with braces that balance."""
+        log.notes.add(self.path)
+        return self._code
+
+    @property
+    def outline(self) -> Outline:
+        log.notes.add(self.path)
+        return self._outline
+
+    @property
+    def words(self) -> str:
+        """Each distinct word, between spaces. This counts as reading the file, which `mentions` does not."""
+        log.notes.add(self.path)
+        return self.summary.words
+
+    @cached_property
+    def _source(self) -> SourceFile:
         source = self.project.files[self.path]
         self.project.held_texts.add(len(source.text), self._let_go_of_text)
         return source
@@ -48,8 +71,7 @@ class Unit:
 
     @property
     def may_hold_kernel(self) -> bool:
-        words = self.summary.words
-        return " __global__ " in words or "_GLOBAL " in words or "_KERNEL" in words or self.path.endswith(".cu")
+        return self.path.endswith(".cu") or any(map(self.has_in_words, (" __global__ ", "_GLOBAL ", "_KERNEL")))
 
     @property
     def build(self) -> "UnitBuild":
@@ -57,8 +79,7 @@ class Unit:
         return self.project.targets.combined(self)
 
     @cached_property
-    def code(self) -> str:
-        """Its text with comments, literals and directives blanked, and with braces that balance."""
+    def _code(self) -> str:
         if earlier := self._earlier_outline():
             return earlier.code
 
@@ -69,7 +90,7 @@ class Unit:
         return balanced_code(self.source.text, self.summary.arms, is_dead)
 
     @cached_property
-    def outline(self) -> Outline:
+    def _outline(self) -> Outline:
         outline = self._earlier_outline() or Outline(self.code)
         if not self._code_depends_on_macros:
             self.project.carry_over.outlines[self.path] = (self.summary, outline)
@@ -86,13 +107,20 @@ class Unit:
         """It is read again if it is wanted again. What was worked out from it stays."""
         self.project.files.forget(self.path)
         self.project.carry_over.outlines.pop(self.path, None)
-        for name in ("source", "code"):
+        for name in ("_source", "_code"):
             vars(self).pop(name, None)
-        if "outline" in vars(self):
-            self.outline.let_go_of_code(lambda: self.code)
+        if "_outline" in vars(self):
+            self._outline.let_go_of_code(lambda: self.code)
 
     def mentions(self, word: str) -> bool:
-        return f" {word} " in self.summary.words
+        spaced = f" {word} "
+        log.notes.add(spaced)
+        return spaced in self.summary.words
+
+    def has_in_words(self, part: str) -> bool:
+        """Whether a word holds this text. A space in it stands for a word's start or end."""
+        log.notes.add(part)
+        return part in self.summary.words
 
     def span(self, start: int, end: int) -> Span:
         return Span(self.path, start, end)

@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cached_property
 
+from culint.source.reads import note
+
 MAX_FILE_BYTES = 32 * 1024 * 1024
 
 
@@ -65,6 +67,7 @@ class Files:
         self._read: dict[str, SourceFile] = {}
 
     def __getitem__(self, path: str) -> SourceFile:
+        note(path)
         if path not in self._read:
             self._read[path] = self.read_without_keeping(path)
         return self._read[path]

@@ -140,7 +140,7 @@ def _marked(split: Split, index: int, text: str) -> tuple[Label, ...]:
 def _in_expressions(unit: Unit, splits: Splits) -> Iterator[HostTest]:
     """`if (MY_ARCH >= 800)` and `NV_IF_TARGET(NV_PROVIDES_SM_80, ...)`."""
     presence = unit.project.presence
-    for name in sorted(splits.macros & words_of(unit.summary.words)):
+    for name in sorted(splits.macros & words_of(unit.words)):
         for at in occurrences(name, unit.source.text):
             line = unit.source.text[unit.source.text.rfind("\n", 0, at) + 1 : at]
             if line.lstrip().startswith(("#", "//", "*")) or not freely(presence.at(unit, at)) & HOST:

@@ -67,8 +67,7 @@ def disagreeing(meanings: Iterable[tuple[object, Layered]]) -> Configs:
 
 
 def has_kernels(unit: Unit) -> bool:
-    words = unit.summary.words
-    return unit.summary.has_chevrons or "__global__" in words or "cudaLaunch" in words
+    return unit.summary.has_chevrons or unit.mentions("__global__") or unit.has_in_words("cudaLaunch")
 
 
 def built(unit: Unit) -> Configs:

@@ -15,4 +15,4 @@ sounds_like_one = cache(idioms.sounds_like_capability)
 
 def names_a_capability(unit: Unit) -> bool:
     stated = (name for name, _ in unit.options.capability_helpers)
-    return any(map(unit.mentions, (*ASKING_WORDS, *stated))) or any(map(sounds_like_one, unit.summary.words.split()))
+    return any(map(unit.mentions, (*ASKING_WORDS, *stated))) or any(map(sounds_like_one, unit.words.split()))

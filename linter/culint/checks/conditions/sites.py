@@ -75,7 +75,7 @@ class Sites:
                 and self._may_test(arm.condition)
             ):
                 yield self.of_arm(unit, index)
-        words = unit.summary.words
+        words = unit.words
         if not any(stem in words for stem in self._stems):
             return
         names = [name for name in self._names_in_code if unit.mentions(name)]

@@ -83,7 +83,7 @@ class _Finder:
         return [] if found and self._overrides.is_built_with_hip(unit) else found
 
     def _names(self, unit: Unit) -> Iterator[Lack]:
-        words = frozenset(unit.summary.words.split())
+        words = frozenset(unit.words.split())
         if not words.isdisjoint(_CCCL_NAMESPACES) and self._overrides.has_own_cccl(unit):
             words -= _CCCL_NAMESPACES
         offsets = list(self._places.of_toolkit_names(unit, words))

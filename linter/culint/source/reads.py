@@ -1,0 +1,99 @@
+"""What a piece of work has read, so that an edit repeats only the work that it can change.
+
+Reading a file's code and looking up a word are noted as they happen. A result that is remembered keeps the notes that
+were made while it was worked out, and hands them to whoever uses it again. Directives and build facts need no notes:
+a change to those repeats everything.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import wraps
+from typing import Any, Generic, TypeVar, cast
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Reads:
+    """The notes of one piece of work. Use it as a context to take them, and `note` it when its result is reused."""
+
+    __slots__ = ("_outer", "notes")
+
+    def __enter__(self) -> "Reads":
+        self.notes: set[Hashable] = set()
+        self._outer, log.notes = log.notes, self.notes
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        log.notes = self._outer
+        del self._outer
+        if self.notes:
+            log.notes.add(self)
+
+    def flattened(self) -> Iterator[Hashable]:
+        """Its notes and those of all that it used, each once."""
+        seen: set[Hashable] = set()
+        pending = [self]
+        while pending:
+            new = pending.pop().notes - seen
+            seen |= new
+            for each in new:
+                if type(each) is Reads:
+                    pending.append(each)
+                else:
+                    yield each
+
+
+class _Unheard(set[Hashable]):
+    def add(self, note: Hashable) -> None:
+        """Outside all work that is recorded."""
+
+
+class _Log:
+    __slots__ = ("notes",)
+
+    def __init__(self) -> None:
+        self.notes: set[Hashable] = _Unheard()
+
+
+# One thread at a time analyses.
+log = _Log()
+
+
+def note(what: Hashable) -> None:
+    """A path whose code was read, a text that was looked for among files' words, a record to repeat, or a `Reads`."""
+    log.notes.add(what)
+
+
+class Memo(Generic[Key, Value]):
+    """Remembers results by key, with what each one read."""
+
+    __slots__ = ("_known",)
+
+    def __init__(self) -> None:
+        self._known: dict[Key, tuple[Value, Reads | None]] = {}
+
+    def get(self, key: Key, compute: Callable[..., Value], *arguments: object) -> Value:
+        known = self._known.get(key)
+        if known is None:
+            with Reads() as reads:
+                value = compute(*arguments)
+            self._known[key] = value, reads if reads.notes else None
+            return value
+        if known[1] is not None:
+            log.notes.add(known[1])
+        return known[0]
+
+
+def remembered(method: Method) -> Method:
+    """A `Memo` for each object, keyed by a method's positional arguments. Put `@property` above for an attribute."""
+    name = f"_memo_of_{method.__qualname__}"
+
+    @wraps(method)
+    def recall(self: object, *arguments: Hashable) -> object:
+        memo = self.__dict__.get(name)
+        if memo is None:
+            memo = self.__dict__[name] = Memo()
+        return memo.get(arguments, method, self, *arguments)
+
+    return cast(Method, recall)
