@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
-from oracles import NVCC, needs, nvcc_release
 
 from culint.cuda import layouts, limits
 from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, targets_in, union
 from culint.cuda.toolkits import FUTURE_GPU, Target, Version
+from oracles import NVCC, needs, nvcc_release
 
 
 @pytest.mark.parametrize("name", ["static_shared", "threads_per_sm", "blocks_per_sm", "registers_per_thread"])
