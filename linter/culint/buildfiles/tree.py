@@ -23,13 +23,8 @@ def is_within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def as_path(text: str) -> str:
-    """A path as the file system spells it, from text that has one character for each byte."""
-    return text if text.isascii() else os.fsdecode(text.encode("latin-1", "replace"))
-
-
-def as_text(path: str) -> str:
-    return path if path.isascii() else os.fsencode(path).decode("latin-1")
+def with_slashes(path: str) -> str:
+    return path.replace(os.sep, "/")
 
 
 class Tree:
@@ -59,10 +54,11 @@ class Tree:
         if pattern.count("*") > _MOST_WILDCARDS:
             return []
         try:
-            matches = re.compile("".join(map(_translate, _WILDCARD.findall(pattern)))).fullmatch
+            matches = re.compile("".join(map(_translate, _WILDCARD.findall(with_slashes(pattern))))).fullmatch
         except re.error:
             return []
-        return list(filter(matches, self.under(os.path.dirname(re.split(r"[*?\[]", pattern)[0]))))
+        folder = os.path.normpath(os.path.dirname(re.split(r"[*?\[]", pattern)[0]))
+        return [path for path in self.under(folder) if matches(with_slashes(path))]
 
     @cached_property
     def _sorted(self) -> list[str]:

@@ -17,7 +17,7 @@ from culint.source.files import MAX_FILE_BYTES
 
 ABSENT = 0
 _SECOND = 1_000_000_000
-_LIBRARIES = ("clang", "msgspec", "pathspec", "tree_sitter", "tree_sitter_cmake", "tree_sitter_cpp")
+_LIBRARIES = ("clang", "msgspec", "pathspec", "tree_sitter", "tree_sitter_cpp")
 
 
 def digest(data: bytes) -> int:

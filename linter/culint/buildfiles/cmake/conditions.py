@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from culint.buildfiles.cmake import patterns
+from culint.buildfiles.cmake.paths import as_path
 from culint.buildfiles.cmake.syntax import Statement, Word
 from culint.buildfiles.cmake.values import Origins, Value, from_text, origins_of, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
-from culint.buildfiles.tree import as_path
 from culint.buildfiles.unknowns import MARK, hides_archs, label_of
 
 if TYPE_CHECKING:
@@ -235,8 +235,8 @@ class Conditions:
             if name == "COMMAND" and run.knows(text.lower()):
                 return guard
             if name == "IS_ABSOLUTE":
-                return guard if text.startswith(("/", "~")) else NEVER
-            if name in ("EXISTS", "IS_DIRECTORY") and run.tree.exists(path := os.path.normpath(as_path(text))):
+                return guard if text.startswith(("/", "~")) or os.path.isabs(text) else NEVER
+            if name in ("EXISTS", "IS_DIRECTORY") and run.tree.exists(path := as_path(text)):
                 return NEVER if name == "IS_DIRECTORY" and path in run.tree.paths else guard
         return self._open(f"{name} {text}", guard, opaque=False)
 

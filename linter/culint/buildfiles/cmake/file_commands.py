@@ -1,9 +1,10 @@
 """Commands on paths and files. Globs see the project's sources; nothing is read, written or run."""
 
 import os
+import posixpath
 
+from culint.buildfiles.cmake.paths import anchored, as_path, as_text, relative
 from culint.buildfiles.cmake.plain import Call, value_after
-from culint.buildfiles.tree import absolute, as_path, as_text
 from culint.buildfiles.unknowns import MARK
 
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS")
@@ -11,9 +12,7 @@ _READING = ("READ", "STRINGS", "MD5", "SHA1", "SHA256", "SHA512", "TIMESTAMP", "
 
 
 def full_path(call: Call, path: str, base: str | None = None) -> str:
-    if path.startswith(MARK):
-        return path
-    return absolute(absolute(as_text(call.run.project.directory.path), base or ""), path)
+    return anchored(anchored(as_text(call.run.project.directory.path), base or ""), path)
 
 
 def file_command(call: Call, words: list[str]) -> None:
@@ -25,7 +24,7 @@ def file_command(call: Call, words: list[str]) -> None:
     elif operation == "REAL_PATH":
         call.give(rest[1], full_path(call, rest[0], value_after(rest, "BASE_DIRECTORY")))
     elif operation == "RELATIVE_PATH" and MARK not in rest[1] + rest[2]:
-        call.give(rest[0], os.path.relpath(rest[2], rest[1]).removesuffix("."))
+        call.give(rest[0], relative(rest[2], rest[1]).removesuffix("."))
     elif operation == "RELATIVE_PATH":
         call.give_unknown(rest[0])
     elif operation in _READING:
@@ -45,16 +44,16 @@ def _glob(call: Call, output: str, words: list[str], *, recurse: bool) -> None:
             if name == "*" and not recurse:
                 found.update(map(os.path.dirname, call.run.tree.glob(os.path.join(folder, "*", "CMakeLists.txt"))))
     call.run.spend(len(found) + 100)
-    paths = map(as_text, sorted(found))
-    call.give(output, ";".join(os.path.relpath(path, base) if base else path for path in paths))
+    paths = sorted(map(as_text, found))
+    call.give(output, ";".join(relative(path, base) if base else path for path in paths))
 
 
 def aux_source_directory(call: Call, words: list[str]) -> None:
-    _glob(call, words[1], [os.path.join(words[0], f"*.{suffix}") for suffix in ("c", "cc", "cpp", "cu")], recurse=False)
+    _glob(call, words[1], [f"{words[0]}/*.{suffix}" for suffix in ("c", "cc", "cpp", "cu")], recurse=False)
 
 
 def _component(path: str, name: str) -> str:
-    folder, file = os.path.split(path)
+    folder, file = posixpath.split(path)
     stem, dot, extension = file.partition(".")
     last_stem, last_extension = os.path.splitext(file)
     return {
@@ -84,9 +83,9 @@ def cmake_path(call: Call, words: list[str]) -> None:
     for part, (path,), origins in call.run.each_form([(call.run.get_own(name, call.guard), call.guard)], call.guard):
         here = Call(call.run, part, origins + call.origins)
         if operation == "SET":
-            here.give(name, os.path.normpath(inputs[0]) if "NORMALIZE" in rest else inputs[0])
+            here.give(name, posixpath.normpath(inputs[0]) if "NORMALIZE" in rest else inputs[0])
         elif operation == "APPEND":
-            here.give(output or name, os.path.join(path, *inputs))
+            here.give(output or name, posixpath.join(path, *inputs))
         elif operation == "ABSOLUTE_PATH":
             here.give(output or name, full_path(here, path, value_after(rest, "BASE_DIRECTORY")))
         elif operation == "GET":

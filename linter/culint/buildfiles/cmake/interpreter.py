@@ -10,13 +10,13 @@ from culint.buildfiles.cmake.arch_lists import ArchLists
 from culint.buildfiles.cmake.conditions import Conditions
 from culint.buildfiles.cmake.loop_memory import LoopMemory
 from culint.buildfiles.cmake.loops import rounds
+from culint.buildfiles.cmake.paths import as_text
 from culint.buildfiles.cmake.project import Project
 from culint.buildfiles.cmake.scripts import Scripts
 from culint.buildfiles.cmake.syntax import Script, Statement
 from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, is_uniform, origins_of, to_text
 from culint.buildfiles.cmake.variables import UNSET, Scope, Variables
 from culint.buildfiles.cmake.worlds import ALWAYS, MAX_COMBINATIONS, NEVER, AllowanceSpentError, Guard
-from culint.buildfiles.tree import as_text
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 
 Handler: TypeAlias = Callable[["Interpreter", list[Argument], Guard], None]

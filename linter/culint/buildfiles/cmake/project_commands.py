@@ -7,12 +7,12 @@ from culint.buildfiles import toolkit_sets
 from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS
 from culint.buildfiles.cmake.file_commands import full_path
 from culint.buildfiles.cmake.interpreter import Interpreter
+from culint.buildfiles.cmake.paths import as_path, as_text
 from culint.buildfiles.cmake.plain import Call, value_after
 from culint.buildfiles.cmake.project import Directory, Properties
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, Guard
 from culint.buildfiles.spellings import parse_torch_entry
-from culint.buildfiles.tree import as_path, as_text
 from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, unknown
 from culint.cuda.archlists import split_list
 from culint.cuda.toolkits import TOOLKITS, Version
@@ -33,7 +33,7 @@ def enter_directory(run: Interpreter, path: str, guard: Guard) -> None:
     guard = run.open_scope(guard)
     project.directory = Directory(folder, run.scope, parent.properties if parent else Properties())
     project.directories.append(project.directory)
-    binary = os.path.join(_BINARY_DIR, as_text(os.path.relpath(folder, project.directories[0].path)))
+    binary = f"{_BINARY_DIR}/{as_text(os.path.relpath(folder, project.directories[0].path))}"
     for prefix in ("CMAKE_CURRENT",) if parent else ("CMAKE_CURRENT", "CMAKE", "PROJECT"):
         run.set(f"{prefix}_SOURCE_DIR", from_text(as_text(folder)), guard)
         run.set(f"{prefix}_BINARY_DIR", from_text(binary), guard)

@@ -13,6 +13,7 @@ from culint.buildfiles.cmake.arch_lists import target_of
 from culint.buildfiles.cmake.compilations import Compilation, Compilations
 from culint.buildfiles.cmake.conditions import is_false
 from culint.buildfiles.cmake.interpreter import Interpreter
+from culint.buildfiles.cmake.paths import as_path, decoded
 from culint.buildfiles.cmake.project import Directory
 from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import NEVER, Guard
@@ -21,7 +22,7 @@ from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.nvcc_flags import Flag, or_unknown, read_flags, requested_images, settings_from
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import absolute, as_path
+from culint.buildfiles.tree import absolute
 from culint.cuda.images import Image
 from culint.source.spans import Span
 
@@ -217,7 +218,7 @@ class Results:
             for flag in read_flags([word[0] for word in words]):
                 if inside := run.both(words[flag.position][1], checked):
                     doubtful = flag.kind in ("define", "forced-include") and inside != checked
-                    flags.append(Flag("undefine" if doubtful else flag.kind, as_path(flag.value), flag.position))
+                    flags.append(Flag("undefine" if doubtful else flag.kind, decoded(flag.value), flag.position))
                 if flag.kind == "define":
                     self._collector.macro_names.add(flag.value.partition("=")[0])
             self._settings[built, words] = settings_from(flags, folder)

@@ -1,15 +1,12 @@
-"""CMake files as statements. A body or an argument list is converted only when it first runs."""
+"""CMake files as statements. An argument list is taken apart only when it first runs."""
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from tree_sitter import Node
-
 from culint.buildfiles.cmake.values import Value, split
 from culint.buildfiles.cmake.worlds import ALWAYS
-from culint.parse.grammars import parser_of
 from culint.source.files import SourceFile
 from culint.source.spans import Span
 
@@ -48,8 +45,18 @@ _BRACKETS = re.compile(r"\[(=*)\[(?:\r?\n)?(.*)\]\1\]", re.DOTALL)
 _NOT_AN_ASSIGNMENT = re.compile(
     r'#.*|"(?:[^"\\]|\\.)*+"|\$\{\w+\}|(?:if|IF|while)\s*\((?:[^()]|\([^()]*+\))*+\)|([A-Za-z_]\w*+)(?<!elseif)(?<!ELSEIF)'
 )
-_CLOSING = re.compile(r"else|elseif|end(if|foreach|while|function|macro|block)")
-_BLOCKS = frozenset(("if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"))
+
+# The grammar, as in cmake-language(7). An unquoted argument may hold the old forms $(NAME) and -DX="a b".
+_PIECE = r"""\$\(\w*\)|[^\s()#\\"$]++|\$|\\[^\n]"""
+_ARGUMENT = rf""""(?:[^"\\]++|\\.)*+"|(?!\[=*\[)(?:{_PIECE})(?:{_PIECE}|"(?:{_PIECE}|[ \t])*+")*+"""
+_BLANK = r"\s++|#(?!\[=*\[)[^\n]*+"
+_FLAGS = re.ASCII | re.DOTALL
+_COMMAND = re.compile(rf"(?:{_BLANK})*+(?:([A-Za-z_]\w*)[ \t]*\()?", _FLAGS)
+_FLAT_ARGUMENTS = re.compile(rf"(?:{_BLANK}|{_ARGUMENT})*+", _FLAGS)
+_NEXT_ARGUMENT = re.compile(rf"(?:{_BLANK})*+({_ARGUMENT}|[()])?", _FLAGS)
+_OPENING_BRACKET = re.compile(r"#?\[(=*)\[")
+_BLOCKS = frozenset(("if", "foreach", "while", "function", "macro", "block"))
+_ENDS = {f"end{name}": name for name in _BLOCKS}
 
 
 class Script:
@@ -58,13 +65,7 @@ class Script:
     def __init__(self, source: SourceFile) -> None:
         self.path = source.path
         self.text = source.text
-        # The grammar wants UTF-8, and only the offsets are taken from it.
-        root = parser_of("tree_sitter_cmake").parse(self.text.encode("ascii", "replace") + b"\n").root_node
-        if error := _first_error(root):
-            raise CMakeSyntaxError(min(error.start_byte, len(self.text)))
-        self.body = _statements(self, root)
-        if stray := next((statement for statement in self.body if _CLOSING.fullmatch(statement.name)), None):
-            raise CMakeSyntaxError(stray.span.start)
+        self.body = _nested(_commands(self))
 
     @cached_property
     def assignable_names(self) -> frozenset[str]:
@@ -73,94 +74,111 @@ class Script:
 
 
 class Statement:
-    """A command. One that opens a block has a `body`, and an `if` has its later `arms`."""
+    """A command. One that opens a block has a `body` and a `closing` command, and an `if` has its later `arms`."""
 
-    def __init__(self, script: Script, node: Node, body: Node | None = None) -> None:
+    closing: "Statement | None" = None
+
+    def __init__(self, script: Script, name: str, start: int, first_argument: int, end: int) -> None:
         self.script = script
-        self._node = node
-        self._body = body
-        name = node.child(0) or node
-        self.name = script.text[name.start_byte : name.end_byte].lower()
+        self.name = name
+        self.start, self.end = start, end
+        self.end_of_body = end
+        self.body: list[Statement] = []
         self.arms: list[Statement] = []
+        self._first_argument = first_argument
 
     @property
     def span(self) -> Span:
-        return Span(self.script.path, self._node.start_byte, self._node.end_byte)
-
-    @property
-    def end_of_body(self) -> int:
-        return (self._body or self._node).end_byte
+        return Span(self.script.path, self.start, self.end)
 
     @property
     def source(self) -> str:
-        return self.script.text[self._node.start_byte : self._node.end_byte]
+        return self.script.text[self.start : self.end]
 
     @property
     def source_of_body(self) -> str:
-        return self.script.text[self._node.end_byte : self.end_of_body]
-
-    @cached_property
-    def body(self) -> "list[Statement]":
-        return _statements(self.script, self._body) if self._body else []
+        return self.script.text[self.end : self.end_of_body]
 
     @cached_property
     def words(self) -> list[Word]:
-        text = self.script.text
-        ranges: list[list[int]] = []
-        for holder in self._node.children:
-            for node in holder.children if holder.type == "argument_list" else ():
-                start, end = node.byte_range
-                if text[start] == "#" and node.type.endswith("comment"):
-                    continue
-                # The grammar splits CMake's old forms -DX="a b" and $(VAR), which are one argument.
-                if ranges and ranges[-1][1] == start and _continues(text[ranges[-1][0] : start], text[start]):
-                    ranges[-1][1] = end
-                else:
-                    ranges.append([start, end])
-        return [_word(self.script, start, end) for start, end in ranges]
+        text, at, last = self.script.text, self._first_argument, self.end - 1
+        words = []
+        while (match := _NEXT_ARGUMENT.match(text, at, last)) and (match[1] or match.end() < last):
+            at = match.end() if match[1] else _end_of_brackets(text, match.end())
+            start = match.start(1) if match[1] else match.end()
+            if text[start] != "#":
+                words.append(_word(self.script, start, at))
+        return words
 
 
 def walk(body: list[Statement]) -> Iterator[Statement]:
     for statement in body:
         for arm in (statement, *statement.arms):
             yield arm
-            yield from walk(arm.body)
+            if arm.body:
+                yield from walk(arm.body)
 
 
-def _continues(before: str, next_character: str) -> bool:
-    if next_character == "(":
-        return before.endswith("$")
-    if next_character == ")":
-        return before.count("$(") > before.count(")")
-    return before[0] not in '"()['
+def _commands(script: Script) -> Iterator[Statement]:
+    text, at = script.text, 0
+    while (head := _COMMAND.match(text, at)) and (head[1] or head.end() < len(text)):
+        at = head.end()
+        if head[1]:
+            at = _end_of_arguments(text, at, head.start(1))
+            yield Statement(script, head[1].lower(), head.start(1), head.end(), at)
+        elif text[at] == "#":
+            at = _end_of_brackets(text, at)
+        else:
+            raise CMakeSyntaxError(at)
 
 
-def _first_error(node: Node) -> Node | None:
-    """Errors inside an argument are the grammar's own, as in $ENV{ProgramFiles(x86)}."""
-    while node.has_error and not (node.is_error or node.is_missing):
-        faulty = [child for child in node.children if child.has_error and child.type != "argument"]
-        if len(faulty) != 1:
-            return next(filter(None, map(_first_error, faulty)), None)
-        node = faulty[0]
-    return node if node.has_error else None
+def _end_of_arguments(text: str, at: int, command: int) -> int:
+    depth = 1
+    while depth and (flat := _FLAT_ARGUMENTS.match(text, at)):
+        at = flat.end()
+        if at == len(text):
+            raise CMakeSyntaxError(command)
+        if text[at] in "()":
+            depth += 1 if text[at] == "(" else -1
+            at += 1
+        else:
+            at = _end_of_brackets(text, at)
+    return at
 
 
-def _statements(script: Script, parent: Node) -> list[Statement]:
-    statements = []
-    for node in parent.children:
-        kind = node.type
-        if kind == "normal_command":
-            statements.append(Statement(script, node))
-        elif kind in _BLOCKS:
-            children = [child for child in node.children if not child.type.endswith("comment")]
-            first, *arms = (
-                Statement(script, head, following if following.type == "body" else None)
-                for head, following in zip(children, children[1:], strict=False)  # noqa: RUF007
-                if head.type != "body"
-            )
-            first.arms = arms
-            statements.append(first)
-    return statements
+def _end_of_brackets(text: str, start: int) -> int:
+    """Of an argument or a comment such as `[=[...]=]`."""
+    opening = _OPENING_BRACKET.match(text, start)
+    if opening is None or (end := text.find(f"]{opening[1]}]", opening.end())) < 0:
+        raise CMakeSyntaxError(start)
+    return end + len(opening[1]) + 2
+
+
+def _nested(commands: Iterator[Statement]) -> list[Statement]:
+    top: list[Statement] = []
+    body = top
+    # Each open block, with the body that holds it.
+    opened: list[tuple[Statement, list[Statement]]] = []
+    for command in commands:
+        name = command.name
+        if name in _ENDS or name in ("else", "elseif"):
+            if not opened or opened[-1][0].name != _ENDS.get(name, "if"):
+                raise CMakeSyntaxError(command.start)
+            block = opened[-1][0]
+            (block.arms[-1] if block.arms else block).end_of_body = command.start
+            if name in _ENDS:
+                block.closing, body = command, opened.pop()[1]
+            else:
+                block.arms.append(command)
+                body = command.body
+        else:
+            body.append(command)
+            if name in _BLOCKS:
+                opened.append((command, body))
+                body = command.body
+    if opened:
+        raise CMakeSyntaxError(opened[-1][0].start)
+    return top
 
 
 def _word(script: Script, start: int, end: int) -> Word:

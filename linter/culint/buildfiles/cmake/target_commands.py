@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from culint.buildfiles.cmake.interpreter import Handler, Interpreter
+from culint.buildfiles.cmake.paths import anchored, as_text
 from culint.buildfiles.cmake.plain import Call
 from culint.buildfiles.cmake.project import Properties, Replacement
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
 from culint.buildfiles.cmake.worlds import Guard
-from culint.buildfiles.tree import absolute, as_text
-from culint.buildfiles.unknowns import MARK
 
 _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS")
 _PATH_PROPERTIES = ("SOURCES", "INCLUDE_DIRECTORIES")
@@ -26,7 +25,7 @@ def _named(run: Interpreter, arguments: list[Argument], guard: Guard) -> Iterato
 def _anchored(run: Interpreter, value: Value) -> Value:
     """Paths relative to the current directory, made absolute."""
     folder = as_text(run.project.directory.path)
-    return tuple([(t if t.startswith(("$<", MARK)) else absolute(folder, t), g, o) for t, g, o in value if t])
+    return tuple([(t if t.startswith("$<") else anchored(folder, t), g, o) for t, g, o in value if t])
 
 
 def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
@@ -99,11 +98,13 @@ def _holders(run: Interpreter, kind: str, names: list[Argument], guard: Guard) -
         end = next((at for at, word in enumerate(words) if word in ("DIRECTORY", "TARGET_DIRECTORY")), len(words))
         folder = as_text(project.directory.path)
         owners = [project.targets[word].directory for word in words[end:] if word in project.targets]
-        owners += [d for d in project.directories for word in words[end + 1 :] if absolute(folder, word) == d.path]
+        owners += [
+            d for d in project.directories for word in words[end + 1 :] if anchored(folder, word) == as_text(d.path)
+        ]
         for name, inside in _named(run, names[:end], guard):
             for directory in owners or [project.directory]:
                 yield (
-                    directory.sources.setdefault(name if name[:1] == MARK else absolute(folder, name), Properties()),
+                    directory.sources.setdefault(anchored(folder, name), Properties()),
                     inside,
                 )
 
