@@ -1,0 +1,50 @@
+"""Asking one release of nvcc whether a trial compiles."""
+
+import re
+import resource
+import subprocess
+from pathlib import Path
+
+from tools.compiler_trials.trials import Trial, Verdict
+
+# Each stage gets this much CPU time, so that a busy machine gives the same verdicts.
+CPU_SECONDS = 6
+
+_ERROR = re.compile(r"^.*\b(?:error|fatal)\b *(?:#[\w-]+ *)?:.*$", re.MULTILINE)
+_OUT_OF_TIME = re.compile(r"CPU time limit|died due to signal|Killed")
+# These are packaged apart from the compiler, so their absence says nothing about the release.
+_NOT_INSTALLED = re.compile(r"\b(?:cu(?:blas|rand|sparse|fft|solver|da_profiler)|nvml|nvrtc|nvT)\S*: No such file")
+
+
+class Nvcc:
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        release = re.search(r"release (\d+\.\d+)", self._output("--version"))
+        if not release:
+            raise ValueError(f"{path} is not nvcc")
+        self.toolkit = release[1]
+        self.archs = [f"{sm[:-1]}.{sm[-1]}" for sm in re.findall(r"sm_(\d+)", self._output("--list-gpu-code"))]
+
+    def _output(self, flag: str) -> str:
+        return subprocess.run([self._path, flag], capture_output=True, text=True, check=False).stdout
+
+    def judge(self, trial: Trial) -> Verdict:
+        """The device pass, through ptxas. Its optimiser rejects nothing that a guard could mend, so it is left off."""
+        target = f"-arch=sm_{trial.arch.replace('.', '')}"
+        flags = ["-cubin", target, "-std=c++17", "--expt-relaxed-constexpr", "--extended-lambda", "-w", "-Xptxas=-O0"]
+        with trial.laid_out() as folder:
+            done = subprocess.run(
+                [self._path, *flags, *trial.flags(), trial.source.file, "-o", "trial.cubin"],
+                cwd=folder,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS)),
+                check=False,
+            )
+        if done.returncode == 0:
+            return Verdict(trial, None)
+        error = _ERROR.search(done.stdout)
+        if not error or _OUT_OF_TIME.search(done.stdout) or _NOT_INSTALLED.search(done.stdout):
+            return Verdict(trial, done.stdout[-200:], counted=False)
+        return Verdict(trial, re.sub(r"^ptxas \S+ line \d+; ", "ptxas: ", error[0])[:400])
