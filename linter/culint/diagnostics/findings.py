@@ -45,6 +45,8 @@ class Finding(Struct, frozen=True):
     dead: tuple[Span, ...] = ()
     # Findings of one rule with the same cause are shown once, with a count.
     cause: Span | None = None
+    # In place of its rule's level.
+    severity: Severity | None = None
 
 
 Check: TypeAlias = Callable[["Project"], Iterable[Finding]]

@@ -29,7 +29,7 @@ def _place_in_copy(diagnostic: Diagnostic) -> Hashable:
 def _merge_by(key: Callable[[Diagnostic], Hashable], diagnostics: Iterable[Diagnostic], why: str) -> list[Diagnostic]:
     groups: dict[Hashable, list[Diagnostic]] = {}
     for number, diagnostic in enumerate(diagnostics):
-        groups.setdefault((diagnostic.rule, key(diagnostic) or number), []).append(diagnostic)
+        groups.setdefault((diagnostic.rule, diagnostic.severity, key(diagnostic) or number), []).append(diagnostic)
     return [_combine(group, why) if len(group) > 1 else group[0] for group in groups.values()]
 
 

@@ -41,7 +41,8 @@ class Sieve:
             self.suppressed += 1
         else:
             summary = self._workspace.summaries.get(path)
-            self.shown.append(Diagnostic(rule.name, rule.severity, finding, summary.digest if summary else 0))
+            severity = finding.severity or rule.severity
+            self.shown.append(Diagnostic(rule.name, severity, finding, summary.digest if summary else 0))
 
     def unused(self, paths: Iterable[str]) -> Iterator[Unused]:
         for path in paths:
