@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from culint.parse import syntax as s
-from culint.parse.lowering import EXPRESSION_OFFSET, SPELLED_OPERATORS, parse_expression
-from culint.parse.tokens import Rendering, Token, closing, is_word, tokenize_directive
+from culint.parse.literals import integer_value
+from culint.parse.lowering import SPELLED_OPERATORS, parse_expression
+from culint.parse.tokens import Token, closing, is_word, spell, tokenize_directive
 
 MAX_CONDITION_TOKENS = 20_000
 
@@ -31,6 +32,7 @@ class Condition(NamedTuple):
 
     tree: s.Node | None
     atoms: list[Atom]
+    is_too_long: bool = False
 
     def atom(self, node: s.Text) -> Atom:
         return self.atoms[int(node.value)]
@@ -57,8 +59,11 @@ def condition_of(tokens: list[Token]) -> Condition:
             atoms.append(Atom(tokens[index : last + 1]))
         skeleton.append((SPELLED_OPERATORS.get(text, text), at, origin))  # `and "0"` would be read as one string
         index = last + 1
-    rendering = Rendering(skeleton, EXPRESSION_OFFSET)
-    return Condition(_parse_skeleton(rendering.text) if len(skeleton) < MAX_CONDITION_TOKENS else None, atoms)
+    if len(skeleton) >= MAX_CONDITION_TOKENS:
+        return Condition(None, atoms, is_too_long=True)
+    if len(skeleton) == 1 and not atoms and (number := integer_value(skeleton[0][0])) is not None:
+        return Condition(s.Number(0, 0, number), atoms)  # what most macros come to, which needs no parser
+    return Condition(_parse_skeleton(spell(skeleton)), atoms)
 
 
 @lru_cache(maxsize=8192)

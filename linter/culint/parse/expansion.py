@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 from functools import cached_property
 
 from culint.parse.summary import Define
-from culint.parse.tokens import Token, closing, is_word, tokenize_directive
+from culint.parse.tokens import Token, closing, is_word, spell, tokenize_directive
 
 MAX_EXPANDED_TOKENS = 400_000
 MAX_ARGUMENT_DEPTH = 100
@@ -29,11 +29,19 @@ class Macro:
 
     @cached_property
     def tokens(self) -> list[Token]:
-        return tokenize_directive(self.define.body or "", self.define.body_start)
+        """A macro that stands for a `#pragma` has none."""
+        tokens = tokenize_directive(self.define.body or "", self.define.body_start)
+        is_pragma = [token[0] for token in tokens[:2]] == ["#", "pragma"] and "pragma" not in self.parameters
+        return [] if is_pragma else tokens
 
     @cached_property
     def spellings(self) -> frozenset[str]:
         return frozenset(token[0] for token in self.tokens)
+
+    @cached_property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for definitions that expand alike."""
+        return self.define.parameters is None, *self.parameters, self.is_variadic, spell(self.tokens)
 
     @cached_property
     def parameters(self) -> list[str]:

@@ -33,6 +33,7 @@ _LEADING_COMMENTS = re.compile(rf"(?:\s++|{COMMENT}|#[ \t]*pragma[^\n]*+)*+")
 _GENERATED = re.compile(r"@generated\b|\b(?:auto-?)?generated\b", re.IGNORECASE)
 _DO_NOT_EDIT = re.compile(r"@generated\b|\b(?:do not|don't|never) (?:\w+ )?(?:edit|modify)", re.IGNORECASE)
 _BANNER_BYTES = 4096
+_NO_CODE = re.compile(rf"(?:\s++|{COMMENT})*+")
 _OPENERS = frozenset(("if", "ifdef", "ifndef"))
 _ALTERNATIVES = frozenset(("elif", "else", "elifdef", "elifndef"))
 
@@ -53,7 +54,7 @@ def scan(source: SourceFile) -> Summary:
         version_comments=version_comments(data),
     )
     _read_directives(source, summary)
-    _drop_include_guard(summary)
+    _drop_include_guard(summary, source.text)
     return summary
 
 
@@ -113,13 +114,19 @@ def _read_directives(source: SourceFile, summary: Summary) -> None:
                     Arm(keyword, blank_comments(rest).rstrip(), start, match.start(3), end, arm.parent, current)
                 )
                 current = arm.following = len(arms) - 1
+        elif keyword == "pragma":
+            summary.is_guarded |= "once" in rest and blank_comments(rest).strip() == "once"
         elif keyword == "error":
             summary.errors.append(ErrorDirective(start, end, current))
     if current != TOP_LEVEL:
         raise UnreadableError(f"#{arms[current].keyword} on line {source.line_of(arms[current].start)} has no #endif")
 
 
-def _drop_include_guard(summary: Summary) -> None:
+def _is_alone_in(arm: Arm, define: Define, text: str) -> bool:
+    return bool(_NO_CODE.fullmatch(text, define.body_start + len(define.body or ""), arm.body_end))
+
+
+def _drop_include_guard(summary: Summary, text: str) -> None:
     """Make the contents of an include guard unconditional, as they are the first time."""
     if not summary.arms or not summary.defines:
         return
@@ -127,10 +134,11 @@ def _drop_include_guard(summary: Summary) -> None:
     tested = _GUARD_TEST.fullmatch(guard.expression)
     if not tested or tested[1] != define.name or define.arm != 0 or guard.following != TOP_LEVEL:
         return
-    is_default_value = (define.body or "").strip() not in ("", "1") or guard.body_end - define.body_start < 8
+    is_default_value = (define.body or "").strip() not in ("", "1") or _is_alone_in(guard, define, text)
     if is_default_value or summary.arms[-1].start > guard.chain_end or summary.defines[-1].start > guard.chain_end:
         return
     del summary.arms[0]
+    summary.is_guarded = True
     for arm in summary.arms:
         arm.parent = max(arm.parent - 1, TOP_LEVEL)
         arm.previous = max(arm.previous - 1, TOP_LEVEL)

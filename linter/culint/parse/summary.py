@@ -75,6 +75,7 @@ class Summary(Struct, array_like=True, gc=False):
     # Offsets that are worth a look; see `leads`.
     array_bounds: list[int]
     version_comments: list[int]
+    is_guarded: bool = False  # by `#pragma once` or an include guard
 
     @property
     def size(self) -> int:

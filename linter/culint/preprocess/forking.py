@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from culint.cuda.truth import Layered, possibly
+from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.parse.expansion import Expander, ExpansionLimitError, Macro
 from culint.parse.tokens import Token
 from culint.preprocess.macros import Lookup, Meaning, State
@@ -21,6 +21,10 @@ class _Way:
 
     def find(self, name: str, offset: int) -> Macro | None:
         state = self._lookup(name, offset)
+        meaning: Meaning | None
+        if len(state) == 1 and ALWAYS in state.values():
+            [meaning] = state
+            return meaning if isinstance(meaning, Macro) else None
         meaning = self._chosen.get(id(state)) or self._choose(state)
         return meaning if isinstance(meaning, Macro) else None
 
@@ -28,11 +32,7 @@ class _Way:
         groups: dict[object, tuple[Meaning, Layered]] = {}
         for meaning, where in state.items():
             if possibly(where & self.where):
-                key = (
-                    (meaning.define.parameters, (meaning.define.body or "").strip())
-                    if isinstance(meaning, Macro)
-                    else None
-                )
+                key = meaning.identity if isinstance(meaning, Macro) else None
                 first, so_far = groups.get(key, (meaning, 0))
                 groups[key] = (first, so_far | where & self.where)
         if not groups:

@@ -1,19 +1,29 @@
 """Which file each `#include` means, and the include graph in both directions. Sets of files are ints."""
 
 import os
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from operator import or_
+from typing import TYPE_CHECKING, NamedTuple
 
 from culint.parse.summary import TOP_LEVEL, Include
 from culint.preprocess.graphs import solve
-from culint.preprocess.unit import Unit
+from culint.preprocess.unit import SPLICED, Unit
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _INCLUDE_ROOTS = ("/include", "/includes", "/inc")
+
+
+class Inclusion(NamedTuple):
+    """A file that is spliced into a range of another. The offset of its `#include` may be in a spliced file too."""
+
+    unit: Unit
+    directive: int
 
 
 class Includes:
@@ -25,6 +35,18 @@ class Includes:
         self._closures: dict[Unit, int] = {}
         self._sure_closures: dict[Unit, int] = {}
         self._ancestors: dict[Unit, int] = {}
+        self._before: dict[tuple[Unit, bool], tuple[list[int], list[int]]] = {}
+        self._inclusions: list[Inclusion] = []
+        self._bases: dict[Inclusion, int] = {}
+
+    @cached_property
+    def guarded(self) -> int:
+        """The files that a compilation reads at most once."""
+        return _as_bits([unit.summary.is_guarded for unit in self._project.units])
+
+    @cached_property
+    def sources(self) -> int:
+        return _as_bits([not unit.is_header for unit in self._project.units])
 
     def of(self, unit: Unit) -> list[tuple[Include, Unit]]:
         """The includes that name a file of the project, with that file. Those that the build forces come first."""
@@ -54,6 +76,44 @@ class Includes:
     def ancestors(self, unit: Unit) -> int:
         """The file and all that may include it."""
         return self._ancestors.get(unit) or self._reachable(unit, self.including, self._ancestors)
+
+    def done_with(self, header: Unit) -> int:
+        """The files that are never read again once a header has been included."""
+        return self.sure_closure(header) & self.guarded
+
+    def surely_before(self, unit: Unit, offset: int) -> int:
+        """All that a file has included by an offset, under no condition."""
+        return self._included_before(unit, offset, True)
+
+    def possibly_before(self, unit: Unit, offset: int) -> int:
+        return self._included_before(unit, offset, False)
+
+    def _included_before(self, unit: Unit, offset: int, is_sure: bool) -> int:
+        if (unit, is_sure) not in self._before:
+            edges = [edge for edge in self.of(unit) if edge[0].arm == TOP_LEVEL or not is_sure]
+            closure, others = self.sure_closure if is_sure else self.closure, ~unit.bit
+            closures = accumulate((closure(header) & others for _, header in edges), or_, initial=0)
+            self._before[unit, is_sure] = [include.start for include, _ in edges], list(closures)
+        starts, included = self._before[unit, is_sure]
+        return included[bisect_left(starts, offset)]
+
+    def in_range(self, unit: Unit, start: int, end: int) -> list[Unit]:
+        """The files that a range includes, at any depth: in a body, they are part of it."""
+        files = 0
+        for include, header in self.of(unit) if unit.summary.includes and unit.summary.includes[-1].end > start else ():
+            if start <= include.start < end:
+                files |= self.closure(header)
+        return self._project.units_in(files) if files else []
+
+    def base_of(self, inclusion: Inclusion) -> int:
+        """What is added to the offsets of a spliced file."""
+        if inclusion not in self._bases:
+            self._inclusions.append(inclusion)
+            self._bases[inclusion] = len(self._inclusions) * SPLICED
+        return self._bases[inclusion]
+
+    def inclusion_at(self, offset: int) -> Inclusion:
+        return self._inclusions[offset // SPLICED - 1]
 
     def including(self, header: Unit) -> list[Unit]:
         return [unit for unit, _ in self.includers(header)]
@@ -121,6 +181,10 @@ class Includes:
             for include in self._directives(unit):
                 sites[include.name.replace("\\", "/").rpartition("/")[2]].append((unit, include))
         return sites
+
+
+def _as_bits(members: list[bool]) -> int:
+    return int("".join(["1" if is_member else "0" for is_member in reversed(members)]) or "0", 2)
 
 
 def nearness(one: Unit, other: Unit) -> int:

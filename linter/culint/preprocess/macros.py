@@ -4,30 +4,33 @@ A header is evaluated once, in its own context. It asks its includers only about
 """
 
 import os
-from bisect import bisect_left
 from collections.abc import Callable
-from enum import Enum
-from functools import cache, cached_property
-from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
+from culint.cuda.configs import union
 from culint.cuda.macro_names import is_other_platform
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.toolkits import DATA_FOLDER
-from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered
+from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.parse.expansion import Macro
-from culint.parse.outline import chain_from
 from culint.parse.scan import scan
 from culint.parse.summary import TOP_LEVEL, Define
-from culint.preprocess.unit import Unit
+from culint.preprocess.macro_history import History
+from culint.preprocess.macro_states import BY_NVCC, INHERITED, UNDEFINED, UNKNOWN, Bodiless, Meaning, State, States
+from culint.preprocess.unit import SPLICED, Unit
 from culint.source.files import Files
 
 if TYPE_CHECKING:
-    from culint.preprocess.presence import Presence
     from culint.preprocess.project import Project
 
+__all__ = ["UNDEFINED", "UNKNOWN", "Bodiless", "Lookup", "Macros", "Meaning", "State"]
+
+Lookup: TypeAlias = Callable[[str, int], State]
+# The states in which a file may be entered, each with the configurations in which it can be the one.
+_Entries: TypeAlias = list[tuple[State, Layered]]
+
 LIBRARY_MACROS = os.path.join(DATA_FOLDER, "library_macros.h")
-MAX_INCLUDERS_ASKED = 12
 
 _ALWAYS_MODELLED = (
     "NV_IF_",
@@ -45,49 +48,23 @@ _ALWAYS_MODELLED = (
 )
 
 
-class Bodiless(Enum):
-    UNDEFINED = "undefined"
-    PREDEFINED = "set by nvcc"
-    UNKNOWN = "may come from a -D flag or an absent header"
-    INHERITED = "whatever it was before this file"
-
-    __hash__ = object.__hash__
-
-
-Meaning: TypeAlias = Macro | Bodiless
-# States are shared and never changed, so the same object means the same state.
-State: TypeAlias = dict[Meaning, Layered]
-
-UNDEFINED: State = {Bodiless.UNDEFINED: ALWAYS}
-UNKNOWN: State = {Bodiless.UNKNOWN: ALWAYS}
-_PREDEFINED: State = {Bodiless.PREDEFINED: ALWAYS}
-_INHERITED: State = {Bodiless.INHERITED: ALWAYS}
-
-
-class _Event(NamedTuple):
-    """A directive that may change a macro."""
-
-    start: int
-    arms: list[int]  # outermost first
-    cause: Define | Unit
-
-
 class Macros:
-    def __init__(self, project: "Project", presence: "Presence") -> None:
+    def __init__(self, project: "Project") -> None:
         self._project = project
-        self._presence = presence
         self._includes = project.includes
+        self.states = States()
         self.library = Unit(project, LIBRARY_MACROS, scan(Files()[LIBRARY_MACROS]), len(project.units))
         self._modelled = {define.name for define in self.library.summary.defines}
         self._defines: dict[Unit, dict[str, list[Define]]] = {}
-        self._events: dict[tuple[Unit, str], list[_Event]] = {}
-        self._changes: dict[tuple[Unit, str, int], State] = {}
-        self._asking: dict[str, int] = {}  # for each name, the headers that are waiting for their includers' answer
-        self._states: dict[tuple[Unit, str, int], State] = {}
+        self._histories: dict[tuple[Unit, str, int], History] = {}
+        # For each file and name, the offset from which its state stays the same, and that state.
+        self._settled: dict[tuple[Unit, str], tuple[int, State]] = {}
         self._entries: dict[tuple[Unit, str], State] = {}
+        self._from_above: dict[tuple[Unit, str, Unit | None], _Entries] = {}
+        self._seeing: dict[int, int] = {}
         self._outside: dict[str, State] = {}
-        self._chained: dict[tuple[int, int], tuple[State, State, State]] = {}
         self._of_define: dict[int, State] = {}
+        self._of_flag: dict[tuple[str, str], State] = {}
 
     @cached_property
     def definers(self) -> dict[str, int]:
@@ -126,121 +103,52 @@ class Macros:
         return self._project.by_path.get(macro.path)
 
     def lookup(self, unit: Unit, name: str, offset: int) -> State:
-        if unit is self.library:
-            events = self._events_in(unit, name) if name in self._modelled else []
-        elif name in self.definers or name in self.flag_names:
-            events = self._events_in(unit, name)
-        else:
+        if offset >= SPLICED:
+            inclusion, (_, offset) = self._includes.inclusion_at(offset), unit.locate(offset)
+            before = self.lookup(unit, name, inclusion.directive)
+            return self.states.after(before, self._history(inclusion.unit, name).at(offset))
+        settled = self._settled.get((unit, name))
+        if settled and offset >= settled[0]:
+            return settled[1]
+        if unit is not self.library and name not in self.definers and name not in self.flag_names:
             return self._from_outside(name)
-        count = bisect_left(events, offset, key=lambda event: event.start)
-        if (unit, name, count) not in self._states:
-            state = self._change(unit, name, count)
-            if Bodiless.INHERITED in state:
-                state = self._after(self._at_entry(unit, name), state)
-            self._states[unit, name, count] = state
-        return self._states[unit, name, count]
-
-    def _events_in(self, unit: Unit, name: str) -> list[_Event]:
-        if (unit, name) in self._events:
-            return self._events[unit, name]
-        causes: list[tuple[int, int, Define | Unit]] = []
-        unseen = self.definers.get(name, 0)
-        if unit is self.library or unseen & unit.bit:
-            causes += ((define.start, define.arm, define) for define in self.defines_in(unit).get(name, ()))
-            unseen &= ~unit.bit
-        for include, header in self._includes.of(unit) if unseen else ():
-            if self._includes.closure(header) & unseen:
-                causes.append((include.start, include.arm, header))
-                if include.arm == TOP_LEVEL:  # it is read once, so a later path to it changes nothing
-                    unseen &= ~self._includes.closure(header) | self._conditional_part(header, unseen)
-                    if not unseen:
-                        break
-        causes.sort(key=lambda cause: cause[0])
-        events = self._events[unit, name] = [
-            _Event(at, unit.arms_around(arm)[::-1], cause) for at, arm, cause in causes
-        ]
-        return events
-
-    def _conditional_part(self, header: Unit, definers: int) -> int:
-        """The definers that a header reaches only under a condition, unless so many paths would have to be followed."""
-        closure = self._includes.closure(header)
-        return definers & ~self._includes.sure_closure(header) if closure.bit_count() < 64 else 0
-
-    def _change(self, unit: Unit, name: str, count: int) -> State:
-        """The effect of a file's first `count` events."""
-        key = (unit, name, count)
-        if key not in self._changes:
-            self._changes[key] = _INHERITED  # what an include cycle sees
-            self._changes[key] = self._apply(unit, name, self._events_in(unit, name)[:count], 0, _INHERITED)
-        return self._changes[key]
-
-    def _exported(self, unit: Unit, name: str) -> State:
-        definers = self.definers.get(name, 0)
-        if unit is not self.library and definers.bit_count() == 1 and definers & self._includes.sure_closure(unit):
-            unit = self._project.units[definers.bit_length() - 1]
-        return self._change(unit, name, len(self._events_in(unit, name)))
-
-    def _apply(self, unit: Unit, name: str, events: list[_Event], depth: int, state: State) -> State:
-        def chain_of(event: _Event) -> int:
-            return unit.summary.arms[event.arms[depth]].chain_end if depth < len(event.arms) else TOP_LEVEL
-
-        for chain_end, grouped in groupby(events, chain_of):
-            if chain_end != TOP_LEVEL:
-                state = self._apply_chain(unit, name, list(grouped), depth, state)
-                continue
-            for event in grouped:
-                cause = event.cause
-                state = self._after(
-                    state, self._exported(cause, name) if isinstance(cause, Unit) else self._defined(unit, cause)
-                )
+        history = self._history(unit, name)
+        state = history.at(offset)
+        if Bodiless.INHERITED in state:
+            state = self.states.after(self._at_entry(unit, name), state)
+        elif unit.is_header and self.definers.get(name, 0).bit_count() > 1:
+            state = self._unless_overridden(unit, name, state)
+        if offset >= history.end:
+            self._settled[unit, name] = history.end, state
         return state
 
-    def _apply_chain(self, unit: Unit, name: str, events: list[_Event], depth: int, before: State) -> State:
-        arms = unit.summary.arms
-        first = unit.chain_up_to(events[0].arms[depth])[-1]
-        merged: State = {}
-        untaken = ALWAYS
-        for index in chain_from(arms, first):
-            if index > events[-1].arms[depth] or not untaken:
-                break
-            truth = self._presence.condition(unit, index)
-            if taken := untaken & truth.true:
-                inside = [event for event in events if event.arms[depth] == index]
-                _add(merged, self._apply(unit, name, inside, depth + 1, before), taken)
-            untaken &= truth.false
-        _add(merged, before, untaken)
-        return before if merged == before else merged
+    def exported(self, unit: Unit, name: str, already_read: int = 0) -> State:
+        """The effect of including a file, given the guarded headers that will not be read again."""
+        unread = self.definers.get(name, 0) & self._includes.closure(unit) & ~already_read
+        if unread.bit_count() == 1 and unread & self._includes.sure_closure(unit):
+            unit = self._project.units[unread.bit_length() - 1]
+            already_read &= self._includes.closure(unit)
+        return self._history(unit, name, already_read).whole() if unread else INHERITED
 
-    def _defined(self, unit: Unit, define: Define) -> State:
+    def defined_by(self, unit: Unit, define: Define) -> State:
         if define.body is None:
             return UNDEFINED
         if id(define) not in self._of_define:
-            self._of_define[id(define)] = {Macro(define, unit.path): ALWAYS}
+            self._of_define[id(define)] = self.states.only(Macro(define, unit.path))
         return self._of_define[id(define)]
 
-    def _after(self, before: State, change: State) -> State:
-        if before is _INHERITED or Bodiless.INHERITED not in change:
-            return change
-        if change is _INHERITED:
-            return before
-        key = (id(before), id(change))
-        if key not in self._chained:
-            state: State = {meaning: where for meaning, where in change.items() if meaning is not Bodiless.INHERITED}
-            _add(state, before, change[Bodiless.INHERITED])
-            self._chained[key] = (state, before, change)  # holding both keeps their ids unique
-        return self._chained[key][0]
+    def _history(self, unit: Unit, name: str, already_read: int = 0) -> History:
+        key = (unit, name, already_read)
+        if key not in self._histories:
+            self._histories[key] = History(self, unit, name, already_read)
+        return self._histories[key]
 
     def _at_entry(self, unit: Unit, name: str) -> State:
         if unit is self.library:
             return UNDEFINED if name in self._modelled else self._from_outside(name)
         if (unit, name) not in self._entries:
             self._entries[unit, name] = UNKNOWN  # what an include cycle sees
-            outer = self._asking.get(name, 0)
-            self._asking[name] = outer | unit.bit
-            try:
-                self._entries[unit, name] = self._from_flags(unit, name) or self._from_includers(unit, name)
-            finally:
-                self._asking[name] = outer
+            self._entries[unit, name] = self._from_flags(unit, name) or self._from_includers(unit, name)
         return self._entries[unit, name]
 
     def _from_flags(self, unit: Unit, name: str) -> State | None:
@@ -248,71 +156,108 @@ class Macros:
             return None
         for stated, body in reversed(unit.options.defines):
             if stated.partition("(")[0] == name:
-                return UNDEFINED if body is None else _flag(stated, body)
+                return UNDEFINED if body is None else self._flag(stated, body)
         bodies = {dict(build.defines).get(name) for build in self._project.targets.of(unit)}
         if len(bodies) == 1 and (body := bodies.pop()) is not None:
-            return _flag(name, body)
+            return self._flag(name, body)
         return None
+
+    def _flag(self, head: str, body: str) -> State:
+        if (head, body) not in self._of_flag:
+            name, bracket, parameters = head.partition("(")
+            define = Define(name, parameters.rstrip(")") if bracket else None, body, 0, 0, TOP_LEVEL)
+            self._of_flag[head, body] = self.states.only(Macro(define, ""))
+        return self._of_flag[head, body]
 
     def _from_includers(self, unit: Unit, name: str) -> State:
         definers, closure = self.definers.get(name, 0), self._includes.closure(unit)
         is_explained = definers & closure and name not in PREDEFINED and name not in self._project.build.macro_names
         fallback = UNDEFINED if is_explained and name not in self._modelled else self._from_outside(name)
-        if not definers & ~closure:
-            return fallback
-        sites = [
-            site
-            for site in self._includes.includers(unit)
-            if self._includes.ancestors(site[0]) != site[0].bit or self._includes.closure(site[0]) & definers & ~closure
-        ]
-        sites = [site for site in sites if not self._is_repeated(unit, site[0], site[1].start, name)]
-        if not sites:
-            return fallback
-        states = []
-        for includer, include in sites[:MAX_INCLUDERS_ASKED]:
-            state = self._change(includer, name, sum(e.start < include.start for e in self._events_in(includer, name)))
-            if Bodiless.INHERITED in state:
-                entry = self._at_entry(includer, name)
-                state = self._after(fallback if entry is UNKNOWN else entry, state)
-            states.append(state)
-        if all(state == states[0] for state in states):
-            return states[0]
-        disputed: State = {}
-        for state in states:
-            _add(disputed, state, POSSIBLE_LAYER)
-        return disputed
+        entries = self._first_entries(unit, name) if definers & ~closure else []
+        states = [(self.states.after(fallback, state), where) for state, where in entries]
+        return self.states.agreed(_distinct(states)) if states else fallback
 
-    def _is_repeated(self, header: Unit, includer: Unit, offset: int, name: str) -> bool:
-        """Whether the file that is asking about a name has already been read by the time of an `#include`."""
-        asking = self._asking.get(name, 0) & self._includes.closure(header) & self.definers.get(name, 0)
-        earlier = (event.cause for event in self._events_in(includer, name) if event.start < offset) if asking else ()
-        return any(isinstance(cause, Unit) and self._includes.closure(cause) & asking for cause in earlier)
+    def _unless_overridden(self, header: Unit, name: str, state: State) -> State:
+        """An includer may have read the guarded file that defines a macro first, and then have redefined it."""
+        outside = self.definers[name] & ~self._includes.closure(header)
+        if not outside or self.definers[name] & header.bit or not self._includes.ancestors(header) & self._see(outside):
+            return state
+        paths = {
+            unit.path
+            for unit in self._project.units_in(outside)
+            if any(define.body is None for define in self.defines_in(unit)[name])
+        }
+        entries = self._first_entries(header, name) if paths else []
+        overriding = [
+            (self.states.after(state, entry), where)
+            for entry, where in entries
+            if any(isinstance(meaning, Macro) and meaning.path in paths for meaning in entry)
+        ]
+        return self.states.agreed([(state, ALWAYS), *overriding])
+
+    def _first_entries(self, header: Unit, name: str) -> _Entries:
+        """Leaving out the ways to a header that come too late is dear, so it is done only where that matters."""
+        if not self.definers[name] & header.bit and len(entries := self._entries_of(header, name, None)) < 2:
+            return entries
+        return self._entries_of(header, name, header)
+
+    def _entries_of(self, unit: Unit, name: str, wanted: Unit | None) -> _Entries:
+        """Over every `#include` that leads to a file, but for those before which the `wanted` header has been read."""
+        key = (unit, name, wanted)
+        if key not in self._from_above:
+            self._from_above[key] = []  # what an include cycle sees
+            self._from_above[key] = self._ask_includers(unit, name, wanted)
+        return self._from_above[key]
+
+    def _ask_includers(self, unit: Unit, name: str, wanted: Unit | None) -> _Entries:
+        includes, definers = self._includes, self.definers[name]
+        ancestors = includes.ancestors(unit)
+        if ancestors == unit.bit or not ancestors & self._see(definers & ~wanted.bit if wanted else definers):
+            # A header that no source includes is never the first file of a compilation.
+            return [(self._from_flags(unit, name) or INHERITED, ALWAYS)] if ancestors & includes.sources else []
+        entries: _Entries = []
+        for includer, include in includes.includers(unit):
+            if wanted and self._has_been_read(wanted, name, includer, include.start):
+                continue
+            if not (live := surely(possibly(self._project.presence.of_arm(includer, include.arm)))):
+                continue
+            state, before = self._history(includer, name).at(include.start), [(INHERITED, ALWAYS)]
+            if Bodiless.INHERITED in state or wanted:
+                before = self._entries_of(includer, name, wanted)
+                if not before and state is not INHERITED and not includes.ancestors(includer) & includes.sources:
+                    before = [(INHERITED, ALWAYS)]
+            entries += ((self.states.after(entry, state), live & where) for entry, where in before if live & where)
+        return _distinct(entries)
+
+    def _has_been_read(self, header: Unit, name: str, includer: Unit, offset: int) -> bool:
+        """A definer that may have been read counts too: its effect there would depend on the answer being sought."""
+        if self.definers[name] & header.bit:
+            return bool(self._includes.possibly_before(includer, offset) & header.bit)
+        return bool(self._includes.surely_before(includer, offset) & self._includes.guarded & header.bit)
+
+    def _see(self, definers: int) -> int:
+        """The files that may include one of these."""
+        if definers not in self._seeing:
+            self._seeing[definers] = union(map(self._includes.ancestors, self._project.units_in(definers)))
+        return self._seeing[definers]
 
     def _from_outside(self, name: str) -> State:
         """What a name means if the project does not say."""
         if name not in self._outside:
             if name in PREDEFINED:
-                state = _PREDEFINED
+                state = BY_NVCC
             elif name in self._modelled:
-                state = self._after(UNDEFINED, self._exported(self.library, name))
+                state = self.states.after(UNDEFINED, self._history(self.library, name).whole())
             elif name == "__cplusplus":
-                state = _flag(name, "__culint_cplusplus")
+                state = self._flag(name, "__culint_cplusplus")
             else:
                 state = UNDEFINED if is_other_platform(name) else UNKNOWN
             self._outside[name] = state
         return self._outside[name]
 
 
-@cache
-def _flag(name: str, body: str) -> State:
-    name, bracket, parameters = name.partition("(")
-    return {Macro(Define(name, parameters.rstrip(")") if bracket else None, body, 0, 0, TOP_LEVEL), ""): ALWAYS}
-
-
-def _add(into: State, state: State, within: Layered) -> None:
-    for meaning, where in state.items():
-        if where & within:
-            into[meaning] = into.get(meaning, 0) | where & within
-
-
-Lookup: TypeAlias = Callable[[str, int], State]
+def _distinct(entries: _Entries) -> _Entries:
+    by_state: dict[int, tuple[State, Layered]] = {}
+    for state, where in entries:
+        by_state[id(state)] = state, where | by_state.get(id(state), (state, 0))[1]
+    return list(by_state.values())

@@ -1,10 +1,7 @@
 """The configurations in which each line exists, and the value of any preprocessor expression."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
-from itertools import accumulate
-from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda.configs import union
@@ -15,23 +12,23 @@ from culint.cuda.truth import (
     DEFAULT_LAYER,
     FREE_LAYER,
     POSSIBLE_LAYER,
-    TRUE,
     Layered,
     Truth,
     surely,
     true_in,
 )
 from culint.parse import syntax as s
-from culint.parse.conditions import Atom, Condition, condition_of, is_one_operand, parse_condition
+from culint.parse.conditions import MAX_CONDITION_TOKENS, Atom, Condition, condition_of, is_one_operand, parse_condition
 from culint.parse.expansion import ExpansionLimitError, Macro
 from culint.parse.summary import TOP_LEVEL
-from culint.parse.tokens import Token, spell, tokenize_directive
+from culint.parse.tokens import spell, tokenize_directive
 from culint.preprocess.evaluator import Evaluator
 from culint.preprocess.forking import expansions
 from culint.preprocess.macros import Bodiless, Macros, State
-from culint.preprocess.unit import Unit
+from culint.preprocess.unit import SPLICED, Unit
 from culint.preprocess.values import (
     ANY,
+    MAX_ALTERNATIVES,
     OPAQUE,
     OPAQUE_VALUE,
     Data,
@@ -50,6 +47,7 @@ if TYPE_CHECKING:
 _SWITCH: Value = {ANY: POSSIBLE_LAYER | FREE_LAYER, 0: DEFAULT_LAYER}
 _CPLUSPLUS: Value = constant(Data(low=201103))
 _MOST_REMEMBERED = 8
+_DEEP = 24
 
 
 class Evaluation(NamedTuple):
@@ -59,32 +57,44 @@ class Evaluation(NamedTuple):
     is_one_operand: bool
     # The files that define those macros. Wherever all of them are surely included, the result is the same.
     definers: int | None
+    limit: str = ""  # the one that left it unknown
 
 
 class _Atoms(Evaluator):
     def __init__(self, condition: Condition, value_of: Callable[[Atom], Value]) -> None:
         self._condition = condition
         self._value_of = value_of
+        self.limit = ""
 
     def operand(self, node: s.Node) -> Value:
         return self._value_of(self._condition.atom(node)) if isinstance(node, s.Text) else OPAQUE_VALUE
 
+    def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
+        value = super().operation(node, left, right)
+        if len(left) * len(right) > MAX_ALTERNATIVES and list(value) == [OPAQUE] and OPAQUE not in (*left, *right):
+            self.limit = f"an expression has more values than the limit of {MAX_ALTERNATIVES}"
+        return value
+
     def result(self) -> Value:
+        if self._condition.is_too_long:
+            self.limit = f"a condition has more tokens than the limit of {MAX_CONDITION_TOKENS:,}"
         return self.value(self._condition.tree) if self._condition.tree else OPAQUE_VALUE
 
 
 class Presence:
     def __init__(self, project: "Project") -> None:
         self._project = project
-        self.macros = Macros(project, self)
+        self.macros = Macros(project)
         self._evaluations: dict[str, list[Evaluation]] = {}
         self._of_arm: dict[tuple[Unit, int], Layered] = {}
         self._conditions: dict[tuple[Unit, int], Evaluation] = {}
-        self._surely_included: dict[Unit, tuple[list[int], list[int]]] = {}
+        self._depth = 0
 
     def at(self, unit: Unit, offset: int) -> Layered:
         """Where the file's own conditionals keep an offset. `Targets` knows where the file itself is compiled."""
-        return self.of_arm(unit, unit.arm_at(offset))
+        if offset < SPLICED:
+            return self.of_arm(unit, unit.arm_at(offset))
+        return self.at(unit, self._project.includes.inclusion_at(offset).directive) & self.at(*unit.locate(offset))
 
     def of_arm(self, unit: Unit, index: int) -> Layered:
         if index == TOP_LEVEL:
@@ -104,37 +114,51 @@ class Presence:
 
     def condition(self, unit: Unit, index: int) -> Truth:
         """An arm's own condition, whatever surrounds it."""
-        return TRUE if unit.summary.arms[index].keyword == "else" else self.evaluate_arm(unit, index).truth
+        return self.evaluate_arm(unit, index).truth
 
     def evaluate_arm(self, unit: Unit, index: int) -> Evaluation:
-        if (unit, index) not in self._conditions:
-            arm = unit.summary.arms[index]
-            self._conditions[unit, index] = self.evaluate(unit, arm.start, arm.expression.strip())
-        return self._conditions[unit, index]
+        if evaluation := self._conditions.get((unit, index)):
+            return evaluation
+        holder, own_index = unit.locate(index)
+        arm = holder.summary.arms[own_index]
+        self._depth += 1
+        try:
+            # Conditions that each depend on the one before are taken from the top, which needs no recursion.
+            for earlier in range(index - own_index, index) if self._depth == _DEEP else ():
+                self.evaluate_arm(unit, earlier)
+            evaluation = self.evaluate(unit, arm.start + index - own_index, arm.expression.strip())
+        finally:
+            self._depth -= 1
+        self._conditions[unit, index] = evaluation
+        return evaluation
 
     def evaluate(self, unit: Unit, offset: int, text: str) -> Evaluation:
         """The value that `#if text` would have at an offset."""
+        if unit is self.macros.library:
+            return self._compute(unit, offset, text)
         remembered = self._evaluations.setdefault(text, [])
-        if remembered and unit is not self.macros.library:
-            included, lookup = self._included_before(unit, offset), self.macros.lookup
+        if remembered:
+            lacking, lookup = ~self._included_before(unit, offset), self.macros.lookup
             for earlier in remembered:
-                if earlier.definers is not None and not earlier.definers & ~included:
+                if earlier.definers is not None and not earlier.definers & lacking:
                     return earlier
             for earlier in remembered:
                 if all(lookup(unit, name, offset) is state for name, state in earlier.reads.items()):
                     return earlier
-        reads: dict[str, State] = {}
-        value, one_operand = self._compute(unit, offset, text, reads)
-        evaluation = Evaluation(value, truth_of(value), reads, one_operand, self._definers(unit, offset, reads))
-        if unit is not self.macros.library:
-            remembered[:] = [evaluation, *remembered[:_MOST_REMEMBERED]]
+        evaluation = self._compute(unit, offset, text)
+        remembered[:] = [evaluation, *remembered[:_MOST_REMEMBERED]]
         return evaluation
 
-    def _compute(self, unit: Unit, offset: int, text: str, reads: dict[str, State]) -> tuple[Value, bool]:
+    def _compute(self, unit: Unit, offset: int, text: str) -> Evaluation:
+        reads: dict[str, State] = {}
+
         def lookup(name: str, _: int = 0) -> State:
             if name not in reads:
                 reads[name] = self.macros.lookup(unit, name, offset)
             return reads[name]
+
+        def result(value: Value, one_operand: bool, limit: str = "") -> Evaluation:
+            return Evaluation(value, truth_of(value), reads, one_operand, self._definers(unit, offset, reads), limit)
 
         condition = parse_condition(text)
         # Atoms are evaluated apart where that is sound: they recur, and their alternatives do not multiply.
@@ -143,35 +167,32 @@ class Presence:
             if all(part.is_one_operand for part in parts.values()):
                 for part in parts.values():
                     reads.update(part.reads)
-                return _Atoms(condition, lambda atom: parts[id(atom)].value).result(), False
+                atoms = _Atoms(condition, lambda atom: parts[id(atom)].value)
+                return result(atoms.result(), False, max([atoms.limit, *(part.limit for part in parts.values())]))
         try:
             ways = expansions(tokenize_directive(text), ALWAYS, self.macros.names, lookup, in_condition=True)
         except ExpansionLimitError as error:
             self._project.limits_hit.add(f"{self._project.relative(unit.path)}: {error}")
-            return OPAQUE_VALUE, True
-        value = merged(*((_expanded_value(tokens, lookup), where) for where, tokens in ways))
-        return value, all(is_one_operand(tokens) for _, tokens in ways)
+            return result(OPAQUE_VALUE, True, str(error))
+        readings = [
+            _Atoms(condition_of(tokens), lambda atom: _unexpanded_value(atom, lookup(atom.name))) for _, tokens in ways
+        ]
+        value = merged(*((atoms.result(), where) for atoms, (where, _) in zip(readings, ways, strict=True)))
+        return result(value, all(is_one_operand(tokens) for _, tokens in ways), max(each.limit for each in readings))
 
     def _included_before(self, unit: Unit, offset: int) -> int:
-        if unit not in self._surely_included:
-            includes = self._project.includes
-            sure = [(include, header) for include, header in includes.of(unit) if include.arm == TOP_LEVEL]
-            closures = accumulate((includes.sure_closure(header) & ~unit.bit for _, header in sure), or_, initial=0)
-            self._surely_included[unit] = ([include.start for include, _ in sure], list(closures))
-        starts, included = self._surely_included[unit]
-        return included[bisect_left(starts, offset)]
+        return self._project.includes.surely_before(unit, unit.own_offset(offset))
 
     def _definers(self, unit: Unit, offset: int, reads: dict[str, State]) -> int | None:
         if unit is self.macros.library or not self.macros.flag_names.isdisjoint(reads):
             return None
         definers = 0
         for name in reads:
-            definers |= self.macros.definers.get(name, 0)
+            files = self.macros.definers.get(name, 0)
+            if files.bit_count() > 1:  # the order in which they are read matters
+                return None
+            definers |= files
         return None if definers & ~self._included_before(unit, offset) else definers
-
-
-def _expanded_value(tokens: list[Token], lookup: Callable[[str], State]) -> Value:
-    return _Atoms(condition_of(tokens), lambda atom: _unexpanded_value(atom, lookup(atom.name))).result()
 
 
 def _unexpanded_value(atom: Atom, state: State) -> Value:

@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_right
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
     from culint.preprocess.targets import UnitBuild
 
+# An offset from here up lies in a file that an `#include` splices in, and its high bits name that inclusion.
+SPLICED = 1 << 32
+
 _COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c++", ".c")
+_BODY_START = attrgetter("body_start")
 
 
 class Unit:
@@ -123,17 +128,33 @@ class Unit:
         return part in self.summary.words
 
     def span(self, start: int, end: int) -> Span:
-        return Span(self.path, start, end)
+        if start < SPLICED:
+            return Span(self.path, start, end)
+        unit, offset = self.locate(start)
+        return Span(unit.path, offset, offset + end - start)
+
+    def locate(self, offset: int) -> tuple["Unit", int]:
+        """The file in which an offset or an arm's number counts, and what it is there."""
+        if offset < SPLICED:
+            return self, offset
+        return self.project.includes.inclusion_at(offset).unit, offset % SPLICED
+
+    def own_offset(self, offset: int) -> int:
+        """For a place in a spliced file, that of this file's `#include`."""
+        while offset >= SPLICED:
+            offset = self.project.includes.inclusion_at(offset).directive
+        return offset
 
     def directive_span(self, index: int) -> Span:
         """An arm's directive, without the comment after it."""
-        arm = self.summary.arms[index]
-        return self.span(arm.start, arm.condition_start + len(arm.condition))
+        unit, index = self.locate(index)
+        arm = unit.summary.arms[index]
+        return unit.span(arm.start, arm.condition_start + len(arm.condition))
 
     def arm_at(self, offset: int) -> int:
         """The innermost arm whose body holds an offset, or TOP_LEVEL."""
-        arms = self.summary.arms
-        index = bisect_right(arms, offset, key=lambda arm: arm.body_start) - 1
+        arms, offset = self.summary.arms, self.own_offset(offset)
+        index = bisect_right(arms, offset, key=_BODY_START) - 1
         while index != TOP_LEVEL and offset >= arms[index].body_end:
             index = arms[index].parent
         return index
@@ -145,7 +166,7 @@ class Unit:
     def define_at(self, offset: int) -> Define | None:
         """The macro whose body holds an offset."""
         defines = self.summary.defines
-        index = bisect_right(defines, offset, key=lambda define: define.body_start) - 1
+        index = bisect_right(defines, offset, key=_BODY_START) - 1
         return (
             defines[index]
             if index >= 0 and offset < defines[index].body_start + len(defines[index].body or "")

@@ -1,41 +1,56 @@
-"""A range of a file as tokens, with its `#if`s and macros applied, in as few variants as will do."""
+"""A range of a file as tokens, with its `#if`s, `#include`s and macros applied, in as few variants as will do."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from operator import attrgetter, itemgetter
 from typing import TypeAlias
 
 from culint.cuda.configs import DEVICE, union
 from culint.cuda.truth import Layered, by_default, possibly, surely
-from culint.parse.expansion import ExpansionLimitError
+from culint.parse.expansion import MAX_EXPANDED_TOKENS, ExpansionLimitError
+from culint.parse.lexical import WORD
 from culint.parse.outline import chain_from
 from culint.parse.plain_cxx import ends_statement
-from culint.parse.summary import TOP_LEVEL
+from culint.parse.summary import TOP_LEVEL, Include
 from culint.parse.tokens import Token, tokenize_code
 from culint.preprocess.forking import expansions
+from culint.preprocess.includes import Inclusion
 from culint.preprocess.macros import UNDEFINED, State
-from culint.preprocess.unit import Unit
+from culint.preprocess.unit import SPLICED, Unit
+from culint.source.spans import Span
 
 Variant: TypeAlias = tuple[Layered, list[Token]]
 
 MAX_VARIANTS = 48
 # A chain whose arms are whole statements needs no variants: it becomes `if (ARM(index)) {...} else ...`.
 ARM = "__culint_arm"
+# `MISSING_INCLUDE("name")` stands for a file that is not in the project, and so may do anything.
+MISSING_INCLUDE = "__culint_missing_include"
+
+_OFFSET = itemgetter(1)
+_START = attrgetter("start")
 
 
 def token_variants(
     unit: Unit, start: int, end: int, within: Layered, keep: Callable[[str], object] = lambda _: False
 ) -> list[Variant]:
-    """Macros that `keep` names stay unexpanded. Raises ExpansionLimitError."""
+    """Macros that `keep` names stay unexpanded. Raises ExpansionLimitError.
+
+    The tokens and arms of an included file have numbers that only `unit.locate` and `unit.span` can place.
+    """
     macros = unit.project.presence.macros
     followed: dict[int, State] = {}
 
     def lookup(name: str, offset: int) -> State:
         state = UNDEFINED if keep(name) else macros.lookup(unit, name, offset)
+        if len(state) == 1:
+            return state
         if id(state) not in followed:
             followed[id(state)] = _with_default_switches(state, within)
         return followed[id(state)]
 
-    selected = _ArmSelector(unit, start, end).select(start, end, within)
+    selected = _ArmSelector(unit, 0, start, end, Counter()).select(start, end, within)
     return _limited(
         [
             way
@@ -45,9 +60,24 @@ def token_variants(
     )
 
 
+def span_of(unit: Unit, tokens: Sequence[Token]) -> Span:
+    """Where some tokens of a variant stand. What a macro wrote stands at the macro's name."""
+    start, last = min(map(_OFFSET, tokens)), max(tokens, key=_OFFSET)
+    while start // SPLICED != last[1] // SPLICED:  # an inclusion is numbered after the one that holds it
+        directive: Token = ("#", unit.project.includes.inclusion_at(last[1]).directive, None)
+        tokens = [directive if token[1] // SPLICED == last[1] // SPLICED else token for token in tokens]
+        start, last = min(map(_OFFSET, tokens)), max(tokens, key=_OFFSET)
+    holder, at = unit.locate(last[1])
+    text = holder.source.text
+    if last[2] is None and text.startswith(last[0], at):
+        return unit.span(start, last[1] + len(last[0]))
+    word = WORD.match(text, at)
+    return unit.span(start, last[1] + (len(word[0]) if word else 1))
+
+
 def _with_default_switches(state: State, within: Layered) -> State:
     """Follow only the definitions of a build that sets no unknown switch, or each switch would double the variants."""
-    if len(state) == 1 or possibly(within) & ~union(map(by_default, state.values())):
+    if possibly(within) & ~union(map(by_default, state.values())):
         return state
     return {meaning: surely(by_default(where)) for meaning, where in state.items()}
 
@@ -59,32 +89,71 @@ def _limited(variants: list[Variant]) -> list[Variant]:
 
 
 class _ArmSelector:
-    def __init__(self, unit: Unit, start: int, end: int) -> None:
-        self._unit = unit
-        self._arms = unit.summary.arms
-        self._presence = unit.project.presence
-        self._end = end
-        self._tokens = tokenize_code(unit.source.text, start, end)
+    """Reads the range of `root`, or with a `base` a file that it includes. `spliced` counts the tokens of those."""
 
-    def select(self, start: int, end: int, within: Layered) -> list[Variant]:
-        variants: list[Variant] = [(within, [])]
-        while (first := self._next_arm(start, end)) is not None:
-            arm = self._arms[first]
-            before = self._between(start, arm.start)
+    def __init__(self, root: Unit, base: int, start: int, end: int, spliced: Counter[Unit]) -> None:
+        self._root = root
+        self._base = base
+        self._unit = root.locate(base)[0]
+        self._arms = self._unit.summary.arms
+        self._end = end
+        self._spliced = spliced
+        self._tokens = tokenize_code(self._unit.source.text, start, end)
+        if base:
+            self._tokens = [(text, base + at, None) for text, at, _ in self._tokens]
+            spliced[self._unit] += len(self._tokens) + 1
+            if spliced.total() > MAX_EXPANDED_TOKENS:
+                raise ExpansionLimitError(f"the files in a body are past the limit of {MAX_EXPANDED_TOKENS:,} tokens")
+
+    def select(self, start: int, end: int, within: Layered, head: Sequence[Token] = ()) -> list[Variant]:
+        variants: list[Variant] = [(within, list(head))]
+        includes = self._unit.summary.includes
+        while True:
+            first, nearest = bisect_left(self._arms, start, key=_START), bisect_left(includes, start, key=_START)
+            chain_start = self._arms[first].start if first < len(self._arms) else end
+            include_start = includes[nearest].start if nearest < len(includes) else end
+            before = self._between(start, min(chain_start, include_start, end))
             for _, tokens in variants:
                 tokens += before
-            variants = _limited([new for variant in variants for new in self._through_chain(first, *variant)])
-            start = arm.chain_end
-        rest = self._between(start, end)
-        return [(where, tokens + rest) for where, tokens in variants]
-
-    def _next_arm(self, start: int, end: int) -> int | None:
-        index = bisect_left(self._arms, start, key=lambda arm: arm.start)
-        return index if index < len(self._arms) and self._arms[index].start < end else None
+            if min(chain_start, include_start) >= end:
+                return variants
+            if chain_start < include_start:
+                variants = _limited([new for variant in variants for new in self._through_chain(first, *variant)])
+                start = self._arms[first].chain_end
+            else:
+                include = includes[nearest]
+                variants = _limited([new for variant in variants for new in self._through_include(include, *variant)])
+                start = include.end
 
     def _between(self, start: int, end: int) -> list[Token]:
-        low, high = (bisect_left(self._tokens, offset, key=lambda token: token[1]) for offset in (start, end))
-        return self._tokens[low:high]
+        return self._tokens[self._position(start) : self._position(end)]
+
+    def _position(self, offset: int) -> int:
+        return bisect_left(self._tokens, self._base + offset, key=_OFFSET)
+
+    def _through_include(self, include: Include, where: Layered, before: list[Token]) -> list[Variant]:
+        includes, directive = self._unit.project.includes, self._base + include.start
+        header = includes.resolve(self._unit, include)
+        if header is None:
+            name = include.name.replace("\\", "/").replace('"', "")
+            is_statement = ends_statement(before) and [token[0] for token in before[-2:]] != ["=", "{"]
+            marker = (MISSING_INCLUDE, "(", f'"{name}"', ")", ";")[: 4 + is_statement]
+            return [(where, [*before, *((text, directive, None) for text in marker)])]
+        is_done = includes.surely_before(self._unit, include.start) & includes.guarded & header.bit
+        if is_done or self._is_being_read(header):
+            return [(where, before)]
+        size = len(header.source.text)
+        inner = _ArmSelector(self._root, includes.base_of(Inclusion(header, directive)), 0, size, self._spliced)
+        return inner.select(0, size, where, before)
+
+    def _is_being_read(self, header: Unit) -> bool:
+        offset = self._base
+        while offset >= SPLICED:
+            inclusion = self._unit.project.includes.inclusion_at(offset)
+            if inclusion.unit is header:
+                return True
+            offset = inclusion.directive
+        return header is self._root
 
     def _through_chain(self, first: int, where: Layered, before: list[Token]) -> list[Variant]:
         if self._arms[first].previous != TOP_LEVEL:
@@ -92,24 +161,27 @@ class _ArmSelector:
         outcomes: list[tuple[int | None, list[Variant]]] = []
         untaken = where
         for index in chain_from(self._arms, first):
-            arm, truth = self._arms[index], self._presence.condition(self._unit, index)
+            arm, truth = self._arms[index], self._root.project.presence.condition(self._root, self._base + index)
             if arm.body_start <= self._end <= arm.body_end:  # the range ends in this arm, so it is the one that counts
                 return [(w, before + tokens) for w, tokens in self.select(arm.body_start, self._end, where)]
             if possibly(taken := untaken & truth.true):
                 outcomes.append((index, self.select(arm.body_start, arm.body_end, taken)))
             untaken &= truth.false
+        if not any(tokens for _, variants in outcomes for _, tokens in variants):
+            return [(where, before)]  # it holds only directives
         if possibly(untaken):
             outcomes.append((None, [(untaken, [])]))
         if len(outcomes) > 1 and self._are_statements(first, before, outcomes):
-            return [(where, before + self._as_if_statement(outcomes))]
+            before += self._as_if_statement(outcomes)
+            return [(where, before)]
         return [(w, before + tokens) for _, variants in outcomes for w, tokens in variants]
 
     def _are_statements(
         self, first: int, before: list[Token], outcomes: list[tuple[int | None, list[Variant]]]
     ) -> bool:
-        chain_end = self._arms[first].chain_end
-        following = self._between(chain_end, chain_end + 200)[:1]
-        if not before or not ends_statement(before) or (following and following[0][0] == "else"):
+        following = self._position(self._arms[first].chain_end)
+        is_before_else = following < len(self._tokens) and self._tokens[following][0] == "else"
+        if not before or not ends_statement(before) or is_before_else:
             return False
         return all(len(variants) == 1 and _is_whole_statements(variants[0][1]) for _, variants in outcomes)
 
@@ -117,9 +189,10 @@ class _ArmSelector:
         tokens: list[Token] = []
         for index, ((_, body),) in outcomes:
             if index is not None:
-                head = ("else",) * bool(tokens) + ("if", "(", ARM, "(", str(index), ")", ")", "{")
-                tokens += ((text, self._arms[index].start, None) for text in head)
-                tokens += (*body, (";", self._arms[index].body_end, None), ("}", self._arms[index].body_end, None))
+                start, end = self._base + self._arms[index].start, self._base + self._arms[index].body_end
+                head = ("else",) * bool(tokens) + ("if", "(", ARM, "(", str(self._base + index), ")", ")", "{")
+                tokens += ((text, start, None) for text in head)
+                tokens += (*body, (";", end, None), ("}", end, None))
         return tokens
 
 

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from operator import itemgetter
 from typing import Any, TypeVar
 
 from culint.cuda import idioms
 from culint.cuda.truth import Layered
 from culint.parse import syntax as s
-from culint.parse.lexical import WORD
 from culint.parse.lowering import BODY_OFFSET, EXPRESSION_OFFSET, parse_body, parse_expression
 from culint.parse.plain_cxx import as_plain_cxx
 from culint.parse.tokens import Rendering, Token
 from culint.preprocess.unit import Unit
+from culint.preprocess.variants import span_of
 from culint.source.options import Options
 from culint.source.spans import Span
 
 # Libraries define these away for compilers that predate C++11.
 _KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert"))
-_OFFSET = itemgetter(1)
 Result = TypeVar("Result")
 
 _KNOWN_BY_NAME = _KEYWORDS | idioms.CHECKS | idioms.DEBUG_CHECKS | idioms.NEVER_RETURN
@@ -71,11 +69,7 @@ class Code:
 
     def _find_span(self, node: s.Node) -> Span:
         tokens = self.rendering.tokens_of(node.start, node.end) or [self.rendering.token_at(node.start)]
-        start, last = min(map(_OFFSET, tokens)), max(tokens, key=_OFFSET)
-        text = self.unit.source.text
-        is_as_written = last[2] is None and text.startswith(last[0], last[1])
-        word = None if is_as_written else WORD.match(text, last[1])
-        return self.unit.span(start, word.end() if word else last[1] + (len(last[0]) if is_as_written else 1))
+        return span_of(self.unit, tokens)
 
     def is_from_macro(self, node: s.Node) -> bool:
         return self.rendering.token_at(node.start)[2] is not None

@@ -43,7 +43,9 @@ class Functions:
         """The function around an offset, or those that the macro used there writes."""
         if written := self._written_at(unit, offset):
             return [written]
-        return [made for made in self._macros.made_by_macros(unit) if made.function.start <= offset < made.function.end]
+        made = [each for each in self._macros.made_by_macros(unit) if each.function.start <= offset < each.function.end]
+        sites = () if made or unit.summary.is_guarded else self._project.includes.includers(unit)
+        return made or list(filter(None, (self._written_at(includer, include.start) for includer, include in sites)))
 
     def _written_at(self, unit: Unit, offset: int) -> Definition | None:
         function = unit.outline.function_at(offset)

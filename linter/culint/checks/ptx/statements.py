@@ -37,7 +37,8 @@ def limited_instructions(unit: Unit, statement: AsmStatement) -> Iterator[Use]:
             continue
         seen.add(instruction.form)
         (text, at, origin), within = statement.locate(instruction.offset)
-        path, start = origin if origin and origin[0] in unit.project.by_path else (unit.path, at)
+        holder, at = unit.locate(at)
+        path, start = origin if origin and origin[0] in unit.project.by_path else (holder.path, at)
         length = max(1, min(len(instruction.name), len(text) - within - 1))
         yield Use(instruction.name, instruction.form, accepted, Span(path, start + within, start + within + length))
 
