@@ -16,19 +16,21 @@ from tools.nvidia_packages import PACKAGED_TOOLKITS
 from tools.surface_table.confirm import confirmed
 from tools.surface_table.measure import Facts, measure
 from tools.surface_table.preprocess import include_folders
+from tools.surface_table.prototypes import measure_prototypes
 from tools.surface_table.tabulate import listed_cccl_names, tabulate
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.surface_table", description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; show differences and exit 1 on any")
+    parser.add_argument("--prototypes", action="store_true", help="measure only prototypes.json, which is quicker")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="releases to measure at once")
     arguments = parser.parse_args()
     if missing := [program for program in ("gcc", "micromamba") if not shutil.which(program)]:
         parser.error(f"{missing[0]} is not on PATH")
 
     differs = False
-    for name, text in tabulate(_measure_every_release(arguments.jobs)).items():
+    for name, text in tabulate(_measure_every_release(arguments.jobs, arguments.prototypes)).items():
         path = Path(TABLE_FOLDER, name)
         if arguments.check:
             stored = path.read_text() if path.exists() else ""
@@ -41,16 +43,18 @@ def main() -> int:
     return int(differs)
 
 
-def _measure_every_release(jobs: int) -> Facts:
+def _measure_every_release(jobs: int, only_prototypes: bool) -> Facts:
     for toolkit in PACKAGED_TOOLKITS:
         include_folders(toolkit)  # Download first, since releases share packages.
     facts: Facts = defaultdict(int)
     with ProcessPoolExecutor(jobs) as pool:
-        for toolkit, measured in zip(PACKAGED_TOOLKITS, pool.map(measure, PACKAGED_TOOLKITS), strict=True):
-            print(f"CUDA {toolkit}: {len(measured)} facts", file=sys.stderr)
-            for fact, configs in measured.items():
-                facts[fact] |= configs
-        _confirm_cccl_names(facts, pool)
+        for way in [measure_prototypes] if only_prototypes else [measure_prototypes, measure]:
+            for toolkit, measured in zip(PACKAGED_TOOLKITS, pool.map(way, PACKAGED_TOOLKITS), strict=True):
+                print(f"CUDA {toolkit}: {len(measured)} facts", file=sys.stderr)
+                for fact, configs in measured.items():
+                    facts[fact] |= configs
+        if not only_prototypes:
+            _confirm_cccl_names(facts, pool)
     return facts
 
 

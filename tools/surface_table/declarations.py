@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from culint.cuda.surface_types import ANY, plain_type
 
@@ -22,6 +23,14 @@ _POINTER_TO_FUNCTION = re.compile(r"\(\s*\*\s*(\w+)\s*\)\s*\(")
 _DECLARATOR = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?::\s*\d+\s*)?$")
 
 
+class Head(NamedTuple):
+    """A global function's declaration, up to its body."""
+
+    text: str
+    template_parameters: set[str]
+    has_body: bool
+
+
 class Declarations:
     """Names are qualified, with inline namespaces left out."""
 
@@ -31,7 +40,9 @@ class Declarations:
         self.signatures: defaultdict[str, set[str]] = defaultdict(set)
         self.fields: dict[str, set[str]] = {}
         self.specialisations: defaultdict[str, set[str]] = defaultdict(set)
-        self._typedefs: dict[str, str] = {}
+        self.heads: list[Head] = []
+        self.class_bodies: dict[str, str] = {}
+        self.typedefs: dict[str, str] = {}
         self._imports: list[tuple[str, str]] = []
         self._text = _without_decorations(_LITERAL.sub('""', _DIRECTIVE.sub(self._directive, text)))
         self._scope(0, "")
@@ -60,6 +71,8 @@ class Declarations:
                     position = end
                     continue
             head, parameters = _without_template_heads(text[start : stop.start()])
+            if not prefix and "(" in head:
+                self.heads.append(Head(head, parameters, stop[0] == "{"))
             if stop[0] == ";":
                 self._declaration(head, parameters, prefix)
             else:
@@ -95,6 +108,7 @@ class Declarations:
             self._scope(brace + 1, f"{prefix}{name}::")  # These structs only hold static functions.
         elif not prefix and not bases.strip() and not parameters:
             self.fields.update(dict.fromkeys(own_names, _fields(body)))
+            self.class_bodies[name] = body
         return semicolon + 1
 
     def _declaration(self, head: str, parameters: set[str], prefix: str) -> None:
@@ -125,10 +139,10 @@ class Declarations:
             if match := _DECLARATOR.search(declarator):
                 self.names.add(prefix + match[1])
         if not prefix and (match := re.match(r"typedef\s+(?:struct\s+|union\s+)?(\w+)\s+(\w+)$", head)):
-            self._typedefs[match[2]] = match[1]
+            self.typedefs[match[2]] = match[1]
 
     def _follow_aliases(self) -> None:
-        for alias, name in (*self._typedefs.items(), *self.macros.items()):
+        for alias, name in (*self.typedefs.items(), *self.macros.items()):
             if name in self.fields:
                 self.fields[alias] = self.fields[name]
         for macro, body in self.macros.items():

@@ -54,6 +54,8 @@ def _listed(facts: Mapping[Fact, Configs]) -> Iterator[tuple[str, Fact, Configs]
         kind, owner, entry = fact
         if kind == "overload":
             overloads[owner][entry] = configs
+        elif kind == "prototype":
+            yield "prototypes", fact, configs
         elif kind == "field":
             if _file_of("", owner) == "api" and facts["name", "", owner] & ~configs:
                 yield "fields", fact, configs

@@ -19,7 +19,9 @@ TABLE_FOLDER = os.path.join(DATA_FOLDER, "surface")
 
 # `attributes` are refused even in a template that is never instantiated, and `emitted` only in code that is emitted.
 # `standard` are the functions with plain names, such as `rsqrt`, that every configuration has.
-Kind: TypeAlias = Literal["names", "headers", "overloads", "fields", "fragments", "attributes", "emitted", "standard"]
+Kind: TypeAlias = Literal[
+    "names", "headers", "overloads", "prototypes", "fields", "fragments", "attributes", "emitted", "standard"
+]
 # A namespace, a function or a struct; then an availability; then the names, signatures or fields that have it.
 Table: TypeAlias = dict[str, dict[str, list[str]]]
 
@@ -27,6 +29,7 @@ _MEASURED: dict[Kind, tuple[str, ...]] = {
     "names": ("api", "device", "cccl"),
     "headers": ("headers",),
     "overloads": ("overloads",),
+    "prototypes": ("prototypes",),
     "fields": ("fields",),
     "fragments": ("fragments",),
     "standard": ("standard",),
