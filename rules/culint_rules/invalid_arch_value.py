@@ -4,7 +4,9 @@
 
 Works out how the other side of a comparison numbers GPUs (8.9 is 890 in `__CUDA_ARCH__`, 89 in
 `major * 10 + minor` and 8 in `major`), and reports a number that spells a known GPU in another scale. A number in the
-right scale is accepted even if no such GPU exists, such as 1300 as an upper bound.
+right scale is accepted even if no such GPU exists, such as 1300 as an upper bound. A toolkit's number, as in
+`__CUDA_ARCH__ >= 12080`, is reported too. A number that is right for compute capability 1.x is accepted in a file whose
+other tests date from then.
 
 ## Why it matters
 
@@ -36,7 +38,8 @@ __device__ int stages() {
 
 ## Fix safety
 
-The fix is unsafe because it changes which GPUs take each branch.
+The fix is unsafe because it changes which GPUs take each branch. A number with two readings has no fix: 120 may mean
+12.0 or 1.2, and 11000 a GPU or a toolkit.
 """
 
 from collections.abc import Iterator

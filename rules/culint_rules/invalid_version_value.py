@@ -3,7 +3,7 @@
 ## What it does
 
 Works out how the other side of a comparison numbers releases, home-made encodings included, and reports a number that
-spells a known release in another encoding.
+spells a known release in another encoding, or that is a GPU's, as in `CUDA_VERSION >= 800`.
 
 | Macro | Release | Number |
 |---|---|---|
@@ -37,7 +37,7 @@ Use instead:
 
 ## Fix safety
 
-The fix is unsafe because it changes which releases take each branch.
+The fix is unsafe because it changes which releases take each branch. A number with two readings has no fix.
 """
 
 from collections.abc import Iterator

@@ -34,12 +34,16 @@ def sources(values):
 def test_every_includer_is_asked(odd_one):
     files = {"k.h": TESTS_N} | sources(2 if index == odd_one else 1 for index in range(200))
     assert verdict(files) is None
-    assert "disagree" in unknown_condition(*place(files, "k.h")).reason
+    assert "define differently" in unknown_condition(*place(files, "k.h")).reason
 
 
 def test_includers_that_agree_decide():
     assert verdict({"k.h": TESTS_N} | sources([1] * 200)) is True
     assert verdict({"k.h": TESTS_N} | sources([2] * 200)) is False
+
+
+def test_past_the_limit_on_includers_it_is_unknown():
+    assert verdict({"k.h": TESTS_N} | sources([1] * 600)) is None
 
 
 def test_a_source_that_does_not_define_it_has_a_say():

@@ -24,6 +24,11 @@ def sounds_like_hardware(name: str) -> bool:
     return bool(_HARDWARE.search(name.upper()))
 
 
+# Real macros of other compilers and libraries, which are one edit away from one of those below.
+LOOKALIKE_MACROS = frozenset(
+    ("c_plusplus", "__c_plusplus", "__flang__", "__flang_major__", "__flang_minor__", "__SLANG__", "__NWCC__")
+) | {"CUDF_VERSION", "CUDAQ_VERSION", "CUDD_VERSION", "CUDPP_VERSION", "CUDLA_VERSION", "_MFC_VER"}
+
 # Macros that compilers and the toolkit's headers define, besides those whose values are modelled.
 COMPILER_MACROS = frozenset(
     [

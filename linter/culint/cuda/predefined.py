@@ -39,6 +39,8 @@ _FEATURE_MACROS = {f"__CUDA_ARCH_FEAT_SM{target.number}_ALL": target for target 
 
 ARCH_MACROS = frozenset((*_BY_TARGET, *_FEATURE_MACROS))
 VERSION_MACROS = frozenset(_BY_TOOLKIT) - {"__CUDACC__", "__NVCC__"}
+# The PTX ISA is a property of the compiler, which a library may lower; it is not a test of the toolkit.
+TOOLKIT_MACROS = VERSION_MACROS - {"__culint_ptx_isa"}
 PREDEFINED = frozenset((*_BY_TOOLKIT, *ARCH_MACROS))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from culint.cuda.toolkits import GPUS, TOOLKITS, Version
 
 _MAJORS_AHEAD = 3
+_FIRST_GENERATION = frozenset(Version(1, minor) for minor in range(4))
 
 
 class Packing(NamedTuple):
@@ -23,6 +24,7 @@ class Packing(NamedTuple):
 
 
 MAJOR, MINOR = Packing(1, 0), Packing(0, 1)
+ARCH_PACKING, VERSION_PACKING = Packing(100, 10), Packing(1000, 10)
 
 # Commonest first: where two of them read a number as different releases, the first is believed.
 CAPABILITY_PACKINGS = (Packing(10, 1), Packing(100, 10), Packing(100, 1), MAJOR, Packing(1000, 100), Packing(1000, 10))
@@ -58,15 +60,27 @@ class Scale(NamedTuple):
                 return True
         return False
 
-    def meant_by(self, number: int) -> tuple[Version, int] | None:
-        """The release and patch level that an implausible number spells in another packing."""
+    def readings(self, number: int) -> list[tuple[Version, int]]:
+        """Each release and patch level that an implausible number spells in another packing, likeliest first."""
         if number <= 0 or self.packing == MINOR or self.is_plausible(number):
-            return None
+            return []
         known = {*self.releases, Version(self.releases[-1].major + 1, 0)} if self.product else set(self.releases)
         readings = [packing.decode(number) for packing in (VERSION_PACKINGS if self.product else CAPABILITY_PACKINGS)]
-        fitting = [(version, rest) for version, rest in readings if version in known and rest < 10]
+        fitting = list(dict.fromkeys((version, rest) for version, rest in readings if version in known and rest < 10))
         exact = [reading for reading in fitting if not reading[1]]
-        return next(iter(exact or (fitting if self.has_patch_level else ())), None)
+        return exact or (fitting if self.has_patch_level else [])
+
+    def as_first_generation(self, number: int) -> Version | None:
+        """The GPU of compute capability 1.x that a number is, in this very scale."""
+        version, rest = self.packing.decode(number) if self.packing.per_major else (None, 0)
+        return version if not self.product and not rest and version in _FIRST_GENERATION else None
+
+    def on_other_axis(self, number: int) -> Version | None:
+        """The toolkit whose `CUDA_VERSION` an implausible number is, or for toolkits the GPU whose `__CUDA_ARCH__`."""
+        if self.product not in ("", "CUDA") or self.packing == MINOR or self.is_plausible(number):
+            return None
+        other = capability_scale(ARCH_PACKING) if self.product else toolkit_scale(VERSION_PACKING)
+        return next((release for release in other.releases if other.encode(release) == number), None)
 
 
 @cache

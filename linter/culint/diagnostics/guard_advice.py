@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, Configs, of_targets, targets_in, toolkits_in
+from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, OF_TOOLKIT, Configs, of_targets, targets_in, toolkits_in
 from culint.cuda.toolkits import NEWEST_TOOLKIT, TARGETS, Target, Version
 
 
@@ -40,10 +40,18 @@ def first_accepting_toolkit(accepted: Configs, failing: Configs) -> Version | No
     return next(later, None)
 
 
+def _first_rejecting_toolkit(accepted: Configs, failing: Configs) -> Version:
+    """The release in which it stopped being accepted, which may be older than any that the project uses."""
+    oldest_failing = toolkits_in(failing)[0]
+    columns = of_targets(targets_in(failing)) or ~0
+    older = [toolkit for toolkit in toolkits_in(accepted & columns) if toolkit < oldest_failing]
+    return next(toolkit for toolkit in OF_TOOLKIT if toolkit > older[-1]) if older else oldest_failing
+
+
 def toolkit_guard(accepted: Configs, failing: Configs) -> str:
     """A condition that leaves out the toolkits that fail, whether they are too old or too new."""
     first = first_accepting_toolkit(accepted, failing)
-    symbol, bound = (">=", first) if first else ("<", toolkits_in(failing)[0])
+    symbol, bound = (">=", first) if first else ("<", _first_rejecting_toolkit(accepted, failing))
     return f"CUDART_VERSION {symbol} {bound.major * 1000 + bound.minor * 10}"
 
 

@@ -19,7 +19,7 @@ def unknown_condition(unit: Unit, offset: int) -> Unknown:
                 if is_past_limit(state):
                     return Unknown(f"`{name}` has more definitions than the limit of {MAX_MEANINGS}", span=span)
                 if is_disputed(state):
-                    reason = f"whether it is compiled depends on `{name}`, on which includers disagree"
+                    reason = f"whether it is compiled depends on `{name}`, which includers may define differently"
                     return Unknown(reason, span=span)
             if names := sorted(name for name, state in reads.items() if Bodiless.UNKNOWN in state):
                 return Unknown(

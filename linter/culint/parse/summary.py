@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 TOP_LEVEL = -1
-_LONGEST_EXPRESSION = 400
 
 
 class Arm(Struct, array_like=True, gc=False):
@@ -40,12 +39,6 @@ class Define(Struct, array_like=True, gc=False):
     start: int
     body_start: int
     arm: int
-
-    @property
-    def expression(self) -> str:
-        """Its body, if that could be an expression."""
-        body = self.body or ""
-        return body if len(body) < _LONGEST_EXPRESSION and ";" not in body else ""
 
 
 class Include(Struct, array_like=True, gc=False):

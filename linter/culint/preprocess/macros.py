@@ -30,6 +30,9 @@ Lookup: TypeAlias = Callable[[str, int], State]
 # The states in which a file may be entered, each with the configurations in which it can be the one.
 _Entries: TypeAlias = list[tuple[State, Layered]]
 
+# Past this many files above a header that also reach a definition, the order of their includes is not followed.
+MAX_INCLUDERS = 500
+
 LIBRARY_MACROS = os.path.join(DATA_FOLDER, "library_macros.h")
 
 _ALWAYS_MODELLED = (
@@ -197,9 +200,25 @@ class Macros:
 
     def _first_entries(self, header: Unit, name: str) -> _Entries:
         """Leaving out the ways to a header that come too late is dear, so it is done only where that matters."""
+        if (
+            self._includes.ancestors(header) & self._see(self.definers[name] & ~header.bit)
+        ).bit_count() > MAX_INCLUDERS:
+            return self._any_entry(header, name)
         if not self.definers[name] & header.bit and len(entries := self._entries_of(header, name, None)) < 2:
             return entries
         return self._entries_of(header, name, header)
+
+    def _any_entry(self, header: Unit, name: str) -> _Entries:
+        """Without following the includes: any other file that defines a name may have been read, or none."""
+        ancestors, states = self._includes.ancestors(header), [INHERITED]
+        for definer in self._project.units_in(self.definers[name] & ~header.bit):
+            if ancestors & definer.bit:
+                edges = self._includes.of(definer)
+                leading = (include for include, other in edges if ancestors & other.bit)
+                states += (self._history(definer, name).at(include.start) for include in leading)
+            if ancestors & self._includes.ancestors(definer) & ~definer.bit:
+                states.append(self.exported(definer, name))
+        return _distinct([(state, ALWAYS) for state in states])
 
     def _entries_of(self, unit: Unit, name: str, wanted: Unit | None) -> _Entries:
         """Over every `#include` that leads to a file, but for those before which the `wanted` header has been read."""
@@ -210,7 +229,7 @@ class Macros:
         return self._from_above[key]
 
     def _ask_includers(self, unit: Unit, name: str, wanted: Unit | None) -> _Entries:
-        includes, definers = self._includes, self.definers[name]
+        includes, presence, definers = self._includes, self._project.presence, self.definers[name]
         ancestors = includes.ancestors(unit)
         if ancestors == unit.bit or not ancestors & self._see(definers & ~wanted.bit if wanted else definers):
             # A header that no source includes is never the first file of a compilation.
@@ -219,9 +238,12 @@ class Macros:
         for includer, include in includes.includers(unit):
             if wanted and self._has_been_read(wanted, name, includer, include.start):
                 continue
-            if not (live := surely(possibly(self._project.presence.of_arm(includer, include.arm)))):
+            live = ALWAYS if include.arm == TOP_LEVEL else surely(possibly(presence.of_arm(includer, include.arm)))
+            if not live:
                 continue
-            state, before = self._history(includer, name).at(include.start), [(INHERITED, ALWAYS)]
+            state, before = INHERITED, [(INHERITED, ALWAYS)]
+            if includes.closure(includer) & definers:
+                state = self._history(includer, name).at(include.start)
             if Bodiless.INHERITED in state or wanted:
                 before = self._entries_of(includer, name, wanted)
                 if not before and state is not INHERITED and not includes.ancestors(includer) & includes.sources:

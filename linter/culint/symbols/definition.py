@@ -12,7 +12,7 @@ from culint.parse.lowering import parse_parameters
 from culint.parse.outline import Function
 from culint.parse.plain_cxx import as_assignments, as_plain_cxx
 from culint.parse.tokens import spell, tokenize_directive
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import Variant, token_variants
 from culint.source.spans import Span

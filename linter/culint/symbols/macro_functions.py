@@ -10,7 +10,7 @@ from culint.cuda.truth import ALWAYS
 from culint.parse.lexical import blank_all_but_code, occurrences, words_of
 from culint.parse.outline import Function, Outline, end_of_brackets
 from culint.parse.tokens import Rendering, spell
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import Variant
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from culint.checks.abi.splits import Split, Splits, has_kernels
+from culint.checks.abi.splits import Split, has_kernels, splits_in
 from culint.cuda.configs import union
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -19,7 +19,7 @@ def _splits_in_sight(project: Project) -> list[Split]:
     files = union(unit.bit for unit in project.checked)
     if len(project.checked) < len(project.units):
         files |= union(map(project.includes.closure, filter(has_kernels, project.checked)))
-    return list(project.each(project.units_in(files), project.shared(Splits).in_file))
+    return list(project.each(project.units_in(files), splits_in))
 
 
 def uses_of_differences(project: Project) -> list["Use"]:

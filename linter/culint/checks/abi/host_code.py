@@ -3,7 +3,7 @@
 import re
 
 from culint.parse.lexical import words_of
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.unit import Unit
 from culint.symbols.definition import Definition, Space

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import structs
 
 from culint.checks.abi.host_code import host_function_at, is_host_only
-from culint.checks.abi.splits import Split, Splits, built, only_on_device, only_on_host
+from culint.checks.abi.splits import Split, built, only_on_device, only_on_host, splits_in
 from culint.cuda.configs import (
     DEVICE,
     FUTURE,
@@ -23,6 +23,7 @@ from culint.cuda.truth import freely, possibly
 from culint.diagnostics.findings import Label
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import end_of_brackets
+from culint.preprocess.dependence import dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
@@ -50,16 +51,14 @@ class HostTest(NamedTuple):
 
 
 def host_tests(project: Project) -> Iterator[HostTest]:
-    splits = project.shared(Splits)
-
     def in_file(unit: Unit) -> Iterator[HostTest]:
         end = 0
-        for split in splits.in_file(unit):
+        for split in splits_in(unit):
             if split.range[0] >= end and (test := _in_directive(split)):
                 end = split.range[1] if test.effect == "never" else 0
                 yield test
         if not unit.is_header or unit.summary.has_chevrons:
-            yield from _in_expressions(unit, splits)
+            yield from _in_expressions(unit)
 
     return project.each(project.checked, in_file)
 
@@ -137,10 +136,10 @@ def _marked(split: Split, index: int, text: str) -> tuple[Label, ...]:
     return (Label(split.unit.span(start, start + len(line)), text),)
 
 
-def _in_expressions(unit: Unit, splits: Splits) -> Iterator[HostTest]:
+def _in_expressions(unit: Unit) -> Iterator[HostTest]:
     """`if (MY_ARCH >= 800)` and `NV_IF_TARGET(NV_PROVIDES_SM_80, ...)`."""
     presence = unit.project.presence
-    for name in sorted(splits.macros & words_of(unit.words)):
+    for name in sorted(dependence_of(unit.project).on_target & words_of(unit.words)):
         for at in occurrences(name, unit.source.text):
             line = unit.source.text[unit.source.text.rfind("\n", 0, at) + 1 : at]
             if line.lstrip().startswith(("#", "//", "*")) or not freely(presence.at(unit, at)) & HOST:

@@ -20,7 +20,7 @@ from culint.cuda.configs import HOST, Configs, whole_rows
 from culint.cuda.truth import freely
 from culint.diagnostics.findings import Label
 from culint.parse.lexical import occurrences, words_of
-from culint.preprocess.directive_words import directive_words
+from culint.preprocess.dependence import dependence_of
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.symbols.definition import Definition, Space
@@ -62,7 +62,7 @@ def uses_of(origin: Difference) -> Iterator[Use]:
 
 def _in_file(unit: Unit, difference: Difference) -> Iterator[Use | Difference]:
     name, text = difference.name, unit.source.text
-    for define in unit.summary.defines if name in directive_words(unit) else ():
+    for define in unit.summary.defines if name in dependence_of(unit.project).words(unit) else ():
         if define.parameters is None and name in (body := define.body or "") and name in words_of(body):
             span = unit.span(define.start, define.body_start)
             yield _derived(difference, define.name, difference.kind, span)._replace(unit=unit, owner=None)

@@ -1,16 +1,13 @@
 """The `#if` arms that the host pass and a device pass of one compilation disagree about."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 from culint.cuda.configs import DEVICE, FUTURE, HOST, Configs, varies_by_target, whole_rows
-from culint.cuda.predefined import ARCH_MACROS
 from culint.cuda.truth import Layered, freely, possibly
-from culint.parse.lexical import blank_all_but_code, words_of
+from culint.parse.lexical import blank_all_but_code
 from culint.parse.outline import chain_from
-from culint.preprocess.directive_words import directive_words
-from culint.preprocess.project import Project
+from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 
@@ -75,55 +72,9 @@ def built(unit: Unit) -> Configs:
     return possibly(unit.project.targets.possible(unit)) & _RELEASED
 
 
-class Splits:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._of_unit: dict[Unit, list[Split]] = {}
-
-    @cached_property
-    def macros(self) -> frozenset[str]:
-        """Every macro whose definition or value may depend on the target."""
-        units = [unit for unit in (*self._project.units, self._project.presence.macros.library) if unit.summary.defines]
-        names, new = set(ARCH_MACROS), set(ARCH_MACROS)
-        while new:
-            found = {
-                name for unit in units if not new.isdisjoint(directive_words(unit)) for name in _derived(unit, new)
-            }
-            new = found - names
-            names |= new
-        return frozenset(names)
-
-    def in_file(self, unit: Unit) -> list[Split]:
-        if unit not in self._of_unit:
-            is_tested = unit.summary.arms and not self.macros.isdisjoint(directive_words(unit))
-            self._of_unit[unit] = self._find(unit) if is_tested else []
-        return self._of_unit[unit]
-
-    def _find(self, unit: Unit) -> list[Split]:
-        arms = unit.summary.arms
-        chains: dict[int, Split] = {}
-        for index in _arms_testing(unit, self.macros):
-            first = unit.chain_up_to(index)[-1]
-            chains.setdefault(first, Split(unit, tuple(chain_from(arms, first)), index))
-        return list(chains.values())
-
-
-def _arms_testing(unit: Unit, names: frozenset[str] | set[str]) -> list[int]:
-    tested = names & directive_words(unit)
-    return [
-        index
-        for index, arm in enumerate(unit.summary.arms)
-        if any(name in arm.condition for name in tested) and not names.isdisjoint(words_of(arm.condition))
-    ]
-
-
-def _derived(unit: Unit, names: set[str]) -> Iterable[str]:
-    arms, used = unit.summary.arms, names & directive_words(unit)
-    ranges = [(arms[index].start, arms[index].chain_end) for index in _arms_testing(unit, used)]
-    for define in unit.summary.defines:
-        body = define.body or ""
-        if ";" not in body and (
-            any(start < define.start < end for start, end in ranges)
-            or (any(name in body for name in used) and not used.isdisjoint(words_of(body)))
-        ):
-            yield define.name
+def splits_in(unit: Unit) -> list[Split]:
+    chains: dict[int, Split] = {}
+    for index in arms_testing_target(unit):
+        first = unit.chain_up_to(index)[-1]
+        chains.setdefault(first, Split(unit, tuple(chain_from(unit.summary.arms, first)), index))
+    return list(chains.values())

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from culint.checks.conditions.judging import sites_beside
 from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.shapes import Range
 from culint.checks.conditions.terms import Site, Term, Threshold, quoted, result_in
 from culint.cuda.configs import DEVICE, HOST, Configs, union
-from culint.cuda.scales import CAPABILITY_PACKINGS, MAJOR, VERSION_PACKINGS, Scale
+from culint.cuda.scales import ARCH_PACKING, CAPABILITY_PACKINGS, MAJOR, VERSION_PACKINGS, Scale
 from culint.cuda.toolkits import Version
 from culint.cuda.truth import Truth, possibly
 from culint.diagnostics.findings import Edit, Finding, Fix, Label, arch_names, toolkit_names
@@ -16,16 +17,15 @@ from culint.preprocess.values import COMPARISONS
 
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
-# Code from the days of compute capability 1.x and 2.x, in which 110 and 120 are right.
-_TESLA_OR_FERMI = re.compile(r"__CUDA_ARCH__\W*\b(?:130|200|210)\b")
+_KEPLER, _VOLTA = Version(3, 0), Version(7, 0)
 
 
 class _Mistake(NamedTuple):
     subject: str
     written: Range
+    number: int
     scale: Scale
-    meant: Version
-    right: int
+    readings: list[tuple[Version, int]]  # empty if only the other axis has such a number
     result: bool  # what the test gives on the first release or GPU that it gets wrong
     where: str
     failing: Configs = 0
@@ -33,9 +33,23 @@ class _Mistake(NamedTuple):
 
 def wrong_capabilities(site: Site) -> Iterator[Finding]:
     for leaf, mistake in _mistakes(site, Axis.GPU):
-        is_ambiguous = site.spelling(mistake.written) in ("100", "110", "120")
-        if not (is_ambiguous and any(_TESLA_OR_FERMI.search(arm.condition) for arm in site.unit.summary.arms)):
+        if not (mistake.scale.as_first_generation(mistake.number) and _may_date_from_then(site, mistake.scale)):
             yield _finding(site, leaf, mistake)
+
+
+def _may_date_from_then(site: Site, scale: Scale) -> bool:
+    """Whether a number that is right for capability 1.x may mean that, to judge by the other GPUs that its file tests.
+
+    `__CUDA_ARCH__ >= 120` is a common slip today, whereas `major * 10 + minor >= 12` is an old test of features.
+    """
+    tests = (test for other in sites_beside(site) for test in other.root.thresholds() if not test.scale.product)
+    named = [
+        test.scale.packing.decode(test.number)[0]
+        for test in tests
+        if test.number > 0 and not test.is_minor and not test.scale.readings(test.number)
+    ]
+    is_old = any(version < _KEPLER for version in named)
+    return is_old or (scale.packing != ARCH_PACKING and not any(version >= _VOLTA for version in named))
 
 
 def wrong_versions(site: Site) -> Iterator[Finding]:
@@ -56,18 +70,21 @@ def _mistakes(site: Site, axis: Axis) -> Iterator[tuple[Term, _Mistake]]:
 
 def _in_comparison(site: Site, test: Threshold) -> _Mistake | None:
     scale, compare = test.scale, COMPARISONS[test.symbol]
-    if not (reading := scale.meant_by(test.number)):
-        return None
-    right = scale.encode(reading[0]) + reading[1]
-    releases = list(test.measure.axis.versions) if test.measure else scale.releases
-    wrong = [v for v in releases if compare(scale.encode(v), test.number) != compare(scale.encode(v), right)]
+    releases = list(test.measure.axis.versions) if test.measure else list(scale.releases)
+    if readings := scale.readings(test.number):
+        right = scale.encode(readings[0][0]) + readings[0][1]
+        wrong = [v for v in releases if compare(scale.encode(v), test.number) != compare(scale.encode(v), right)]
+    else:
+        wrong = releases if scale.on_other_axis(test.number) else []
     if not wrong:
         return None
     failing = union(test.measure.axis.versions[version] for version in wrong) if test.measure else 0
     span_of_releases = " to ".join(map(str, dict.fromkeys((wrong[0], wrong[-1]))))
     where = test.measure.axis.describe(failing) if test.measure else f"{scale.product} {span_of_releases}"
     result = compare(scale.encode(wrong[0]), test.number)
-    return _Mistake(site.spelling(test.subject), test.number_range, scale, reading[0], right, result, where, failing)
+    return _Mistake(
+        site.spelling(test.subject), test.number_range, test.number, scale, readings, result, where, failing
+    )
 
 
 def _in_argument(site: Site, leaf: Term, axis: Axis) -> _Mistake | None:
@@ -81,14 +98,15 @@ def _in_argument(site: Site, leaf: Term, axis: Axis) -> _Mistake | None:
     if any(not rest and _changes_at(leaf.truth, version, axis, domain) for version, rest in readings):
         return None
     for scale in scales:
-        if reading := scale.meant_by(int(call[2])):
+        if meant := scale.readings(int(call[2])):
+            reading = meant[0]
             right = scale.encode(reading[0])
             truth = site.unit.project.presence.evaluate(site.unit, site.start, f"{call[1]}({right})").truth
             failing = possibly(truth.true ^ leaf.truth.true) & domain
             if failing and _changes_at(truth, reading[0], axis, domain):
                 result = bool(leaf.truth.true & failing)
                 return _Mistake(
-                    call[1], call.span(2), scale, reading[0], right, result, axis.describe(failing), failing
+                    call[1], call.span(2), int(call[2]), scale, meant, result, axis.describe(failing), failing
                 )
     return None
 
@@ -102,17 +120,37 @@ def _changes_at(truth: Truth, version: Version, axis: Axis, domain: Configs) -> 
 
 
 def _finding(site: Site, leaf: Term, mistake: _Mistake) -> Finding:
-    subject, written, scale, meant, right, result, where, failing = mistake
-    named = f"{scale.product or 'compute capability'} {meant}"
-    is_expressible = scale.packing != MAJOR or not meant.minor
-    digits, start = _DECIMAL.match(site.spelling(written)), site.start + written[0]
-    edit = Edit(site.unit.span(start, start + digits.end()), b"%d" % right) if digits else None
+    scale, written = mistake.scale, quoted(site.spelling(mistake.written))
+    product, result = scale.product or "compute capability", str(mistake.result).lower()
+    numbers = {version: scale.encode(version) + rest for version, rest in mistake.readings}
+    ways = [
+        f"write {number} for {product} {version}"
+        if scale.packing != MAJOR or not version.minor
+        else "compare the minor as well as the major"
+        for version, number in numbers.items()
+    ]
+    other, other_name = scale.on_other_axis(mistake.number), "compute capability" if scale.product else "CUDA"
+    if other:
+        ways.append(f"test `{'__CUDA_ARCH__' if scale.product else 'CUDART_VERSION'}` for {other_name} {other}")
+    if early := scale.as_first_generation(mistake.number):
+        ways.append(f"remove the test if it is for compute capability {early}")
+    fix = None
+    if numbers:
+        meant, right = next(iter(numbers.items()))
+        message = f"{product} {meant} is {right} to {quoted(mistake.subject)}, not {written}"
+        message += f", so this test is {result} on {mistake.where}"
+        digits, start = _DECIMAL.match(site.spelling(mistake.written)), site.start + mistake.written[0]
+        if digits and len(ways) == 1 and ways[0].startswith("write"):  # with two readings, a fix would be a guess
+            fix = Fix(f"write {right}", (Edit(site.unit.span(start, start + digits.end()), b"%d" % right),))
+    else:
+        kind = "toolkit" if scale.product else "GPU"
+        message = f"{written} numbers {other_name} {other}, but {quoted(mistake.subject)} numbers the {kind}"
+        message += f", so this test is {result} on every {kind}"
     return Finding(
-        f"{named} is {right} to {quoted(subject)}, not {quoted(site.spelling(written))}, "
-        f"so this test is {str(result).lower()} on {where}",
+        message,
         Label(site.span_of([leaf]), "compares numbers of different scales"),
-        help=f"write {right} for {named}" if is_expressible else "compare the minor as well as the major",
-        archs=() if scale.product else arch_names(failing & site.domain),
-        toolkits=toolkit_names(failing) if scale.product else (),
-        fix=Fix(f"write {right}", (edit,)) if edit and is_expressible else None,
+        help=", or ".join(dict.fromkeys(ways)),
+        archs=() if scale.product else arch_names(mistake.failing & site.domain),
+        toolkits=toolkit_names(mistake.failing) if scale.product else (),
+        fix=fix,
     )

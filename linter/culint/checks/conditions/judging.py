@@ -25,6 +25,13 @@ def judged(project: Project, check: Check) -> Iterator[Finding]:
     yield from {finding.primary.span: finding for finding in found}.values()
 
 
+def sites_beside(site: Site) -> list[Site]:
+    """The conditions of a site's file, itself among them."""
+    project = site.unit.project
+    sites = [*project.shared(Sites).all, *(project.shared(_in_host_code) if site.kind == "host" else ())]
+    return [other for other in sites if other.unit is site.unit]
+
+
 def _in_host_code(project: Project) -> list[Site]:
     if not any(map(names_a_capability, project.checked)):
         return []

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from culint.cuda.macro_names import COMPILER_MACROS, is_other_platform
+from culint.cuda.macro_names import COMPILER_MACROS, LOOKALIKE_MACROS, is_other_platform
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
 from culint.parse.lexical import occurrences, words_of
-from culint.preprocess.directive_words import directive_words
+from culint.preprocess.dependence import dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
@@ -86,7 +86,7 @@ class Misspellings:
 
     @cached_property
     def _known(self) -> frozenset[str]:
-        return self._macros.names | PREDEFINED | COMPILER_MACROS
+        return self._macros.names | PREDEFINED | COMPILER_MACROS | LOOKALIKE_MACROS
 
     @cached_property
     def _built_in(self) -> _Neighbours:
@@ -100,7 +100,7 @@ class Misspellings:
         summary, presence = unit.summary, self._project.presence
         if not summary.arms and not summary.defines:
             return
-        for name in sorted(directive_words(unit) - self._known):
+        for name in sorted(dependence_of(self._project).words(unit) - self._known):
             is_tested = name.isupper() or any(name in arm.condition for arm in summary.arms)
             if not is_tested or (meant := self._meaning(name)) is None:
                 continue

@@ -5,12 +5,12 @@ from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from culint.checks.conditions.carriers import TOOLKIT_MACROS
 from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.provision import HEADERS_OF, Provision, may_be_cuda
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Group, Site, Term, deciding
 from culint.cuda.configs import HOST, OF_TOOLKIT, PLAIN_CXX, Configs
+from culint.cuda.predefined import TOOLKIT_MACROS
 from culint.cuda.toolkits import OLDEST_TOOLKIT
 from culint.cuda.truth import FALSE, TRUE, UNDECIDED, Truth, possibly
 from culint.parse.lexical import WORD

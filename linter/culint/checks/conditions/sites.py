@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from culint.checks.conditions.carriers import TOOLKIT_MACROS, Carriers
 from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.shapes import Range, Shape, expression_around, shape_of, spelling_of
 from culint.checks.conditions.terms import Site, Term, built, threshold_of
 from culint.cuda.configs import NVCC, varies_by_target
-from culint.cuda.predefined import ARCH_MACROS, PREDEFINED
+from culint.cuda.predefined import ARCH_MACROS, PREDEFINED, TOOLKIT_MACROS
 from culint.cuda.scales import LIBRARY_SCALES
 from culint.cuda.truth import possibly
-from culint.parse.lexical import WORD, blank_all_but_code, occurrences
+from culint.parse.lexical import WORD, blank_all_but_code, occurrences, words_of
 from culint.parse.outline import chain_from
 from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.dependence import dependence_of
 from culint.preprocess.presence import Evaluation
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -26,11 +26,35 @@ _PRESENCE = re.compile(r"(?:defined\b[\s(]*)?(\w+)[\s)]*")
 _NOT_CODE = ("#", "//", "*", "/*")
 
 
+class _Names:
+    """The macros that make a condition worth evaluating."""
+
+    def __init__(self, project: Project) -> None:
+        dependence = dependence_of(project)
+        self._quantities, self._pasting = dependence.quantities, dependence.pasting_quantities
+        # A finished test of CUDA_VERSION sees it undefined wherever it is used before its header is included.
+        self.flags = dependence.expressions_of("CUDA_VERSION") - self._quantities
+        self.in_code = sorted(name for name in self._quantities if not name.startswith("__culint"))
+        # A few substrings, one of which is in each of those names: each costs a search of every file's words.
+        self.stems = ["_VERSION ", "__CUDA_A", "CUDACC"]
+        for name in sorted(self.in_code, key=len):
+            if not any(stem in f"{name} " for stem in self.stems):
+                self.stems.append(name)
+        self._spelled: dict[str, bool] = {}
+
+    def are_in(self, text: str) -> bool:
+        if text not in self._spelled:
+            words = words_of(text)
+            pasted = (self._pasting[word] for word in self._pasting.keys() & words)
+            self._spelled[text] = any(not each.isdisjoint(words) for each in (self._quantities, self.flags, *pasted))
+        return self._spelled[text]
+
+
 class Sites:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._presence = project.presence
-        self.carriers = Carriers(project)
+        self._names = project.lasting(_Names)
         self._is_candidate: dict[str, bool] = {}
         self._tests: dict[str, list[str]] = {}
         self._terms: dict[tuple[object, ...], tuple[Term, list[Evaluation]]] = {}
@@ -76,9 +100,9 @@ class Sites:
             ):
                 yield self.of_arm(unit, index)
         words = unit.words
-        if not any(stem in words for stem in self._stems):
+        if not any(stem in words for stem in self._names.stems):
             return
-        names = [name for name in self._names_in_code if unit.mentions(name)]
+        names = [name for name in self._names.in_code if unit.mentions(name)]
         for define in unit.summary.defines:
             if define.body and any(name in define.body for name in names):
                 for start, end in self._expressions(define.body, names):
@@ -92,22 +116,9 @@ class Sites:
 
     def _may_test(self, text: str) -> bool:
         if text not in self._is_candidate:
-            may_compare = _COMPARES.search(text) or any(flag in text for flag in self.carriers.flags)
-            self._is_candidate[text] = bool(may_compare) and self.carriers.are_in(text)
+            may_compare = _COMPARES.search(text) or not self._names.flags.isdisjoint(words_of(text))
+            self._is_candidate[text] = bool(may_compare) and self._names.are_in(text)
         return self._is_candidate[text]
-
-    @cached_property
-    def _names_in_code(self) -> list[str]:
-        return sorted(name for name in self.carriers.names if not name.startswith("__culint"))
-
-    @cached_property
-    def _stems(self) -> list[str]:
-        """A few substrings, one of which is in every carrier's name: each costs a search of every file's words."""
-        stems = ["_VERSION ", "__CUDA_A", "CUDACC"]
-        for name in sorted(self._names_in_code, key=len):
-            if not any(stem in f"{name} " for stem in stems):
-                stems.append(name)
-        return stems
 
     @staticmethod
     def _may_be_in_code(unit: Unit, names: list[str]) -> bool:
@@ -137,7 +148,7 @@ class Sites:
         """Shared by all the places where the text means the same."""
         if text not in self._tests:
             spellings = (spelling_of(text, leaf.inner) for leaf in shape_of(text).leaves())
-            self._tests[text] = [spelling for spelling in spellings if self.carriers.are_in(spelling)]
+            self._tests[text] = [spelling for spelling in spellings if self._names.are_in(spelling)]
         evaluations = [self._presence.evaluate(unit, offset, test) for test in self._tests[text]]
         key = (text, *map(id, evaluations))
         if key not in self._terms:
@@ -150,7 +161,7 @@ class Sites:
             return self._presence.evaluate(unit, offset, spelling)
 
         spelling = spelling_of(text, shape.inner)
-        if not self.carriers.are_in(spelling):
+        if not self._names.are_in(spelling):
             return Term(shape)
         evaluation = evaluate(spelling)
         term = Term(shape, evaluation.truth, reads=PREDEFINED.intersection(evaluation.reads))

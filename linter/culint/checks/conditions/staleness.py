@@ -76,7 +76,7 @@ class Search(NamedTuple):
             return False
         if term.is_presence or (term.operator == NOT and term.parts[0].is_presence):
             return self.axis is Axis.TOOLKIT
-        if term.threshold and term.threshold.scale.meant_by(term.threshold.number):
+        if term.threshold and term.threshold.is_mistaken:
             return False
         leaves = term.leaves()
         is_minor = all(leaf.threshold and leaf.threshold.is_minor for leaf in leaves)

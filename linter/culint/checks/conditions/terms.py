@@ -45,6 +45,11 @@ class Threshold(NamedTuple):
         return self.scale.packing == MINOR
 
     @property
+    def is_mistaken(self) -> bool:
+        """Whether its number is one of another scale."""
+        return bool(self.scale.readings(self.number) or self.scale.on_other_axis(self.number))
+
+    @property
     def direction(self) -> int:
         """1 for a lower bound, -1 for an upper bound and 0 for an equality."""
         return (self.symbol[0] == ">") - (self.symbol[0] == "<")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from culint.checks.conditions.carriers import TOOLKIT_MACROS
 from culint.checks.conditions.other_compiles import OtherCompiles
 from culint.checks.conditions.provision import HEADERS_OF, Provision, may_be_cuda
 from culint.checks.conditions.terms import Group, Site, Term, deciding
 from culint.cuda.configs import NVCC, PLAIN_CXX
+from culint.cuda.predefined import TOOLKIT_MACROS
 from culint.diagnostics.findings import Edit, Finding, Fix, Label
 from culint.parse.lexical import WORD, blank_all_but_code
 from culint.parse.summary import TOP_LEVEL

@@ -9,7 +9,7 @@ from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, 
 from culint.cuda.truth import freely
 from culint.diagnostics.wording import describe_admitted, describe_toolkit_range, in_words, listed, one_by_one
 from culint.parse.lexical import blank_all_but_code, occurrences, words_of
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.symbols.definition import Definition, Space
 from culint.symbols.functions import functions_of

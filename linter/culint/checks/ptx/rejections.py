@@ -25,8 +25,8 @@ from culint.interpret.flow.interpreter import definition_decisions
 from culint.interpret.flow.things import FunctionRef
 from culint.interpret.flow.world import Event, World
 from culint.interpret.kernels import Kernel
+from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
-from culint.preprocess.target_macros import arms_testing_target
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown

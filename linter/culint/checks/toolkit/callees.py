@@ -9,13 +9,11 @@ from culint.checks.toolkit.overrides import Declaration, Overrides
 from culint.checks.toolkit.vocabulary import Vocabulary, global_words
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs, union
-from culint.cuda.macro_names import sounds_like_hardware
-from culint.cuda.predefined import ARCH_MACROS, VERSION_MACROS
 from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TARGETS
 from culint.cuda.truth import possibly
 from culint.diagnostics.shortfall import shortfall
-from culint.parse.lexical import WORD
-from culint.parse.summary import TOP_LEVEL, Define
+from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.dependence import dependence_of
 from culint.preprocess.unit import Unit
 
 if TYPE_CHECKING:
@@ -55,7 +53,6 @@ class Callees:
         # For each name, the files in which a test of the toolkit or target may guard its definition.
         self._definers: dict[str, int] = {}
         self._defined: dict[tuple[str, int], Configs] = {}
-        self._tests_cuda = dict.fromkeys((*ARCH_MACROS, *VERSION_MACROS), True)
 
     def risky(self, unit: Unit, words: frozenset[str]) -> Vocabulary:
         """The words that may name such a function, with the configurations in which it is defined."""
@@ -75,34 +72,14 @@ class Callees:
 
     def _search(self, unit: Unit) -> None:
         """A first, rough look, which spares most files a proper reading."""
-        for index, arm in enumerate(unit.summary.arms):
-            if self._may_depend_on_cuda(unit, index):
+        dependence = dependence_of(self._project)
+        testing = set(dependence.arms_testing(unit, dependence.on_configuration))
+        for index, arm in enumerate(unit.summary.arms) if testing else ():
+            if not testing.isdisjoint(unit.chain_up_to(index)):
                 body = unit.source.text, arm.body_start, arm.body_end
                 if _OPENS_A_BODY.search(*body) and _LOOKS_LIKE_A_DEFINITION.search(*body):
                     for name in _defined_in(*body):
                         self._definers[name] = self._definers.get(name, 0) | unit.bit
-
-    def _may_depend_on_cuda(self, unit: Unit, index: int) -> bool:
-        """Whether an arm's condition, or an earlier one of its chain, leads to a toolkit or target macro."""
-        conditions = (unit.summary.arms[arm].condition for arm in unit.chain_up_to(index))
-        return any(self._leads_to_cuda(name) for condition in conditions for name in WORD.findall(condition))
-
-    def _leads_to_cuda(self, name: str) -> bool:
-        if name not in self._tests_cuda:
-            macros = self._project.presence.macros
-            self._tests_cuda[name] = False  # what a cycle sees
-            definers = self._project.units_in(macros.definers.get(name, 0))
-            self._tests_cuda[name] = name in macros.defines_in(macros.library) or any(
-                self._carries_cuda(unit, define) for unit in definers for define in macros.defines_in(unit)[name]
-            )
-        return self._tests_cuda[name]
-
-    def _carries_cuda(self, unit: Unit, define: Define) -> bool:
-        if define.parameters is not None:  # These can nest very deeply, and paste the names that they test.
-            return sounds_like_hardware(f"{define.name} {define.body}")
-        return any(map(self._leads_to_cuda, WORD.findall(define.body or ""))) or any(
-            self._may_depend_on_cuda(unit, index) for index in unit.arms_around(define.arm)
-        )
 
     def is_guarded(self, unit: Unit, name: str, calls: list[int]) -> bool:
         """Whether a closer look at a name's declarations still leaves one of these places without it."""

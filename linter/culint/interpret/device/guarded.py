@@ -3,8 +3,8 @@
 from culint.cuda.configs import union
 from culint.interpret.device.guards import Guards, is_short
 from culint.interpret.device.traps import Traps
+from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
-from culint.preprocess.target_macros import arms_testing_target
 from culint.preprocess.unit import Unit
 from culint.symbols.definition import Definition, Space
 from culint.symbols.mentions import Mentions

@@ -11,8 +11,8 @@ from culint.cuda.truth import possibly
 from culint.interpret.device.traps import Traps
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.outline import chain_from, end_of_braces
+from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
-from culint.preprocess.target_macros import arms_testing_target
 from culint.preprocess.unit import Unit
 from culint.symbols.definition import Definition
 from culint.symbols.functions import functions_of

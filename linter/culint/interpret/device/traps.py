@@ -6,7 +6,7 @@ from functools import cache
 from culint.cuda import idioms
 from culint.parse.lexical import words_of
 from culint.parse.summary import Arm
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.symbols.definition import Definition
