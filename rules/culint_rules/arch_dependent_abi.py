@@ -47,7 +47,7 @@ from collections.abc import Iterator
 from culint.checks.abi.abi import faulty_kernels, uses_of_differences
 from culint.checks.abi.splits import Split
 from culint.cuda.configs import Configs
-from culint.diagnostics.findings import Finding, Label, arch_names, rule
+from culint.diagnostics.findings import Finding, Label, Needs, arch_names, rule
 from culint.diagnostics.wording import describe_targets
 from culint.preprocess.project import Project
 
@@ -74,7 +74,7 @@ _FAULTS = {
 }
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
 def check(project: Project) -> Iterator[Finding]:
     reported = set()
     for use in project.shared(uses_of_differences):

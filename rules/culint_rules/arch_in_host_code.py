@@ -44,7 +44,7 @@ from collections.abc import Iterator
 
 from culint.checks.abi.abi import uses_of_differences
 from culint.checks.abi.host_tests import host_tests
-from culint.diagnostics.findings import Finding, Label, arch_names, rule
+from culint.diagnostics.findings import Finding, Label, Needs, arch_names, rule
 from culint.preprocess.project import Project
 
 _HELP = "test the GPU at run time instead, with `cudaGetDeviceProperties` or `cudaDeviceGetAttribute`"
@@ -55,7 +55,7 @@ _EFFECTS = {
 }
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
     for test in host_tests(project):
         yield Finding(

@@ -31,10 +31,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.judging import judged
 from culint.checks.conditions.tautologies import constant_tests
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def constant_capability_check(project: Project) -> Iterator[Finding]:
     return judged(project, constant_tests)

@@ -35,11 +35,11 @@ from collections.abc import Iterator
 
 from culint.buildfiles.model import Loss
 from culint.checks.build.build_checks import in_words, labelled, names_of
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.BUILD_FILES)
 def dropped_arch(project: Project) -> Iterator[Finding]:
     for overwrite in project.build.overwrites:
         yield Finding(

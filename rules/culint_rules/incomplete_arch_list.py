@@ -35,10 +35,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.arch_lists import incomplete_lists
 from culint.checks.conditions.judging import judged
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS)
 def incomplete_arch_list(project: Project) -> Iterator[Finding]:
     return judged(project, incomplete_lists)

@@ -46,10 +46,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.encodings import wrong_capabilities
 from culint.checks.conditions.judging import judged
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def invalid_arch_value(project: Project) -> Iterator[Finding]:
     return judged(project, wrong_capabilities)

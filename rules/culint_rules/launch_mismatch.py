@@ -50,12 +50,12 @@ from collections.abc import Iterator
 from culint.checks.launches.explaining import borrowed_image, launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import Configs
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.diagnostics.wording import describe_gpus, describe_targets
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
 def launch_mismatch(project: Project) -> Iterator[Finding]:
     checked = (launch for launch in survey_of(project).launches if launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.fails)) for each in checked):

@@ -40,11 +40,11 @@ from collections.abc import Iterator
 
 from culint.checks.ptx.findings import lacking_on_targets
 from culint.checks.toolkit.findings import missing_on_targets
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS)
 def check(project: Project) -> Iterator[Finding]:
     yield from lacking_on_targets(project)
     yield from missing_on_targets(project)

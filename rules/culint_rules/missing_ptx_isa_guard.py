@@ -36,10 +36,10 @@ __global__ void publish() {
 from collections.abc import Iterator
 
 from culint.checks.ptx.findings import too_new_for_toolkits
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS | Needs.TOOLKITS)
 def missing_ptx_isa_guard(project: Project) -> Iterator[Finding]:
     return too_new_for_toolkits(project)

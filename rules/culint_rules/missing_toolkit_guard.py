@@ -41,10 +41,10 @@ using Scale = __nv_fp8_e8m0;
 from collections.abc import Iterator
 
 from culint.checks.toolkit.findings import missing_in_toolkits
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TOOLKITS)
 def check(project: Project) -> Iterator[Finding]:
     return missing_in_toolkits(project)

@@ -47,11 +47,11 @@ right and comes from a build that culint cannot read, state it with `-D` or `-U`
 from collections.abc import Iterator
 
 from culint.checks.conditions.misspellings import Misspellings
-from culint.diagnostics.findings import Edit, Finding, Fix, Label, rule
+from culint.diagnostics.findings import Edit, Finding, Fix, Label, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
     for slip in project.each(project.checked, Misspellings(project).in_file):
         effect = "this test never sees it defined" if slip.is_defined_test else "it counts as 0 here"

@@ -45,12 +45,12 @@ from collections.abc import Iterator
 
 from culint.checks.launches.explaining import launch_finding, worst_of_each_site
 from culint.checks.launches.missing_images import MissingImages
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.diagnostics.wording import describe_gpus, describe_targets, listed
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
 def no_kernel_image(project: Project) -> Iterator[Finding]:
     missing = MissingImages(project)
     for launch, failing in worst_of_each_site(

@@ -33,10 +33,10 @@ Use instead:
 from collections.abc import Iterator
 
 from culint.checks.conditions.reached_errors import reached_errors
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TARGETS | Needs.TOOLKITS)
 def reachable_error(project: Project) -> Iterator[Finding]:
     return project.each((unit for unit in project.checked if unit.summary.errors), reached_errors)

@@ -38,10 +38,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.judging import judged
 from culint.checks.conditions.tautologies import redundant_operands
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.SOURCE)
 def redundant_condition(project: Project) -> Iterator[Finding]:
     return judged(project, redundant_operands)

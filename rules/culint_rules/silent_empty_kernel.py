@@ -45,7 +45,7 @@ from collections.abc import Iterator
 
 from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import survey_of
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 _HELP = (
@@ -54,7 +54,7 @@ _HELP = (
 )
 
 
-@rule("warning")
+@rule("warning", needs=Needs.TARGETS | Needs.CALLERS)
 def silent_empty_kernel(project: Project) -> Iterator[Finding]:
     unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.empty)) for each in unchecked):

@@ -37,11 +37,11 @@ from collections.abc import Iterator
 from culint.checks.build import build_checks
 from culint.checks.conditions.judging import judged
 from culint.checks.conditions.splits import split_comparisons
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def split_version_compare(project: Project) -> Iterator[Finding]:
     yield from judged(project, split_comparisons)
     yield from build_checks.split_comparisons(project)

@@ -43,10 +43,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.judging import judged
 from culint.checks.conditions.stale_findings import stale_arch_test
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS)
 def stale_arch_guard(project: Project) -> Iterator[Finding]:
     return judged(project, stale_arch_test)

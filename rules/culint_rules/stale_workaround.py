@@ -54,11 +54,11 @@ from culint.checks.build.build_checks import stale_conditions
 from culint.checks.comments.stale_comments import stale_comments
 from culint.checks.conditions.judging import judged_with_macros
 from culint.checks.conditions.stale_findings import stale_version_test
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.TOOLKITS)
 def stale_workaround(project: Project) -> Iterator[Finding]:
     yield from judged_with_macros(project, stale_version_test)
     yield from stale_conditions(project)

@@ -42,12 +42,12 @@ int shared_bytes(const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.diagnostics.findings import Finding, Label, arch_names, rule, toolkit_names
+from culint.diagnostics.findings import Finding, Label, Needs, arch_names, rule, toolkit_names
 from culint.diagnostics.wording import describe_gpus, describe_targets
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.CALLERS)
 def sync_mismatch(project: Project) -> Iterator[Finding]:
     if not project.mentioning("culint"):
         return

@@ -47,13 +47,13 @@ from collections.abc import Iterator
 
 from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import survey_of
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 _HELP = "check the GPU before the launch; if Python does, say so with `// culint: assume[sm >= N]`"
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS)
 def unchecked_launch(project: Project) -> Iterator[Finding]:
     unchecked = (launch for launch in survey_of(project).launches_that_may_fail if not launch.is_checked)
     failures = ((each, each.reaching(each.behaviour.traps | each.behaviour.absent)) for each in unchecked)

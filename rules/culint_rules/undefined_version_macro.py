@@ -46,10 +46,10 @@ from collections.abc import Iterator
 
 from culint.checks.conditions.judging import judged_with_macros
 from culint.checks.conditions.undefined_macros import undefined_macros
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.SOURCE)
 def undefined_version_macro(project: Project) -> Iterator[Finding]:
     return judged_with_macros(project, undefined_macros)

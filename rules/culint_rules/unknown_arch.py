@@ -28,12 +28,12 @@ from collections.abc import Iterator
 
 from culint.buildfiles.spellings import RETIRED
 from culint.cuda.toolkits import GPUS, TARGETS, TOOLKITS, Target
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.diagnostics.wording import listed
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.BUILD_FILES)
 def unknown_arch(project: Project) -> Iterator[Finding]:
     for entry in project.build.entries:
         target = entry.target

@@ -37,11 +37,11 @@ from culint.buildfiles.spellings import RETIRED
 from culint.buildfiles.toolkit_sets import between, that_compile
 from culint.checks.build.build_checks import in_words, labelled, names_of
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error")
+@rule("error", needs=Needs.TOOLKITS)
 def unsupported_arch(project: Project) -> Iterator[Finding]:
     for entry in project.build.entries:
         target, able = entry.target, that_compile(entry.target)

@@ -47,12 +47,12 @@ from collections.abc import Hashable, Iterator
 from culint.checks.launches.explaining import launch_finding, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda.configs import DEVICE, Configs, whole_columns
-from culint.diagnostics.findings import Finding, rule
+from culint.diagnostics.findings import Finding, Needs, rule
 from culint.diagnostics.wording import describe_gpus
 from culint.preprocess.project import Project
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS)
 def unused_fast_path(project: Project) -> Iterator[Finding]:
     guarded = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
     # A launcher template that nothing instantiates has no say, if something else launches the same kernel.

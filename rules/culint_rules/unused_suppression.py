@@ -4,7 +4,7 @@
 
 Reports a `culint: ignore`, `ignore-file` or `ignore-start` comment for a rule that ran and found nothing there. It
 also reports one that cannot work: it names no rule or an unknown one, or its block is never closed. A rule that is not
-selected is not judged.
+selected is not judged, and neither is one that could not be fully decided there, as when its targets are unknown.
 
 ## Why it matters
 

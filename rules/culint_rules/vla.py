@@ -38,14 +38,14 @@ void upload(const std::vector<float*>& stages, float** table) {
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
 
 if TYPE_CHECKING:
     from culint.checks.arrays.vlas import Vla
 
 
-@rule("error")
+@rule("error", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
     candidates = [unit for unit in project.checked if unit.summary.array_bounds]
     if not candidates:

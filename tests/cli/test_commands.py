@@ -155,3 +155,19 @@ def test_matrix_layouts():
     assert matrix.table(rows, Paint()) == "kernel  sm_80  sm_90  defined at\nk<A|B>  traps  works  a`b.cu:3\n"
     assert "\x1b[32mworks" in matrix.table(rows, Paint(enabled=True))
     assert matrix.markdown(rows, Paint()).splitlines()[2] == "| `k<A\\|B>` | **traps** | works | `` a`b.cu:3 `` |"
+
+
+def test_what_if_needs_targets_to_add_to(tmp_path):
+    write(tmp_path, {"a.cu": "__global__ void k() {}"})
+    result = culint(tmp_path, "what-if", "--add-arch", "12.0")
+    assert result.status == 2
+    assert "no targets are known" in result.err
+
+
+def test_what_if_says_which_stated_targets_the_toolkits_could_not_build(tmp_path):
+    write(tmp_path, {"a.cu": "__global__ void k() {}"})
+    result = culint(tmp_path, "what-if", "--archs", "6.0;7.5", "--min-cuda", "13.0")
+    assert result.status == 1
+    assert "error: CUDA 13.0 or later cannot build sm_60" in result.err
+    assert "sm_75" not in result.err and "no findings" not in result.err
+    assert "cannot build sm_60" in culint(tmp_path, "check", "--archs", "6.0;7.5", "--min-cuda", "13.0").err

@@ -1,6 +1,7 @@
 """What only shows in a process of its own."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,7 +9,6 @@ import sys
 import pytest
 
 from culint import __version__
-from culint.cli import reporting
 from support import CULINT, culint, write
 
 FINDING = "int a; // culint: ignore\n"
@@ -61,11 +61,37 @@ def test_output_that_cannot_be_written_is_a_failure(tmp_path):
     assert (result.returncode, result.stderr) == (2, "culint: error: No space left on device\n")
 
 
+def in_a_terminal(command, stream, **options):
+    """What a command writes to a stream that is a terminal."""
+    master, slave = os.openpty()
+    subprocess.run(command, **{stream: slave}, **options)
+    os.close(slave)
+    with open(master, "rb", buffering=0) as terminal:
+        return terminal.read(2**16)
+
+
 def test_an_ascii_terminal_is_no_failure(tmp_path):
     write(tmp_path, {"é.cu": "/* é */ " + FINDING})
-    result = subprocess.run(CHECK, cwd=tmp_path, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert result.returncode == 1
-    assert b"/* ? */" in result.stdout
+    assert b"/* ? */" in in_a_terminal(CHECK, "stdout", cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(tmp_path):
+    write(tmp_path, {"核é.cu": FINDING})
+    result = subprocess.run(CHECK, cwd=tmp_path, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "核é.cu:1" in result.stdout.decode()
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
+def test_a_signal_during_a_fix_leaves_whole_files_and_no_others(tmp_path, name):
+    write(tmp_path, {f"{n}.cu": f"int a{n}; // culint: ignore[vla]\n" for n in range(2)})
+    script = (
+        f"import os, signal; os.fsync = lambda _: os.kill(os.getpid(), signal.{name});"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL); signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from culint.cli.main import run; run()"
+    )
+    words = ["check", "--fix", "--no-cache", "--select", "vla,unused-suppression"]
+    assert subprocess.run([sys.executable, "-c", script, *words], cwd=tmp_path).returncode not in (0, 1, 2)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"0.cu": "int a0;\n", "1.cu": "int a1;\n"}
 
 
 def test_a_cached_result_loads_no_rule_or_parser(tmp_path):
@@ -88,11 +114,23 @@ def test_a_cached_result_loads_no_rule_or_parser(tmp_path):
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 
-def test_progress_shows_only_on_a_terminal_and_is_cleared(capsys, monkeypatch):
-    monkeypatch.setattr(reporting, "_QUIET_SECONDS", 0)
-    with reporting.progress_line() as progress:
-        assert progress is None
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    with reporting.progress_line() as progress:
-        progress("Reading", 5, 1000)
-    assert capsys.readouterr().err == "\r\x1b[KReading: 5 of 1,000\r\x1b[K"
+# No update follows the first, so it is the timer that shows the line.
+STALLED = """
+import signal
+from culint.cli import progress
+progress._IN_A_LOG = progress._IN_A_TERMINAL = progress._Pace(0.5, 0.5)
+with progress.progress_line() as update:
+    update("Reading", 5, 1000)
+    signal.pause()
+"""
+
+
+def test_progress_rewrites_one_line_of_a_terminal_and_clears_it():
+    shown = in_a_terminal([sys.executable, "-c", STALLED], "stderr", env=os.environ | {"TERM": "xterm"})
+    assert shown.startswith(b"\r\x1b[KReading: 5 of 1,000 files (")
+    assert shown.endswith(b" s)\r\x1b[K")
+
+
+def test_progress_goes_to_a_log_as_plain_lines():
+    shown = subprocess.run([sys.executable, "-c", STALLED], capture_output=True, text=True).stderr
+    assert re.fullmatch(r"(Reading: 5 of 1,000 files \(\d+ s\)\n)+", shown)

@@ -65,7 +65,7 @@ def test_results_equal_an_uncached_run_after_any_change(steps):
             elif path.exists():
                 Path(folder, operand).parent.mkdir(exist_ok=True)
                 path.rename(Path(folder, operand))
-            assert cached(folder, *flags) == lint_folder(folder, *flags)
+            assert cached(folder, *flags) == cached(folder, "--no-cache", *flags)
 
 
 def test_an_edit_within_one_tick_of_a_coarse_clock_is_seen(tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+import re
 from importlib.metadata import distribution
 
 import jsonschema
@@ -132,3 +133,35 @@ def test_lintrunner_gets_one_whole_replacement_for_a_file(tmp_path):
     assert "k.cuh:2:10: defined" in messages[1]["description"]
     assert messages[-1]["name"] == "skipped-file"
     assert (tmp_path / "a b,c.cu").read_text() == TWO_SIDES["a b,c.cu"]
+
+
+@pytest.mark.parametrize("name", ["json", "sarif", "github", "gitlab", "lintrunner"])
+def test_every_format_for_machines_lists_skipped_files(tmp_path, name):
+    assert "wide.cu" in output(tmp_path, {"a.cu": "", "wide.cu": b"\0"}, name).out
+
+
+@pytest.mark.parametrize("name", ["full", "concise"])
+def test_no_text_becomes_a_command_of_github_s_runner(tmp_path, name):
+    result = output(tmp_path, {"::warning::x.cu": "BAD ##[error]x", " ::error::.cu": "BAD"}, name)
+    assert not re.search(r"^\s*::\w|##\[", result.out + result.err, re.MULTILINE)
+
+
+def test_code_hosts_get_paths_from_the_top_of_the_repository(tmp_path):
+    write(tmp_path, {".git/HEAD": "", "sub/module/.git": "", "sub/module/a.cu": "BAD"})
+    [run] = output(tmp_path / "sub", {}, "sarif").json["runs"]
+    assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "sub/module/a.cu"
+    assert run["tool"]["driver"]["rules"][0]["fullDescription"]["text"].startswith("BAD is reported")
+    assert "file=sub/module/a.cu," in output(tmp_path / "sub", {}, "github").out
+    assert output(tmp_path / "sub", {}, "gitlab").json == output(tmp_path, {}, "gitlab").json
+
+
+def test_what_is_undecided_has_a_place_a_reason_and_a_remedy(tmp_path):
+    guarded = "__global__ void k(int* x) {\n#if __CUDA_ARCH__ >= 900\n  *x = 1;\n#endif\n}\n"
+    files = {"a.cu": "#ifdef FAST\n#if __CUDA_ARCH__ == 750\n#error no\n#endif\n#endif\n" + guarded}
+    document = output(tmp_path, files, "json", "--archs", "7.5").json
+    [record] = document["undecided"]
+    assert (record["path"], record["line"], record["kind"]) == ("a.cu", 3, "#error directives")
+    assert "`FAST`" in record["reason"] and record["reason"].endswith("(a.cu:1)") and "defines" in record["help"]
+    assert document["coverage"] == {"cuda_files": 1, "with_targets": 1, "guarded_kernels": 1, "decided_kernels": 1}
+    shown = output(tmp_path, {}, "concise", "--archs", "7.5", "--show-undecided").err
+    assert f"a.cu:3:1: undecided[#error directives]: {record['reason']}\n  help: {record['help']}\n" in shown

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.installs
 
 def new_environment(folder, requirement):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "--python", folder, "install", "-q", requirement], check=True)
+    # With no compiler, and no wheel that pip built earlier.
+    command = [sys.executable, "-m", "pip", "--python", folder, "install", "-q", "--no-cache-dir", requirement]
+    subprocess.run(command, env=os.environ | {"CC": "/bin/false", "CXX": "/bin/false"}, check=True)
     return folder / "bin"
 
 

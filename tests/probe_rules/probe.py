@@ -6,7 +6,7 @@ Each word of REWRITES is reported with a fix. CRASH makes the rule raise.
 
 import re
 
-from culint.diagnostics.findings import Edit, Finding, Fix, Label, rule
+from culint.diagnostics.findings import Edit, Finding, Fix, Label, Needs, rule
 from culint.source.spans import Span
 
 REWRITES = {
@@ -25,7 +25,7 @@ def matches(project, paths, pattern):
             yield Span(path, *match.span()), match
 
 
-@rule("error")
+@rule("error", needs=Needs.SOURCE)
 def check(project):
     for span, _ in matches(project, project.checked_paths, "BAD"):
         options = project.options_for(span.path)

@@ -2,9 +2,9 @@
 
 from culint_rules.probe import matches
 
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 
 
-@rule("warning", on_by_default=False)
+@rule("warning", on_by_default=False, needs=Needs.SOURCE)
 def check(project):
     return (Finding("maybe", Label(span)) for span, _ in matches(project, project.checked_paths, "MAYBE"))

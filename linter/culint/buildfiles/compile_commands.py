@@ -16,8 +16,8 @@ from culint.buildfiles.nvcc_flags import (
     without_overridden,
 )
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT
-from culint.buildfiles.tree import absolute
 from culint.source.files import UnreadableError
+from culint.source.paths import absolute
 from culint.source.spans import Span
 
 

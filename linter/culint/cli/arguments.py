@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from culint import __version__
 from culint.engine.errors import UsageError
+from culint.source.paths import absolute
 
 if TYPE_CHECKING:
     from culint.engine.check import Request
@@ -76,7 +77,8 @@ def _add_project(parser: ArgumentParser) -> None:
     add("--config", metavar="FILE", help="use this settings file instead of the nearest")
     add("--exclude", action="append", metavar="PATTERN", help="do not read paths that match")
     add("--force-exclude", **_SWITCH, help="pass over excluded, vendored and generated files even when named")
-    add("--no-cache", **_SWITCH, help="neither read nor write .culint_cache")
+    add("--no-cache", **_SWITCH, help="neither read nor write the cache")
+    add("--cache-dir", metavar="DIR", help="keep the cache there; outside the checkout, it also serves fresh clones")
 
 
 def _add_reporting(parser: ArgumentParser) -> None:
@@ -89,7 +91,8 @@ def _add_reporting(parser: ArgumentParser) -> None:
     add("--statistics", **_SWITCH, help="show a count for each rule instead of the findings")
     add("--exit-zero", **_SWITCH, help="exit with 0 even if there are findings")
     add("-q", "--quiet", action="store_true", help="leave out notes, progress and the closing summary")
-    add("-v", "--verbose", action="store_true", help="show every note")
+    add("-v", "--verbose", action="store_true", help="show every note, and list what was left out")
+    add("--show-undecided", action="store_true", help="list what got no verdict, with what was in the way")
 
 
 def _add_check(parser: ArgumentParser) -> None:
@@ -156,12 +159,15 @@ def request_from(arguments: Namespace) -> "Request":
     from culint.engine.settings import KEYS, read_settings
 
     given = {key: value for key in KEYS if (value := getattr(arguments, key.replace("-", "_"), None)) is not None}
-    flags = read_settings(given, os.getcwd(), prefix="--")
+    flags = read_settings(given, absolute(os.curdir), prefix="--")
     for key, text in arguments.macros or ():
-        flags = flags.then(read_settings({key: text}, os.getcwd()))
+        flags = flags.then(read_settings({key: text}, absolute(os.curdir)))
     for folder in arguments.include_dirs or ():
         if not os.path.isdir(folder):
             raise UsageError(f"-I {folder}: no such folder")
+    cache_dir = absolute(arguments.cache_dir) if arguments.cache_dir else None
+    if cache_dir and os.path.exists(cache_dir) and not os.path.isdir(cache_dir):
+        raise UsageError(f"--cache-dir {arguments.cache_dir}: not a folder")
 
     name = getattr(arguments, "stdin_filename", None)
     if name or "-" in arguments.paths:
@@ -169,9 +175,9 @@ def request_from(arguments: Namespace) -> "Request":
             raise UsageError("reading standard input needs --stdin-filename NAME")
         if set(arguments.paths) - {"-", name}:
             raise UsageError("--stdin-filename cannot be combined with paths")
-        return Request([name], flags, arguments.config, {os.path.abspath(name): sys.stdin.buffer.read()})
+        return Request([name], flags, arguments.config, {absolute(name): sys.stdin.buffer.read()}, cache_dir=cache_dir)
     paths = [path for word in arguments.paths or [os.curdir] for path in _expanded(word)]
-    return Request(paths, flags, arguments.config)
+    return Request(paths, flags, arguments.config, cache_dir=cache_dir)
 
 
 def _expanded(word: str) -> list[str]:

@@ -5,10 +5,10 @@ from argparse import Namespace
 
 from culint.cli.arguments import request_from
 from culint.cli.main import FAILURE
-from culint.cli.reporting import progress_line, show, tell
-from culint.engine.check import Memory, check
+from culint.cli.progress import progress_line
+from culint.cli.reporting import show, tell
+from culint.engine.check import Memory, Request, check
 from culint.engine.errors import UsageError
-from culint.engine.merging import merge
 from culint.engine.paths import relative
 from culint.engine.report import Report
 from culint.output import summary
@@ -29,28 +29,28 @@ def run(arguments: Namespace) -> int:
     with progress_line(quiet=arguments.quiet) as progress:
         report = check(request, memory, progress, use_baseline=not edits_baseline)
     if edits_baseline:
-        return _edit_baseline(report, arguments)
+        return _edit_baselines(request, report, arguments)
     wants_patches = report.settings.output_format == "lintrunner" and any(found.finding.fix for found in report.each)
-    if report.settings.fix or arguments.diff or wants_patches:
+    if any(part.settings.fix for part in report.parts) or arguments.diff or wants_patches:
         from culint.cli.fix import fix
 
         return fix(request, report, memory, arguments)
     return show(report, arguments)
 
 
-def _edit_baseline(report: Report, arguments: Namespace) -> int:
-    from culint.engine.baseline import Baseline
+def _edit_baselines(request: Request, report: Report, arguments: Namespace) -> int:
+    from culint.engine.accepting import edit_baseline, open_baselines
 
-    if not report.settings.baseline:
-        raise UsageError("name the baseline with --baseline FILE, or with `baseline` in the settings")
-    baseline = Baseline(report.settings.baseline, must_exist=arguments.prune_baseline)
-    name = printable(relative(baseline.path))
+    prunes = arguments.prune_baseline
+    baselines = open_baselines(request, report, prunes=prunes)
     if report.is_incomplete:
-        tell([*summary.problems(report.outcome, Paint.for_stream(sys.stderr)), f"{name} was left as it is."])
+        tell(summary.problems(report.outcome, Paint.for_stream(sys.stderr)))
+        tell(f"{printable(relative(baseline.path))} was left as it is." for baseline, _ in baselines)
         return FAILURE
-    before = len(baseline)
-    new, accepted = baseline.split(report.each, report.files) if arguments.prune_baseline else ([], report.each)
-    baseline.rewrite(accepted, report.outcome, report.files)
-    report.each, report.merged, report.baselined = new, merge(new), len(accepted)
-    dropped = f"; dropped {before - len(baseline):,}" if arguments.prune_baseline else ""
-    return show(report, arguments, f"{name} holds {counted(len(baseline), 'finding')}{dropped}.")
+    remarks = []
+    for baseline, parts in baselines:
+        edited = edit_baseline(baseline, parts, report, prunes=prunes)
+        dropped = f"; dropped {edited.before - edited.after:,}" if prunes else ""
+        kept = f"; kept {edited.undecided:,} that this run could not decide" if edited.undecided else ""
+        remarks.append(f"{printable(relative(edited.path))} holds {counted(edited.after, 'finding')}{dropped}{kept}.")
+    return show(report, arguments, *remarks)

@@ -11,13 +11,15 @@ from culint.output.terminal import Paint, counted
 
 
 def fix(request: Request, report: Report, memory: Memory, arguments: Namespace) -> int:
-    settled = settle(request, report, memory, unsafe=bool(report.settings.unsafe_fixes))
+    only_shows = arguments.diff or (report.settings.output_format == "lintrunner" and not arguments.fix)
+    settled = settle(request, report, memory, in_every_project=only_shows)
     done = f"{counted(settled.applied, 'finding')} in {counted(len(settled.after), 'file')}"
     if arguments.diff:
         _print_patch(settled)
         close(settled.report, arguments, f"Would fix {done}; the counts above are of what would remain.")
-        return exit_status(settled.report, has_findings=bool(settled.after))
-    if report.settings.output_format == "lintrunner" and not arguments.fix:
+        failing = (part.outcome.checked for part in report.parts if not part.settings.exit_zero)
+        return exit_status(settled.report, has_findings=any(settled.after.keys() & paths for paths in failing))
+    if only_shows:
         report.rewrites = settled.after
         return show(report, arguments)
     if request.buffers:
@@ -26,7 +28,7 @@ def fix(request: Request, report: Report, memory: Memory, arguments: Namespace) 
         sys.stdout.buffer.write(settled.after.get(path, original))
         sys.stderr.write(rendered(settled.report, Paint.for_stream(sys.stderr)))
         close(settled.report, arguments, f"Fixed {done}.")
-        return exit_status(settled.report, has_findings=bool(settled.report.merged))
+        return exit_status(settled.report, has_findings=settled.report.has_failing_findings)
     write(settled)
     return show(settled.report, arguments, f"Fixed {done}.")
 

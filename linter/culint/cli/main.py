@@ -16,7 +16,8 @@ def run() -> NoReturn:
     gc.disable()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
+            # Windows would write a pipe in its local code page, which cannot hold every path.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()

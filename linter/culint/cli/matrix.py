@@ -7,7 +7,8 @@ from argparse import Namespace
 
 from culint.cli.arguments import request_from
 from culint.cli.main import CLEAN, FAILURE
-from culint.cli.reporting import progress_line, tell
+from culint.cli.progress import progress_line
+from culint.cli.reporting import tell
 from culint.engine.check import Request, open_workspaces
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative

@@ -5,7 +5,8 @@ from argparse import Namespace
 from msgspec import structs
 
 from culint.cli.arguments import request_from
-from culint.cli.reporting import progress_line, show
+from culint.cli.progress import progress_line
+from culint.cli.reporting import show
 from culint.cuda.archlists import parse_list
 from culint.engine.errors import UsageError
 from culint.engine.settings import Settings

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from enum import Flag
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
@@ -52,20 +53,32 @@ class Finding(Struct, frozen=True):
 Check: TypeAlias = Callable[["Project"], Iterable[Finding]]
 
 
+class Needs(Flag):
+    """What must be known before a rule's silence counts as proof, so that a suppression of it may be removed."""
+
+    SOURCE = 0
+    BUILD_FILES = 1  # every one could be read
+    TARGETS = 2
+    TOOLKITS = 4  # the oldest that is supported
+    CALLERS = 8  # its findings join files that are only linked together
+    EVERYTHING = 15
+
+
 class Rule(Struct, frozen=True):
     name: str
     severity: Severity
     on_by_default: bool
     documentation: str
     check: Check
+    needs: Needs
 
 
-def rule(severity: Severity, *, on_by_default: bool = True) -> Callable[[Check], Rule]:
+def rule(severity: Severity, *, on_by_default: bool = True, needs: Needs = Needs.EVERYTHING) -> Callable[[Check], Rule]:
     """Make a rule of a function, named after its module and documented by that module's docstring."""
 
     def define(check: Check) -> Rule:
         name = check.__module__.rpartition(".")[2].replace("_", "-")
-        return Rule(name, severity, on_by_default, sys.modules[check.__module__].__doc__ or "", check)
+        return Rule(name, severity, on_by_default, sys.modules[check.__module__].__doc__ or "", check, needs)
 
     return define
 

@@ -2,17 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, NamedTuple
 
 import msgspec
 
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative
-from culint.engine.report import Diagnostic, Outcome
+from culint.engine.report import Diagnostic
 from culint.engine.stamps import digest
 from culint.engine.writing import write_atomically
 from culint.source.files import Files, UnreadableError
+from culint.source.paths import absolute
 
 FORMAT_VERSION = 1
 
@@ -74,15 +75,16 @@ class Baseline:
                 new.append(diagnostic)
         return new, accepted
 
-    def rewrite(self, accepted: Iterable[Diagnostic], outcome: Outcome, files: Files) -> None:
-        """Entries for files or rules that this run did not check stay as they are, unless the file is gone."""
-        checked = {relative(path, self._folder) for path in outcome.checked}
+    def rewrite(self, accepted: Iterable[Diagnostic], is_settled: Callable[[str, str], bool], files: Files) -> None:
+        """An entry stays as it is, unless its file is gone or its rule `is_settled` for that file."""
         counts = Counter((key_of(found, files, self._folder), found.finding.archs) for found in accepted)
         for entry in self._entries:
-            was_checked = entry.path in checked and entry.rule in outcome.rules
-            if not was_checked and os.path.exists(os.path.join(self._folder, entry.path)):
-                key = (Key(entry.path, entry.rule, entry.code), tuple(entry.archs))
-                counts[key] = max(counts[key], entry.count)
+            path, key = (
+                absolute(self._folder, entry.path),
+                (Key(entry.path, entry.rule, entry.code), tuple(entry.archs)),
+            )
+            if counts[key] < entry.count and os.path.exists(path) and not is_settled(entry.rule, path):
+                counts[key] = entry.count
         self._entries = [_Entry(*key, list(archs), count) for (key, archs), count in sorted(counts.items())]
         # A line for each entry keeps diffs and merges small.
         lines = b",\n".join(

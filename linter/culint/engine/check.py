@@ -8,14 +8,15 @@ from msgspec import Struct
 from culint.engine.errors import UsageError
 from culint.engine.merging import merge
 from culint.engine.paths import relative
-from culint.engine.report import Outcome, Report
+from culint.engine.report import Outcome, Part, Report
 from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress
 from culint.engine.settings import NO_SETTINGS, Settings
-from culint.engine.settings_files import SettingsFile, load_settings
+from culint.engine.settings_files import ProjectSettings, SettingsFile, load_settings
 from culint.engine.stamps import Stamps, digest_of, stamp_on_disk
 from culint.engine.workspace import Run, Workspace
 from culint.source.files import Files
+from culint.source.paths import absolute
 
 
 class Memory:
@@ -53,6 +54,7 @@ class Request(Struct, frozen=True):
     only: frozenset[str] | None = None
     # Whether to look through every source for what a named build file causes there.
     follows_build_files: bool = True
+    cache_dir: str | None = None
 
 
 class _KeptOutcome(Struct):
@@ -67,23 +69,40 @@ def check(
     """Raises UsageError for a bad path, setting or baseline."""
     workspaces = list(open_workspaces(request, memory, progress))
     files = workspaces[0].files if workspaces else Files()
-    settings = workspaces[0].settings.overall if workspaces else request.flags
+    settings = _common_settings(workspaces, request)
     named = [path for workspace in workspaces for path in (*workspace.named_files, *workspace.named_folders)]
     report = Report(Outcome(), [], [], files, settings, named)
-    new = set()
     for workspace in workspaces:
         baseline = None
         if use_baseline and (baseline_path := workspace.settings.overall.baseline):
             from culint.engine.baseline import Baseline
 
             baseline = Baseline(baseline_path)
-        outcome = _outcome_of(workspace)
+        outcome = outcome_of(workspace)
         report.outcome.add(outcome)
-        new.update(baseline.split(outcome.diagnostics, files)[0] if baseline else outcome.diagnostics)
+        new = baseline.split(outcome.diagnostics, files)[0] if baseline else outcome.diagnostics
+        report.parts.append(Part(workspace, outcome, new))
+    gather_new(report)
+    return report
+
+
+def gather_new(report: Report) -> None:
+    """Fill a report's findings from those that are new in its parts."""
+    new = {diagnostic for part in report.parts for diagnostic in part.new}
     report.each = [diagnostic for diagnostic in report.outcome.diagnostics if diagnostic in new]
     report.baselined = len(report.outcome.diagnostics) - len(report.each)
     report.merged = merge(report.each)
-    return report
+
+
+def _common_settings(workspaces: Sequence[Workspace], request: Request) -> Settings:
+    """Those of the folder that holds every project, so that the order of paths does not matter."""
+    if len(workspaces) == 1 or (workspaces and request.config):
+        return workspaces[0].settings.overall
+    try:
+        folder = os.path.commonpath([workspace.root for workspace in workspaces])
+    except ValueError:  # there are none, or they are on several drives
+        return request.flags
+    return ProjectSettings(workspaces[0].run.roots.of(folder)[1], request.flags).overall
 
 
 def open_workspaces(
@@ -92,8 +111,10 @@ def open_workspaces(
     """A workspace for each project that the paths touch. `workspace.project(paths)` gives its analysis."""
     memory = memory or Memory()
     files = Files(request.buffers)
-    run = Run(request.flags, files, memory.stamps(request.buffers), Roots(files), memory.by_root, progress)
-    stated = load_settings(os.path.abspath(request.config), files) if request.config else None
+    run = Run(
+        request.flags, files, memory.stamps(request.buffers), Roots(files), memory.by_root, progress, request.cache_dir
+    )
+    stated = load_settings(absolute(request.config), files) if request.config else None
     pending = [_existing(path, request) for path in request.paths]
     seen: set[str] = set()
     while pending:
@@ -105,7 +126,7 @@ def open_workspaces(
             if path not in seen:
                 seen.add(path)
                 projects.setdefault((root, stated or settings), []).append(path)
-        pending = []
+        pending, run.tops = [], run.tops or [root.folder for root, _ in projects]
         for (root, settings), named in projects.items():
             workspace = Workspace(run, root, settings, named)
             if request.only is not None:
@@ -117,22 +138,22 @@ def open_workspaces(
 
 
 def _existing(path: str, request: Request) -> str:
-    absolute = os.path.abspath(path)
-    if absolute in request.buffers:
-        return absolute
+    whole = absolute(path)
+    if whole in request.buffers:
+        return whole
     try:
         os.stat(path)
-        absolute.encode()
+        whole.encode()
     except UnicodeError:
-        raise UsageError(f"{relative(absolute)}: its name is not UTF-8") from None
+        raise UsageError(f"{relative(whole)}: its name is not UTF-8") from None
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', error)}") from error
     if not os.path.isdir(path) and not os.path.isfile(path):
         raise UsageError(f"{path}: not a regular file; pipe text in with --stdin-filename")
-    return absolute
+    return whole
 
 
-def _outcome_of(workspace: Workspace) -> Outcome:
+def outcome_of(workspace: Workspace) -> Outcome:
     if not workspace.wanted:
         return Outcome(skipped=workspace.skipped)
     stamps = workspace.run.stamps

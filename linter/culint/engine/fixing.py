@@ -13,8 +13,8 @@ from culint.diagnostics.findings import Edit, Fix
 from culint.engine.check import Memory, Request, check
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative
-from culint.engine.report import Diagnostic, Report
-from culint.engine.writing import staged_like
+from culint.engine.report import Diagnostic, Part, Report
+from culint.engine.writing import leads_outside, prepared
 from culint.parse.scan import scan
 from culint.source.files import Files, SourceFile, UnreadableError
 
@@ -30,13 +30,20 @@ class Settled(Struct):
     notices: list[str] = field(default_factory=list)
 
 
-def settle(request: Request, report: Report, memory: Memory, *, unsafe: bool) -> Settled:
-    """Start from the request's report. Only checked files are changed, and nothing is written."""
+def settle(request: Request, report: Report, memory: Memory, *, in_every_project: bool = True) -> Settled:
+    """Start from the request's report. Only checked files are changed, and nothing is written.
+
+    Without `in_every_project`, only the files of projects whose settings ask for fixes are.
+    """
     settled = Settled(report)
     checked = frozenset(report.outcome.checked)
+    owners = {
+        path: part for part in report.parts if in_every_project or part.settings.fix for path in part.outcome.checked
+    }
     looked_at, passes = checked, 0
     while True:
-        fixable = [found for found in settled.report.each if _is_wanted(found.finding.fix, checked, unsafe)]
+        fixable = [found for found in settled.report.each if _is_wanted(found.finding.fix, owners)]
+        fixable = [found for found in fixable if _stays_inside(found.finding.fix, owners, settled)]
         if fixable and passes == MAX_PASSES:
             settled.notices.append(f"fixes had not settled after the limit of {MAX_PASSES} passes")
             fixable = []
@@ -59,8 +66,18 @@ def settle(request: Request, report: Report, memory: Memory, *, unsafe: bool) ->
     return settled
 
 
-def _is_wanted(fix: Fix | None, checked: frozenset[str], unsafe: bool) -> bool:
-    return fix is not None and (fix.safe or unsafe) and all(edit.span.path in checked for edit in fix.edits)
+def _is_wanted(fix: Fix | None, owners: Mapping[str, Part]) -> bool:
+    return fix is not None and all(
+        (owner := owners.get(edit.span.path)) and (fix.safe or owner.settings.unsafe_fixes) for edit in fix.edits
+    )
+
+
+def _stays_inside(fix: Fix | None, owners: Mapping[str, Part], settled: Settled) -> bool:
+    for path in {edit.span.path for edit in fix.edits} if fix else ():
+        if leads_outside(path, owners[path].workspace.root):
+            settled.notices.append(f"{relative(path)}: not fixed, as it is a link that leads out of the repository")
+            return False
+    return True
 
 
 def _one_pass(fixable: Sequence[Diagnostic], settled: Settled) -> dict[str, bytes]:
@@ -148,15 +165,14 @@ def write(settled: Settled) -> None:
         with ExitStack() as stack:
             ready = {}
             for path, data in settled.after.items():
-                target = os.path.realpath(path)
-                if os.path.exists(target) and not os.access(target, os.W_OK):
+                if os.path.exists(path) and not os.access(path, os.W_OK):
                     raise UsageError(f"{relative(path)} is read-only, so no fix was written")
-                ready[path] = stack.enter_context(staged_like(target, data)), target
+                ready[path] = stack.enter_context(prepared(path, data))
             for path in ready:
                 if Files()[path].data != settled.before[path]:
                     raise _changed_meanwhile(path)
             for path in ready:
-                os.replace(*ready[path])
+                ready[path]()
     except UnreadableError as error:
         raise _changed_meanwhile(path) from error
     except OSError as error:

@@ -20,6 +20,11 @@ def upwards(folder: str) -> Iterator[str]:
         yield (folder := parent)
 
 
+def repository_of(folder: str) -> str | None:
+    """The top of the nearest git repository."""
+    return next((above for above in upwards(folder) if os.path.exists(os.path.join(above, ".git"))), None)
+
+
 def relative(path: str, start: str = os.curdir) -> str:
     """With forward slashes, and as valid Unicode whatever bytes the name holds."""
     with suppress(ValueError):  # on another drive

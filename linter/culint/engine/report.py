@@ -1,11 +1,16 @@
 """What a check returns."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct, field
 
 from culint.diagnostics.findings import Finding, Label, Severity
 from culint.engine.settings import Settings
 from culint.source.files import Files
-from culint.source.unknowns import Undecided
+from culint.source.unknowns import Kind, Undecided
+
+if TYPE_CHECKING:
+    from culint.engine.workspace import Workspace
 
 
 class Diagnostic(Struct, frozen=True):
@@ -54,6 +59,8 @@ class Outcome(Struct):
     # How many things were decided in the checked files, by the name of their kind, and a record for each of the rest.
     decided: dict[str, int] = field(default_factory=dict)
     undecided: list[Undecided] = field(default_factory=list)
+    # Each kind and file in which something is undecided, checked or not.
+    doubts: list[tuple[Kind, str]] = field(default_factory=list)
     suppressed: int = 0
     rules: list[str] = field(default_factory=list)
     # How many checked files hold CUDA code, and how many of those lack what would let more be checked.
@@ -74,6 +81,19 @@ class Outcome(Struct):
         self.rules = sorted({*self.rules, *other.rules})
         self.decided |= {kind: self.decided.get(kind, 0) + count for kind, count in other.decided.items()}
         self.undecided += other.undecided
+        self.doubts += other.doubts
+
+
+class Part(Struct):
+    """One project's share of a report. Its own settings say what is fixed, accepted and counted as failure."""
+
+    workspace: "Workspace"
+    outcome: Outcome
+    new: list[Diagnostic]
+
+    @property
+    def settings(self) -> Settings:
+        return self.workspace.settings.overall
 
 
 class Report(Struct):
@@ -83,13 +103,26 @@ class Report(Struct):
     # The same, a diagnostic for each cause: what people are shown.
     merged: list[Diagnostic]
     files: Files
-    settings: Settings  # of the first path's project, without overrides
+    settings: Settings  # of the project that holds all the paths, for what a run has only one of, such as a format
     named: list[str]
+    parts: list[Part] = field(default_factory=list)
     baselined: int = 0
+    # What `what-if` found wrong with the change itself, which has no place in any file.
+    conflicts: list[str] = field(default_factory=list)
     # Files as they would be after the fixes, for a format that carries them whole.
     rewrites: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def is_incomplete(self) -> bool:
-        """Whether culint failed, or could not read a path that was asked for by name."""
-        return bool(self.outcome.failures) or any(path in self.outcome.skipped for path in self.named)
+        """Whether culint failed, or could read none of the files, or not one that was asked for by name."""
+        outcome = self.outcome
+        has_read_none = bool(outcome.skipped) and not outcome.checked
+        return bool(outcome.failures) or has_read_none or any(path in outcome.skipped for path in self.named)
+
+    @property
+    def has_failing_findings(self) -> bool:
+        """Whether a project that has not asked for `exit-zero` has a new finding."""
+        if self.conflicts and not self.settings.exit_zero:
+            return True
+        shown = set(self.each)
+        return any(not shown.isdisjoint(part.new) for part in self.parts if not part.settings.exit_zero)

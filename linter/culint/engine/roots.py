@@ -8,6 +8,7 @@ from msgspec import Struct
 from culint.engine.paths import is_within, upwards
 from culint.engine.settings_files import SettingsFile, settings_in
 from culint.source.files import Files
+from culint.source.paths import absolute
 
 _TOP_LEVEL_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "build.toml", "compile_commands.json")
 _SOURCE_FOLDERS = ("include", "src", "csrc")
@@ -27,7 +28,7 @@ class Roots:
         self._settings: dict[str, SettingsFile | None] = {}
         shared = ["~", "~/Desktop", "~/Documents", "~/Downloads", "/tmp", "/var/tmp", "/usr/local", "/opt", "/mnt"]
         shared += filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
-        expanded = [os.path.abspath(os.path.expanduser(folder)) for folder in shared]
+        expanded = [absolute(os.path.expanduser(folder)) for folder in shared]
         self._shared = {above for folder in (*expanded, *map(os.path.realpath, expanded)) for above in upwards(folder)}
 
     def settings_in(self, folder: str) -> SettingsFile | None:
@@ -66,8 +67,8 @@ class Roots:
         # Above the nearest such folder, `src` is as likely to hold unrelated projects.
         guesses = guesses[:1]
         if not is_named:
-            if is_within(start, os.getcwd()):
-                guesses = sorted({*guesses, os.getcwd()}, key=len)
+            if is_within(start, absolute(os.curdir)):
+                guesses = sorted({*guesses, absolute(os.curdir)}, key=len)
             guesses.append(start)
         for folder in guesses:
             if folder not in self._shared and not _is_huge(folder):

@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, structs
 
 from culint.cuda.archlists import parse_list, split_list
+from culint.cuda.configs import DEVICE, OF_TARGET, toolkit_range
 from culint.cuda.images import Image
 from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TOOLKITS, Version
 from culint.engine.catalogue import ALL, Step, known_name
 from culint.engine.errors import UsageError, did_you_mean
 from culint.engine.patterns import Patterns, compile_line
 from culint.source.options import Options
+from culint.source.paths import absolute
 
 OUTPUT_FORMATS = ("full", "concise", "json", "sarif", "github", "gitlab", "lintrunner")
 _NAME = r"[A-Za-z_]\w*"
@@ -61,6 +63,15 @@ class Settings(Struct, frozen=True):
 
 
 NO_SETTINGS = Settings()
+
+
+def unbuildable_targets(options: Options) -> Iterator[str]:
+    """A sentence for each stated target that no toolkit in the stated range can build."""
+    low, high = options.min_cuda, options.max_cuda
+    toolkits = f"{low} to {high}" if low and high else f"{low} or later" if low else f"{high} or earlier"
+    for image in (*(options.archs or ()), *options.added_archs) if low or high else ():
+        if not toolkit_range(low, high) & DEVICE & OF_TARGET.get(image.target, 0):
+            yield f"CUDA {toolkits} cannot build {image.target}, so nothing is checked for it"
 
 
 def read_settings(table: Mapping[str, object], folder: str, *, prefix: str = "") -> Settings:
@@ -142,7 +153,7 @@ def _defines(value: object, _: str) -> tuple[tuple[str, str | None], ...]:
 
 
 def _path(value: object, folder: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(_text(value))))
+    return absolute(folder, os.path.expanduser(_text(value)))
 
 
 def _helpers(value: object, _: str) -> tuple[tuple[str, str], ...]:

@@ -12,6 +12,7 @@ from culint.engine.patterns import Patterns
 from culint.engine.settings import KEYS, NO_SETTINGS, PER_PATH_KEYS, Settings, read_patterns, read_settings
 from culint.source.files import Files, UnreadableError
 from culint.source.options import Options
+from culint.source.paths import absolute
 
 SETTINGS_NAMES = ("culint.toml", "pyproject.toml")
 
@@ -48,7 +49,7 @@ def load_settings(path: str, files: Files, extended_by: tuple[str, ...] = ()) ->
         if (base := table.pop("extend", None)) is not None:
             if not isinstance(base, str) or "\0" in base:
                 raise UsageError("extend: expected the path of a settings file")
-            base_path = os.path.normpath(os.path.join(folder, base))
+            base_path = absolute(folder, base)
             inherited = load_settings(base_path, files, (*extended_by, os.path.realpath(path))).layers
         overrides = table.pop("overrides", [])
         if not isinstance(overrides, list):

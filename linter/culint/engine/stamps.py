@@ -5,7 +5,8 @@ import stat
 import sys
 import time
 from _blake2 import blake2b  # hashlib gives this very function, but loads OpenSSL first
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 
@@ -26,6 +27,16 @@ def digest(data: bytes) -> int:
 
 def digest_of(*values: object) -> int:
     return digest(msgspec.msgpack.encode(values))
+
+
+def portable_digest(root: str, *values: object) -> int:
+    """The same in every process, and wherever the project at `root` lies."""
+    plain = [value if isinstance(value, str) else repr(_builtins(value)) for value in values]
+    return digest("\0".join(plain).replace(repr(root)[1:-1], "").replace(root, "").encode("utf-8", "replace"))
+
+
+def _builtins(value: object) -> object:
+    return msgspec.to_builtins(value, order="deterministic")
 
 
 def stamp_on_disk(path: str) -> int:
@@ -52,6 +63,17 @@ def _digest_inside(path: str, mode: int) -> int:
         return digest(file.read(MAX_FILE_BYTES))
 
 
+def _content_of(path: str, stamp: int) -> int:
+    """A file that has changed since it was stamped may have been read in either state, and so matches neither."""
+    with suppress(OSError):
+        if os.path.isdir(path):
+            content = digest(repr(sorted(os.listdir(path))).encode())
+        else:
+            content = _digest_inside(path, os.stat(path).st_mode)
+        return content if stamp_on_disk(path) == stamp else stamp
+    return stamp
+
+
 class Stamps:
     """Looks at each path once. A stamp must be taken before the file is read."""
 
@@ -68,6 +90,13 @@ class Stamps:
     def of(self, paths: Iterable[str]) -> dict[str, int]:
         return {path: self[path] for path in paths}
 
+    def version(self, path: str) -> tuple[int, int]:
+        """The stamp, and a digest of the content, which outlasts a fresh clone."""
+        return self[path], self._of_buffers.get(path) or _content_of(path, self[path])
+
+    def is_still(self, path: str, version: tuple[int, int]) -> bool:
+        return self[path] == version[0] or self.version(path)[1] == version[1]
+
     def still_hold(self, earlier: Mapping[str, int]) -> bool:
         return all(self[path] == stamp for path, stamp in earlier.items())
 
@@ -75,9 +104,24 @@ class Stamps:
 @cache
 def code_stamp() -> int:
     """Changes with culint's own code and tables, its libraries and Python."""
-    paths = [spec.origin for name in _LIBRARIES if (spec := PathFinder.find_spec(name)) and spec.origin]
+    return digest_of(sys.version, sorted(map(stamp_on_disk, (*_library_files(), *_own_files()))))
+
+
+@cache
+def portable_code_stamp() -> int:
+    """As `code_stamp`, but the same for each installation of the same versions."""
+    folders = {os.path.dirname(os.path.dirname(path)) for path in _library_files()}
+    installed = (name for folder in folders for name in os.listdir(folder) if name.endswith(".dist-info"))
+    versions = sorted(name for name in installed if name.removeprefix("lib").startswith(_LIBRARIES))
+    return digest_of(sys.version, versions, sorted(_digest_inside(path, stat.S_IFREG) for path in _own_files()))
+
+
+def _library_files() -> list[str]:
+    return [spec.origin for name in _LIBRARIES if (spec := PathFinder.find_spec(name)) and spec.origin]
+
+
+def _own_files() -> Iterator[str]:
     for package in (culint, culint_rules):
         for folder, folders, names in os.walk(package.__path__[0]):
             folders[:] = [name for name in folders if name != "__pycache__"]
-            paths += (folder + os.sep + name for name in names)
-    return digest_of(sys.version, sorted(map(stamp_on_disk, paths)))
+            yield from (folder + os.sep + name for name in names)

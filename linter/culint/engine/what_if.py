@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from culint.engine.check import Memory, Request, check
+from culint.engine.errors import UsageError
 from culint.engine.merging import merge
 from culint.engine.report import Diagnostic, Report
 from culint.engine.scanning import Progress
@@ -14,6 +15,8 @@ def what_if(request: Request, change: Settings, progress: Progress | None = None
     """A finding that exists today is shown only if the change makes it fail for more targets or toolkits."""
     memory = Memory(watched=True)
     today = check(request, memory, progress, use_baseline=False)
+    if change.added_archs and today.outcome.cuda_files and today.outcome.without_targets == today.outcome.cuda_files:
+        raise UsageError("no targets are known to add to, so nothing could be compared; give today's with --archs")
     changed = check(structs.replace(request, flags=request.flags.then(change)), memory, progress, use_baseline=False)
     failing: dict[tuple[str, Span], set[str]] = {}
     for diagnostic in today.each:
@@ -22,8 +25,14 @@ def what_if(request: Request, change: Settings, progress: Progress | None = None
         found for found in changed.each if _place(found) not in failing or _failing(found) - failing[_place(found)]
     ]
     changed.merged = merge(changed.each)
+    changed.conflicts = sorted(_conflicts(changed) - _conflicts(today))
+    changed.outcome.notices = [each for each in changed.outcome.notices if each not in changed.conflicts]
     changed.outcome.failures = list(dict.fromkeys(today.outcome.failures + changed.outcome.failures))
     return changed
+
+
+def _conflicts(report: Report) -> set[str]:
+    return {each for part in report.parts for each in part.workspace.conflicts(part.outcome.checked)}
 
 
 def _place(diagnostic: Diagnostic) -> tuple[str, Span]:

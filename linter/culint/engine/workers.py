@@ -47,8 +47,14 @@ def in_parallel(
     os.write(refill, bytes(range(workers, len(jobs))))
     os.close(refill)
 
+    parent = os.getpid()
+
+    def next_ticket() -> bytes:
+        """None for a worker whose parent was killed."""
+        return os.read(tickets, 1) if parent in (os.getpid(), os.getppid()) else b""
+
     def work_from(first: int) -> dict[int, Result]:
-        numbers = (ticket[0] for ticket in iter(lambda: os.read(tickets, 1), b""))
+        numbers = (ticket[0] for ticket in iter(next_ticket, b""))
         return {number: work(jobs[number]) for number in chain([first], numbers)}
 
     try:

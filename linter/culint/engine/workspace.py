@@ -2,24 +2,26 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file, read_build
-from culint.engine.cache import Cache
+from culint.engine.cache import CACHE_FOLDER, Cache
 from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
 from culint.engine.errors import describe_failure
-from culint.engine.paths import as_prefix, is_within
+from culint.engine.paths import as_prefix, is_within, relative, repository_of, upwards
 from culint.engine.report import Outcome
 from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress, Scanned, Scanner
 from culint.engine.scope import Scope
-from culint.engine.settings import Settings
+from culint.engine.settings import Settings, unbuildable_targets
 from culint.engine.settings_files import ProjectSettings, SettingsFile
-from culint.engine.stamps import ABSENT, Stamps, digest_of
+from culint.engine.stamps import ABSENT, Stamps, digest_of, portable_digest
+from culint.engine.writing import leads_outside
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
 
@@ -38,12 +40,16 @@ class Run(Struct):
     roots: Roots
     memory: dict[str, dict[str, object]]
     progress: Progress | None
+    cache_dir: str | None = None
+    # The roots of the projects that were named, as opposed to those nested in them.
+    tops: list[str] = []
 
 
 class _KeptBuild(Struct):
     key: int
-    inputs: dict[str, int]
+    inputs: dict[str, tuple[int, int]]
     build: Build
+    digest: int
 
 
 class Workspace:
@@ -54,7 +60,9 @@ class Workspace:
         self.scope = Scope(overall)
         on_disk = root.crawl and not overall.no_cache
         self._memory = run.memory.setdefault(self.root, {})
-        self.cache = Cache(self.root if on_disk else None, self._memory, read_only=bool(run.files.buffers))
+        folder, portable = self._cache_folder() if on_disk else (None, False)
+        self.cache = Cache(self.root, folder, self._memory, read_only=bool(run.files.buffers), portable=portable)
+        self._has_cache = folder is not None
         self.failures: list[tuple[str, str]] = []
         self.skipped: dict[str, str] = {}
         # Files that were looked for outside the listing, whether or not they exist.
@@ -68,11 +76,45 @@ class Workspace:
         self.settings = ProjectSettings(main, run.flags, list(self._nested_settings()))
         if overall.force_exclude:
             self._drop_excluded_names()
+        self._dropped = set(named).difference(self.named_files, self.named_folders)
         self.sources, self.build_files = self._context()
         self.named_build_files = self.named_files.intersection(self.build_files)
         self.wanted = self._wanted()
         if self.wanted:
             self.listing.save()
+
+    def _cache_folder(self) -> tuple[str | None, bool]:
+        """Also whether it lies outside the checkout, where no repository can have put anything."""
+        chosen = self.run.cache_dir
+        if chosen is None:
+            return os.path.join(self.root, CACHE_FOLDER), False
+        named = (top for top in self.run.tops if is_within(self.root, top))
+        top = repository_of(self.root) or min(named, key=len, default=self.root)
+        folder = os.path.join(chosen, f"culint-{digest_of(relative(self.root, top)) % 2**32:08x}")
+        if is_within(folder, top):
+            return None if leads_outside(folder, top) else folder, False
+        return folder, not is_within(os.path.realpath(folder), os.path.realpath(top))
+
+    @property
+    def is_whole_tree(self) -> bool:
+        """Whether every file of the project is analysed."""
+        return self.covers_the_project or bool(self.named_build_files)
+
+    @property
+    def covers_the_project(self) -> bool:
+        """Whether every file of the project is reported on."""
+        return self.root in self.named_folders
+
+    @property
+    def keeps_tasks(self) -> bool:
+        return self._has_cache and (self.is_whole_tree or bool(self.named_folders))
+
+    def widened(self) -> "Workspace":
+        """The same, with the whole project named as well."""
+        whole = copy(self)
+        whole.named_folders, whole.skipped = [*self.named_folders, self.root], dict(self.skipped)
+        whole.wanted = whole._wanted()
+        return whole
 
     def _nested_settings(self) -> Iterator[SettingsFile]:
         for folder in self.listing.folders_with_settings:
@@ -134,6 +176,29 @@ class Workspace:
             if path not in self.listing.unchecked and not path.startswith(nested) and self.scope.is_own(path, folder):
                 yield path
 
+    def left_out(self, checked: Collection[str]) -> dict[str, str]:
+        """What the named paths lead to but is not checked by design, with the reason. A folder stands for its files."""
+        nested = tuple(as_prefix(os.path.dirname(file.path)) for file in self.settings.nested)
+        reasons = dict.fromkeys(self._dropped, "excluded, vendored or of another kind, and --force-exclude is on")
+        for path in {*self.listing.sources, *self.listing.build_files, *self.listing.unchecked, *self.wanted}:
+            named = next((folder for folder in self.named_folders if is_within(path, folder)), None)
+            if path in checked or path in self.listing.folders or path.startswith(nested):
+                continue
+            if named and (why := self._rule_against(path, named)):
+                folders = (as_prefix(above) for above in upwards(os.path.dirname(path)) if is_within(above, named))
+                covered = [folder for folder in folders if self._rule_against(folder, named) == why]
+                reasons[covered[-1].rstrip(os.sep) if covered else path] = why
+            elif named and path in self.listing.unchecked:
+                reasons[path] = self.listing.unchecked[path]
+            elif (named or path in self.named_files) and self.is_passed_over(path):
+                reasons[path] = "generated"
+        return reasons
+
+    def _rule_against(self, path: str, below: str) -> str:
+        if self.scope.is_excluded(path, below):
+            return "excluded"
+        return "vendored" if self.scope.is_vendored(path, below) else ""
+
     def is_passed_over(self, path: str) -> bool:
         """Whether it is a generated file that nobody asked to check."""
         summary = self.summaries.get(path)
@@ -161,6 +226,11 @@ class Workspace:
         except UnreadableError as error:
             return str(error)
         return ""
+
+    def conflicts(self, paths: Iterable[str]) -> list[str]:
+        """What is wrong with the settings of these paths as a whole."""
+        stated = {id(options): options for options in map(self.settings.options_for, paths)}
+        return sorted({conflict for options in stated.values() for conflict in unbuildable_targets(options)})
 
     def slot(self, name: str) -> str:
         """A name in the cache. Runs with different flags mostly get different ones, out of a few."""
@@ -203,28 +273,37 @@ class Workspace:
         self.other_inputs |= stamps
         return {path for path, stamp in stamps.items() if stamp != ABSENT and os.path.isfile(path)}
 
-    @cached_property
+    @property
     def build(self) -> Build:
+        return self._build.build
+
+    @property
+    def build_digest(self) -> int:
+        return self._build.digest
+
+    @cached_property
+    def _build(self) -> _KeptBuild:
         paths = sorted((*self.sources, *self.build_files))
         stamps = self.run.stamps
-        key = digest_of(paths, self.settings.identity(), [stamps[path] for path in self.build_files])
+        key = digest_of(paths, self.settings.identity())
         kept = self.cache.load(self.slot("build"), _KeptBuild)
-        if kept is None or kept.key != key or not stamps.still_hold(kept.inputs):
+        if kept is None or kept.key != key or not all(map(stamps.is_still, kept.inputs, kept.inputs.values())):
+            stamps.of(self.build_files)
             try:
                 build = read_build(self.root, paths, self.files, self.settings.options_for)
             except Exception as error:
                 self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
-                return Build()
-            kept = _KeptBuild(key, stamps.of(build.inputs), build)
+                return _KeptBuild(0, {}, Build(), 0)
+            inputs = {path: stamps.version(path) for path in {*self.build_files, *build.inputs}}
+            kept = _KeptBuild(key, inputs, build, portable_digest(self.root, structs.replace(build, inputs=())))
             self.cache.save(self.slot("build"), kept)
-        self.other_inputs |= kept.inputs
-        return kept.build
+        self.other_inputs |= stamps.of(kept.inputs)
+        return kept
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
         from culint.preprocess.carry_over import CarryOver
         from culint.preprocess.project import Project
 
-        is_whole_tree = self.root in self.named_folders or bool(self.named_build_files)
         return Project(
             self.root,
             self.summaries,
@@ -233,7 +312,7 @@ class Workspace:
             self.build,
             checked,
             elsewhere,
-            is_whole_tree,
+            self.is_whole_tree,
             cast(CarryOver, self._memory.setdefault("carry-over", CarryOver())),
         )
 

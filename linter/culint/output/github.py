@@ -1,10 +1,8 @@
 """GitHub's workflow annotations."""
 
-import os
-
-from culint.engine.paths import is_within, relative
+from culint.engine.paths import relative
 from culint.engine.report import Report
-from culint.output.places import as_prose, label_place
+from culint.output.places import as_prose, in_repository, label_place
 from culint.output.terminal import Paint, printable
 
 
@@ -18,21 +16,15 @@ def render(report: Report, paint: Paint) -> str:
     for diagnostic in sorted(report.merged, key=lambda diagnostic: diagnostic.severity != "error"):
         span = diagnostic.finding.primary.span
         place = label_place(span, report.files)
-        properties = {"file": _in_checkout(span.path), "line": place.line, "endLine": place.end_line}
+        properties = {"file": in_repository(span.path), "line": place.line, "endLine": place.end_line}
         if place.line == place.end_line:
             properties |= {"col": place.column, "endColumn": place.end_column}
         properties["title"] = f"culint ({diagnostic.rule})"
         lines.append(_command(diagnostic.severity, properties, f"{place}: {as_prose(diagnostic, report.files)}"))
     for path, why in sorted(outcome.skipped.items()):
-        properties = {"file": _in_checkout(path), "title": "culint skipped this file"}
+        properties = {"file": in_repository(path), "title": "culint skipped this file"}
         lines.append(_command("notice", properties, f"{relative(path)}: {why}"))
     return "".join(lines)
-
-
-def _in_checkout(path: str) -> str:
-    """GitHub takes paths from the top of the checkout, wherever the step runs."""
-    top = os.path.abspath(os.environ.get("GITHUB_WORKSPACE") or os.curdir)
-    return relative(path, top if is_within(path, top) else os.curdir)
 
 
 def _command(level: str, properties: dict[str, object], message: str) -> str:

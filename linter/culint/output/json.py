@@ -4,10 +4,12 @@ import json
 
 from culint.diagnostics.findings import Fix
 from culint.engine.paths import relative
-from culint.engine.report import Diagnostic, Report
+from culint.engine.report import Diagnostic, Outcome, Report
 from culint.output.places import label_place, place_of
 from culint.output.terminal import Paint
+from culint.output.undecided import reason_of
 from culint.source.files import Files
+from culint.source.unknowns import GUARDED_KERNELS, Undecided
 
 FORMAT_VERSION = 1
 
@@ -25,8 +27,31 @@ def render(report: Report, paint: Paint) -> str:
             "findings": [_finding(diagnostic, report.files) for diagnostic in report.merged],
             "files": len(outcome.checked),
             "skipped": [{"path": relative(path), "reason": why} for path, why in sorted(outcome.skipped.items())],
+            "undecided": [_undecided(record, report) for record in outcome.undecided],
+            "coverage": _coverage(outcome),
         }
     )
+
+
+def _undecided(record: Undecided, report: Report) -> dict[str, object]:
+    place = place_of(record.span, report.files)
+    return {
+        "path": place.path,
+        "line": place.line,
+        "kind": record.kind.name,
+        "reason": reason_of(record, report),
+        "help": record.unknown.help or None,
+    }
+
+
+def _coverage(outcome: Outcome) -> dict[str, int]:
+    decided = outcome.decided.get(GUARDED_KERNELS.name, 0)
+    return {
+        "cuda_files": outcome.cuda_files,
+        "with_targets": outcome.cuda_files - outcome.without_targets,
+        "guarded_kernels": decided + sum(record.kind == GUARDED_KERNELS for record in outcome.undecided),
+        "decided_kernels": decided,
+    }
 
 
 def _finding(diagnostic: Diagnostic, files: Files) -> dict[str, object]:

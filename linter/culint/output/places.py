@@ -1,10 +1,13 @@
 """Spans as lines and columns."""
 
+import os
+from functools import cache
 from typing import NamedTuple
 
-from culint.engine.paths import relative
+from culint.engine.paths import is_within, relative, repository_of, upwards
 from culint.engine.report import Diagnostic
 from culint.source.files import Files
+from culint.source.paths import absolute
 from culint.source.spans import Span
 
 MOST_OTHERS_SHOWN = 5
@@ -21,6 +24,25 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
+
+    def at_line_start(self) -> str:
+        """GitHub's runner takes a line for a command if it starts with `::`."""
+        return f"./{self}" if self.path.lstrip().startswith(":") else str(self)
+
+
+def in_repository(path: str) -> str:
+    """A path from the top of the repository, as code hosts take it wherever the job runs."""
+    return relative(path, _top_for(os.path.dirname(path), absolute(os.curdir), os.environ.get("GITHUB_WORKSPACE")))
+
+
+@cache
+def _top_for(folder: str, working_folder: str, checkout: str | None) -> str:
+    """A submodule's files are named from the repository around it. A checkout may have come without `.git`."""
+    tops = (repository_of(working_folder), checkout and absolute(checkout))
+    if top := next((top for top in tops if top and is_within(folder, top)), None):
+        return top
+    below = [above for above in upwards(folder) if not is_within(working_folder, above)]
+    return next((above for above in reversed(below) if repository_of(above) == above), working_folder)
 
 
 def place_of(span: Span, files: Files) -> Place:

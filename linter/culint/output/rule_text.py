@@ -7,6 +7,12 @@ def summary_of(rule: AnyRule) -> str:
     return " ".join(rule.documentation.strip().partition("\n\n")[0].split())
 
 
+def description_of(rule: AnyRule) -> str:
+    """The first paragraph under the first heading, on one line."""
+    paragraphs = rule.documentation.strip().split("\n\n")[1:]
+    return next((" ".join(text.split()) for text in paragraphs if not text.startswith("#")), summary_of(rule))
+
+
 def page(rule: AnyRule) -> str:
     """In Markdown."""
     body = rule.documentation.strip().partition("\n\n")[2]

@@ -6,18 +6,18 @@ from urllib.parse import quote
 from culint import __version__
 from culint.diagnostics.findings import Fix, Label
 from culint.engine.catalogue import load_rule
-from culint.engine.paths import relative
 from culint.engine.report import Diagnostic, Outcome, Report
 from culint.output.fingerprints import with_fingerprints
 from culint.output.json import as_json
-from culint.output.places import Place, label_place, place_of
-from culint.output.rule_text import page, summary_of
+from culint.output.places import Place, in_repository, label_place, place_of
+from culint.output.rule_text import description_of, page, summary_of
 from culint.output.terminal import Paint
 from culint.source.files import Files
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-# GitHub's code scanning keeps no more for one result.
+# GitHub's code scanning keeps no more than these.
 _MOST_RELATED = 100
+_LONGEST_DESCRIPTION = 1024
 
 
 def render(report: Report, paint: Paint) -> str:
@@ -45,6 +45,7 @@ def _rule(name: str) -> dict[str, object]:
     return {
         "id": name,
         "shortDescription": {"text": summary_of(rule)},
+        "fullDescription": {"text": description_of(rule)[:_LONGEST_DESCRIPTION]},
         "help": {"text": page(rule), "markdown": page(rule)},
         "defaultConfiguration": {"level": rule.severity, "enabled": rule.on_by_default},
     }
@@ -76,7 +77,7 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _artifact(path: str) -> dict[str, str]:
-    return {"uri": quote(relative(path))}
+    return {"uri": quote(in_repository(path))}
 
 
 def _region(place: Place) -> dict[str, int]:

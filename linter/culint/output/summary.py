@@ -19,6 +19,13 @@ def problems(outcome: Outcome, paint: Paint) -> Iterator[str]:
         yield paint("skipped", "yellow") + printable(f" {relative(path)}: {why}")
 
 
+def left_out(report: Report, paint: Paint) -> Iterator[str]:
+    checked = {*report.outcome.checked, *report.outcome.skipped}
+    reasons = {path: why for part in report.parts for path, why in part.workspace.left_out(checked).items()}
+    for path, why in sorted(reasons.items()):
+        yield paint("left out", "cyan") + printable(f" {relative(path)}: {why}")
+
+
 def notices(outcome: Outcome, paint: Paint, *, verbose: bool) -> Iterator[str]:
     shown = outcome.notices if verbose else outcome.notices[:_MOST_LISTED]
     for notice in shown:
@@ -49,6 +56,7 @@ def totals(report: Report, paint: Paint) -> Iterator[str]:
         yield f"Checked no files{skipped or ': found no C, C++, CUDA or build files that are not excluded'}."
         return
     severities = Counter(diagnostic.severity for diagnostic in report.merged)
+    severities.update("error" for _ in report.conflicts)
     found = [paint(counted(count, name), SEVERITY_COLOURS[name]) for name, count in sorted(severities.items())]
     hidden = {"suppressed": outcome.suppressed, "in the baseline": report.baselined}
     aside = ", ".join(f"{count:,} {how}" for how, count in hidden.items() if count)

@@ -12,6 +12,7 @@ _UNSAFE = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800
 
 def printable(text: str) -> str:
     """One character for each, so that columns hold."""
+    text = text.replace("##[", "##\u2045")  # GitHub's runner obeys `##[error]` anywhere in a line
     if text.isprintable():
         return text
     return re.sub(_UNSAFE, lambda match: " " if match[0] in "\t\n\r" else "\ufffd", text)

@@ -3,6 +3,7 @@
 import re
 import zlib
 
+from culint.parse.banner import has_generated_banner
 from culint.parse.leads import array_bounds, version_comments
 from culint.parse.lexical import (
     CHARACTER,
@@ -29,10 +30,6 @@ _UP_TO_DIRECTIVE = re.compile(
 _MACRO_HEAD = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]*)"|<([^>]*)>)')
 _GUARD_TEST = re.compile(r"\s*!\s*defined\b[\s(]*(\w+)[\s)]*")
-_LEADING_COMMENTS = re.compile(rf"(?:\s++|{COMMENT}|#[ \t]*pragma[^\n]*+)*+")
-_GENERATED = re.compile(r"@generated\b|\b(?:auto-?)?generated\b", re.IGNORECASE)
-_DO_NOT_EDIT = re.compile(r"@generated\b|\b(?:do not|don't|never) (?:\w+ )?(?:edit|modify)", re.IGNORECASE)
-_BANNER_BYTES = 4096
 _NO_CODE = re.compile(rf"(?:\s++|{COMMENT})*+")
 _OPENERS = frozenset(("if", "ifdef", "ifndef"))
 _ALTERNATIVES = frozenset(("elif", "else", "elifdef", "elifndef"))
@@ -48,7 +45,7 @@ def scan(source: SourceFile) -> Summary:
         errors=[],
         words=b" ".join((b"", *dict.fromkeys(split_words(data)), b"")).decode(),
         digest=zlib.crc32(data) << 31 | len(data),
-        generated=_has_generated_banner(source.text),
+        generated=has_generated_banner(source.text),
         has_chevrons=b"<<<" in data or b"<< <" in data,
         array_bounds=array_bounds(source.text),
         version_comments=version_comments(data),
@@ -61,12 +58,6 @@ def scan(source: SourceFile) -> Summary:
 def check_conditionals(source: SourceFile) -> None:
     """Raises UnreadableError where `scan` would, without the rest of its work."""
     _read_directives(source, scan(SourceFile(source.path, b"")))
-
-
-def _has_generated_banner(text: str) -> bool:
-    leading = _LEADING_COMMENTS.match(text, 0, _BANNER_BYTES)
-    banner = leading[0] if leading else ""
-    return "generated" in banner.lower() and bool(_GENERATED.search(banner) and _DO_NOT_EDIT.search(banner))
 
 
 def _read_directives(source: SourceFile, summary: Summary) -> None:

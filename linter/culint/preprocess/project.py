@@ -43,20 +43,30 @@ class Project:
         self.options_for = options_for
         self.build = build
         self.checked_paths = checked
-        # What other processes of the same run check, and whether together they check the whole project.
+        # What other tasks of the same run check, and whether together they check the whole project.
         self.checked_elsewhere = checked_elsewhere
         self.is_whole_tree = is_whole_tree
         self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
         self.by_path = {unit.path: unit for unit in self.units}
         self.decided: set[tuple[Kind, Span]] = set()
         self.undecided: set[Undecided] = set()
+        # Called now and then, to show progress. It may raise, to end a check that nobody waits for.
+        self.heartbeat: Callable[[], None] = lambda: None
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
+        self.earlier_limits: frozenset[str] = frozenset()
         self._analyses: dict[Callable[[Project], Any], Any] = {}
         self._lasting: Memo[Callable[[Project], Any], Any] = Memo()
         self.carry_over = carry_over or CarryOver()
         self.held_texts, self.held_bodies = Held(TEXT_BYTES), Held(BODY_TOKENS)
         self._words = WordIndex(self.units, self.carry_over)
+
+    def turn_to(self, checked: Sequence[str], elsewhere: Collection[str]) -> None:
+        """Check other files from here on. What is `shared` starts afresh, and what is `lasting` stays."""
+        self.checked_paths, self.checked_elsewhere = checked, elsewhere
+        vars(self).pop("checked", None)
+        self._analyses, self.failures, self.decided, self.undecided = {}, {}, set(), set()
+        self.earlier_limits = frozenset(self.limits_hit)
 
     @cached_property
     def checked(self) -> list[Unit]:

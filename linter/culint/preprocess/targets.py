@@ -171,7 +171,7 @@ class Targets:
 
     def _own_builds(self, unit: Unit) -> tuple[UnitBuild, ...]:
         if unit not in self._own:
-            looks_like_cuda = unit.is_header or unit.path.endswith(".cu") or unit.summary.has_chevrons
+            looks_like_cuda = unit.is_header or unit.suffix == ".cu" or unit.summary.has_chevrons
             keys = [(build, unit.options, looks_like_cuda) for build in self._file_builds(unit)]
             for key in keys:
                 if key not in self._merged:

@@ -31,7 +31,8 @@ class Unit:
         self.summary = summary
         self.index = index
         self.folder = path.rpartition(os.sep)[0] or os.sep
-        self.is_header = not path.endswith(_COMPILED_SUFFIXES)
+        self.suffix = path[path.rfind(".") :].lower()
+        self.is_header = self.suffix not in _COMPILED_SUFFIXES
         self._code_depends_on_macros = False
 
     def __repr__(self) -> str:
@@ -76,7 +77,7 @@ class Unit:
 
     @property
     def may_hold_kernel(self) -> bool:
-        return self.path.endswith(".cu") or any(map(self.has_in_words, (" __global__ ", "_GLOBAL ", "_KERNEL")))
+        return self.suffix == ".cu" or any(map(self.has_in_words, (" __global__ ", "_GLOBAL ", "_KERNEL")))
 
     @property
     def build(self) -> "UnitBuild":

@@ -1,6 +1,5 @@
 """The files that are open in the editor."""
 
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from pygls.uris import to_fs_path
 from culint.buildfiles.read import is_build_file
 from culint.engine.discovery import is_source
 from culint.server.positions import Buffer, Columns, encoded
+from culint.source.paths import absolute
 
 _CXX_LANGUAGES = frozenset(("c", "cpp", "cuda", "cuda-cpp"))
 
@@ -41,7 +41,7 @@ class Document(NamedTuple):
 def path_of(uri: str) -> str | None:
     """None for what is no file, such as an untitled buffer or an old revision."""
     path = to_fs_path(uri)
-    return os.path.abspath(path) if path and "\0" not in path else None
+    return absolute(path) if path and "\0" not in path else None
 
 
 def is_settings(path: str) -> bool:

@@ -13,8 +13,10 @@ from functools import partial
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.json_rpc import RPCMessage, RPCRequest
 from pygls.protocol.language_server import lsp_method
 
 from culint import __version__
@@ -30,6 +32,24 @@ _STACK_BYTES = 16 << 20
 
 
 class _Protocol(LanguageServerProtocol):
+    _was_initialized = False
+
+    def handle_message(self, message: RPCMessage) -> None:
+        """Outside the server's lifetime, a request gets the protocol's error and a notification is dropped."""
+        method = getattr(message, "method", None)
+        refusal: JsonRpcException | None = None
+        if self._shutdown:
+            refusal = JsonRpcInvalidRequest("the server has been shut down")
+        elif method == types.INITIALIZE and self._was_initialized:
+            refusal = JsonRpcInvalidRequest("the server is already initialized")
+        elif method != types.INITIALIZE and not self._was_initialized:
+            refusal = JsonRpcServerNotInitialized("send `initialize` first")
+        if refusal is None or method in (None, types.EXIT):
+            self._was_initialized |= method == types.INITIALIZE
+            super().handle_message(message)
+        elif isinstance(message, RPCRequest):
+            self._send_response(message.id, error=refusal.to_response_error())
+
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Generator[Any, Any, None]:
         """Leaves edits to `Document`: pygls takes a form feed or U+2028 for a line end, which editors do not."""

@@ -14,7 +14,7 @@ from culint.engine.fixing import settle
 from culint.engine.paths import relative, upwards
 from culint.engine.report import Report
 from culint.engine.roots import Roots
-from culint.engine.running import RUNNING_RULES
+from culint.engine.scheduling import RUNNING_RULES
 from culint.engine.settings import Settings
 from culint.engine.settings_files import SETTINGS_NAMES, load_settings
 from culint.parse.scan import check_conditionals
@@ -80,9 +80,8 @@ class Reviewer:
         if report is None or problem:
             return None
         with suppress(UsageError):
-            unsafe = bool(report.settings.unsafe_fixes)
             # Settling alters the outcome of the report that it is given.
-            return settle(self._request(path), copy(report), self._memory, unsafe=unsafe).after.get(path)
+            return settle(self._request(path), copy(report), self._memory).after.get(path)
         return None
 
     def look_at_disk(self, paths: Iterable[str] | None = None) -> bool:

@@ -1,7 +1,9 @@
 """The contents of files, from disk or from an editor's unsaved buffers."""
 
 import codecs
+import os
 import re
+import stat
 from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cached_property
@@ -89,9 +91,10 @@ class Files:
 
 def _read_bytes(path: str) -> bytes:
     try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+            raise UnreadableError("not a regular file")
         with open(path, "rb") as file:
-            size = file.seek(0, 2)
-            file.seek(0)
-            return file.read(min(size, MAX_FILE_BYTES + 1))
+            return file.read(min(status.st_size, MAX_FILE_BYTES + 1))
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from error

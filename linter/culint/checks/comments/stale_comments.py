@@ -43,7 +43,7 @@ def _in_source(unit: Unit) -> Iterator[Finding]:
     leads = [at for at in unit.summary.version_comments if _names_release_up_to(oldest, source.text[at - 1 : at + 5])]
     if not leads:
         return
-    is_about_cuda = unit.path.endswith((".cu", ".cuh")) or "cuda" in unit.words.lower()
+    is_about_cuda = unit.suffix in (".cu", ".cuh") or "cuda" in unit.words.lower()
     for start, end in _blocks(source.text, comments(source.text), leads[-1]):
         if any(start <= at < end for at in leads):
             claim = _claim(source.text[start:end], is_about_cuda, oldest)

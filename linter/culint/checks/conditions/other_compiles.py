@@ -115,11 +115,9 @@ class OtherCompiles:
         if not unit.is_header:
             return False
         if any(_EXPECTS_HOST_COMPILER.search(arm.expression) for arm in unit.summary.arms if "__" in arm.condition):
-            return not unit.path.endswith(".cuh") or unit.mentions("__CUDACC__")
+            return unit.suffix != ".cuh" or unit.mentions("__CUDACC__")
         is_library = not project.targets.is_included_by_source(unit)
-        return is_library and not (
-            unit.path.endswith(".cuh") or unit.mentions("__device__") or unit.mentions("__global__")
-        )
+        return is_library and not (unit.suffix == ".cuh" or unit.mentions("__device__") or unit.mentions("__global__"))
 
     def _shares_a_source(self, unit: Unit, platform: Platform) -> bool:
         porting = self._porting.get(platform.headers, 0)

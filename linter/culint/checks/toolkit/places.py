@@ -87,7 +87,7 @@ def _has_the_shape_of_a_use(unit: Unit, word: str, offset: int) -> bool:
     if word == "__launch_bounds__":  # Only its third argument is ever refused.
         return text.count(",", offset, end_of_brackets(text, max(offset, text.find("(", offset)))) > 1
     if word in ("texture", "surface"):  # Graphics code has its own.
-        return unit.path.endswith((".cu", ".cuh")) or unit.has_in_words(" cuda")
+        return unit.suffix in (".cu", ".cuh") or unit.has_in_words(" cuda")
     if word in global_words() or word in HALF_SPELLINGS or may_be_member(text, word, offset):
         return True
     return _opens_a_library(text)

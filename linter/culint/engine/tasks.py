@@ -1,0 +1,90 @@
+"""A task is every rule on a group of files. Its result says what it read, and so which edits leave it true."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from culint.diagnostics.findings import Finding, Rule
+from culint.engine.errors import describe_failure
+from culint.source.reads import Reads
+from culint.source.spans import Span
+from culint.source.unknowns import Kind, Undecided
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+
+class Task(Struct, array_like=True):
+    paths: list[str]
+    findings: list[tuple[str, Finding]] = field(default_factory=list)
+    failures: list[tuple[str, str]] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    decided: list[tuple[Kind, Span]] = field(default_factory=list)
+    undecided: list[Undecided] = field(default_factory=list)
+    # Each CUDA file, with whether its targets are known and whether its oldest toolkit is.
+    known: list[tuple[str, bool, bool]] = field(default_factory=list)
+    # The files whose code it read or into which its results point.
+    read: list[str] = field(default_factory=list)
+    # The whole words that it looked up, between spaces, and the parts of words.
+    words: str = ""
+    parts: list[str] = field(default_factory=list)
+
+    def looked_up(self, words: Collection[str]) -> bool:
+        spaced = [f" {word} " for word in words]
+        return any(word in self.words or any(part in word for part in self.parts) for word in spaced)
+
+
+def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewhere: Collection[str]) -> Task:
+    task = Task(paths)
+    project.turn_to(paths, elsewhere)
+    with Reads() as reads:
+        for rule in rules:
+            project.heartbeat()
+            try:
+                task.findings.extend((rule.name, finding) for finding in rule.check(project))
+            except Exception as error:
+                task.failures.append(("", f"in {rule.name}: {describe_failure(error)}"))
+        task.known = list(_what_is_known(project))
+    task.failures += project.failures.items()
+
+    read = set(paths)
+    words: list[str] = []
+    for note in reads.flattened():
+        if isinstance(note, Undecided):
+            task.undecided.append(note)
+        elif isinstance(note, tuple):
+            task.decided.append(note)
+        elif isinstance(note, str) and os.sep in note:
+            read.add(note)
+        elif isinstance(note, str):
+            (words if note[0] == note[-1] == " " else task.parts).append(note)
+    read.update(span.path for span in _spans_in(task))
+    task.read, task.words = list(read), "".join(words)
+    task.notices = list(_notices_about(read, project))
+    return task
+
+
+def _what_is_known(project: "Project") -> Iterator[tuple[str, bool, bool]]:
+    for unit in project.checked:
+        if unit.suffix in (".cu", ".cuh") or unit.mentions("__global__") or unit.mentions("__CUDA_ARCH__"):
+            has_targets = unit.options.archs is not None or unit.build.images is not None
+            yield unit.path, has_targets, (unit.options.min_cuda or unit.build.min_cuda) is not None
+
+
+def _spans_in(task: Task) -> Iterator[Span]:
+    for _, finding in task.findings:
+        yield from (label.span for label in (finding.primary, *finding.related))
+        yield from (edit.span for edit in (finding.fix.edits if finding.fix else ()))
+        yield from filter(None, (*finding.dead, finding.cause))
+    yield from (span for _, span in task.decided)
+    yield from (span for record in task.undecided for span in (record.span, record.unknown.span) if span)
+
+
+def _notices_about(read: set[str], project: "Project") -> Iterator[str]:
+    """A file's limit is hit once, by whichever task comes first, but it holds for each one that reads the file."""
+    for notice in project.limits_hit:
+        path = os.path.join(project.root, notice.partition(": ")[0])
+        if path in read or notice not in project.earlier_limits:
+            yield notice

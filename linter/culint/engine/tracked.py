@@ -1,0 +1,52 @@
+"""Files that git tracks although an ignore pattern matches them."""
+
+import os
+
+from msgspec import Struct
+
+from culint.engine.cache import Cache
+from culint.engine.stamps import ABSENT, Stamps
+from culint.source.paths import absolute
+
+
+class _Kept(Struct):
+    key: int
+    names: list[str]
+
+
+def tracked_but_ignored(repository: str, ignore_stamp: int, stamps: Stamps, cache: Cache) -> list[str]:
+    """`ignore_stamp` changes with the ignore files. Git is asked only after they or its index have changed."""
+    index = stamps[os.path.join(_git_folder(repository), "index")]
+    if index == ABSENT:
+        return []
+    key, kept = hash((index, ignore_stamp)), cache.load("tracked", dict[str, _Kept]) or {}
+    if repository not in kept or kept[repository].key != key:
+        kept = kept | {repository: _Kept(key, _ask_git(repository))}
+        cache.save("tracked", kept)
+    return [absolute(repository, name) for name in kept[repository].names]
+
+
+def _git_folder(repository: str) -> str:
+    """In a submodule or a linked worktree, `.git` is a file that names it."""
+    path = os.path.join(repository, ".git")
+    if not os.path.isfile(path):
+        return path
+    try:
+        with open(path, "rb") as file:
+            return os.path.join(repository, os.fsdecode(file.readline().removeprefix(b"gitdir:").strip()))
+    except OSError:
+        return path
+
+
+def _ask_git(repository: str) -> list[str]:
+    import subprocess
+
+    # A hook's variables describe the repository being committed to, and a monitor is a program of the repository's.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    options = ["-C", repository, "-c", "core.fsmonitor="]
+    command = ["git", *options, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    try:
+        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [name for name in done.stdout.decode("utf-8", "replace").split("\0") if name]

@@ -1,0 +1,9 @@
+"""One spelling for each path."""
+
+import os
+
+
+def absolute(*parts: str) -> str:
+    """Normalised, with any drive letter in upper case: editors, shells and CMake disagree on that."""
+    path = os.path.abspath(os.path.join(*parts))
+    return path[0].upper() + path[1:] if path[1:2] == ":" else path
