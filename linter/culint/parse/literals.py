@@ -4,6 +4,16 @@ import re
 
 from culint.parse.syntax import Unsigned
 
+SPELLED_OPERATORS = {
+    "and": "&&",
+    "or": "||",
+    "not": "!",
+    "not_eq": "!=",
+    "bitand": "&",
+    "bitor": "|",
+    "xor": "^",
+    "compl": "~",
+}
 _INTEGER = re.compile(r"([-+]?)(0x[0-9a-f]{1,32}|0b[01]{1,64}|\d{1,32})([ulz]*)")
 _ESCAPE = re.compile(r"\\(?:[ \t\r]*\n|x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)")
 _NAMED_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
@@ -19,6 +29,13 @@ def integer_value(literal: str) -> int | None:
     except ValueError:
         return None
     return Unsigned(value % 2**64) if "u" in suffix or value >= 2**63 else value
+
+
+def real_value(literal: str) -> float | None:
+    try:
+        return float(literal.replace("'", "").rstrip("fl"))
+    except ValueError:
+        return None
 
 
 def character_value(literal: str) -> int | None:

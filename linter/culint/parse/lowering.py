@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from culint.parse import syntax as s
-from culint.parse.literals import character_value, integer_value
+from culint.parse.literals import SPELLED_OPERATORS, character_value, integer_value
 from culint.parse.plain_cxx import CALL_OPERATOR
 
 if TYPE_CHECKING:
@@ -19,16 +19,6 @@ _BEFORE_BODY = "void f()"
 _BEFORE_EXPRESSION = "void f(){return "
 BODY_OFFSET, EXPRESSION_OFFSET = len(_BEFORE_BODY), len(_BEFORE_EXPRESSION)
 
-SPELLED_OPERATORS = {
-    "and": "&&",
-    "or": "||",
-    "not": "!",
-    "not_eq": "!=",
-    "bitand": "&",
-    "bitor": "|",
-    "xor": "^",
-    "compl": "~",
-}
 _CASTS = frozenset(("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"))
 _NAMES = frozenset(("identifier", "field_identifier", "type_identifier", "namespace_identifier", "primitive_type"))
 _QUALIFIERS = ("type_qualifier", "storage_class_specifier")
