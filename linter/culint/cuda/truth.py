@@ -10,6 +10,7 @@ A `Layered` set holds three sets of configurations in one int, so that `&` and `
 An unknown that could be the protection is neither true nor false in the last two.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from culint.cuda.configs import GRID, GRID_BITS, Configs
@@ -36,6 +37,15 @@ def freely(layered: Layered) -> Configs:
 
 def by_default(layered: Layered) -> Configs:
     return layered >> 2 * GRID_BITS
+
+
+def disputed(sets: Iterable[Layered]) -> Configs:
+    """The configurations that more than one of some sets may hold."""
+    seen = twice = 0
+    for where in sets:
+        twice |= seen & where
+        seen |= where
+    return possibly(twice)
 
 
 class Truth(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container
 from functools import cached_property
 
+from culint.parse.copies import Copies
 from culint.parse.summary import Define
 from culint.parse.tokens import Token, closing, is_word, spell, tokenize_directive
 
@@ -49,6 +50,12 @@ class Macro:
         return [name.removesuffix("...").strip() or "__VA_ARGS__" for name in names if name]
 
     @cached_property
+    def repeated(self) -> frozenset[str]:
+        """The parameters that stand more than once in its body."""
+        texts = [token[0] for token in self.tokens]
+        return frozenset(name for name in self.parameters if texts.count(name) > 1)
+
+    @cached_property
     def is_variadic(self) -> bool:
         return "..." in (self.define.parameters or "")
 
@@ -62,11 +69,13 @@ class Expander:
         find: Callable[[str, int], Macro | None],
         in_condition: bool,
         elides_copies: bool = False,
+        copies: Copies | None = None,
     ) -> None:
         self._names = names
         self._find = find
         self._in_condition = in_condition
         self._elides_copies = elides_copies
+        self._copies = copies
         self._active: dict[str, None] = {}  # innermost last
         self._budget = MAX_EXPANDED_TOKENS
         self._depth = 0
@@ -163,6 +172,8 @@ class Expander:
                 if text not in expanded:
                     expanded[text] = self._expand_argument(arguments[text])
                     piece = expanded[text]
+                    if self._copies and text in macro.repeated:
+                        piece, expanded[text] = self._copies.shared(piece)
                 elif self._elides_copies and len(expanded[text]) > _LONG_ARGUMENT:
                     elided = ("[", "]", "{", "}") if expanded[text][0][0] == "[" else (";",)
                     piece = [(part, at, (macro.path, spelled_at)) for part in elided]

@@ -1,6 +1,7 @@
 """Where a file's functions and classes are, found by braces alone."""
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
@@ -20,7 +21,8 @@ def _nested(opener: str, closer: str, depth: int) -> str:
 
 
 _BRACED = re.compile(_nested("{", "}", 12))
-_BRACKETED = re.compile(_nested("(", ")", 8))
+BRACKETED = _nested("(", ")", 8)
+_BRACKETED = re.compile(BRACKETED)
 _BRACE = re.compile("[{}]")
 _ANGLE_OR_BRACKET = re.compile(r"->|<=|>=(?!\s*\w+\s*[,>])|<<|[<>(]")
 # Most template arguments hold no operator and no round bracket, and are passed over in one step.
@@ -318,12 +320,12 @@ def end_of_brackets(code: str, opener: int) -> int:
     return _end_of_group(code, opener, _BRACKETED, "()")
 
 
-def end_of_angles(code: str, opener: int) -> int:
+def end_of_angles(code: str, opener: int, end: int = sys.maxsize) -> int:
     """Just past the `>` that closes a template's `<`, or past the end of the code if none does."""
-    if plain := _PLAIN_ANGLES.match(code, opener):
+    if plain := _PLAIN_ANGLES.match(code, opener, end):
         return plain.end()
     depth, position = 0, opener
-    while match := _ANGLE_OR_BRACKET.search(code, position):
+    while match := _ANGLE_OR_BRACKET.search(code, position, end):
         position = end_of_brackets(code, match.start()) if match[0] == "(" else match.end()
         depth += (match[0] == "<") - (match[0] == ">")
         if not depth:

@@ -230,6 +230,7 @@ class Function(Node):
 
     parameters: tuple[Declaration, ...]
     body: Node
+    depth: int  # that of its locals
     result: Node | None = None
 
 
@@ -247,6 +248,7 @@ class Shared(Node):
     """Statements that a macro repeats. All copies have one `body`, in which some outer names mean another local."""
 
     body: Node
+    depth: int
     rebound: dict[Local, Local]
 
 

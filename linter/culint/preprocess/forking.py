@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from culint.cuda.truth import ALWAYS, Layered, possibly
+from culint.parse.copies import Copies
 from culint.parse.expansion import Expander, ExpansionLimitError, Macro
 from culint.parse.tokens import Token
 from culint.preprocess.macros import Lookup, Meaning, State
@@ -51,6 +52,7 @@ def expansions(
     lookup: Lookup,
     in_condition: bool = False,
     elides_copies: bool = False,
+    shares_copies: bool = False,
 ) -> list[tuple[Layered, list[Token]]]:
     """Raises ExpansionLimitError."""
     results = []
@@ -58,7 +60,7 @@ def expansions(
     pending.append(_Way(lookup, within, {}, pending))
     while pending:
         way = pending.pop()
-        expanded = Expander(names, way.find, in_condition, elides_copies).expand(tokens)
+        expanded = Expander(names, way.find, in_condition, elides_copies, Copies() if shares_copies else None).expand(tokens)
         results.append((way.where, expanded))
         if len(results) + len(pending) > MAX_EXPANSIONS:
             raise ExpansionLimitError(f"macros expand in more ways than the limit of {MAX_EXPANSIONS}")

@@ -78,6 +78,11 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
 }  # fmt: skip
 
 
+_REAL_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "min": min, "max": max,
+}  # fmt: skip
+
+
 def is_unknown(key: Hashable) -> bool:
     return isinstance(key, Data | Unknown)
 
@@ -116,7 +121,7 @@ def truth_of(value: Value) -> Truth:
             false |= where if key.admits(0) else 0
         elif key == 0:
             false |= where
-        elif isinstance(key, int | NonNull):
+        elif isinstance(key, int | float | NonNull):
             true |= where
         else:
             true |= where & POSSIBLE_LAYER
@@ -147,6 +152,8 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
 def _results(symbol: str, a: Hashable, b: Hashable) -> tuple[Hashable, ...]:
     if isinstance(a, int) and isinstance(b, int):
         return (_integer_result(symbol, a, b),)
+    if isinstance(a, int | float) and isinstance(b, int | float):
+        return (_real_result(symbol, a, b),)
     if (type(a) is Enumerator or type(b) is Enumerator) and {type(a), type(b)} <= {Enumerator, int}:
         return _results(symbol, getattr(a, "number", a), getattr(b, "number", b))
     if a is OPAQUE or b is OPAQUE:
@@ -189,6 +196,15 @@ def _integer_result(symbol: str, a: int, b: int) -> Hashable:
         return OPAQUE
     result = _ARITHMETIC[symbol](a, b)
     return Unsigned(result % 2**64) if is_unsigned else (result + 2**63) % 2**64 - 2**63
+
+
+def _real_result(symbol: str, a: float, b: float) -> Hashable:
+    """Rounded, since `8 + 6 / 10.0` is meant to be 8.6."""
+    if symbol in COMPARISONS:
+        return int(COMPARISONS[symbol](a, b))
+    if symbol not in _REAL_ARITHMETIC or (symbol == "/" and not b):
+        return OPAQUE
+    return float(round(_REAL_ARITHMETIC[symbol](a, b), 9))
 
 
 def _bounds(key: Hashable) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from culint.cuda.configs import DEVICE, union
 from culint.cuda.truth import Layered, by_default, possibly, surely
 from culint.parse.expansion import MAX_EXPANDED_TOKENS, ExpansionLimitError
 from culint.parse.lexical import WORD
+from culint.parse.markers import ARM as ARM
 from culint.parse.outline import chain_from
 from culint.parse.plain_cxx import ends_statement
 from culint.parse.summary import TOP_LEVEL, Include
@@ -23,8 +24,6 @@ from culint.source.spans import Span
 Variant: TypeAlias = tuple[Layered, list[Token]]
 
 MAX_VARIANTS = 48
-# A chain whose arms are whole statements needs no variants: it becomes `if (ARM(index)) {...} else ...`.
-ARM = "__culint_arm"
 # `MISSING_INCLUDE("name")` stands for a file that is not in the project, and so may do anything.
 MISSING_INCLUDE = "__culint_missing_include"
 
@@ -33,7 +32,7 @@ _START = attrgetter("start")
 
 
 def token_variants(
-    unit: Unit, start: int, end: int, within: Layered, keep: Callable[[str], object] = lambda _: False
+    unit: Unit, start: int, end: int, within: Layered, keep: Callable[[str], object] = lambda _: False, shares_copies: bool = False
 ) -> list[Variant]:
     """Macros that `keep` names stay unexpanded. Raises ExpansionLimitError.
 
@@ -55,7 +54,7 @@ def token_variants(
         [
             way
             for where, tokens in selected
-            for way in expansions(tokens, where, macros.names, lookup, elides_copies=not within & DEVICE)
+            for way in expansions(tokens, where, macros.names, lookup, False, not (within & DEVICE or shares_copies), shares_copies)
         ]
     )
 

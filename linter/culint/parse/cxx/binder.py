@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from culint.parse import syntax as s
 from culint.parse.asm import AsmStatement
-from culint.parse.cxx.mentions import THE_FUNCTION, UNPARSED, Mention, Mentions
+from culint.parse.cxx.mentions import THE_FUNCTION, THIS, UNPARSED, Mention, Mentions
 from culint.parse.lexical import WORD
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Context(NamedTuple):
 
 class FirstCopy(NamedTuple):
     body: s.Node
+    depth: int
     names: set[Mention]  # without its own locals
     writes: set[s.Local]
     jumps: set[str]
@@ -104,8 +105,8 @@ class Binder:
         self.mentions.names.entries.append((offset, what))
 
     def write(self, target: s.Node) -> None:
-        if (root := s.root_of(target)) and root.local:
-            self.mentions.writes.entries.append((root.start, root.local))
+        if root := s.root_of(target):
+            self.mentions.writes.entries.append((root.start, root.local or THIS))
 
     def jump(self, offset: int, keyword: str) -> None:
         self.jumps.append((offset, keyword))

@@ -154,7 +154,7 @@ def _lambda(binder: Binder, node: Tree) -> s.Node:
         taken = parameters(binder, declarator.child_by_field_name("parameters") if declarator else None)
         last = declarator.named_children[-1] if declarator and declarator.named_child_count else None
         result = last_child(binder, last) if last and last.type == "trailing_return_type" else None
-        return s.Function(*span, taken, binder.lower(body), result)
+        return s.Function(*span, taken, binder.lower(body), binder.depth, result)
 
 
 def _constant(value: int, type_: str) -> Lowering:

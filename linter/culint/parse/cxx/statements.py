@@ -43,11 +43,12 @@ def _first_copy(binder: Binder, node: Tree, number: int) -> s.Node:
         body = s.Block(*binder.span(node), _statements(binder, node.named_children[1:]))
     binder.copies[number] = FirstCopy(
         body,
+        binder.depth + 1,
         {each for _, each in names[before[0] :] if isinstance(each, str) or each.depth <= binder.depth},
         {local for _, local in writes[before[1] :] if local.depth <= binder.depth},
         {keyword for _, keyword in binder.jumps[before[2] :]},
     )
-    return s.Shared(*binder.span(node), body, {})
+    return s.Shared(*binder.span(node), body, binder.depth + 1, {})
 
 
 def _later_copy(binder: Binder, node: Tree, number: int) -> s.Node:
@@ -61,7 +62,7 @@ def _later_copy(binder: Binder, node: Tree, number: int) -> s.Node:
     binder.mentions.writes.entries += ((start, rebound.get(local, local)) for local in first.writes)
     for keyword in first.jumps:
         binder.jump(start, keyword)
-    return s.Shared(start, end, first.body, rebound)
+    return s.Shared(start, end, first.body, first.depth, rebound)
 
 
 def _condition(binder: Binder, node: Tree) -> s.Node:

@@ -1,0 +1,72 @@
+"""What a run of a function leaves for its callers."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from culint.cuda.configs import Configs, varies_by_target
+from culint.cuda.truth import Layered
+from culint.interpret.state import Obstacle
+from culint.preprocess.values import Value
+from culint.source.reads import Reads
+from culint.source.spans import Span
+from culint.symbols.symbol import Symbol
+
+
+class Decision(NamedTuple):
+    """A test whose result depends on the configuration."""
+
+    span: Span
+    true: Configs
+    false: Configs
+    arm: int | None = None  # its index, if it is an `#if`
+    launches: bool = False  # whether a kernel is launched on its true side
+
+
+class Event(Struct):
+    """Something that a listener has noted in a function, or in the functions that it calls."""
+
+    what: Hashable
+    span: Span
+    reach: Layered
+    is_gated: bool
+    by_configuration: bool | None
+    decisions: tuple[Decision, ...]  # those met on the way
+    obstacle: Obstacle | None = None
+    calls: tuple[tuple[Span, Symbol], ...] = ()  # from the outside in: each call, and what it calls
+    inner: Span | None = None  # where it really happens, if `span` is a call that stands for it
+
+
+class Summary(Struct, eq=False):
+    """What a call does in every configuration, whatever path the caller is on."""
+
+    symbol: Symbol
+    result: Value
+    returns: Layered
+    partly_refused: Configs
+    obstacle: Obstacle | None
+    # The last values of what the caller has passed by pointer or reference: by position, or THIS.
+    outputs: dict[Hashable, Value]
+    events: list[Event]
+    marks: dict[Hashable, Layered]  # where things of the listener's own have happened
+    decisions: list[Decision]
+    # The followed symbols that it was seen to use, and the followed names whose uses could not be resolved.
+    used: set[Symbol]
+    missed: dict[str, Obstacle]
+    is_generic: bool  # whether it read a template's parameter that had no argument
+    callees: "list[Summary]"
+    followed: int  # how many names were followed when it was last known to hold
+    reads: Reads | None = None
+    is_stale: bool = field(default=False)
+
+
+def decisions_around(symbol: Symbol, here: Configs, universe: Configs) -> list[Decision]:
+    """The `#if` around a symbol that exists only `here`."""
+    if symbol.is_model or not varies_by_target(here, universe):
+        return []
+    unit, presence = symbol.unit, symbol.unit.project.presence
+    for arm in unit.arms_around(unit.arm_at(symbol.span.start)):
+        if presence.of_arm(unit, arm) != presence.of_arm(unit, unit.summary.arms[arm].parent):
+            return [Decision(unit.directive_span(arm), here, universe & ~here, arm)]
+    return []

@@ -1,0 +1,181 @@
+"""Who uses a symbol: calls, launches, instantiations, addresses taken, and types named.
+
+Nothing is parsed for this, so a reference may turn out to mean a namesake. None that means the symbol is left out.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.cuda.truth import possibly
+from culint.parse.lexical import occurrences
+from culint.preprocess.unit import Unit
+from culint.source.reads import remembered
+from culint.symbols.function import Function, Instantiation
+from culint.symbols.index import index_of
+from culint.symbols.lookup import EVERY_FILE, lookup_of
+from culint.symbols.macro_names import macro_names_of
+from culint.symbols.regions import Expansion
+from culint.symbols.symbol import Class, Enumerator, Symbol, Variable
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+_QUALIFIER = re.compile(r"(?:\w++\s*+::\s*+)*+\Z")
+_CONTEXT = 120  # characters, in which the qualifier of a name is looked for
+# Past this many names that lead to a class, any use of a method's name counts.
+_MAX_NAMES_OF_A_CLASS = 200
+
+
+class Reference(NamedTuple):
+    user: Symbol
+    offset: int  # in the user's file
+    position: int | None  # in the user's region, unless a macro in its body writes the name
+
+    @property
+    def before(self) -> str:
+        position = self.position
+        return "" if position is None else self.user.region.code[max(0, position - _CONTEXT) : position].rstrip()
+
+    @property
+    def is_in_head(self) -> bool:
+        user = self.user
+        at = self.offset if self.position is None else self.position
+        return not (isinstance(user, Function) and user.has_body) or at < user.item.body_start
+
+
+class References:
+    def __init__(self, project: "Project") -> None:
+        self._project = project
+        self._index, self._lookup, self._macros = index_of(project), lookup_of(project), macro_names_of(project)
+
+    def of_word(self, word: str, files: int = EVERY_FILE, is_pasted: bool = False) -> list[Reference]:
+        """Each place where a word stands once macros are expanded."""
+        project, macros = self._project, self._macros
+        holding = [name for name, _ in macros.holding(word)] + (macros.pasting(word) if is_pasted else [])
+        return [
+            reference
+            for spelled in dict.fromkeys((word, *macros.with_users(holding)))
+            for unit in (project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files))
+            for reference in self._in_file(unit, word, spelled)
+        ]
+
+    @remembered
+    def _in_file(self, unit: Unit, word: str, spelled: str) -> list[Reference]:
+        region, found = self._index.region(unit), list[Reference]()
+        is_macro = word in self._project.presence.macros.names
+        for at in occurrences(spelled, region.code):
+            if not possibly(region.presence(at)):
+                continue
+            for user in self._users_at(unit, at):
+                if isinstance(user.region, Expansion) and not is_macro:
+                    found += (Reference(user, at, position) for position in _uses_in(user, word))
+                elif spelled != word or user.region is not region:
+                    found.append(Reference(user, at if user.unit is unit else user.item.body_start + 1, None))
+                elif not _is_own_name(user, at):
+                    found.append(Reference(user, at, at))
+        return list(dict.fromkeys(found))
+
+    def _users_at(self, unit: Unit, offset: int) -> Iterator[Symbol]:
+        symbols = self._index.at(self._index.region(unit), offset)
+        yield from (each for each in symbols if not isinstance(each.region, Expansion))
+        yield from self._index.with_members([each for each in symbols if isinstance(each.region, Expansion)])
+        if unit.is_header and not unit.summary.is_guarded and not any(each.has_body for each in symbols):
+            for includer, include in self._project.includes.includers(unit):  # it may stand inside a function
+                yield from self._index.functions_at(includer, include.start)
+
+    @remembered
+    def to(self, symbol: Symbol) -> list[Reference]:
+        lookup, name = self._lookup, symbol.name
+        record = lookup.class_of(symbol)
+        if not name.isidentifier() or (record and name == record.name):
+            return []  # an operator or a constructor is used wherever its class is
+        if record or (isinstance(symbol, Enumerator) and symbol.enum.is_scoped):
+            found = self.of_word(name, lookup.compiled_with((record or symbol).unit) | symbol.unit.bit)
+            return [each for each in found if record is None or self._may_mean_member(each, record)]
+        is_linked = isinstance(symbol, Function | Variable) and not symbol.is_private
+        files = EVERY_FILE if is_linked else lookup.compiled_with(symbol.unit)
+        found = self.of_word(name, files, is_pasted=isinstance(symbol, Function))
+        return [each for each in found if self._may_mean(each, symbol)]
+
+    @remembered
+    def users(self, symbol: Symbol) -> list[Symbol]:
+        return [user for user in dict.fromkeys(each.user for each in self.to(symbol)) if user is not symbol]
+
+    def _may_mean(self, reference: Reference, symbol: Symbol) -> bool:
+        before, user, lookup = reference.before, reference.user, self._lookup
+        if before.endswith((".", "->")) and not before.endswith("..."):
+            return False
+        if self._project.includes.closure(user.unit) >> symbol.unit.index & 1:
+            return True
+        written = _QUALIFIER.search(before) if before.endswith("::") else None
+        qualifier = tuple(written[0].replace("::", " ").split()) if written else ()
+        record = lookup.class_of(user)
+        scope = user.scope._replace(owner=None, namespace=record.scope.namespace if record else user.path)
+        opened = (symbol.path,) if symbol.path and (reference.position is None or "namespace" in user.words) else ()
+        found = lookup.find(scope, qualifier, symbol.name, opened) or lookup.undeclared(scope, qualifier, symbol.name)
+        return any(each is symbol or symbol in lookup.definitions(each) or self._specialises(symbol, each) for each in found)
+
+    def _specialises(self, symbol: Symbol, primary: Symbol) -> bool:
+        return bool(primary.head.templates and symbol.head.templates) and symbol in self._lookup.specialisations(primary)
+
+    def _may_mean_member(self, reference: Reference, record: Class) -> bool:
+        user = reference.user
+        own = self._lookup.class_of(user)
+        if own is None and reference.position is not None and not reference.before.endswith((".", "->", "::", "template")):
+            return False
+        names = self.leading_to(record)
+        if names is None or (own and any(each.name in names for each in own.enclosing())):
+            return True
+        return not names.isdisjoint(user.words)
+
+    @remembered
+    def leading_to(self, record: Class) -> frozenset[str] | None:
+        """The names through which code can get at an object of a class. None if they are too many to tell anything."""
+        pending: list[Symbol] = [record, *self.bases_of(record)]
+        if not record.name:
+            pending = [each for each in self._index.symbols_of(record.region, record.item, record.owner) if each.name]
+        seen = set(pending)
+        for symbol in pending:
+            for reference in self.to(symbol):
+                user = reference.user
+                is_result = isinstance(user, Function) and (reference.position or 0) < user.offset and reference.is_in_head
+                is_deduced = isinstance(user, Function) and "auto" in user.specifiers
+                if (is_result or is_deduced or not isinstance(user, Function)) and user not in seen:
+                    seen.add(user)
+                    pending.append(user)
+            if len(seen) > _MAX_NAMES_OF_A_CLASS:
+                return None
+        return frozenset(each.name for each in seen)
+
+    def bases_of(self, record: Class) -> list[Class]:
+        """By their names alone, at any depth."""
+        found = [record]
+        for each in found:
+            words = each.region.words(each.head.rest, each.item.body_start) if each.has_body else ()
+            for word in sorted(words):
+                symbols = self._lookup.find(each.scope._replace(owner=None), (), word, ()) if word.isidentifier() else ()
+                found += (base for base in symbols if type(base) is Class and base.has_body and base not in found)
+        return found[1:]
+
+    @remembered
+    def derived_from(self, record: Class) -> list[Class]:
+        found: list[Symbol] = [record]
+        for each in found:
+            found += (user for user in self.users(each) if type(user) is Class and user not in found)
+        return [each for each in found[1:] if type(each) is Class and each.has_body]
+
+
+def _is_own_name(user: Symbol, position: int) -> bool:
+    first = user.head.qualifier_start if user.head.qualifier else user.offset
+    return first <= position <= user.offset and not isinstance(user, Instantiation)
+
+
+def _uses_in(user: Symbol, word: str) -> Iterator[int]:
+    item = user.item
+    end = item.body_start if type(user) is Class and user.has_body else item.end
+    return (at for at in occurrences(word, user.region.code, item.start, end) if not _is_own_name(user, at))
+
+
+def references_of(project: "Project") -> References:
+    return project.lasting(References)

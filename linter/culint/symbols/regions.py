@@ -1,0 +1,127 @@
+"""Text that holds declarations: a file, what a macro writes there, or the model of absent libraries."""
+
+from functools import cached_property
+
+from culint.cuda.truth import ALWAYS, Layered
+from culint.parse.expansion import ExpansionLimitError
+from culint.parse.items import MAX_NAMESPACE_DEPTH, Item, Items, MacroKind, Namespace
+from culint.parse.lexical import blank_all_but_code, words_of
+from culint.parse.tokens import Rendering, Token, spell, tokenize_code
+from culint.preprocess.macro_words import through_macros
+from culint.preprocess.unit import Unit
+from culint.preprocess.variants import Variant, token_variants
+from culint.symbols.macro_names import macro_names_of
+
+# Libraries define these away for compilers that predate C++11.
+_KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert", "override", "final"))
+
+
+class Region:
+    """This one has no macros or directives. `code` has its comments and literals blanked."""
+
+    is_model = False
+
+    def __init__(self, unit: Unit, around: Namespace = Namespace()) -> None:  # noqa: B008
+        self.unit = unit
+        self._around = around
+
+    @property
+    def code(self) -> str:
+        return self.unit.code
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return self.items_in(0, len(self.code), self._around)
+
+    def items_in(self, start: int, end: int, around: Namespace) -> list[Item]:
+        items = Items(self.code, start, end, around, self)
+        if items.is_too_deep:
+            self.note_limit(f"namespaces are nested past the limit of {MAX_NAMESPACE_DEPTH} levels")
+        return items.all
+
+    def note_limit(self, cause: str) -> None:
+        project = self.unit.project
+        project.limits_hit.add(f"{project.relative(self.unit.path)}: {cause}")
+
+    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant] | None:
+        """A range as tokens, with its `#if`s and macros applied. None if that is past a limit."""
+        return [(ALWAYS, tokenize_code(self.unit.source.text, start, end))]
+
+    def offset_in_file(self, offset: int) -> int:
+        return offset
+
+    def presence(self, offset: int) -> Layered:
+        return ALWAYS
+
+    def words(self, start: int, end: int) -> frozenset[str]:
+        """All that a range may hold once its macros are expanded."""
+        return words_of(self.code[start:end])
+
+    def kind_of(self, word: str) -> MacroKind:
+        return MacroKind.NONE
+
+    def may_be_macro(self, word: str) -> bool:
+        return looks_like_macro(word) or self.kind_of(word) is not MacroKind.NONE
+
+    def expansion(self, start: int, end: int) -> str:
+        variants = self.variants(start, end)
+        return blank_all_but_code(max((spell(tokens) for _, tokens in variants or ()), key=len, default=""))
+
+
+class ModelRegion(Region):
+    is_model = True
+
+
+class FileRegion(Region):
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit)
+        self._macros = macro_names_of(unit.project)
+
+    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant] | None:
+        options = self.unit.options
+        kept = _KEYWORDS.union(options.check_macros, options.trap_macros)
+        try:
+            return token_variants(self.unit, start, end, within, kept.__contains__, shares_copies=True)
+        except ExpansionLimitError as error:
+            self.note_limit(str(error))
+            return None
+
+    def presence(self, offset: int) -> Layered:
+        return self.unit.project.presence.at(self.unit, offset)
+
+    def words(self, start: int, end: int) -> frozenset[str]:
+        return through_macros(self.unit, start, self.code[start:end])
+
+    def kind_of(self, word: str) -> MacroKind:
+        return self._macros.kind_of(word)
+
+
+class Expansion(Region):
+    """Tokens that have been through the preprocessor, written out."""
+
+    def __init__(self, unit: Unit, around: Namespace, where: Layered, tokens: list[Token]) -> None:
+        super().__init__(unit, around)
+        self.where = where
+        self._rendering = Rendering(tokens, 0)
+        self._code = blank_all_but_code(self._rendering.text)
+
+    @property
+    def code(self) -> str:
+        return self._code
+
+    def tokens(self, start: int, end: int) -> list[Token]:
+        return self._rendering.tokens_of(start, end)
+
+    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant]:
+        return [(self.where, self.tokens(start, end))]
+
+    def offset_in_file(self, offset: int) -> int:
+        return self._rendering.token_at(offset)[1]
+
+    def presence(self, offset: int) -> Layered:
+        return self.where
+
+
+def looks_like_macro(word: str) -> bool:
+    """It only helps to read past a macro that is defined nowhere in sight."""
+    return len(word) > 2 and word.isupper()
