@@ -31,6 +31,10 @@ NEVER_RETURN = _names("""
     TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT CUTLASS_NOT_IMPLEMENTED
 """)
 
+# What may end a path, and so narrow what is known on the rest of it.
+WAYS_OUT = NEVER_RETURN | {"__culint_check", "__culint_stop", "assert"}
+RETURNS_STATUS = re.compile(r"(?:cuda|cu|nccl|cublas|cudnn|nvrtc)[A-Z]")
+
 # True in one thread of every launch.
 FIRST_THREAD = _names("thread0 block0")
 

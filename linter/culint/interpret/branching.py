@@ -1,6 +1,6 @@
 """Conditions: splitting the state in two, and putting it together again."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -13,7 +13,20 @@ from culint.interpret.frame import Frame
 from culint.interpret.objects import Deferred, Record
 from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s
-from culint.preprocess.values import COMPARISONS, MIRRORED, NEGATED, Value, binary, collected, constant, from_truth, is_unknown, merged, narrowed, truth_of
+from culint.preprocess.values import (
+    COMPARISONS,
+    MIRRORED,
+    NEGATED,
+    Value,
+    binary,
+    collected,
+    constant,
+    from_truth,
+    is_unknown,
+    merged,
+    narrowed,
+    truth_of,
+)
 
 Action: TypeAlias = Callable[[], object]
 Side: TypeAlias = tuple[State, Action]
@@ -130,7 +143,9 @@ def _split_on_one_test(frame: Frame, node: s.Node) -> tuple[State, State]:
 
 def _unknown_condition(frame: Frame, node: s.Node) -> Obstacle:
     if isinstance(node, s.Directive):
-        return Obstacle("an `#if` tests a macro whose value is not known", node, "state it with `defines` or `undefines`")
+        return Obstacle(
+            "an `#if` tests a macro whose value is not known", node, "state it with `defines` or `undefines`"
+        )
     return Obstacle(f"`{frame.code.spelling(node)[:60]}` may test the GPU, and its value is not known", node)
 
 
@@ -160,10 +175,20 @@ def narrowed_value(value: Value, symbol: str, bound: Value) -> Value:
     return collected(pair for pair in left if pair[0] is not None)
 
 
-def branch(frame: Frame, condition: s.Node, if_true: Action, if_false: Action, is_compile_time: bool = False) -> None:
+def branch(
+    frame: Frame,
+    condition: s.Node,
+    if_true: Action,
+    if_false: Action,
+    is_compile_time: bool = False,
+    taken: list[Layered] | None = None,
+) -> None:
+    """`taken` is given the path of each side that is run."""
+    taken = [] if taken is None else taken
     is_directive = type(condition) is s.Directive
     if not (frame.prunes or is_compile_time or is_directive):
         frame.value(condition)
+        taken += [frame.state.path] * 2 * bool(frame.state.path)
         alternatives(frame, frame.state, [(frame.state.within(ALWAYS), action) for action in (if_true, if_false)])
         return
     entry, reads = frame.state, frame.varying_reads
@@ -180,6 +205,7 @@ def branch(frame: Frame, condition: s.Node, if_true: Action, if_false: Action, i
                 _blame(Obstacle(reason, condition), side)
         if is_chosen:
             side.by_configuration = True
+    taken += (side.path for side in (true, false) if side.path)
     alternatives(frame, entry, [(true, if_true), (false, if_false)], is_chosen, doubts_partial_exits=is_directive)
 
 
@@ -256,22 +282,23 @@ def _either_way(
         outcomes.append(_Outcome(start, end, by_kind, frame.marks))
     frame.events, frame.marks = events, marks
 
-    def on_every_side(reach: Callable[[_Outcome], Layered]) -> Layered:
+    def on_every_side(reaches: Iterable[Layered]) -> Layered:
         everywhere = ALWAYS
-        for each in outcomes:
-            everywhere &= reach(each) | ~surely(possibly(each.start.path))
+        for reach, each in zip(reaches, outcomes, strict=True):
+            everywhere &= reach | ~surely(possibly(each.start.path))
         return everywhere
 
     for outcome in outcomes:
         path = outcome.start.path
         for kind, group in outcome.events.items():
-            shared = on_every_side(lambda each, kind=kind: union(e.reach for e in each.events.get(kind, ())))  # type: ignore[misc]
+            shared = on_every_side(union(event.reach for event in each.events.get(kind, ())) for each in outcomes)
             for event in group:
                 reach = event.reach & (path | shared)
                 obstacle = event.obstacle or (outcome.start.obstacle if reach != event.reach else None)
                 frame.add(structs.replace(event, reach=reach, obstacle=obstacle))
         for key, where in outcome.marks.items():
-            marks[key] = marks.get(key, 0) | where & (path | on_every_side(lambda each, key=key: each.marks.get(key, 0)))  # type: ignore[misc]
+            shared = on_every_side(each.marks.get(key, 0) for each in outcomes)
+            marks[key] = marks.get(key, 0) | where & (path | shared)
     ends = [structs.replace(each.end, path=each.end.path & each.start.path) for each in outcomes]
     _blame(outcomes[0].start.obstacle or Obstacle("a condition is not understood", frame.code.tree), *ends)
     rejoin(frame, entry, ends, doubts_partial_exits)

@@ -56,7 +56,9 @@ def value_or_later(frame: Frame, node: s.Node) -> Value | Deferred:
     if frame.must_run(node):
         return frame.value(node)
     frame.listener.put_off(frame, node)
-    return Deferred(partial(aside, frame, frame.environment, frame.code, dict(frame.state.variables), lambda its: its.value(node)))
+    return Deferred(
+        partial(aside, frame, frame.environment, frame.code, dict(frame.state.variables), lambda its: its.value(node))
+    )
 
 
 def aside(
@@ -103,7 +105,11 @@ def without_constants(frame: Frame, value: Value) -> Value:
             return key
         return Record({name: each for name, each in key.fields.items() if is_telling(frame, each)}, key.type, key.rest)
 
-    return collected((changed(key), where) for key, where in value.items()) if any(type(key) is Record for key in value) else value
+    return (
+        collected((changed(key), where) for key, where in value.items())
+        if any(type(key) is Record for key in value)
+        else value
+    )
 
 
 def is_telling(frame: Frame, value: Value) -> bool:

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 EVALUATORS: dict[type, Callable[["Frame", Any], Value]] = {}
 EXECUTORS: dict[type, Callable[["Frame", Any], None]] = {}
 
+# Among the missed names: any that the function has.
+ANY_NAME = "*"
+
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
@@ -73,6 +76,7 @@ class Frame:
         self.loop_depth = 0
         self.is_controlled = False  # whether the configuration has chosen the branch that is being run
         self.is_probed = False  # whether it was called in such a branch, to see if it refuses
+        self.is_result_read = True
         self.unseen: Obstacle | None = None  # the last thing that gave an unknown value
         self.steps = 0
 
@@ -119,7 +123,8 @@ class Frame:
         """Whether a value differs between the configurations that get here."""
         here = possibly(self.state.path)
         return any(
-            len(part) > 1 and any(where & here and here & ~where for where in part.values()) for part in with_parts(value)
+            len(part) > 1 and any(where & here and here & ~where for where in part.values())
+            for part in with_parts(value)
         )
 
     def varies_by_target(self, value: Value) -> bool:
@@ -157,7 +162,9 @@ class Frame:
 
     def note(self, what: Hashable, span: Span, inner: Span | None = None) -> None:
         state, decisions = self.state, tuple(self.decisions)
-        self.add(Event(what, span, state.path, state.is_gated, state.by_configuration, decisions, state.obstacle, (), inner))
+        self.add(
+            Event(what, span, state.path, state.is_gated, state.by_configuration, decisions, state.obstacle, (), inner)
+        )
 
     def add(self, event: Event) -> None:
         if not event.reach or self.symbol is None:
@@ -175,6 +182,11 @@ class Frame:
         """A use of a name could not be followed, so a check may stand between here and what it names."""
         if name in self.analysis.followed:
             self.run.missed.setdefault(name, Obstacle(reason, node))
+
+    def miss_all(self, node: s.Node) -> None:
+        """Followed code may be called here, by a way that is not understood."""
+        obstacle = Obstacle(f"it could not be told what `{self.code.spelling(node)[:60]}` calls", node)
+        self.run.missed.setdefault(ANY_NAME, obstacle)
 
     def doubt(self, configs: Configs, reason: str, node: s.Node, help_: str = "") -> None:
         """Something unseen may have stopped these configurations here."""

@@ -60,6 +60,9 @@ class Listener:
     def write(self, frame: "Frame", target: s.Node, value: Value) -> None:
         pass
 
+    def output(self, frame: "Frame", target: s.Node, value: Value) -> None:
+        """A callee has left something that depends on the configuration in an argument."""
+
     def call(self, frame: "Frame", call: "Call") -> Value | None:
         """Before a call is resolved. A value stands for the call."""
         return None
@@ -90,7 +93,7 @@ class Listener:
         return None
 
     def kind(self, symbol: Symbol, event: Event) -> Hashable:
-        """Events of one kind stand for each other: a test that is not understood protects nothing if each side has one."""
+        """A test that is not understood protects nothing if each of its sides has an event of one kind."""
         return event.what
 
     def open_events(self, symbol: Symbol, events: list[Event], is_generic: bool) -> list[Event]:

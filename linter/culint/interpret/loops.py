@@ -46,7 +46,9 @@ def _rounds(frame: Frame) -> Iterator[None]:
 
 
 def _has_changed(before: Variables, after: Variables) -> bool:
-    changed = (each for slot, value in before.items() if (each := after.get(slot, value)) is not value and each != value)
+    changed = (
+        each for slot, value in before.items() if (each := after.get(slot, value)) is not value and each != value
+    )
     return any(type(each) is not Deferred for each in changed)
 
 
@@ -87,8 +89,7 @@ def _counted(frame: Frame, node: s.Loop) -> bool:
             skipped.append(false)
             _round(frame, node.body)
             frame.execute(node.step)
-        is_done = not frame.state.path
-    return is_done
+        return not frame.state.path
 
 
 @handles(EXECUTORS, s.RangeLoop)

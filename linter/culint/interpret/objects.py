@@ -64,7 +64,7 @@ class Record(NonNull):
 
 
 class Closure(NonNull):
-    __slots__ = ("carries", "code", "creator", "environment", "node", "variables")
+    __slots__ = ("carries", "code", "creator", "environment", "node", "variables", "written")
 
     def __init__(self, node: s.Function, creator: "Frame") -> None:
         self.node = node
@@ -73,6 +73,7 @@ class Closure(NonNull):
         self.environment: Environment = creator.environment
         self.variables = dict(creator.state.variables)
         self.carries = creator.must_run(node)
+        self.written: dict[s.Local, Value] = {}  # what other functions' calls of it have left in its captures
 
 
 class Deferred:
@@ -127,7 +128,12 @@ def kept(value: Value) -> Value:
     if not any(isinstance(key, Record | t.Overloads) for key in value):
         return value
     return collected(
-        (key.with_fields({name: kept(field) for name, field in key.fields.items()}) if type(key) is Record else settled(key), where)
+        (
+            key.with_fields({name: kept(field) for name, field in key.fields.items()})
+            if type(key) is Record
+            else settled(key),
+            where,
+        )
         for key, where in value.items()
     )
 

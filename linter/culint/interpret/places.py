@@ -13,7 +13,7 @@ from culint.preprocess.presence import predefined_value
 from culint.preprocess.values import ANY, OPAQUE, OPAQUE_VALUE, Value, collected, constant, is_unknown, merged
 from culint.symbols import types as t
 from culint.symbols.classes import Found
-from culint.symbols.environment import Environment
+from culint.symbols.environment import Environment, Lazy
 from culint.symbols.names import LocalVariable
 from culint.symbols.symbol import Enumerator, Symbol, Variable
 
@@ -104,12 +104,21 @@ def tag_value(frame: Frame, type_: t.Argument) -> Value | None:
 
 def _denoted(frame: Frame, node: s.Node, name: s.Name, meaning: t.Argument, whole: Callable[[], Value]) -> Value:
     if type(meaning) is t.Varying:
-        return merged(*((_denoted(frame, node, name, each, whole), frame.placed(where)) for each, where in meaning.options))
+        return merged(
+            *((_denoted(frame, node, name, each, whole), frame.placed(where)) for each, where in meaning.options)
+        )
     if type(meaning) is LocalVariable:
         is_field = isinstance(node, s.Member)
-        return _field(frame, node, name.name, meaning, whole()) if is_field else read_local(frame, meaning.home, meaning.local)
+        return (
+            _field(frame, node, name.name, meaning, whole())
+            if is_field
+            else read_local(frame, meaning.home, meaning.local)
+        )
     if type(meaning) is not Found:
         if type(meaning) is t.Overloads:
+            for argument in meaning.explicit or ():
+                if type(argument) is Lazy and any(map(frame.leads, argument.origin)):
+                    argument.get()  # whoever is given the function can then tell that it leads on
             frame.policy.named(frame, node, constant(meaning))
         elif type(meaning) is t.Unresolved or type(meaning) is t.External:
             frame.miss(name.name, f"it could not be told what `{name.name}` means here", node)
@@ -117,7 +126,10 @@ def _denoted(frame: Frame, node: s.Node, name: s.Name, meaning: t.Argument, whol
     parts = [(_of_symbol(frame, node, name, meaning, each, whole), each.presence) for each in meaning.symbols]
     if all(value == parts[0][0] for value, _ in parts):
         return parts[0][0]
-    placed = [(value, frame.policy.placed(where, each.unit)) for (value, where), each in zip(parts, meaning.symbols, strict=True)]
+    placed = [
+        (value, frame.policy.placed(where, each.unit))
+        for (value, where), each in zip(parts, meaning.symbols, strict=True)
+    ]
     return merged(*placed) if len({each.unit for each in meaning.symbols}) == 1 else OPAQUE_VALUE
 
 
@@ -145,7 +157,9 @@ def _or_else(value: Value | None, otherwise: Callable[[], Value]) -> Value:
         return otherwise()
     if UNSET not in value:
         return value
-    return merged(({key: where for key, where in value.items() if key is not UNSET}, ALWAYS), (otherwise(), value[UNSET]))
+    return merged(
+        ({key: where for key, where in value.items() if key is not UNSET}, ALWAYS), (otherwise(), value[UNSET])
+    )
 
 
 def _field(frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Value) -> Value:
@@ -156,11 +170,25 @@ def _field(frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Valu
 def _field_of(frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Hashable) -> Value:
     symbol = found.symbols[0] if type(found) is Found else None
     if type(whole) is not Record:
-        return constant(whole) if isinstance(whole, int) and name == "value" else frame.policy.field(frame, node, name, found, whole)
+        return (
+            constant(whole)
+            if isinstance(whole, int) and name == "value"
+            else frame.policy.field(frame, node, name, found, whole)
+        )
     value = whole.fields.get(name)
     if value is None and 0 in whole.fields:
-        position = _position(frame, symbol, found) if type(found) is not t.External and found is not t.UNKNOWN else _PAIR.get(name)
-        value = whole.fields.get(position) if position is not None else OPAQUE_VALUE if is_telling(frame, constant(whole)) else None
+        position = (
+            _position(frame, symbol, found)
+            if type(found) is not t.External and found is not t.UNKNOWN
+            else _PAIR.get(name)
+        )
+        value = (
+            whole.fields.get(position)
+            if position is not None
+            else OPAQUE_VALUE
+            if is_telling(frame, constant(whole))
+            else None
+        )
 
     def unset() -> Value:
         assert type(whole) is Record
@@ -184,7 +212,13 @@ def component(value: Value, index: int) -> Value:
     parts = []
     for key, where in value.items():
         items = [*key.fields.values()] if type(key) is Record and (key.is_new or key.items) else []
-        part = key.fields.get(index) if type(key) is Record and 0 in key.fields else items[index] if index < len(items) else None
+        part = (
+            key.fields.get(index)
+            if type(key) is Record and 0 in key.fields
+            else items[index]
+            if index < len(items)
+            else None
+        )
         parts.append((part or constant(key if is_unknown(key) else OPAQUE), where))
     return parts[0][0] if len(parts) == 1 else merged(*parts)
 
@@ -203,7 +237,9 @@ def element_of(frame: Frame, whole: Value, index: Value) -> Value:
             # A table's row is tested and then used, and nothing ties the two together if its index is not known.
             for item in (*key.fields.values(), *[constant(key.rest)] * (not key.is_new)):
                 is_row = any(type(each) is Record for each in item)
-                parts.append((_or_else(item, lambda: constant(ANY)), where & its & (POSSIBLE_LAYER if is_row else ALWAYS)))
+                parts.append(
+                    (_or_else(item, lambda: constant(ANY)), where & its & (POSSIBLE_LAYER if is_row else ALWAYS))
+                )
     return merged(*parts) or OPAQUE_VALUE
 
 
@@ -255,9 +291,9 @@ def _update_name(frame: Frame, name: s.Name, change: Callable[[Value], Value]) -
         local = frame.environment.slot(name.local)
         _set_local(frame, local, change(resolved(variables.get(local, frame.policy.data))))
         declared = local.declarations[0]
-        if isinstance(declared.type, s.ReferenceTo) and declared.value and "parameter" not in declared.qualifiers:
-            if (root := s.root_of(declared.value)) and root.local is not local:
-                update(frame, declared.value, lambda _: resolved(variables[local]))
+        is_alias = isinstance(declared.type, s.ReferenceTo) and "parameter" not in declared.qualifiers
+        if is_alias and declared.value and (root := s.root_of(declared.value)) and root.local is not local:
+            update(frame, declared.value, lambda _: resolved(variables[local]))
         return
     found = t.UNKNOWN if name.name == "this" else frame.semantics.meaning(name, frame.environment)
     symbol = found.symbols[0] if type(found) is Found else None

@@ -90,6 +90,10 @@ class Policy:
     def follows(self, frame: "Frame", call: "Call", function: Function) -> bool:
         return not function.specifiers.isdisjoint(("constexpr", "consteval")) or function.is_model
 
+    def stated(self, frame: "Frame", call: "Call") -> Value | None:
+        """A call that the settings give a value."""
+        return None
+
     def library_call(self, frame: "Frame", call: "Call") -> Value | None:
         """A function that is not in sight, but that means something to this policy."""
         return None
@@ -124,5 +128,3 @@ class Policy:
 
     def go_to(self, frame: "Frame", node: s.Node) -> None:
         frame.doubt(self.universe, "`goto` is not followed", node)
-
-

@@ -38,7 +38,9 @@ class State(Struct):
 
     def on(self, path: Layered) -> "State":
         variables = dict(self.variables) if path else {}
-        return State(path, variables, self.partly_refused, self.is_gated, self.by_configuration, self.chosen, self.obstacle)
+        return State(
+            path, variables, self.partly_refused, self.is_gated, self.by_configuration, self.chosen, self.obstacle
+        )
 
     def within(self, where: Layered) -> "State":
         return self.on(self.path & where)

@@ -139,7 +139,9 @@ def _case(frame: Frame, node: s.Case) -> None:
     else:
         label, subject = switch.labels.get(id(node.label), OPAQUE_VALUE), switch.node.subject
         falling, frame.state = frame.state, switch.entry
-        truth = truth_of(operation(frame, s.Binary(node.start, node.end, "==", subject, node.label), switch.subject, label))
+        truth = truth_of(
+            operation(frame, s.Binary(node.start, node.end, "==", subject, node.label), switch.subject, label)
+        )
         observe(frame, subject, truth)
         entered = _selected(frame, switch, truth.true, truth.false)
         narrow(frame, entered, subject, switch.subject, "==", label)

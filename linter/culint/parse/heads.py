@@ -12,7 +12,8 @@ from culint.parse.outline import end_of_angles, end_of_braces, end_of_brackets
 Range: TypeAlias = tuple[int, int]
 
 _PART = re.compile(
-    r"operator\b\s*+(?:\(\s*+\)|[^(;]*+)|~?\s?[A-Za-z_$][\w$]*+|::|->|\[\s?\[.*?\]\s?\]|\[[^\]]*+\]|[(<{=:,*&]", re.DOTALL
+    r"operator\b\s*+(?:\(\s*+\)|[^(;]*+)|~?\s?[A-Za-z_$][\w$]*+|::|->|\[\s?\[.*?\]\s?\]|\[[^\]]*+\]|[(<{=:,*&]",
+    re.DOTALL,
 )
 _POINTER_NAME = re.compile(r"\([\w\s:]*+[*&][\s*&]*+(?:const\b\s*+)?(\w++)\s*+(?:\[[^\]]*+\]\s*+)*+\)\s*+[(\[]")
 _STARTS_LIKE_VALUE = re.compile(r"\s*+[\d&\[\-,]")
@@ -215,9 +216,9 @@ def _declarators(code: str, parts: list[Part], is_macro: Callable[[str], bool]) 
             found, is_past = index, True
         elif text in ("=", "[", "{", ":"):
             is_past = True
-        elif text == "<" and found == index - 1:
-            found = index
-        elif _is_name(text) and not (is_macro(text) and index + 1 < len(parts) and parts[index + 1].text == "("):
+        elif (text == "<" and found == index - 1) or (
+            _is_name(text) and not (is_macro(text) and index + 1 < len(parts) and parts[index + 1].text == "(")
+        ):
             found = index
     yield from () if found is None else (found,)
 

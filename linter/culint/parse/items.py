@@ -117,7 +117,9 @@ class Items:
         if len(self._open) > MAX_NAMESPACE_DEPTH:
             self.is_too_deep = True
             return False
-        if any(self._macros.kind_of(word) is not MacroKind.NONE for word in (opened[2] or "").replace(":", " ").split()):
+        if any(
+            self._macros.kind_of(word) is not MacroKind.NONE for word in (opened[2] or "").replace(":", " ").split()
+        ):
             opened = _NAMESPACE.search(self._macros.expansion(start + opened.start(), end)) or opened
         self._enter(opened)
         return True

@@ -60,7 +60,9 @@ def expansions(
     pending.append(_Way(lookup, within, {}, pending))
     while pending:
         way = pending.pop()
-        expanded = Expander(names, way.find, in_condition, elides_copies, Copies() if shares_copies else None).expand(tokens)
+        expanded = Expander(names, way.find, in_condition, elides_copies, Copies() if shares_copies else None).expand(
+            tokens
+        )
         results.append((way.where, expanded))
         if len(results) + len(pending) > MAX_EXPANSIONS:
             raise ExpansionLimitError(f"macros expand in more ways than the limit of {MAX_EXPANSIONS}")

@@ -32,7 +32,12 @@ _START = attrgetter("start")
 
 
 def token_variants(
-    unit: Unit, start: int, end: int, within: Layered, keep: Callable[[str], object] = lambda _: False, shares_copies: bool = False
+    unit: Unit,
+    start: int,
+    end: int,
+    within: Layered,
+    keep: Callable[[str], object] = lambda _: False,
+    shares_copies: bool = False,
 ) -> list[Variant]:
     """Macros that `keep` names stay unexpanded. Raises ExpansionLimitError.
 
@@ -54,7 +59,9 @@ def token_variants(
         [
             way
             for where, tokens in selected
-            for way in expansions(tokens, where, macros.names, lookup, False, not (within & DEVICE or shares_copies), shares_copies)
+            for way in expansions(
+                tokens, where, macros.names, lookup, False, not (within & DEVICE or shares_copies), shares_copies
+            )
         ]
     )
 

@@ -155,7 +155,7 @@ class Classes:
         own = tuple(each for each in declared if not isinstance(each, Using))
         if own and len(own) == len(declared):
             return Found(own, type_)
-        result: t.Argument = t.UNKNOWN if record.is_model else t.INVALID
+        result: t.Argument = t.INVALID if record.is_complete else t.External(name, owner=type_)
         for base in self.bases(definition, with_dependent):
             found = t.for_each(base, lambda each: self._inherited(each, name, type_))
             if any(type(each) is Found for each, _ in t.options(found)):

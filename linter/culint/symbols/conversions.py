@@ -99,7 +99,12 @@ def _user_defined(semantics: "Semantics", actual: t.Argument, wanted: t.Argument
             return Rank.USER_DEFINED if _is_number(other) or type(other) is t.External else None
     if type(wanted) is t.ClassType and semantics.classes.constructors(wanted):
         return Rank.USER_DEFINED
-    records = (each for base in semantics.classes.with_bases(actual) if type(base) is t.ClassType for each in semantics.classes.definitions(base))
+    records = (
+        each
+        for base in semantics.classes.with_bases(actual)
+        if type(base) is t.ClassType
+        for each in semantics.classes.definitions(base)
+    )
     may_convert = any("operator" in each.record.words for each in records)
     if may_convert:
         return Rank.USER_DEFINED

@@ -18,7 +18,9 @@ class Lazy:
 
     __slots__ = ("_compute", "_value", "is_written", "origin")
 
-    def __init__(self, compute: Callable[[], Argument], origin: "tuple[s.Node, ...]" = (), is_written: bool = True) -> None:
+    def __init__(
+        self, compute: Callable[[], Argument], origin: "tuple[s.Node, ...]" = (), is_written: bool = True
+    ) -> None:
         self.is_written = is_written  # as opposed to deduced or defaulted
         self._compute: Callable[[], Argument] | None = compute
         self._value: Argument = UNKNOWN
@@ -43,8 +45,8 @@ class Environment:
     """A function's, a class's or a template's. A lambda and a shared block have one of their own inside that."""
 
     __slots__ = (
-        "_owner", "bound", "cache", "depth", "function", "pack_index", "parent", "passed", "reads", "rebound", "root",
-        "scope", "usings",
+        "_owner", "bound", "cache", "depth", "function", "is_lambda", "pack_index", "parent", "passed", "reads",
+        "rebound", "root", "scope", "usings",
     )  # fmt: skip
 
     def __init__(
@@ -61,6 +63,7 @@ class Environment:
         self.root = self
         self.parent: Environment | None = None
         self.depth = 0
+        self.is_lambda = False
         self.rebound: dict[s.Local, s.Local] = {}
         self.passed: set[s.Local] = set()  # the outer locals that have been read from inside
         self.pack_index: int | None = None

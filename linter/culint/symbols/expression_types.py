@@ -41,7 +41,21 @@ class ExpressionTypes:
 
     def declared_type(self, node: s.Node, environment: Environment) -> t.Argument:
         """What `decltype` gives."""
-        return self._type_of(node, environment) if isinstance(node, s.Name | s.Call) else self.type_of(node, environment)
+        return (
+            self._type_of(node, environment) if isinstance(node, s.Name | s.Call) else self.type_of(node, environment)
+        )
+
+    def measured(self, node: s.Node, environment: Environment) -> t.Argument:
+        """The type that the operand of `sizeof` is, or has."""
+        inner = node
+        while isinstance(inner, s.ArrayOf | s.PointerTo | s.ReferenceTo | s.ConstOf):
+            inner = inner.element if isinstance(inner, s.ArrayOf) else inner.target
+        named = self._names.meaning(inner, environment) if isinstance(inner, s.Name) else None
+        if named is not None and all(isinstance(each, t.Type) for each, _ in t.options(named)):
+            return self._names.argument(node, environment)
+        if isinstance(node, s.ArrayOf):  # an element, which the parser took for a type
+            return t.for_each(t.plain(self.measured(node.element, environment)), partial(self.pointee, "operator[]"))
+        return self.type_of(node, environment)
 
     def _type_of(self, node: s.Node, environment: Environment) -> t.Argument:
         if isinstance(node, s.Name):
@@ -120,7 +134,9 @@ class ExpressionTypes:
         found = self.type_of(value, environment)
         return found if isinstance(node, s.ReferenceTo) else t.decayed(found)
 
-    def of_symbol(self, symbol: Symbol, owner: t.ClassType | None, arguments: tuple[t.Argument, ...] = ()) -> t.Argument:
+    def of_symbol(
+        self, symbol: Symbol, owner: t.ClassType | None, arguments: tuple[t.Argument, ...] = ()
+    ) -> t.Argument:
         holder = self._semantics.classes.holder(owner, symbol) if owner else None
         if isinstance(symbol, Enumerator):
             return t.EnumType(symbol.enum, holder)
@@ -200,7 +216,9 @@ class ExpressionTypes:
         if not isinstance(callee, s.Name):
             return t.UNKNOWN
         found = self._names.meaning(callee, environment)
-        is_free = (type(found) is t.Overloads and found.owner is None) or (type(found) is t.External and not found.owner)
+        is_free = (type(found) is t.Overloads and found.owner is None) or (
+            type(found) is t.External and not found.owner
+        )
         if not is_free or callee.local or callee.name in environment.root.bound:
             return found
         if id(node) not in environment.cache:
@@ -258,7 +276,9 @@ class ExpressionTypes:
         """The expressions that a body returns, but for those that `if constexpr` discards."""
         if isinstance(node, s.Return):
             return [node.value] if node.value else []
-        inner: Sequence[s.Node | None] = [] if isinstance(node, s.Function | s.Declaration | s.Call) else [*s.children(node)]
+        inner: Sequence[s.Node | None] = (
+            [] if isinstance(node, s.Function | s.Declaration | s.Call) else [*s.children(node)]
+        )
         if isinstance(node, s.If) and node.is_constexpr:
             taken = self._semantics.constant(node.condition, environment)
             inner = [node.then if taken else node.otherwise] if isinstance(taken, int) else inner
@@ -267,6 +287,7 @@ class ExpressionTypes:
 
 def lambda_environment(node: s.Function, around: Environment, types: Sequence[Lazy]) -> Environment:
     environment = around.inner(node.depth)
+    environment.is_lambda = True
     for parameter, type_ in zip(node.parameters, types, strict=False):
         if parameter.type and is_deduced(parameter.type) and "pack" not in parameter.qualifiers:
             environment.bound[parameter.locals[0]] = type_

@@ -19,7 +19,7 @@ INITIALISE = "__culint_initialise"
 
 _SPECIFIERS = frozenset(
     """static inline virtual explicit constexpr consteval friend extern __global__ __device__ __host__ __forceinline__
-    __noinline__ __inline__ __inline __always_inline __forceinline""".split()  # noqa: SIM905
+    __noinline__ __inline__ __inline __always_inline __forceinline __culint_outranks""".split()  # noqa: SIM905
 )
 
 
@@ -124,7 +124,9 @@ class Function(Symbol):
         """A constructor's `: a(x), b{y}` as the statements `INITIALISE(a, {x}); INITIALISE(b, {y});`."""
         statements: list[Token] = []
         for written in self.variants[:1] if ":" in self.region.code[self.head.rest : self.item.body_start] else ():
-            colon = next((p for p in parts_of(written.code, written.head.rest, len(written.code)) if p.text == ":"), None)
+            colon = next(
+                (p for p in parts_of(written.code, written.head.rest, len(written.code)) if p.text == ":"), None
+            )
             tokens = written.tokens(colon.end, len(written.code)) if colon else []
             start = index = 0
             while index < len(tokens):
@@ -174,7 +176,7 @@ def _result_of(written: Written) -> list[Token]:
             return [token for token in written.tokens(part.end, len(code)) if token[0] not in ("override", "final")]
         if part.text in (":", "="):
             break
-    tokens, kept, index = written.tokens(head.start, head.qualifier_start), [], 0
+    tokens, kept, index = written.tokens(head.start, head.qualifier_start), list[Token](), 0
     while index < len(tokens):
         text = tokens[index][0]
         is_called = index + 1 < len(tokens) and tokens[index + 1][0] == "("

@@ -10,20 +10,17 @@ from typing import TYPE_CHECKING
 
 from culint.cuda.toolkits import DATA_FOLDER
 from culint.cuda.truth import possibly
-from culint.parse.cxx import parser
 from culint.parse.heads import Declares, Head, declared_after, read_head
 from culint.parse.items import NO_BODY, Item, MacroKind
 from culint.parse.lexical import occurrences
 from culint.parse.scan import scan
-from culint.parse.tokens import Token, closing, is_word
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
 from culint.symbols import symbol as kinds
-from culint.symbols.code import Code
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.macro_names import macro_names_of
 from culint.symbols.regions import Expansion, FileRegion, ModelRegion, Region
-from culint.symbols.symbol import Alias, Class, Enum, Enumerator, Symbol, UsingNamespace, Variable
+from culint.symbols.symbol import Alias, Class, Enum, Symbol, UsingNamespace, Variable
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project

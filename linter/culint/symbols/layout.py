@@ -66,7 +66,7 @@ class Layouts:
 
     def _of_definition(self, definition: Definition) -> t.Argument:
         record = definition.record
-        if _is_packed(record) or (record.is_model and "__culint_complete" not in record.specifiers):
+        if _is_packed(record) or not record.is_complete:
             return t.UNKNOWN
         asked = [_Part(Layout(0, 1), self._alignment(each, definition.environment)) for each in _asked_of(record)]
         return _laid_out([*asked, *self._parts(definition)], record.is_union)
@@ -93,7 +93,9 @@ class Layouts:
     def _of_base(self, base: t.Argument) -> t.Argument:
         """An empty one takes no room. One with padding at its end may share that, which is not worked out."""
         layout, classes = self.of(base), self._semantics.classes
-        every = [each for one in classes.with_bases(base) if type(one) is t.ClassType for each in classes.definitions(one)]
+        every = [
+            each for one in classes.with_bases(base) if type(one) is t.ClassType for each in classes.definitions(one)
+        ]
         if type(layout) is not Layout or not every:
             return layout
         parts = [part.layout for each in every for part in self._parts(each)] if layout.size == 1 else [layout]
@@ -109,7 +111,11 @@ def _asked_of(record: Class) -> list[s.Node]:
 
 
 def _is_packed(record: Class) -> bool:
-    return "packed" in record.words or "__packed__" in record.words or (record.unit.mentions("pack") and "pragma pack" in record.unit.source.text)
+    return (
+        "packed" in record.words
+        or "__packed__" in record.words
+        or (record.unit.mentions("pack") and "pragma pack" in record.unit.source.text)
+    )
 
 
 def _repeated(element: t.Argument, count: int) -> t.Argument:

@@ -41,7 +41,9 @@ class Lookup:
         found = {
             symbol: None
             for spelled in (word, *(self._declaring_macros(word) if word == name else ()))
-            for unit in (project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files))
+            for unit in (
+                project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files)
+            )
             for symbol in self._index.named(unit, name, spelled)
         }
         return list(found)
@@ -67,12 +69,18 @@ class Lookup:
         """What `qualifier::name` means in a scope. `usings` are the namespaces that a function opens for itself."""
         return self._find(scope, qualifier, name, usings, _MAX_USING_DEPTH)
 
-    def _find(self, scope: Scope, qualifier: Path, name: str, usings: tuple[Path, ...], depth: int) -> tuple[Symbol, ...]:
+    def _find(
+        self, scope: Scope, qualifier: Path, name: str, usings: tuple[Path, ...], depth: int
+    ) -> tuple[Symbol, ...]:
         unit = scope.unit
         files = 0 if unit is self._index.model else self._project.includes.closure(unit)
+        modelled = self._modelled(name)
+        is_outranked = any(each.outranks for symbols in modelled.values() for each in symbols)
         found = self._among(self._by_path(files, name), scope, qualifier, usings, files) if files else []
-        if not found or all(isinstance(each, Function) and not self.definitions(each) for each in found):
-            found = self._among(self._modelled(name), scope, qualifier, usings, files) or found
+        if is_outranked and found and found[0].path in modelled:
+            found = modelled[found[0].path]
+        if not found or (modelled and all(isinstance(each, Function) and not self.definitions(each) for each in found)):
+            found = self._among(modelled, scope, qualifier, usings, files) or found
         if not found and files and unit.is_header and not name.startswith(_RESERVED) and qualifier[:1] != ("std",):
             files = self.compiled_with(unit)  # a header may rely on what its includers have included
             found = self._among(self._by_path(files, name), scope, qualifier, usings, files)
@@ -109,7 +117,7 @@ class Lookup:
         homes = [(around, self._paths_meant(scope, target)) for target in usings]
         homes += ((around[:depth], self._nominated_in(around[:depth], files)) for depth in range(len(around) + 1))
         for home, paths in homes:
-            for path in (*paths, *(inner for path in paths for inner in self._nominated_in(path, files))):
+            for path in (*paths, *(inner for outer in paths for inner in self._nominated_in(outer, files))):
                 shared = next((i for i, pair in enumerate(zip(home, path, strict=False)) if pair[0] != pair[1]), None)
                 depth = min(len(home), len(path)) if shared is None else shared
                 opened[path] = max(opened.get(path, 0), depth)
@@ -124,7 +132,7 @@ class Lookup:
 
     @remembered
     def _directives(self, files: int) -> dict[Path, list[Path]]:
-        by_home = defaultdict(list)
+        by_home: dict[Path, list[Path]] = defaultdict(list)
         holders = [unit for unit in self._project.mentioning_among("using", files) if unit.mentions("namespace")]
         for unit in (*holders, self._index.model):
             for directive in self._index.using_directives(unit):
@@ -185,7 +193,9 @@ class Lookup:
 
     def _is_same_entity(self, declared: Symbol, defined: Symbol) -> bool:
         if declared.owner:
-            return defined.head.qualifier[-1:] == (declared.owner.name,) and self.class_of(defined) in self._same(declared.owner)
+            return defined.head.qualifier[-1:] == (declared.owner.name,) and self.class_of(defined) in self._same(
+                declared.owner
+            )
         is_linked = not defined.is_private or self.compiled_with(defined.unit) >> declared.unit.index & 1
         is_plain_c = not declared.path and "extern" in defined.specifiers
         return bool(is_linked) and (defined.path == declared.path or is_plain_c)

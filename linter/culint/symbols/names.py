@@ -58,7 +58,9 @@ class Names:
             return t.Builtin(builtin)
         if name.scope:
             outer = self._qualifier(name.scope, environment)
-            return t.for_each(outer, lambda each: self.named(self.member(each, name.name, environment), name, environment))
+            return t.for_each(
+                outer, lambda each: self.named(self.member(each, name.name, environment), name, environment)
+            )
         if name.name == "decltype" and name.arguments:
             return self._semantics.expressions.declared_type(name.arguments[0], environment)
         return self.named(self._unqualified(name.name, environment), name, environment)
@@ -161,13 +163,17 @@ class Names:
         if symbols[0].head.templates and arguments is None:
             return t.Template(tuple(symbols), outer)
         once = self._semantics.once
-        return t.one_of((once((each, outer, arguments), self._alias, each, outer, arguments), each.presence) for each in symbols)
+        return t.one_of(
+            (once((each, outer, arguments), self._alias, each, outer, arguments), each.presence) for each in symbols
+        )
 
     def record(
         self, records: Sequence[Class], outer: t.ClassType | None, arguments: tuple[t.Argument, ...] | None = None
     ) -> t.Argument:
         first = max(records, key=lambda each: each.has_body)
-        return t.EnumType(first, outer) if isinstance(first, Enum) else self._classes.instance(records, outer, arguments)
+        return (
+            t.EnumType(first, outer) if isinstance(first, Enum) else self._classes.instance(records, outer, arguments)
+        )
 
     def _alias(self, alias: Alias, outer: t.ClassType | None, arguments: tuple[t.Argument, ...] | None) -> t.Argument:
         if isinstance(alias, NamespaceAlias):
@@ -177,7 +183,9 @@ class Names:
         environment = self.environment_of(alias, outer, arguments or ())
         return t.one_of((self.argument(node, environment), where) for node, where in alias.targets)
 
-    def environment_of(self, symbol: Symbol, outer: t.ClassType | None, arguments: Sequence[t.Argument] = ()) -> Environment:
+    def environment_of(
+        self, symbol: Symbol, outer: t.ClassType | None, arguments: Sequence[t.Argument] = ()
+    ) -> Environment:
         """That of an alias's or a variable's declaration."""
         environment = bind(self._semantics, symbol, outer, arguments)
         if symbol.head.qualifier and (record := self._lookup.class_of(symbol)):

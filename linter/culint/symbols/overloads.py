@@ -122,9 +122,15 @@ class OverloadResolution:
         bound |= given(own, overloads.explicit or ())
         for index, parameter in enumerate(own):
             if (key := key_of(parameter, index)) not in bound:
-                origin = tuple(node for i in self._deducing(function, key) for each in (types or ())[i] for node in each.origin)
+                origin = tuple(
+                    node for i in self._deducing(function, key) for each in (types or ())[i] for node in each.origin
+                )
                 is_named_only = types is None and overloads.explicit is None
-                bound[key] = t.UNBOUND if is_named_only else Lazy(partial(self._deduced, instance, index, types), origin, is_written=False)
+                bound[key] = (
+                    t.UNBOUND
+                    if is_named_only
+                    else Lazy(partial(self._deduced, instance, index, types), origin, is_written=False)
+                )
         return instance
 
     def _deducing(self, function: Function, name: str) -> list[slice]:
@@ -156,17 +162,20 @@ class OverloadResolution:
             return t.UNBOUND
         names = [key_of(each, i) for i, each in enumerate(source.template_parameters)]
         values = [instance.bound.get(key_of(each, i), t.UNKNOWN) for i, each in enumerate(function.template_parameters)]
-        environment = Environment(instance.scope, instance.owner, instance.bound | dict(zip(names, values, strict=False)))
+        environment = Environment(
+            instance.scope, instance.owner, instance.bound | dict(zip(names, values, strict=False))
+        )
         return default_of(self._semantics, source.template_parameters[index], environment)
 
     def _patterns(self, instance: Instance, mark: str = "") -> tuple[t.Argument, ...]:
         """Its parameters' types, with placeholders for its own template's parameters."""
 
+        function = instance.function
+
         def patterns() -> tuple[t.Argument, ...]:
             own = placeholders(function.template_parameters, mark) if self._own_header(function) else {}
             return self._wanted(function, Environment(instance.scope, instance.owner, instance.bound | own))
 
-        function = instance.function
         found = self._semantics.once((function, instance.owner, mark), patterns)
         return found if type(found) is tuple else (t.UNKNOWN,) * len(function.parameters)
 
@@ -192,7 +201,11 @@ class OverloadResolution:
             node = declared[position].type
             wanted.append(semantics.argument(node, instance.environment()) if is_dependent and node else pattern)
             is_any = type(t.plain(pattern)) is t.Placeholder and self._is_deduced(instance, pattern)
-            ranks.append(Rank.EXACT if is_any and type(t.plain(actual)) is t.Unresolved else rank_of(semantics, actual, wanted[-1]))
+            ranks.append(
+                Rank.EXACT
+                if is_any and type(t.plain(actual)) is t.Unresolved
+                else rank_of(semantics, actual, wanted[-1])
+            )
         enabled = self._is_enabled(instance)
         if Rank.NONE in ranks or enabled is False:
             return None
@@ -218,7 +231,9 @@ class OverloadResolution:
                 is_type = "typedef" in parameter.qualifiers
                 wrong = int if is_type else (t.Builtin, t.ClassType, t.Pointer)
                 verdicts.append(not isinstance(forced(value), wrong))
-            elif not (parameter.value or is_pack(parameter) or self._deducing(function, parameter.name) or instance.prototypes):
+            elif not (
+                parameter.value or is_pack(parameter) or self._deducing(function, parameter.name) or instance.prototypes
+            ):
                 verdicts.append(False)
         for node in nodes:
             found = t.plain(self._semantics.argument(node, environment))
@@ -281,8 +296,12 @@ class OverloadResolution:
         declared, function = primary.function.template_parameters, special.function
         if len(function.parameters) != len(primary.function.parameters):
             return False
-        written = self._semantics.once(function, self._semantics.arguments, function.specialised_for or (), special.environment())
-        deduced: Deduced = {key: forced(each) for key, each in given(declared, written if type(written) is tuple else ()).items()}
+        written = self._semantics.once(
+            function, self._semantics.arguments, function.specialised_for or (), special.environment()
+        )
+        deduced: Deduced = {
+            key: forced(each) for key, each in given(declared, written if type(written) is tuple else ()).items()
+        }
         if len(deduced) < len(declared):
             for pattern, actual in zip(self._patterns(primary), self._patterns(special), strict=True):
                 if matches(t.plain(pattern), t.plain(actual), deduced) is False:

@@ -56,7 +56,9 @@ class References:
         return [
             reference
             for spelled in dict.fromkeys((word, *macros.with_users(holding)))
-            for unit in (project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files))
+            for unit in (
+                project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files)
+            )
             for reference in self._in_file(unit, word, spelled)
         ]
 
@@ -114,15 +116,23 @@ class References:
         scope = user.scope._replace(owner=None, namespace=record.scope.namespace if record else user.path)
         opened = (symbol.path,) if symbol.path and (reference.position is None or "namespace" in user.words) else ()
         found = lookup.find(scope, qualifier, symbol.name, opened) or lookup.undeclared(scope, qualifier, symbol.name)
-        return any(each is symbol or symbol in lookup.definitions(each) or self._specialises(symbol, each) for each in found)
+        return any(
+            each is symbol or symbol in lookup.definitions(each) or self._specialises(symbol, each) for each in found
+        )
 
     def _specialises(self, symbol: Symbol, primary: Symbol) -> bool:
-        return bool(primary.head.templates and symbol.head.templates) and symbol in self._lookup.specialisations(primary)
+        return bool(primary.head.templates and symbol.head.templates) and symbol in self._lookup.specialisations(
+            primary
+        )
 
     def _may_mean_member(self, reference: Reference, record: Class) -> bool:
         user = reference.user
         own = self._lookup.class_of(user)
-        if own is None and reference.position is not None and not reference.before.endswith((".", "->", "::", "template")):
+        if (
+            own is None
+            and reference.position is not None
+            and not reference.before.endswith((".", "->", "::", "template"))
+        ):
             return False
         names = self.leading_to(record)
         if names is None or (own and any(each.name in names for each in own.enclosing())):
@@ -139,7 +149,9 @@ class References:
         for symbol in pending:
             for reference in self.to(symbol):
                 user = reference.user
-                is_result = isinstance(user, Function) and (reference.position or 0) < user.offset and reference.is_in_head
+                is_result = (
+                    isinstance(user, Function) and (reference.position or 0) < user.offset and reference.is_in_head
+                )
                 is_deduced = isinstance(user, Function) and "auto" in user.specifiers
                 if (is_result or is_deduced or not isinstance(user, Function)) and user not in seen:
                     seen.add(user)
@@ -154,7 +166,9 @@ class References:
         for each in found:
             words = each.region.words(each.head.rest, each.item.body_start) if each.has_body else ()
             for word in sorted(words):
-                symbols = self._lookup.find(each.scope._replace(owner=None), (), word, ()) if word.isidentifier() else ()
+                symbols = (
+                    self._lookup.find(each.scope._replace(owner=None), (), word, ()) if word.isidentifier() else ()
+                )
                 found += (base for base in symbols if type(base) is Class and base.has_body and base not in found)
         return found[1:]
 

@@ -44,7 +44,12 @@ class Written(Expansion):
         tokens = self.tokens(self.head.start, len(self.code))
         for index, token in enumerate(tokens[:-1]):
             if token[0] == name and tokens[index + 1][0] == "(":
-                call = Code(self.unit, self.where, [("f", *token[1:]), *tokens[index + 1 : closing(tokens, index + 1) + 1]], parser.EXPRESSION)
+                call = Code(
+                    self.unit,
+                    self.where,
+                    [("f", *token[1:]), *tokens[index + 1 : closing(tokens, index + 1) + 1]],
+                    parser.EXPRESSION,
+                )
                 return call.tree.arguments if isinstance(call.tree, s.Call) else (call.tree,)
         return None
 
@@ -84,6 +89,11 @@ class Symbol:
     @property
     def is_model(self) -> bool:
         return self.region.is_model
+
+    @property
+    def outranks(self) -> bool:
+        """Whether it is a model that stands in for a library's own definition, which is too intricate to follow."""
+        return self.is_model and "__culint_outranks" in self.specifiers
 
     @cached_property
     def specifiers(self) -> frozenset[str]:
@@ -130,7 +140,9 @@ class Symbol:
     def template_headers(self) -> list[tuple[s.Declaration, ...]]:
         """The parameters of each `template <...>` before it, outermost first."""
         return [
-            tuple(each for each in written.piece(range_, parser.TEMPLATE_PARAMETERS).items if type(each) is s.Declaration)
+            tuple(
+                each for each in written.piece(range_, parser.TEMPLATE_PARAMETERS).items if type(each) is s.Declaration
+            )
             for written in (self.variants[:1] if self.head.templates else ())
             for range_ in written.head.templates
         ]
@@ -151,6 +163,11 @@ class Symbol:
 class Class(Symbol):
     def _end_of_head(self) -> int:
         return self.item.body_start if self.has_body else self.item.end
+
+    @property
+    def is_complete(self) -> bool:
+        """A model may leave members out."""
+        return not self.is_model or "__culint_complete" in self.specifiers
 
     @property
     def is_union(self) -> bool:
@@ -318,5 +335,3 @@ def _separated(tokens: list[Token]) -> Iterator[list[Token]]:
 def _is_in_angles(entry: list[Token]) -> bool:
     texts = [token[0] for token in entry]
     return texts.count("<") > texts.count(">") + 2 * texts.count(">>") and "?" not in texts
-
-

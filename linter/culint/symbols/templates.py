@@ -61,7 +61,9 @@ def bind(
     parameters = template.template_parameters
     environment = Environment(template.scope, outer, given(parameters, arguments))
     for index, parameter in enumerate(parameters):
-        environment.bound.setdefault(key_of(parameter, index), Lazy(partial(default_of, semantics, parameter, environment)))
+        environment.bound.setdefault(
+            key_of(parameter, index), Lazy(partial(default_of, semantics, parameter, environment))
+        )
     return environment
 
 

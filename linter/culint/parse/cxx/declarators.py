@@ -217,7 +217,9 @@ def _record(binder: Binder, node: Tree) -> s.Node:
     fields = tuple(each for each in parts if isinstance(each, s.Declaration))
     # Bases, bit fields and attributes would change its layout.
     is_plain = node.named_child_count == 1 + bool(named) and len(fields) == len(parts) and _has_plain_fields(body)
-    record = s.RecordOf(*binder.span(node), node.type == "union_specifier", fields) if is_plain else binder.nothing(node)
+    record = (
+        s.RecordOf(*binder.span(node), node.type == "union_specifier", fields) if is_plain else binder.nothing(node)
+    )
     if named:
         declare(binder, binder.span(node), [binder.text(named)], record, _TYPEDEF)
     return record

@@ -133,7 +133,9 @@ def _braces(binder: Binder, node: Tree) -> s.Node:
 
 
 def _designated(binder: Binder, node: Tree) -> s.Node:
-    return s.Designated(*binder.span(node), binder.text(node.named_children[0]).strip(". "), binder.field(node, "value"))
+    return s.Designated(
+        *binder.span(node), binder.text(node.named_children[0]).strip(". "), binder.field(node, "value")
+    )
 
 
 def _measure(binder: Binder, node: Tree) -> s.Node:

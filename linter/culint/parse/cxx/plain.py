@@ -39,9 +39,9 @@ class PlainCxx:
         while index < end:
             token = written[index]
             text = token[0]
-            if text in _REWRITES and (last := _REWRITES[text](self, index)) is not None:
-                index = last
-            elif text[0] == "<" and text.count("<") == 3 and (last := self._launch(index)) is not None:
+            if (text in _REWRITES and (last := _REWRITES[text](self, index)) is not None) or (
+                text[0] == "<" and text.count("<") == 3 and (last := self._launch(index)) is not None
+            ):
                 index = last
             else:
                 plain.append(token)

@@ -1,0 +1,311 @@
+"""One policy and one listener applied to a project, with the summaries of the functions that have been run."""
+
+import sys
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from culint.cuda.truth import ALWAYS, possibly
+from culint.interpret import bodies, calls
+from culint.interpret.call import Call
+from culint.interpret.events import Summary
+from culint.interpret.frame import Frame
+from culint.interpret.listener import Listener
+from culint.interpret.objects import Closure, Frozen, Record, frozen
+from culint.interpret.places import update
+from culint.interpret.policy import Policy
+from culint.interpret.request import Request
+from culint.parse import syntax as s
+from culint.preprocess.values import Value, is_unknown
+from culint.source.reads import Reads, note
+from culint.symbols import types as t
+from culint.symbols.environment import OWNER, Environment, Instance, Lazy, forced
+from culint.symbols.function import Function
+from culint.symbols.names import settled
+from culint.symbols.references import references_of
+from culint.symbols.semantics import Semantics
+from culint.symbols.symbol import Enumerator, Symbol, Variable
+from culint.symbols.templates import selected
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+MAX_CALL_DEPTH = 64
+# Runs that one function leads to, when it is run from the top, and runs of one function with different arguments.
+MAX_RUNS = 4000
+MAX_SUMMARIES = 256
+
+_RECURSION_LIMIT = 8000
+
+
+class Analysis:
+    def __init__(
+        self, project: "Project", policy: Policy, listener: Listener, semantics: Semantics | None = None
+    ) -> None:
+        self.project = project
+        self.policy = policy
+        self.listener = listener
+        self.semantics = semantics or semantics_of(project)
+        # The symbols that lead to what the listener looks for, and the names by which code may reach them.
+        self.symbols: set[Symbol] = set()
+        self.followed: set[str] = set()
+        self.chain = self.lambda_depth = 0
+        self.running: set[Hashable] = set()
+        self._names: list[str] = []
+        # For each function, by the arguments that a run read and then by their values.
+        self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
+        self._leads: dict[t.Argument, bool] = {}
+        self._leading_members: dict[t.ClassType, frozenset[str]] = {}
+        self._depth = self._runs = 0
+
+    def follow(self, symbols: Iterable[Symbol], names: Iterable[str] = ()) -> None:
+        new = [each for each in symbols if each not in self.symbols]
+        self.symbols.update(new)
+        added = [*(each.name for each in new if each.name), *(name for name in names if name not in self.followed)]
+        self._names += added
+        self.followed.update(added)
+        if added:
+            self._leads.clear()
+            self._leading_members.clear()
+
+    def leads(self, argument: t.Argument) -> bool:
+        """Whether a type or a function is followed, or is built from one that is."""
+        if not self.symbols:
+            return False
+        if type(argument) is t.Overloads:
+            if any(each.name in self.followed for each in argument.functions) or self.leads(argument.owner):
+                return True
+            written = (each for each in argument.explicit or () if type(each) is not Lazy or each.is_known)
+            return any(self.leads(forced(each)) for each in written)
+        if argument not in self._leads:
+            self._leads[argument] = any(map(self._is_followed, t.nested(argument)))
+        return self._leads[argument]
+
+    def _is_followed(self, part: t.Argument) -> bool:
+        if type(part) is t.ClassType:
+            return part.symbol.name in self.followed
+        if type(part) is t.Template:
+            return part.symbols[0].name in self.followed
+        if type(part) is t.LocalType:
+            return not self.semantics.codes.of(part.node).mentioned_in(part.node).isdisjoint(self.followed)
+        return type(part) is t.Overloads and self.leads(part)
+
+    def leading_members(self, owner: t.ClassType | None) -> frozenset[str]:
+        """The parameters and members of a class through which its arguments may lead to followed code."""
+        if owner is None or not any(map(self.leads, t.parts(owner))):
+            return frozenset()
+        if owner not in self._leading_members:
+            self._leading_members[owner] = frozenset()  # what a cycle sees
+            self._leading_members[owner] = self._find_leading_members(owner)
+        return self._leading_members[owner]
+
+    def _find_leading_members(self, owner: t.ClassType) -> frozenset[str]:
+        classes, names = self.semantics.classes, set(self.leading_members(owner.outer))
+        for definition in classes.definitions(owner):
+            inside = definition.environment
+            names.update(key for key in inside.bound if isinstance(key, str) and self.leads(inside.read(key)))
+            for base in classes.bases(definition):
+                names |= self.leading_members(base) if type(base) is t.ClassType else set()
+            members = self.semantics.index.members_in_order(definition.record)
+            while new := [
+                each for each in members if each.name not in names and not names.isdisjoint(self._words_of(each))
+            ]:
+                names.update(each.name for each in new)
+        return frozenset(names)
+
+    def _words_of(self, member: Symbol) -> frozenset[str]:
+        defined = self.semantics.lookup.definitions(member) if isinstance(member, Function) else ()
+        return member.words.union(*(each.words for each in defined))
+
+    def overrides(self, overloads: t.Overloads) -> list[t.Overloads]:
+        """A virtual method, and those of its name in each class that derives from its own."""
+        semantics, first = self.semantics, overloads.functions[0]
+        derived = references_of(self.project).derived_from(first.owner) if first.owner else []
+        found = ((record, semantics.index.members(record, first.name)) for record in derived)
+        own = ((record, tuple(each for each in members if isinstance(each, Function))) for record, members in found)
+        return [
+            overloads,
+            *(t.Overloads(functions, semantics.classes.generic(record)) for record, functions in own if functions),
+        ]
+
+    def generic(self, symbol: Function | Variable) -> Summary | str:
+        """What a function does with unknown arguments, or what initialises a variable."""
+        if isinstance(symbol, Function):
+            instance = self.semantics.overloads.generic(symbol)
+            return self.summary(Request(instance, is_result_read=not symbol.returns_nothing))
+        owner = self.semantics.classes.generic(self.semantics.lookup.class_of(symbol))
+        unbound = [t.UNBOUND] * len(symbol.template_parameters)
+        return self.summary(Request(self._of_variable(symbol, owner, unbound)))
+
+    def summary(self, request: Request) -> Summary | str:
+        """A text says why a function could not be run."""
+        instance = request.instance
+        key = (instance.function, request.leading, request.varying, request.is_probed, request.is_result_read)
+        by_reads = self._summaries.setdefault(key, {})
+        for read, by_answers in by_reads.items():
+            answers = tuple([_answer(request, each) for each in read])
+            if (found := by_answers.get(answers)) and self._holds(found):
+                note(found.reads)
+                return found
+        identity = (key, instance.owner)
+        if identity in self.running and not self._is_smaller_problem(request):
+            return RECURSION
+        if not self._depth:
+            self._runs = 0
+        if limit := self._limit_reached(request, by_reads):
+            return limit
+        self._runs += 1
+        self._depth += 1
+        is_outermost = identity not in self.running
+        self.running.add(identity)
+        try:
+            with Reads() as reads:
+                environment = instance.environment()
+                summary = bodies.run(self, request, environment, len(self._names))
+        finally:
+            self._depth -= 1
+            self.running -= {identity} if is_outermost else set()
+        if isinstance(summary, Summary):
+            summary.reads = reads
+            if not any(_holds_closure(answer) for answer in environment.reads.values()):
+                by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
+        return summary
+
+    def _is_smaller_problem(self, request: Request) -> bool:
+        """A constexpr function or a template may call itself with other constants, and comes to an end."""
+        function = request.instance.function
+        return "constexpr" in function.specifiers or function.is_template
+
+    def _limit_reached(
+        self, request: Request, by_reads: dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]
+    ) -> str:
+        name = request.instance.function.name
+        if self._depth >= MAX_CALL_DEPTH:
+            return f"the call of `{name}` is past the limit of {MAX_CALL_DEPTH} levels"
+        if self._runs >= MAX_RUNS:
+            return f"the call of `{name}` is past the limit of {MAX_RUNS:,} calls from one function"
+        is_counted = not request.leading and "constexpr" not in request.instance.function.specifiers
+        if is_counted and self._depth and sum(map(len, by_reads.values())) >= MAX_SUMMARIES:
+            return f"`{name}` is called with more sets of arguments than the limit of {MAX_SUMMARIES}"
+        return ""
+
+    def _holds(self, summary: Summary) -> bool:
+        """Whether nothing that it passed over has been followed since."""
+        count = len(self._names)
+        if summary.followed != count and not summary.is_stale:
+            added, summary.followed = self._names[summary.followed :], count
+            summary.is_stale = not summary.symbol.words.isdisjoint(added) or not all(map(self._holds, summary.callees))
+        return not summary.is_stale
+
+    def _of_variable(self, symbol: Variable, owner: t.ClassType | None, arguments: Sequence[t.Argument]) -> Instance:
+        environment = self.semantics.names.environment_of(symbol, owner, arguments)
+        return Instance(symbol, environment.scope, owner, environment.bound)  # type: ignore[arg-type]
+
+    def initial_value(
+        self,
+        frame: Frame,
+        symbol: Variable,
+        owner: t.ClassType | None,
+        arguments: tuple[t.Argument, ...],
+        node: s.Node | None = None,
+    ) -> Value | None:
+        """None if it has no initialiser in sight."""
+        semantics = self.semantics
+        holder = semantics.classes.holder(owner, symbol) if owner else None
+        instance = self._of_variable(symbol, holder, arguments)
+        if arguments:
+            primary = next((each for each in semantics.declarations_of(symbol) if each.head.arguments is None), symbol)
+            chosen = selected(semantics, primary, holder, arguments)
+            if len(chosen) != 1:
+                return None
+            instance = Instance(chosen[0].symbol, instance.scope, holder, chosen[0].bound)  # type: ignore[arg-type]
+        elif not symbol.is_field and not any(each.value for each, _ in symbol.declarations):
+            defined = next(iter(semantics.lookup.definitions(symbol)), None)
+            instance = self._of_variable(defined, holder, ()) if isinstance(defined, Variable) else instance
+        declared = instance.function
+        assert isinstance(declared, Variable)
+        if not any(each.value or not declared.is_field for each, _ in declared.declarations):
+            return None
+        summary = self.summary(Request(instance))
+        if isinstance(summary, str):
+            return None
+        frame.callees.append(summary)
+        frame.decisions += summary.decisions
+        frame.run.used |= summary.used | {symbol} if symbol in self.symbols else summary.used
+        frame.run.unseen = summary.obstacle or frame.run.unseen
+        return summary.result
+
+    def enumerator(self, symbol: Enumerator, owner: t.ClassType | None) -> t.Argument:
+        return self.semantics.once((symbol, owner), self._enumerator, symbol, owner)
+
+    def _enumerator(self, symbol: Enumerator, owner: t.ClassType | None) -> t.Argument:
+        def named(first: t.Argument) -> t.Argument:
+            if not isinstance(first, int):
+                return t.UNKNOWN
+            value = t.EnumValue(first + symbol.distance)
+            value.name = symbol.name
+            return value
+
+        semantics, written = self.semantics, symbol.written_value
+        if written is None:
+            return named(0)
+        environment = Environment(symbol.scope, semantics.classes.holder(owner, symbol))
+        earlier = {each.name: each for each in symbol.enum.enumerators if symbol.enum.is_scoped}
+        environment.bound |= {
+            name: self.enumerator(earlier[name], owner)
+            for name in written.mentioned_in(written.tree)
+            if name in earlier
+        }
+        return t.for_each(semantics.constant(written.tree, environment), named)
+
+    def construct_base(self, frame: Frame, type_: t.Argument, call: Call) -> None:
+        made = calls.construct(frame, type_, call)
+        fields: dict[Hashable, Value] = {
+            name: value
+            for key in made
+            if type(key) is Record
+            for name, value in key.fields.items()
+            if isinstance(name, str)
+        }
+
+        def with_fields(whole: Value) -> Value:
+            return {
+                (key if type(key) is Record else Record({})).with_fields(
+                    {**getattr(key, "fields", {}), **fields}
+                ): where
+                for key, where in whole.items()
+            }
+
+        update(frame, s.Name(0, 0, "this"), with_fields)
+
+    def constant(self, node: s.Node, environment: Environment) -> t.Argument:
+        frame = Frame(self, None, environment, self.semantics.codes.of(node))
+        value = frame.value(node)
+        if frame.state.path != ALWAYS and not possibly(frame.state.path):
+            return t.UNKNOWN
+        return t.one_of((t.UNKNOWN if is_unknown(key) else settled(key), where) for key, where in value.items())
+
+
+RECURSION = "it is called recursively"
+
+
+def _answer(request: Request, key: Hashable) -> t.Argument | Frozen:
+    if key is OWNER or isinstance(key, str):
+        return request.instance.answer(key)
+    value = request.argument(key)
+    return frozen(value) if value else None
+
+
+def _holds_closure(answer: Hashable) -> bool:
+    """A lambda's run has effects on its creator, which no summary repeats."""
+    return type(answer) is frozenset and any(type(key) is Closure for key, _ in answer)
+
+
+def _semantics(project: "Project") -> Semantics:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    semantics = Semantics(project, lambda node, environment: constants.constant(node, environment))
+    constants = Analysis(project, Policy(), Listener(), semantics)
+    return semantics
+
+
+def semantics_of(project: "Project") -> Semantics:
+    return project.lasting(_semantics)

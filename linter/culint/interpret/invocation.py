@@ -1,0 +1,191 @@
+"""Entering a function, and going on from its summary."""
+
+from collections.abc import Hashable
+from functools import partial
+
+from msgspec import structs
+
+from culint.cuda.truth import freely
+from culint.interpret.call import Call
+from culint.interpret.deferring import is_telling, without_constants
+from culint.interpret.events import Summary
+from culint.interpret.frame import Frame
+from culint.interpret.objects import Closure, Deferred, Record, callables_in, listed, resolved
+from culint.interpret.places import update
+from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request
+from culint.parse import syntax as s
+from culint.parse.cxx.mentions import THIS
+from culint.preprocess.values import Value
+from culint.symbols.environment import Instance, Lazy
+from culint.symbols.function import Function
+from culint.symbols.templates import is_pack
+
+
+def leading_parameters(frame: Frame, instance: Instance) -> frozenset[str]:
+    """The template's parameters, and the members of its class, through which followed code may be reached."""
+    analysis = frame.analysis
+    if not analysis.symbols:
+        return frozenset()
+    names = set(analysis.leading_members(instance.owner))
+    for name, argument in instance.bound.items():
+        if type(argument) is Lazy:
+            codes = frame.semantics.codes
+            if not any(codes.of(node) is not frame.code or frame.leads(node) for node in argument.origin):
+                continue
+            argument = argument.get()
+        if isinstance(name, str) and analysis.leads(argument):
+            names.add(name)
+    return frozenset(names)
+
+
+def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
+    function = instance.function
+    if not function.has_body:
+        return False
+    if function in frame.analysis.symbols or any(map(frame.holds_followed, call.telling)):
+        return True
+    if isinstance(call.this, dict) and frame.holds_followed(call.this):
+        return True
+    if not leading_parameters(frame, instance).isdisjoint(function.words):
+        return True
+    verdict = frame.listener.follows(frame, call, function)
+    return frame.policy.follows(frame, call, function) if verdict is None else verdict
+
+
+def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
+    parameters = instance.function.parameters
+    telling: dict[Hashable, Value] = {}
+    for index, parameter in enumerate(parameters[: len(call)]):
+        nodes = call.nodes[index:] if is_pack(parameter) else call.nodes[index : index + 1]
+        if any(map(frame.must_run, nodes)):
+            telling[index] = _argument(frame, call, parameters, index) or {}
+    if isinstance(call.this, dict):
+        telling[THIS] = call.this
+    return Request(
+        instance,
+        partial(_argument, frame, call, parameters),
+        leading_parameters(frame, instance) | {key for key, value in telling.items() if frame.holds_followed(value)},
+        frozenset(key for key, value in telling.items() if frame.varies(value)),
+        call.is_statement and bool(frame.is_controlled or frame.is_probed or frame.state.by_configuration),
+        not (call.is_statement or instance.function.returns_nothing),
+    )
+
+
+def _argument(frame: Frame, call: Call, parameters: tuple[s.Declaration, ...], key: Hashable) -> Value | None:
+    if not isinstance(key, int):
+        value = None if call.this is None else resolved(call.this)
+    elif not call.are_known:
+        value = None
+    elif is_pack(parameters[key]):
+        value = listed([frame.here(call.value(index)) for index in range(key, len(call))])
+    elif key >= len(call):
+        return OMITTED
+    else:
+        value = call.value(key)
+    return value and frame.policy.passed(frame.here(value))
+
+
+def invoke(frame: Frame, call: Call, instance: Instance) -> Value:
+    function = instance.function
+    summary = frame.analysis.summary(request_for(frame, call, instance))
+    if isinstance(summary, str):
+        frame.miss(function.name, summary, call.callee)
+        frame.listener.unfollowed(frame, call, True)
+        return frame.policy.failed_to_follow(frame, call, summary)
+    absorb(frame, call, summary)
+    _take_outputs(frame, call, summary)
+    if summary.obstacle:
+        frame.run.unseen = summary.obstacle
+    return summary.result
+
+
+def absorb(frame: Frame, call: Call, summary: Summary) -> None:
+    state, callee = frame.state, summary.symbol
+    frame.callees.append(summary)
+    frame.run.used |= summary.used | {callee} if callee in frame.analysis.symbols else summary.used
+    frame.run.missed |= summary.missed
+    for event in summary.events if frame.run is frame else ():
+        site = frame.span(call.callee)
+        seen = structs.replace(
+            event,
+            reach=event.reach & frame.policy.through_call(frame, event),
+            is_gated=event.is_gated or state.is_gated,
+            by_configuration=state.by_configuration if event.by_configuration is None else event.by_configuration,
+            decisions=(*frame.decisions, *event.decisions),
+            obstacle=event.obstacle or state.obstacle,
+        )
+        if callee.is_model and event.span.path == callee.unit.path:
+            seen.span, seen.inner = site, None
+        elif not callee.is_model:
+            seen.calls = ((site, callee), *event.calls)
+        frame.add(frame.listener.seen_by_caller(frame, call, seen))
+    frame.decisions += summary.decisions
+    frame.listener.returned(frame, call, summary)
+    if frame.prunes:
+        # A check on data alone says nothing about the configuration, wherever it is called from.
+        stopped = (frame.universe & ~freely(summary.returns) | summary.partly_refused) & state.path
+        frame.exited |= stopped
+        frame.aborted |= stopped
+        if freely(state.path) & summary.returns & ~freely(summary.returns):
+            state.obstacle = state.obstacle or summary.obstacle
+        state.path &= summary.returns
+        state.partly_refused |= summary.partly_refused
+
+
+def _take_outputs(frame: Frame, call: Call, summary: Summary) -> None:
+    for key, value in summary.outputs.items():
+        if value is UNKNOWN_OUTPUT:
+            if (
+                place := call.receiver
+                if key is THIS
+                else call.nodes[key]
+                if isinstance(key, int) and key < len(call)
+                else None
+            ):
+                _forget(frame, place, keeps_numbers=key is THIS)
+        elif key is THIS:
+            call.this = value
+            if call.receiver:
+                update(frame, call.receiver, lambda _, value=value: value)  # type: ignore[misc]
+        elif isinstance(key, int) and key < len(call):
+            target = call.nodes[key]
+            if is_telling(frame, value):
+                frame.listener.output(frame, target, value)
+            update(frame, target, lambda _, value=value: value)  # type: ignore[misc]
+    for value in call.telling:
+        for closure, _ in callables_in(value):
+            if type(closure) is Closure and closure.creator is frame:
+                for slot, changed in closure.written.items():
+                    update(frame, s.Name(0, 0, slot.name, local=slot), lambda _, changed=changed: changed)  # type: ignore[misc]
+
+
+def forget_outputs(frame: Frame, call: Call, function: Function | None) -> None:
+    """A function that is not run may write through `&x`, through a reference, and to its object."""
+    parameters = function.parameters if function else ()
+    for index, node in enumerate(call.nodes):
+        is_address = isinstance(node, s.Unary) and node.operator == "&"
+        declared = parameters[index].type if index < len(parameters) else None
+        if is_address or (isinstance(declared, s.ReferenceTo) and not isinstance(declared.target, s.ConstOf)):
+            _forget(frame, node)
+    if call.receiver:
+        _forget(frame, call.receiver, keeps_numbers=True)
+    elif call.this is not None:
+        call.this = without_constants(frame, resolved(call.this))
+
+
+def _forget(frame: Frame, place: s.Node, keeps_numbers: bool = False) -> None:
+    root = s.root_of(place)
+    slot = root and (frame.environment.slot(root.local) if root.local else THIS if root.name == "this" else None)
+    if slot is None or slot not in frame.state.variables:
+        return
+    if type(frame.state.variables[slot]) is Deferred and slot not in frame.varying and not keeps_numbers:
+        frame.state.variables[slot] = frame.policy.unknown_output(place)
+        return
+
+    def changed(value: Value) -> Value:
+        if any(type(key) is Record for key in value):
+            return without_constants(frame, value)
+        is_kept = keeps_numbers or (is_telling(frame, value) and not all(isinstance(key, int) for key in value))
+        return value if is_kept else frame.policy.unknown_output(place)
+
+    update(frame, place, changed)
