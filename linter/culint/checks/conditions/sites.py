@@ -1,7 +1,8 @@
 """Finding the conditions that test a version or a target through macros: in `#if`, in `#define` and in C++."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
@@ -11,11 +12,15 @@ from culint.checks.conditions.terms import Site, Term, built, threshold_of
 from culint.cuda.configs import NVCC, varies_by_target
 from culint.cuda.predefined import ARCH_MACROS, PREDEFINED, TOOLKIT_MACROS
 from culint.cuda.scales import LIBRARY_SCALES
-from culint.cuda.truth import possibly
+from culint.cuda.truth import ALWAYS, possibly
+from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import WORD, blank_all_but_code, occurrences, words_of
 from culint.parse.outline import chain_from
 from culint.parse.summary import TOP_LEVEL
+from culint.parse.tokens import spell, tokenize_directive
 from culint.preprocess.dependence import dependence_of
+from culint.preprocess.forking import expansions
+from culint.preprocess.macros import State
 from culint.preprocess.presence import Evaluation
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -59,6 +64,7 @@ class Sites:
         self._tests: dict[str, list[str]] = {}
         self._terms: dict[tuple[object, ...], tuple[Term, list[Evaluation]]] = {}
         self._of_arm: dict[tuple[Unit, int], Site] = {}
+        self._elsewhere: dict[tuple[Unit, int, str], Site] = {}
 
     @cached_property
     def all(self) -> list[Site]:
@@ -75,6 +81,22 @@ class Sites:
                 "directive", unit, arm.condition_start, arm.expression, root, NVCC, reach, index
             )
         return self._of_arm[unit, index]
+
+    def naming(self, unit: Unit, name: str) -> Iterator[Site]:
+        """Every condition of a file that has a word in it, whatever it tests."""
+        yield from (self.of_arm(unit, index) for index in dependence_of(self._project).arms_testing(unit, {name}))
+        yield from self._outside_directives(unit, [name], lambda _: True)
+
+    def expanded(self, site: Site, leaf: Term) -> Iterator[Site]:
+        """An operand with the project's macros expanded, as conditions of their own. Their ranges mean nothing."""
+        macros, tokens = self._presence.macros, tokenize_directive(site.spelling(leaf.shape.inner))
+
+        def lookup(name: str, _: int) -> State:
+            return macros.lookup(site.unit, name, site.start)
+
+        with suppress(ExpansionLimitError):
+            for _, result in expansions(tokens, ALWAYS, macros.names, lookup, in_condition=True):
+                yield self._site("code", site.unit, site.start, spell(result), site.arm)
 
     def before(self, site: Site) -> Iterator[Site]:
         """The earlier conditions of an `#elif` or `else if` chain, nearest first."""
@@ -103,14 +125,17 @@ class Sites:
         if not any(stem in words for stem in self._names.stems):
             return
         names = [name for name in self._names.in_code if unit.mentions(name)]
+        yield from self._outside_directives(unit, names, self._may_test)
+
+    def _outside_directives(self, unit: Unit, names: list[str], is_wanted: Callable[[str], bool]) -> Iterator[Site]:
         for define in unit.summary.defines:
             if define.body and any(name in define.body for name in names):
-                for start, end in self._expressions(define.body, names):
+                for start, end in _expressions(define.body, names, is_wanted):
                     text = define.body[start:end]
                     yield self._site("define", unit, define.body_start + start, text, define.arm)
         if self._may_be_in_code(unit, names):
             code, text = blank_all_but_code(unit.source.text), unit.source.text
-            for start, end in self._expressions(code, names):
+            for start, end in _expressions(code, names, is_wanted):
                 if "#" not in text[start:end]:
                     yield self._site("code", unit, start, code[start:end], unit.arm_at(start))
 
@@ -132,17 +157,11 @@ class Sites:
                     return True
         return False
 
-    def _expressions(self, code: str, names: list[str]) -> Iterator[Range]:
-        end = 0
-        for at in sorted(at for name in names for at in occurrences(name, code)):
-            if at >= end:
-                start, end = expression_around(code, at)
-                if self._may_test(code[start:end]):
-                    yield start, end
-
     def _site(self, kind: Literal["define", "code"], unit: Unit, start: int, text: str, arm: int) -> Site:
-        reach = possibly(self._presence.of_arm(unit, arm))
-        return Site(kind, unit, start, text, self._term(unit, start, text), NVCC, reach, arm)
+        if (unit, start, text) not in self._elsewhere:
+            root, reach = self._term(unit, start, text), possibly(self._presence.of_arm(unit, arm))
+            self._elsewhere[unit, start, text] = Site(kind, unit, start, text, root, NVCC, reach, arm)
+        return self._elsewhere[unit, start, text]
 
     def _term(self, unit: Unit, offset: int, text: str) -> Term:
         """Shared by all the places where the text means the same."""
@@ -174,6 +193,15 @@ class Sites:
         if not evaluation.truth.true & evaluation.truth.false & NVCC:
             term.axis = _axis(term, spelling)
         return term
+
+
+def _expressions(code: str, names: list[str], is_wanted: Callable[[str], bool]) -> Iterator[Range]:
+    end = 0
+    for at in sorted(at for name in names for at in occurrences(name, code)):
+        if at >= end:
+            start, end = expression_around(code, at)
+            if is_wanted(code[start:end]):
+                yield start, end
 
 
 def _axis(leaf: Term, spelling: str) -> Axis | None:

@@ -20,6 +20,29 @@ def split_comparisons(site: Site) -> Iterator[Finding]:
             yield from _judge(site, Group(tuple(above), (leaf,)), test, test.measure.axis)
 
 
+def is_wrong(site: Site, group: Group, axis: Axis, supported: Configs) -> bool:
+    """Whether some operands let a minor decide on several majors, even inside a macro.
+
+    They may have one result on all that is supported today, but only until a release has a high enough minor.
+    """
+    sites, leaves = site.unit.project.shared(Sites), group.leaves()
+    macros = (leaf for leaf in leaves if not leaf.threshold and not leaf.is_presence and site.kind != "host")
+    conditions = [
+        (site, leaves),
+        *((each, each.root.leaves()) for leaf in macros for each in sites.expanded(site, leaf)),
+    ]
+    for condition, wanted in conditions:
+        for *above, leaf in condition.root.walk():
+            test = leaf.threshold
+            if test and leaf in wanted and test.is_mistaken:
+                return True
+            if test and leaf in wanted and test.is_minor:
+                decides = deciding(Group(tuple(above), (leaf,)), condition.truth_of_leaf, site.reach & site.domain)
+                if decides & supported and len({version.major for version in axis.versions_in(decides)}) > 1:
+                    return True
+    return False
+
+
 def _judge(site: Site, group: Group, test: Threshold, axis: Axis) -> Iterator[Finding]:
     [minor] = group.operands
     decides = deciding(group, site.truth_of_leaf, site.reach & site.domain)

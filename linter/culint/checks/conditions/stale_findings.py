@@ -8,6 +8,7 @@ from culint.checks.conditions.other_compiles import OtherCompiles, names_a_platf
 from culint.checks.conditions.provision import HEADERS_OF, Provision
 from culint.checks.conditions.pruning import replaced
 from culint.checks.conditions.sites import Sites
+from culint.checks.conditions.splits import is_wrong
 from culint.checks.conditions.staleness import Outcome, Search, Settled, context_of, outcome_of
 from culint.checks.conditions.terms import Site, deciding, result_in
 from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_targets
@@ -25,7 +26,8 @@ def stale_version_test(site: Site) -> Iterator[Finding]:
     found, _ = _settled_versions(site)
     if not found or not site.is_as_it_looks():
         return
-    outcome, build = outcome_of(site, found), site.unit.build
+    build = site.unit.build
+    outcome = outcome_of(site, found, NVCC & toolkits_from(build.min_cuda or TOOLKITS[0]), build.min_cuda)
     if outcome.fix and _erases_a_platform(site, outcome.fix):
         outcome = outcome._replace(fix=None)
     if not (outcome.enforces_floor or _complains_below_the_floor(site, found[0])):
@@ -43,6 +45,7 @@ def _settled_versions(site: Site) -> tuple[list[Settled], list[Settled]]:
         return [], []
     context = context_of(site, Axis.TOOLKIT, HOST)
     found = Search(Axis.TOOLKIT, context, context & rows, HOST).settled_in(site.root)
+    found = [each for each in found if not is_wrong(site, each.group, Axis.TOOLKIT, context & rows)]
     others = site.unit.project.shared(OtherCompiles)
     doomed = {leaf for each in found for leaf in each.group.leaves()}
     needed = [each for each in found if others.need(site, *each, rows, doomed)]
@@ -65,7 +68,8 @@ def _complains_below_the_floor(site: Site, settled: Settled) -> bool:
 def _erases_a_platform(site: Site, fix: Fix) -> bool:
     """It might delete the last sign that the file serves HIP, after which the tests that HIP needs would go too."""
     unit = site.unit
-    if not any(names_a_platform(unit.source.text[edit.span.start : edit.span.end]) for edit in fix.edits):
+    files = unit.project.files
+    if not any(names_a_platform(files[edit.span.path].text[edit.span.start : edit.span.end]) for edit in fix.edits):
         return False
     return any(_settled_versions(other)[1] for other in unit.project.shared(Sites).all if other.unit is unit)
 
@@ -89,9 +93,10 @@ def stale_arch_test(site: Site) -> Iterator[Finding]:
     context = site.reach if is_host else context_of(site, Axis.GPU, DEVICE)
     supported = context & of_targets(target for target in OF_TARGET if target.number >= oldest.number)
     found = Search(Axis.GPU, context, supported, domain).settled_in(site.root) if site.reach & supported else []
+    found = [each for each in found if not is_wrong(site, each.group, Axis.GPU, supported)]
     if not found or not site.is_as_it_looks():
         return
-    outcome = outcome_of(site, found)
+    outcome = outcome_of(site, found, HOST | supported)
     if outcome.enforces_floor:
         return
     if not is_host and (telling := [each for each in found if _tells_the_passes_apart(site, each)]):

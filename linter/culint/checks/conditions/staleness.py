@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from culint.checks.conditions.chains import body_span, dead_arms
 from culint.checks.conditions.measures import Axis
-from culint.checks.conditions.pruning import body_span, dead_arms, pruned, replaced, resolved
-from culint.checks.conditions.shapes import AND, NOT
+from culint.checks.conditions.pruning import pruned
+from culint.checks.conditions.shapes import NOT
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Group, Site, Term, result_in
 from culint.cuda.configs import Configs
+from culint.cuda.toolkits import Version
 from culint.cuda.truth import possibly
 from culint.diagnostics.findings import Fix, Label
+from culint.diagnostics.wording import listed
 from culint.source.spans import Span
 
 
@@ -92,36 +95,33 @@ def _is_ancient(leaf: Term) -> bool:
     return test.number <= test.scale.encode(test.scale.releases[0])
 
 
-def outcome_of(site: Site, found: list[Settled]) -> Outcome:
+def outcome_of(site: Site, found: list[Settled], supported: Configs, oldest: Version | None = None) -> Outcome:
+    """`oldest` is the toolkit that has settled the tests, if it is one."""
     known = {operand: each.result for each in found for operand in each.group.operands}
-    result, edits = pruned(site, site.root, known)
-    if site.kind in ("code", "host"):
-        return Outcome(result, None, enforces_floor=_is_asserted(site))
-    if site.kind == "define":
-        if result is not None:
-            edit = replaced(site, site.span(site.root.shape.outer), str(int(result)))
-            return Outcome(result, Fix(f"replace it with {int(result)}", (edit,)))
-        if not _stays_a_truth_value(site.root, known):
-            edits = tuple(replaced(site, site.span(term.shape.outer), str(int(known[term]))) for term in known)
+    unit, result = site.unit, pruned(site, site.root, known).result
+    dead = dead_arms(unit, site.arm, result) if site.kind == "directive" and result is not None else []
+    if _is_asserted(site) or any(error.arm in dead for error in unit.summary.errors):
+        return Outcome(result, None, enforces_floor=True)
+    if site.kind == "host":
+        return Outcome(result, None)
+    from culint.checks.conditions.removal import Removal, explains_old_test  # most runs have nothing stale
+
+    removal = Removal(supported, explains_old_test(oldest))
+    edits = removal.edits(site, known)
     if result is None:
-        return Outcome(None, Fix("remove the operand", edits))
-    unit = site.unit
-    dead = dead_arms(unit, site.arm, result)
+        title = "remove the operand"
+    elif site.kind == "define":
+        title = f"replace it with {int(result)}"
+    else:
+        title = "remove the dead branch" if dead or not result else "remove the condition"
+    if flags := removal.resolved_flags:
+        title += f", and the tests of {listed([f'`{name}`' for name in flags])}"
     return Outcome(
         result,
-        Fix("remove the dead branch" if dead else "remove the condition", resolved(unit, site.arm, result)),
+        Fix(title, edits) if edits else None,
         tuple(body_span(unit, index) for index in dead),
         tuple(Label(unit.directive_span(index), "never taken") for index in dead if index != site.arm),
-        enforces_floor=any(error.arm in dead for error in unit.summary.errors),
     )
-
-
-def _stays_a_truth_value(root: Term, known: dict[Term, bool]) -> bool:
-    """`TEST && FLAGS` is 0 or 1, which `FLAGS` alone need not be."""
-    if root.operator == NOT or not root.parts:
-        return bool(root.parts or root.shape.sides)
-    left = [part for part in root.parts if known.get(part) is not (root.operator == AND)]
-    return len(left) > 1 or _stays_a_truth_value(left[0], known)
 
 
 def _is_asserted(site: Site) -> bool:
