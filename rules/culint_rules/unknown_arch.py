@@ -5,6 +5,9 @@
 Checks every architecture that CMake files, `setup.py` and `build.toml` list or pass to nvcc against the targets of all
 known toolkits. The list is checked even where `--archs` overrides it.
 
+It also reports spellings that the tool refuses: `8.0`, `sm_80`, `90+PTX` and `"80 90"` in `CUDA_ARCHITECTURES`, commas
+in `TORCH_CUDA_ARCH_LIST`, `1.20` in any list, and a pair such as `arch=compute_90a,code=sm_90`.
+
 ## Why it matters
 
 Passed to nvcc, such an entry stops the build. Passed through an intersection with a list of supported targets, it
@@ -27,6 +30,7 @@ set(CMAKE_CUDA_ARCHITECTURES 80 90 110)
 from collections.abc import Iterator
 
 from culint.buildfiles.spellings import RETIRED
+from culint.checks.build.build_checks import contains
 from culint.cuda.toolkits import GPUS, TARGETS, TOOLKITS, Target
 from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.diagnostics.wording import listed
@@ -35,8 +39,13 @@ from culint.preprocess.project import Project
 
 @rule("error", needs=Needs.BUILD_FILES)
 def unknown_arch(project: Project) -> Iterator[Finding]:
+    misspelt = project.build.misspellings
+    for fault in misspelt:
+        yield Finding(fault.message, Label(fault.span, "stops the build"), help=fault.remedy)
     for entry in project.build.entries:
         target = entry.target
+        if any(contains(fault.span, entry.span) for fault in misspelt):
+            continue
         if target not in TARGETS and target not in RETIRED:
             yield Finding(
                 f"there is no compute capability {target.capability}{target.suffix}",

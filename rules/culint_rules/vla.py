@@ -9,6 +9,10 @@ functions are looked up in the project's headers too.
 A template parameter, a `constexpr` call, a static member and a macro or name that is out of sight are not reported.
 Nor is host code that an `#if` already keeps from MSVC.
 
+In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
+build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
+`<unistd.h>`.
+
 ## Why it matters
 
 Variable-length arrays are not C++. nvcc accepts them in host code without a word when the host compiler is GCC, so
@@ -51,8 +55,11 @@ def check(project: Project) -> Iterator[Finding]:
     if not candidates:
         return
     from culint.checks.arrays.vlas import vlas_in
+    from culint.checks.build.platforms import is_kept_from_msvc
 
     for vla in project.each(candidates, vlas_in):
+        if not vla.is_on_device and is_kept_from_msvc(project.unit(vla.span.path), vla.span.start):
+            continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
         yield Finding(
             f"`{vla.name}` is a variable-length array, which {rejecter}: its bound depends on {vla.origin.subject}",

@@ -59,10 +59,32 @@ add_library(x a.cu b.cu)
         ("set(CMAKE_CUDA_ARCHITECTURES 80)\nrapids_cuda_init_architectures(x)", None),
         ("cuda_select_nvcc_arch_flags(GPU_FLAGS Auto)\nadd_compile_options(${GPU_FLAGS} -arch=sm_80)", None),
         ("", None),
+        ("set(CMAKE_CUDA_ARCHITECTURES all-major)", "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120 compute_120"),
+        ("cuda_select_nvcc_arch_flags(F 7.5 Ampere+PTX)\nadd_compile_options(${F})", "sm_75 sm_80 compute_80"),
+        ("set(TORCH_CUDA_ARCH_LIST Ampere)\nfind_package(Torch)", "sm_80 sm_86"),
+        ('set(ENV{CUDAARCHS} "80-real;86-real")\nproject(p CUDA)', "sm_80 sm_86"),
+        ('set(CMAKE_CUDA_FLAGS_RELEASE "-arch=compute_80")', "compute_80"),
+        (
+            "add_compile_options($<$<CONFIG:Debug>:-arch=compute_75> $<$<CONFIG:Release>:-arch=compute_80>)",
+            "compute_75 compute_80",
+        ),
+        ("add_definitions(-arch=compute_80 -arch=compute_75)\nremove_definitions(-arch=compute_75)", "compute_80"),
+        (
+            "if(WIN32)\nset(CMAKE_CUDA_ARCHITECTURES 75)\nelse()\nset(CMAKE_CUDA_ARCHITECTURES 80-real)\nendif()",
+            "sm_80",
+        ),
     ],
 )
 def test_ways_to_name_targets(setup, expected):
     assert Read(f"{setup}\n{LIBRARY}").images() == expected
+
+
+def test_nvcc_splits_macros_and_folders_at_commas():
+    flags = r"-DA=1,B -DC=x\\,y -Ione,two -Xcompiler=-DD,-O2 $<$<CONFIG:Debug>:-DE>"
+    read = Read(f"add_compile_options({flags})\nadd_library(a a.cu b.cpp)", ("a.cu", "b.cpp"))
+    assert dict(read.of().defines) == {"A": "1", "B": "1", "C": "x,y", "D": "1"}
+    assert read.of().include_dirs == (f"{ROOT}/one", f"{ROOT}/two")
+    assert dict(read.of("b.cpp").defines)["A"] == "1,B"
 
 
 def test_targets_and_floor_follow_the_toolkit():

@@ -41,7 +41,7 @@ def setup_py(body, tail=TAIL, sources=("a.cu",), **options):
         (f"flags = {SM80} + mystery()", None),
         (f"from helpers import tune\nflags = {SM80}\ntune(flags)", None),
         ('flags = ["-arch=sm_{}{}".format(*torch.cuda.get_device_capability())]', None),
-        ('os.environ["TORCH_CUDA_ARCH_LIST"] = "Ampere"', None),
+        ('os.environ["TORCH_CUDA_ARCH_LIST"] = "Ampere"', "sm_80 sm_86 compute_86"),
         ("", None),
     ],
 )

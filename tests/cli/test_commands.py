@@ -57,7 +57,7 @@ def test_init_leaves_targets_that_vary_to_the_build(tmp_path):
     write(tmp_path, {"CMakeLists.txt": HOPPER_TOO, "a.cu": "", "b.cu": ""})
     text = culint(tmp_path, "init", "--stdout").out
     assert tomllib.loads(text) == {"min-cuda": "12.4"}
-    assert '# paths = ["/b.cu"]\n# archs = ["9.0a"]' in text
+    assert "#   CMakeLists.txt:7: 90a-real" in text
 
 
 def test_init_guesses_nothing_and_its_suggestions_are_valid(tmp_path):

@@ -24,14 +24,14 @@ def test_settings_as_people_type_them(text):
     assert archs_by_path({"culint.toml": text, "a.cu": "BAD"}) == {"a.cu": ["sm_80", "sm_90a"]}
 
 
-def test_flags_win_over_overrides_which_win_over_the_file():
+def test_the_flag_replaces_the_project_wide_list_and_an_override_forces_its_own():
     files = {
         "culint.toml": 'archs = ["8.0"]\n[[overrides]]\npaths = ["hopper"]\narchs = ["9.0a"]',
         "a.cu": "BAD",
         "hopper/deep/b.cu": "BAD ",
     }
     assert archs_by_path(files) == {"a.cu": ["sm_80"], "hopper/deep/b.cu": ["sm_90a"]}
-    assert archs_by_path(files, "--archs", "7.5") == {"a.cu": ["sm_75"], "hopper/deep/b.cu": ["sm_75"]}
+    assert archs_by_path(files, "--archs", "7.5") == {"a.cu": ["sm_75"], "hopper/deep/b.cu": ["sm_90a"]}
 
 
 def test_the_nearest_file_wins_whole_unless_it_extends():

@@ -3,14 +3,14 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.collector import Collector, covering, make_unit, project_default
-from culint.buildfiles.model import FileBuild, Loss, Unit
+from culint.buildfiles.model import LEFT_OUT_FOR_ARCHS, FileBuild, Listing, Loss, Unit
 from culint.buildfiles.nvcc_flags import read_flags, requested_images, settings_from
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.toolkit_sets import Toolkits
@@ -77,10 +77,14 @@ class _Reader:
         self._text = re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", lambda match: match[1] or " " * len(match[0]), text)
         self._folder = os.path.dirname(path)
         self._collector = collector
-        self._builder: dict[Image, Toolkits] = {}
-        for listed, first, last in _BUILDER_LISTS:
-            for image in (*parse_list(listed), *collector.options_for(path).added_archs):
-                self._builder[image] = self._builder.get(image, 0) | toolkit_sets.between(first, last)
+        options = collector.options_for(path)
+        self._has_archs = options.archs is not None
+        self._own_lists = [
+            (toolkit_sets.between(first, last), (*parse_list(listed), *options.added_archs))
+            for listed, first, last in _BUILDER_LISTS
+        ]
+        given = [(toolkit_sets.between(first, last), images) for first, last, images in options.arch_ranges()]
+        self._lists = given or self._own_lists
 
     def read(self, manifest: _Manifest) -> None:
         general = manifest.general
@@ -90,6 +94,7 @@ class _Reader:
         units = [self._kernel(name, kernel, toolkits, floor_origin) for name, kernel in kernels.items()]
         default = project_default(units, toolkits, floor_origin)
         self._collector.add_default(self._folder, default)
+        self._collector.add_floor(self._folder, toolkits, floor_origin)
         if kernels:
             self._add_sources(manifest.torch, default.settings, dict(default.images or ()), toolkits)
 
@@ -99,16 +104,18 @@ class _Reader:
         if (narrowed := toolkits & _between(kernel.cuda_minver, None)) != toolkits:
             toolkits, floor_origin = narrowed, self._find(table, "cuda-minver")
         listed = self._find(table, "cuda-capabilities")
-        images = dict(self._builder) if kernel.cuda_capabilities is None else {}
         entries = list(self._entries(kernel.cuda_capabilities or [], listed))
+        capabilities = None if kernel.cuda_capabilities is None else [asked for asked, _ in entries]
+        images, by_builder = _built(capabilities, self._lists), _built(capabilities, self._own_lists)
+        listings = []
         for asked, span in entries:
-            target = asked[0].target
-            built = self._builder_toolkits(target) & toolkits
-            images.update(dict.fromkeys(asked, built))
             if span:
+                target = asked[0].target
+                # What the builder substitutes for another GPU varies with its version, so that is not judged.
+                built = by_builder.get(asked[0], 0) & toolkit_sets.that_compile(target.plain) & toolkits
                 self._collector.add_entry(span, target, built, floor_origin)
-        for asked, span in entries:
-            self._note_if_lost(asked[0].target, span, images, toolkits)
+                self._note_if_lost(target, span, by_builder, toolkits)
+                listings.append(Listing(target, images.get(asked[0], 0), span))
         flags_span = self._find(table, "cuda-flags")
         for _, extra in requested_images(read_flags(kernel.cuda_flags)):
             for image in extra or ():
@@ -116,7 +123,14 @@ class _Reader:
                 if flags_span and (span := self._collector.locate(image.target, (flags_span,))):
                     self._collector.add_entry(span, image.target, toolkits, floor_origin)
         origin = covering(span for _, span in entries) or self._find(table, "backend")
-        settings = FileBuild(images_origin=origin, min_cuda_origin=floor_origin)
+        settings = FileBuild(
+            images_origin=origin,
+            listings=tuple(listings),
+            follows_archs=self._has_archs,
+            min_cuda_origin=floor_origin,
+        )
+        if self._has_archs and not images:
+            settings = msgspec.structs.replace(settings, obstacle=LEFT_OUT_FOR_ARCHS, is_compiled=False)
         return self._add_sources(
             kernel, settings, {image: asked & toolkits for image, asked in images.items()}, toolkits
         )
@@ -130,19 +144,12 @@ class _Reader:
             else:
                 self._collector.notice(self._path, f"{entry!r} is not spelled as a capability", at if at >= 0 else None)
 
-    def _builder_toolkits(self, target: Target) -> Toolkits:
-        """The builder keeps an entry only where its own list has the same capability."""
-        toolkits = 0
-        for image, used in self._builder.items():
-            toolkits |= used if image.target.plain == target.plain else 0
-        return toolkits
-
     def _note_if_lost(
         self, target: Target, span: Span | None, images: dict[Image, Toolkits], toolkits: Toolkits
     ) -> None:
         able = toolkit_sets.that_compile(target) & toolkits & self._collector.in_range(self._path)
         served = any(asked and runs_on(image, target.plain) for image, asked in images.items())
-        if span and target in TARGETS and able and not served and not self._builder_toolkits(target):
+        if span and target in TARGETS and able and not served:
             self._collector.losses.append(Loss(span, target, able))
 
     def _add_sources(
@@ -154,8 +161,8 @@ class _Reader:
         includes = [f"-I{folder}" for folder in section.include]
         for is_cuda, words in ((False, section.cxx_flags), (True, section.cuda_flags)):
             settings = msgspec.structs.replace(
-                settings_from(read_flags(includes + words), self._folder),
-                images_origin=base.images_origin,
+                settings_from(read_flags(includes + words, is_nvcc=is_cuda), self._folder).with_targets_of(base),
+                is_compiled=base.is_compiled,
                 min_cuda_origin=base.min_cuda_origin,
                 is_cuda=is_cuda,
             )
@@ -172,6 +179,29 @@ class _Reader:
             if value := pattern.search(self._text, header.end(), following.start() if following else len(self._text)):
                 return Span(self._path, *value.span(1))
         return None
+
+
+def _built(
+    capabilities: Sequence[list[Image]] | None, lists: Sequence[tuple[Toolkits, Sequence[Image]]]
+) -> dict[Image, Toolkits]:
+    """What the builder makes of a kernel's entries under each of its lists. With no entries, it takes its own."""
+    built: dict[Image, Toolkits] = {}
+    for toolkits, wanted in lists:
+        for image in wanted if capabilities is None else _intersection(capabilities, wanted):
+            built[image] = built.get(image, 0) | toolkits
+    return built
+
+
+def _intersection(capabilities: Sequence[list[Image]], wanted: Sequence[Image]) -> Iterator[Image]:
+    """A suffixed entry serves its own GPU. Any other GPU takes the nearest lower entry of its major, or with PTX."""
+    gpus = {image.target.plain for image in wanted}
+    suffixed = [entry for entry in capabilities if entry[0].target.suffix and entry[0].target.plain in gpus]
+    yield from (image for entry in suffixed for image in entry)
+    plain = sorted((entry for entry in capabilities if not entry[0].target.suffix), key=lambda entry: entry[0].target)
+    for gpu in gpus.difference(entry[0].target.plain for entry in suffixed):
+        major = gpu.capability.major
+        lower = [e for e in plain if e[0].target <= gpu and (len(e) > 1 or e[0].target.capability.major == major)]
+        yield from lower[-1] if lower else ()
 
 
 _HEADER = re.compile(r"\n[ \t]*\[")

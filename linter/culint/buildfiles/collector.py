@@ -3,13 +3,14 @@
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
 from msgspec import structs
 
 from culint.buildfiles import toolkit_sets
-from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role, combine, from_settings
+from culint.buildfiles.invocations import Invocation, Role, combine, from_settings
 from culint.buildfiles.model import (
     Build,
     Entry,
@@ -22,6 +23,7 @@ from culint.buildfiles.model import (
     StatedList,
     ToolkitTest,
     Unit,
+    nearest,
 )
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree, is_within
@@ -30,6 +32,7 @@ from culint.cuda.images import Image
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Version
 from culint.source.options import Options
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 
 MAX_SECONDS = 10
 
@@ -52,6 +55,9 @@ class Collector:
         self._units: dict[Unit, int] = {}
         self._by_index: list[Unit] = []
         self._defaults: dict[str, Unit] = {}
+        # For each folder, how many of its readers may have missed a source.
+        self._doubts: Counter[str] = Counter()
+        self._withheld: dict[str, tuple[str, Unit]] = {}
         self._floors: dict[str, tuple[Version, Span | None]] = {}
         self._entries: dict[tuple[Span, Target], Entry] = {}
         self._notices: dict[str, None] = {}
@@ -110,23 +116,23 @@ class Collector:
         first = self._defaults.get(folder, unit)
         listing, floor = first if first.images else unit, (first if first.settings.min_cuda else unit).settings
         settings = FileBuild(
-            images_origin=listing.settings.images_origin,
-            obstacle=None if listing.images else first.settings.obstacle or unit.settings.obstacle,
-            only_tested=listing.settings.only_tested,
             min_cuda=floor.min_cuda,
             min_cuda_origin=floor.min_cuda_origin,
             max_cuda=first.settings.max_cuda or unit.settings.max_cuda,
             include_dirs=tuple(dict.fromkeys(first.settings.include_dirs + unit.settings.include_dirs)),
-        )
+        ).with_targets_of(listing.settings if listing.images or not first.settings.obstacle else first.settings)
         self._defaults[folder] = Unit(settings, listing.images)
+        self._doubts[folder] += 1
 
-    def withhold_targets(self, path: str) -> None:
+    def add_complete(self, folder: str) -> None:
+        """After `add_default`: the reader understood every list of sources, so it compiles no other file."""
+        self._doubts[folder] -= 1
+
+    def withhold_targets(self, path: str, obstacle: Unknown, *, is_compiled: bool = True) -> None:
         """Give an unlisted file its project's settings without the targets."""
-        around = max((folder for folder in self._defaults if path.startswith(folder + os.sep)), key=len, default=None)
-        if around is not None:
-            self._defaults[path] = Unit(structs.replace(self._defaults[around].settings, images_origin=None))
-            if around in self._floors:
-                self._floors[path] = self._floors[around]
+        if (around := nearest(os.path.dirname(path), self._defaults)) is not None:
+            settings = self._defaults[around].settings.without_targets(obstacle)
+            self._withheld[path] = around, Unit(structs.replace(settings, is_compiled=is_compiled))
 
     def add_floor(self, folder: str, configuring: Toolkits, origin: Span | None) -> None:
         if floor := toolkit_sets.oldest(configuring):
@@ -147,6 +153,18 @@ class Collector:
         origin = None if options.min_cuda else earlier.floor_origin or floor_origin
         self._entries[span, target] = Entry(span, target, earlier.asked | asked & self.in_range(span.path), origin)
 
+    def add_misspelling(self, text: str, origins: tuple[Span, ...], fault: tuple[str, str] | None) -> None:
+        """Note a message and a remedy, if there is a fault, at the literal that spells `text` or else its number."""
+        places = [origin for origin in reversed(origins) if origin.path] if fault else []
+        for sought in (text, *re.findall(r"\d[\d.]*", text)[-1:]):
+            for origin in places:
+                if fault and (at := self.tree.read(origin.path).text.find(sought, origin.start, origin.end)) >= 0:
+                    self.misspellings.append(Misspelling(Span(origin.path, at, at + len(sought)), *fault))
+                    return
+
+    def has_archs(self, folder: str) -> bool:
+        return self.options_for(os.path.join(folder, "")).archs is not None
+
     def locate(self, target: Target, origins: tuple[Span, ...]) -> Span | None:
         """Where a target is spelled, among the literals that a value was made from."""
         if (target, origins) not in self._located:
@@ -155,7 +173,7 @@ class Collector:
 
     def _search(self, target: Target, origins: tuple[Span, ...]) -> Span | None:
         for exact in (True, False):
-            for origin in filter(FROM_SETTINGS.__ne__, origins):
+            for origin in (origin for origin in origins if origin.path):
                 for match in _SPELLING.finditer(self.tree.read(origin.path).text, origin.start, origin.end):
                     if int(match[1] + match[2]) == target.number and (not exact or match[3] == target.suffix):
                         return Span(origin.path, *match.span())
@@ -195,14 +213,56 @@ class Collector:
             self.add_default(folder, make_unit(settings, images, toolkit_sets.EVERY_TOOLKIT))
         return oldest
 
+    def _complete_folders(self) -> frozenset[str]:
+        """A build that leaves out most CUDA sources is not the one that matters: they may be compiled at run time."""
+        balance = {folder: 0 for folder in self._defaults if not self._doubts[folder]}
+        for path in self.tree.paths if balance else ():
+            if path.endswith(".cu") and (folder := nearest(path, self._defaults)) in balance:
+                balance[folder] += 1 if path in self._units_of_file else -1
+        return frozenset(folder for folder, listed in balance.items() if listed >= 0)
+
+    def _yield_to_archs(self) -> None:
+        """`archs` stands for the project-wide list. If the build does not take it, it replaces the widest one."""
+        tops = {folder: unit for folder, unit in self._defaults.items() if not self.has_default_above(folder)}
+        for folder, default in tops.items():
+            if not self.has_archs(folder):
+                continue
+            paths = [path for path in self.tree.under(folder) if path in self._units_of_file]
+            units = {index: self._by_index[index] for path in paths for index in self._units_of_file[path]}
+            cuda = [unit for unit in units.values() if unit.settings.is_cuda is not False]
+            is_taken = any(
+                unit.images is None or unit.settings.only_tested or unit.settings.follows_archs for unit in cuda
+            )
+            is_wide = len({image.target.plain for image, _ in default.images or ()}) > 1
+            changed = {
+                index: self._index(_for_archs(unit))
+                for index, unit in units.items()
+                if unit.settings.is_cuda is False
+                or (not is_taken and unit.images == default.images and (is_wide or unit.settings.is_shared_list))
+            }
+            for path in paths:
+                self._units_of_file[path] = {changed.get(index, index): None for index in self._units_of_file[path]}
+            if cuda and not is_taken and not any(units[index].settings.is_cuda is not False for index in changed):
+                self.notice(folder, "`archs` is not used, as each file has its own list; `[[overrides]]` forces one")
+        for folder, default in self._defaults.items():
+            if self.has_archs(folder):
+                self._defaults[folder] = _for_archs(default)
+
     def finish(self) -> Build:
         oldest_used = self._take_in_invocations()
+        self._yield_to_archs()
+        complete = self._complete_folders()
+        for path, (around, unit) in self._withheld.items():
+            self._defaults[path] = unit
+            if around in self._floors:
+                self._floors[path] = self._floors[around]
         unit_of_folder = {folder: self._index(unit) for folder, unit in self._defaults.items()}
         return Build(
             units=tuple(self._units),
             units_of_file={path: tuple(indexes) for path, indexes in self._units_of_file.items()},
             unit_of_folder=unit_of_folder,
             floor_of_folder=self._floors,
+            complete=complete,
             oldest_used=oldest_used,
             not_for_windows=self.not_for_windows,
             inputs=tuple(sorted(self.tree.inputs)),
@@ -231,6 +291,11 @@ def _merged(losses: Iterable[Loss]) -> tuple[Loss, ...]:
     return tuple(merged.values())
 
 
+def _for_archs(unit: Unit) -> Unit:
+    """Without a list, a unit takes `archs` as it stands."""
+    return unit if unit.settings.follows_archs else Unit(unit.settings.without_targets())
+
+
 def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: Toolkits) -> Unit:
     """A unit that is built under `toolkits`. It keeps only images that exist."""
     kept = {
@@ -243,7 +308,7 @@ def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: T
     settings = structs.replace(
         settings,
         images_origin=settings.images_origin if ordered else None,
-        obstacle=None if ordered else settings.obstacle,
+        obstacle=None if ordered and not settings.only_tested else settings.obstacle,
         min_cuda=floor,
         min_cuda_origin=settings.min_cuda_origin if floor else None,
         max_cuda=toolkit_sets.newest(toolkits),
@@ -257,12 +322,16 @@ def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Spa
     distinct = list({id(unit): unit for unit in units}.values())
     # The few files with a list of their own say nothing about the many without.
     is_typical = 2 * sum(unit.images is not None for unit in units) >= len(units)
-    widest = max(distinct if is_typical else (), key=_width, default=Unit(FileBuild()))
+    following = [unit for unit in distinct if unit.settings.follows_archs]
+    widest = max((following or distinct) if is_typical else (), key=_width, default=Unit(FileBuild()))
     include_dirs = tuple(dict.fromkeys(folder for unit in distinct for folder in unit.settings.include_dirs))
     settings = FileBuild(
         images_origin=widest.settings.images_origin,
         obstacle=next((unit.settings.obstacle for unit in distinct if unit.settings.obstacle), None),
+        listings=widest.settings.listings,
         only_tested=widest.settings.only_tested,
+        # A file without a list takes `archs` whole, which no derived list is wider than.
+        follows_archs=widest.settings.follows_archs and all(unit.images for unit in distinct),
         min_cuda_origin=floor_origin,
         include_dirs=include_dirs,
     )
@@ -271,8 +340,7 @@ def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Spa
 
 def with_images_of(project: Unit, host_code: Unit) -> Unit:
     """Host code runs on whichever GPUs its project is built for."""
-    taken = {name: getattr(project.settings, name) for name in ("images_origin", "obstacle", "only_tested")}
-    return Unit(structs.replace(host_code.settings, **taken), project.images)
+    return Unit(host_code.settings.with_targets_of(project.settings), project.images)
 
 
 def _width(unit: Unit) -> tuple[int, int]:

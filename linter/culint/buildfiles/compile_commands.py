@@ -9,16 +9,19 @@ from culint.buildfiles.collector import Collector, make_unit, project_default
 from culint.buildfiles.model import Unit
 from culint.buildfiles.nvcc_flags import (
     Flag,
+    every_target,
     read_flags,
     requested_images,
     settings_from,
     split_words,
     without_overridden,
 )
-from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT
+from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
+from culint.cuda.images import Image
 from culint.source.files import UnreadableError
 from culint.source.paths import absolute
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 
 
 class _Command(Struct):
@@ -44,7 +47,8 @@ def read_compile_commands(path: str, collector: Collector) -> None:
         if file not in collector.tree.paths:
             continue
         words = command.arguments or split_words(command.command)
-        flags = _with_option_files(read_flags(words), folder, collector)
+        is_nvcc = any("nvcc" in os.path.basename(word) for word in words[:2])
+        flags = _with_option_files(read_flags(words, is_nvcc=is_nvcc), folder, collector, is_nvcc)
         languages = [flag.value for flag in flags if flag.kind == "language"]
         is_cuda = languages[-1] in ("cu", "cuda") if languages else file.endswith(".cu")
         key = (folder, is_cuda, tuple([flag[:2] for flag in flags]))
@@ -61,8 +65,8 @@ def read_compile_commands(path: str, collector: Collector) -> None:
         )
 
 
-def _with_option_files(flags: list[Flag], folder: str, collector: Collector) -> list[Flag]:
-    """CMake passes nvcc its include folders in a response file."""
+def _with_option_files(flags: list[Flag], folder: str, collector: Collector, is_nvcc: bool) -> list[Flag]:
+    """CMake passes include folders in a response file: to nvcc with `-optf`, and to others as `@file`."""
     expanded = []
     for flag in flags:
         if flag.kind != "options-file":
@@ -70,14 +74,18 @@ def _with_option_files(flags: list[Flag], folder: str, collector: Collector) -> 
         elif os.path.isfile(path := absolute(folder, flag.value)):
             try:
                 source = collector.tree.read(path)
-                expanded += read_flags(split_words(source.excerpt(0, len(source.data))))
+                expanded += read_flags(split_words(source.excerpt(0, len(source.data))), is_nvcc=is_nvcc)
             except UnreadableError as error:
                 collector.notice(path, f"not read: {error}")
     return expanded
 
 
 def _unit(flags: list[Flag], folder: str, is_cuda: bool, origin: Span) -> Unit:
-    requested = [images for _, images in requested_images(without_overridden(flags))] if is_cuda else []
-    known = [] if None in requested else [image for images in requested for image in images or ()]
     settings = structs.replace(settings_from(flags, folder), is_cuda=is_cuda, images_origin=origin)
-    return make_unit(settings, dict.fromkeys(known, EVERY_TOOLKIT), EVERY_TOOLKIT)
+    known: dict[Image, Toolkits] = {}
+    for flag, images in requested_images(without_overridden(flags)) if is_cuda else ():
+        if not (asked := dict.fromkeys(images or (), EVERY_TOOLKIT) or every_target(flag.value)):
+            obstacle = Unknown(f"`{flag.value}` stands for targets that only the build knows", span=origin)
+            return make_unit(structs.replace(settings, obstacle=obstacle), {}, EVERY_TOOLKIT)
+        known |= asked
+    return make_unit(settings, known, EVERY_TOOLKIT)

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Collection
 from functools import cached_property
+from typing import TypeAlias
 
 from msgspec import Struct, structs
 
@@ -16,19 +17,37 @@ from culint.source.unknowns import Unknown
 
 _FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
 
+NO_BUILD = Unknown("no build file that culint reads gives a list")
+NOT_COMPILED = Unknown("no build target compiles it", "list it in the build, or give it `archs` in `[[overrides]]`")
+LEFT_OUT_FOR_ARCHS = Unknown("the build does not compile it for any of `archs`")
 
-class FileBuild(Struct, frozen=True):
+# An oldest toolkit, and the place that says so.
+Floor: TypeAlias = tuple[Version | None, Span | None]
+
+
+class Listing(Struct, frozen=True, array_like=True):
+    """The entry that gives a file one of its targets, under some toolkits."""
+
+    target: Target
+    toolkits: Toolkits
+    span: Span
+
+
+class FileBuild(Struct, frozen=True, cache_hash=True):
     """One way in which a file is compiled. A file in two build targets has two."""
 
     # Each image, with the whole rows of the toolkits for which the build asks for it. None if unknown.
     images: tuple[tuple[Image, Configs], ...] | None = None
     images_origin: Span | None = None
+    listings: tuple[Listing, ...] = ()
     # What was in the way, if they are unknown.
     obstacle: Unknown | None = None
-    # Whether they are only those of test machines, so that others may ship too.
+    # Whether others may ship too, as when these are only those of test machines.
     only_tested: bool = False
     # Whether they are derived from the `archs` setting.
     follows_archs: bool = False
+    # Whether they come from flags that the project gives to all of its files.
+    is_shared_list: bool = False
     # False for a file that a fully understood build leaves out.
     is_compiled: bool = True
     # No older toolkit compiles the file.
@@ -43,8 +62,15 @@ class FileBuild(Struct, frozen=True):
     is_cuda: bool | None = None
     # Whether unused functions with external linkage are emitted, as under -rdc.
     separable: bool = False
-    # Whether its flags accept variable-length arrays, or are ones that MSVC refuses.
+    # Whether it is left out on Windows, or its flags accept variable-length arrays.
     rules_out_msvc: bool = False
+
+    def without_targets(self, obstacle: Unknown | None = None) -> "FileBuild":
+        return structs.replace(self.with_targets_of(FileBuild()), obstacle=obstacle)
+
+    def with_targets_of(self, other: "FileBuild") -> "FileBuild":
+        names = ("images", "images_origin", "listings", "obstacle", "only_tested", "follows_archs")
+        return structs.replace(self, **{name: getattr(other, name) for name in names})
 
 
 class Unit(Struct, frozen=True):
@@ -86,6 +112,8 @@ class IgnoredList(Struct, frozen=True):
     # The place that makes it so, and a label for it.
     cause: Span | None = None
     cause_label: str = ""
+    # Further lists that are lost with it.
+    others: tuple[Span, ...] = ()
 
 
 class StatedList(Struct, frozen=True):
@@ -144,6 +172,8 @@ class Build(Struct, frozen=True, dict=True):
     floor_of_folder: dict[str, tuple[Version, Span | None]] = {}
     # The oldest toolkit that something in the folder is known to be built with, as in CI.
     oldest_used: dict[str, tuple[Version, Span | None]] = {}
+    # Folders in which every list of sources was understood.
+    complete: frozenset[str] = frozenset()
     # Folders whose project shows that it is never built on Windows.
     not_for_windows: dict[str, Span | None] = {}
     # Every path that was read or probed, whether or not it exists.
@@ -166,23 +196,43 @@ class Build(Struct, frozen=True, dict=True):
 
     def default_for(self, path: str) -> FileBuild:
         """What the nearest enclosing project says, for a file that no build target lists."""
-        folder = _nearest(path, self.unit_of_folder)
+        folder = nearest(path, self.unit_of_folder)
         if folder is None:
             return FileBuild()
         default = self._file_build(self.unit_of_folder[folder])
         if folder == path or not _FOR_OTHER_GPUS.search(path, len(folder)):
             return default
-        return structs.replace(default, images=None, images_origin=None)
+        return default.without_targets(Unknown("its path names another maker's GPUs"))
 
-    def enforced_floor(self, path: str) -> tuple[Version | None, Span | None]:
+    def of_unlisted(self, path: str) -> FileBuild:
+        """For a CUDA source that no build target lists, or a header that no source includes."""
+        default = self.default_for(path)
+        if nearest(path, self.unit_of_folder) not in self.complete or path in self._forced_includes:
+            return default
+        return structs.replace(default.without_targets(NOT_COMPILED), is_compiled=False)
+
+    def enforced_floor(self, path: str) -> Floor:
         """The oldest toolkit with which the nearest project configures at all, and the check that says so."""
-        return self.floor_of_folder.get(_nearest(path, self.unit_of_folder) or "", (None, None))
+        project = nearest(path, self.unit_of_folder) or nearest(path, self.floor_of_folder)
+        return self.floor_of_folder.get(project or "", (None, None))
 
-    def oldest_toolkit_used(self, path: str) -> tuple[Version | None, Span | None]:
-        return self.oldest_used.get(_nearest(path, self.oldest_used) or "", (None, None))
+    def stated_floor(self, path: str, own: FileBuild) -> Floor:
+        """The minimum that holds for the whole of a file's project. No CUDA source of it is built with an older one."""
+        default = self.default_for(path)
+        floors = [self.enforced_floor(path), (default.min_cuda, default.min_cuda_origin)]
+        # A project may list files that lie outside its folder.
+        floors += [floor for floor in self.floor_of_folder.values() if floor == (own.min_cuda, own.min_cuda_origin)]
+        return max(floors, key=lambda floor: floor[0] or Version(0, 0))
+
+    def oldest_toolkit_used(self, path: str) -> Floor:
+        return self.oldest_used.get(nearest(path, self.oldest_used) or "", (None, None))
 
     def is_never_built_on_windows(self, path: str) -> bool:
-        return _nearest(path, self.not_for_windows) is not None
+        return nearest(path, self.not_for_windows) is not None
+
+    @cached_property
+    def _forced_includes(self) -> set[str]:
+        return {path for unit in self.units for path in unit.settings.forced_includes}
 
     @cached_property
     def _expanded(self) -> dict[int, FileBuild]:
@@ -194,7 +244,9 @@ class Build(Struct, frozen=True, dict=True):
         return self._expanded[index]
 
 
-def _nearest(path: str, folders: Container[str]) -> str | None:
+def nearest(path: str, folders: Collection[str]) -> str | None:
+    if not folders:
+        return None
     while path not in folders:
         path, name = os.path.split(path)
         if not name:

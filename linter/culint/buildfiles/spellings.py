@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from culint.buildfiles.unknowns import ABOUT_ARCHS
-from culint.cuda.archlists import parse_entry
+from culint.cuda.archlists import parse_entry, split_list
 from culint.cuda.images import Image, cubin, ptx
 from culint.cuda.toolkits import TARGETS, Target
 
@@ -13,6 +13,22 @@ from culint.cuda.toolkits import TARGETS, Target
 RETIRED = frozenset(map(Target, (10, 11, 12, 13, 20, 21)))
 
 OTHER_BACK_END = re.compile(r"(?<![A-Z])(HIP|ROCM|MUSA|SYCL|XPU|METAL|VULKAN|OPENCL|CANN)(?![A-Z])", re.IGNORECASE)
+
+# As torch.utils.cpp_extension has them. What `Blackwell` stands for varies with PyTorch's version.
+_TORCH_GENERATIONS = {
+    "Kepler": "3.5+PTX",
+    "Kepler+Tesla": "3.7",
+    "Maxwell": "5.0 5.2+PTX",
+    "Maxwell+Tegra": "5.3",
+    "Pascal": "6.0 6.1+PTX",
+    "Volta": "7.0+PTX",
+    "Volta+Tegra": "7.2",
+    "Turing": "7.5+PTX",
+    "Ampere": "8.0 8.6+PTX",
+    "Ampere+Tegra": "8.7",
+    "Ada": "8.9+PTX",
+    "Hopper": "9.0+PTX",
+}
 
 _MISSPELT = re.compile(r"(\d{1,3})\.?(\d)([a-z]?)(\+PTX|-real|-virtual)?")
 
@@ -26,8 +42,31 @@ def parse_listed(entry: str) -> list[Image] | None:
 
 
 def parse_torch_entry(entry: str) -> list[Image] | None:
-    """PyTorch takes only dotted entries, and names of generations, whose meaning varies with its version."""
+    """PyTorch takes only dotted entries, and names of generations."""
+    if members := _TORCH_GENERATIONS.get(entry):
+        return [image for member in members.split() for image in parse_entry(member) or ()]
     return parse_listed(entry) if "." in entry else None
+
+
+def refusal_by_cmake(entry: str) -> tuple[str, str] | None:
+    """What is wrong with an entry of `CUDA_ARCHITECTURES`, and the remedy. CMake pastes it into a flag as it is."""
+    if re.fullmatch(r"\d+[a-z]?(-real|-virtual)?|all|all-major|native", entry):
+        return None
+    parts = [parse_listed(re.sub(r"^(\d+[af]?)\+PTX$", r"\1", part)) for part in split_list(entry)]
+    spelled = " ".join(f"{images[0].target.number}{images[0].target.suffix}" for images in parts if images)
+    remedy = f"write `{spelled}`" if spelled and all(parts) else "write entries like `80`, `90a-real` or `120-virtual`"
+    if len(parts) > 1:
+        return f"`{entry}` is one entry, as CMake splits lists only at semicolons", f"{remedy}, without quotes"
+    return f"`{entry}` is not an architecture in CMake's spelling", remedy
+
+
+def misplaced_point(entry: str) -> tuple[str, str] | None:
+    """The same for an entry such as 1.20, which no tool takes."""
+    if not (match := re.fullmatch(r"(\d)\.(\d)(\d)([af]?)(\+PTX)?", entry)):
+        return None
+    meant = Target(int(match[1] + match[2] + match[3]), match[4])
+    remedy = f"write {meant.capability}{meant.suffix}" if meant in TARGETS else "a minor version has one digit"
+    return f"there is no compute capability {entry.removesuffix('+PTX')}", remedy
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ CUDA_SUFFIXES = (".cu", ".cuh")
 COMPILED_SUFFIXES = (".cu", ".cpp", ".cc", ".cxx", ".c", ".c++")
 
 _WILDCARD = re.compile(r"\*\*/|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)
-_MOST_WILDCARDS = 6
+MOST_WILDCARDS = 6
 
 
 def absolute(folder: str, path: str) -> str:
@@ -51,7 +51,7 @@ class Tree:
 
     def glob(self, pattern: str) -> list[str]:
         """The files that match an absolute pattern, in which `**/` stands for any number of folders."""
-        if pattern.count("*") > _MOST_WILDCARDS:
+        if pattern.count("*") > MOST_WILDCARDS:
             return []
         try:
             matches = re.compile("".join(map(_translate, _WILDCARD.findall(with_slashes(pattern))))).fullmatch

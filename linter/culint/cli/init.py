@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from culint.cli.main import CLEAN
 from culint.cli.reporting import tell
+from culint.engine.bundled import bundled_libraries
 from culint.engine.check import Request, open_workspaces
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative
@@ -26,7 +27,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"{relative(taken)} already holds settings; --stdout prints new ones without writing")
 
     workspace = next(open_workspaces(Request([folder], Settings(no_cache=True))))
-    text = starter_settings(workspace.build, workspace.wanted, folder, workspace.files)
+    bundled = bundled_libraries(folder, workspace.wanted, workspace.files)
+    text = starter_settings(workspace.build, workspace.wanted, folder, workspace.files, bundled)
     tell(
         printable(f"note: {notice}") for notice in (*workspace.build.notices, *(what for _, what in workspace.failures))
     )

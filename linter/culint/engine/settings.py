@@ -25,6 +25,8 @@ class Settings(Struct, frozen=True):
     """What one file, override or command line says. A later layer replaces what is None here and adds to the tuples."""
 
     archs: tuple[Image, ...] | None = None
+    archs_by_toolkit: tuple[tuple[Version, tuple[Image, ...]], ...] | None = None
+    forces_archs: bool | None = None
     min_cuda: Version | None = None
     max_cuda: Version | None = None
     defines: tuple[tuple[str, str | None], ...] = ()
@@ -48,6 +50,10 @@ class Settings(Struct, frozen=True):
     statistics: bool | None = None
 
     def then(self, later: "Settings") -> "Settings":
+        if self.forces_archs and not later.forces_archs:
+            later = structs.replace(later, archs=None, archs_by_toolkit=None)
+        elif later.archs is not None:
+            later = structs.replace(later, archs_by_toolkit=later.archs_by_toolkit or ())
         changes = {
             name: getattr(self, name) + value if getattr(NO_SETTINGS, name) == () else value
             for name, value in structs.asdict(later).items()
@@ -58,7 +64,7 @@ class Settings(Struct, frozen=True):
     def options(self) -> Options:
         if self.min_cuda and self.max_cuda and self.min_cuda > self.max_cuda:
             raise UsageError(f"min-cuda {self.min_cuda} is newer than max-cuda {self.max_cuda}")
-        stated = {name: getattr(self, name) for name in Options.__struct_fields__ if hasattr(self, name)}
+        stated = {name: value for name in Options.__struct_fields__ if (value := getattr(self, name, None))}
         return structs.replace(Options(**stated), defines=tuple(dict(self.defines).items()))
 
 
@@ -83,7 +89,8 @@ def read_settings(table: Mapping[str, object], folder: str, *, prefix: str = "")
     for key, (field, read) in _READERS.items():
         if key in table:
             try:
-                settings = settings.then(Settings(**{field: read(table[key], folder)}))
+                value = read(table[key], folder)
+                settings = settings.then(value if isinstance(value, Settings) else Settings(**{field: value}))
             except (ValueError, UsageError) as error:
                 raise UsageError(f"{prefix}{key}: {error}") from error
     return settings
@@ -117,8 +124,15 @@ def _switch(value: object, _: str) -> bool:
     return value
 
 
-def _archs(value: object, _: str) -> tuple[Image, ...]:
-    return parse_list(" ".join(strings(value)))
+def _archs(value: object, folder: str) -> Settings:
+    """One list, or a table of lists by the first toolkit that each is for."""
+    if not isinstance(value, dict):
+        return Settings(archs=parse_list(" ".join(strings(value))))
+    if not value or any(isinstance(listed, dict) for listed in value.values()):
+        raise ValueError('expected a list for each toolkit, in quotes: { "12.4" = ["7.0"], "13.0" = ["7.5"] }')
+    rungs = {_toolkit(first, folder): parse_list(" ".join(strings(listed))) for first, listed in value.items()}
+    every = tuple(dict.fromkeys(image for images in rungs.values() for image in images))
+    return Settings(archs=every, archs_by_toolkit=tuple(sorted(rungs.items())))
 
 
 def _toolkit(value: object, _: str) -> Version:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import reduce
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from culint.engine.errors import UsageError
 from culint.engine.paths import as_prefix, relative
@@ -95,7 +95,8 @@ def _override(entry: object, path: str) -> Layer:
     for key in table:
         if key in KEYS and key not in PER_PATH_KEYS:
             raise UsageError(f"`{key}` concerns the whole run; move it above the first [[overrides]]")
-    return Layer(path, read_settings(table, folder), paths)
+    settings = read_settings(table, folder)
+    return Layer(path, structs.replace(settings, forces_archs=True if settings.archs else None), paths)
 
 
 class ProjectSettings:

@@ -5,7 +5,7 @@ from functools import cache
 from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs, move_column, toolkits_in, union, whole_rows
 from culint.cuda.images import Image, loaded_by
 from culint.cuda.toolkits import GPUS, TARGETS, Target
-from culint.preprocess.targets import UnitBuild
+from culint.preprocess.unit_build import UnitBuild
 
 
 class Loading:
@@ -57,7 +57,7 @@ class Loading:
 
 
 def _every_variant(gpu: Target, build: UnitBuild) -> list[tuple[Target, Configs]]:
-    rows = whole_rows(DEVICE & OF_TARGET[gpu]) & build.toolkits
+    rows = whole_rows(DEVICE & OF_TARGET[gpu]) & build.supported_toolkits
     if build.min_cuda is None:
         rows = union(OF_TOOLKIT[toolkit] for toolkit in toolkits_in(rows)[-1:])
     return [(target, rows & DEVICE & OF_TARGET[target]) for target in TARGETS if target.number == gpu.number]

@@ -9,3 +9,6 @@ class Span(Struct, frozen=True, order=True, array_like=True):
     path: str
     start: int
     end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.path == other.path and self.start < other.end and other.start < self.end

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.buildfiles.cmake.scripts import only_computes
 from culint.buildfiles.cmake.syntax import Statement
 from culint.buildfiles.cmake.values import Argument, Item, Value, from_text, to_text
-from culint.buildfiles.cmake.variables import Scope
-from culint.buildfiles.cmake.worlds import ALWAYS, Guard
+from culint.buildfiles.cmake.variables import UNSET, Scope
+from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.spellings import is_mostly_real, names_arch_list, parse_listed, spell_like
 from culint.buildfiles.toolkit_sets import that_compile
 from culint.buildfiles.unknowns import hides_archs
@@ -19,6 +19,8 @@ from culint.source.spans import Span
 
 if TYPE_CHECKING:
     from culint.buildfiles.cmake.interpreter import Interpreter
+
+STANDARD_LISTS = ("CMAKE_CUDA_ARCHITECTURES", "TORCH_CUDA_ARCH_LIST")
 
 _SAMPLES = ("7.5;8.0;9.0", "8.0;9.0;12.0")
 _COMMON_TO_SAMPLES = {80, 90}
@@ -59,26 +61,53 @@ class ArchLists:
         self.defaults: list[Item] = []
         # Capabilities of a supported list that stands in for the user's. The user picks those that the toolkit has.
         self.offered: set[Target] = set()
+        # The commands that spell out a list, each with its variable.
+        self.statements: dict[Statement, str] = {}
+        # The project's own variables through which a list can be given, with their defaults.
+        self.settable: dict[str, Value] = {}
+        # `archs`, as the value of each standard variable.
+        self.replacements: dict[str, Value] = {}
+        # The worlds in which CUDA is enabled, and the list as CMake then checks it.
+        self.enabled: Guard = NEVER
+        self.validated: list[Item] = []
+        self._is_spelled_out = False
         self._project_wide: str | None = None
         self._signatures: dict[Statement, _Signature | None] = {}
 
     def note_assignment(self, name: str, guard: Guard, cache: Scope | None = None) -> None:
+        run = self._run
+        run.ignored.note_assignment(name, is_cached=cache is not None)
         if not names_arch_list(name):
             return
-        run = self._run
         literals = [item for word in run.statement.words[1:] if word.literal for item in word.parts[0]]
-        entries = [(e, guard, item[2]) for item in literals for e in split_list(item[0]) if parse_listed(e)]
+        words = [(word, guard, item[2]) for item in literals for word in split_list(item[0])]
+        entries = [word for word in words if parse_listed(word[0])]
         if entries and is_mostly_real(filter(None, (target_of(entry[0]) for entry in entries))):
-            self.written += entries
+            self.written += words
+            self.statements[run.statement] = name
             if not run.scope.is_function:
                 self._add_what_if(name, entries[0][0], len(entries), guard, cache)
-        if cache and _is_arch_list(value := run.get(name, guard)):
+                self._yield_to_archs(name, guard, cache)
+        if (cache or name in run.open_names) and name not in STANDARD_LISTS:
+            value = (cache or run.scope).variables.get(name, UNSET)[0]
+            self.settable[name] = value
+        if cache and _is_arch_list(value := run.narrow(cache.variables.get(name, UNSET)[0], guard)):
             self.defaults += run.only(value, run.absolute(guard))
+
+    def _yield_to_archs(self, name: str, guard: Guard, cache: Scope | None) -> None:
+        """`archs` replaces a list that the top directory spells out before it has any CUDA target."""
+        run, project = self._run, self._run.project
+        if name not in self.replacements or project.directory is not project.directories[0]:
+            return
+        self._is_spelled_out |= run.statement.name == "set" and f"${{{name}}}" not in run.statement.source
+        sources = (item[0] for target in project.targets.values() for item in target.properties.get("SOURCES", ()))
+        if self._is_spelled_out and not any(source.endswith(".cu") for source in sources):
+            run.set(name, self.replacements[name], guard, cache)
 
     def _add_what_if(self, name: str, sibling: str, count: int, guard: Guard, cache: Scope | None) -> None:
         """The project-wide list is CMake's or PyTorch's own, or else the first of several entries to be set."""
         run = self._run
-        standard = name in ("CMAKE_CUDA_ARCHITECTURES", "TORCH_CUDA_ARCH_LIST")
+        standard = name in STANDARD_LISTS
         self._project_wide = self._project_wide or (name if standard or count > 1 else None)
         if name == self._project_wide or (standard and count > 1):
             for entry, target in spell_like(sibling, run.collector.options_for(run.statement.script.path).added_archs):

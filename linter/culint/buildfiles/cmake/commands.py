@@ -1,6 +1,6 @@
 """Every built-in command, by name."""
 
-from culint.buildfiles.cmake import file_commands, project_commands, target_commands, variable_commands
+from culint.buildfiles.cmake import cuda_language, file_commands, project_commands, target_commands, variable_commands
 from culint.buildfiles.cmake.interpreter import Handler
 from culint.buildfiles.cmake.list_command import list_command
 from culint.buildfiles.cmake.plain import plain
@@ -8,9 +8,9 @@ from culint.buildfiles.cmake.string_command import string_command
 from culint.buildfiles.cmake.target_commands import adds_to_directory, adds_to_target, sets_properties
 
 _WITHOUT_EFFECT = """
-    add_custom_command add_custom_target add_dependencies add_link_options add_test cmake_minimum_required
-    cmake_policy configure_file configure_package_config_file define_property enable_language enable_testing export
-    fetchcontent_declare fetchcontent_makeavailable install link_directories link_libraries
+    add_custom_command add_custom_target add_dependencies add_link_options add_test
+    configure_file configure_package_config_file define_property enable_testing export
+    install link_directories link_libraries
     mark_as_advanced set_directory_properties set_tests_properties source_group target_compile_features
     target_link_directories target_link_options target_precompile_headers write_basic_package_version_file
 """
@@ -35,6 +35,12 @@ COMMANDS: dict[str, Handler | None] = {
     "get_filename_component": plain(file_commands.get_filename_component),
     "cmake_path": plain(file_commands.cmake_path),
     "project": plain(project_commands.project),
+    "cmake_minimum_required": plain(cuda_language.set_policy),
+    "cmake_policy": plain(cuda_language.set_policy),
+    "enable_language": plain(cuda_language.enable_language),
+    "cuda_select_nvcc_arch_flags": plain(cuda_language.select_nvcc_arch_flags),
+    "fetchcontent_declare": project_commands.declare_content,
+    "fetchcontent_makeavailable": lambda run, _, __: run.ignored.note_out_of_sight(),
     "include": plain(project_commands.include),
     "add_subdirectory": plain(project_commands.add_subdirectory),
     "message": project_commands.message,
@@ -50,6 +56,7 @@ COMMANDS: dict[str, Handler | None] = {
     "add_compile_options": adds_to_directory("COMPILE_OPTIONS"),
     "add_compile_definitions": adds_to_directory("COMPILE_DEFINITIONS"),
     "add_definitions": adds_to_directory("COMPILE_FLAGS"),
+    "remove_definitions": target_commands.remove_definitions,
     **dict.fromkeys(("include_directories", "cuda_include_directories"), adds_to_directory("INCLUDE_DIRECTORIES")),
     "set_target_properties": sets_properties("TARGET"),
     "set_source_files_properties": sets_properties("SOURCE"),

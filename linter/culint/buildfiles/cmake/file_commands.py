@@ -5,6 +5,7 @@ import posixpath
 
 from culint.buildfiles.cmake.paths import anchored, as_path, as_text, relative
 from culint.buildfiles.cmake.plain import Call, value_after
+from culint.buildfiles.tree import MOST_WILDCARDS
 from culint.buildfiles.unknowns import MARK
 
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS")
@@ -37,7 +38,9 @@ def _glob(call: Call, output: str, words: list[str], *, recurse: bool) -> None:
         if keyword in words:
             del words[words.index(keyword) : words.index(keyword) + 2]
     found: set[str] = set()
+    call.run.entered.add(call.run.statement)
     for pattern in words:
+        call.run.project.may_compile_more |= MARK in pattern or pattern.count("*") > MOST_WILDCARDS - 2
         if pattern not in _GLOB_OPTIONS and MARK not in pattern:
             folder, name = os.path.split(as_path(full_path(call, pattern)))
             found.update(call.run.tree.glob(os.path.join(folder, "**" if recurse else "", name)))

@@ -3,17 +3,25 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from culint.buildfiles.cmake.conditions import is_false
 from culint.buildfiles.cmake.values import Item, Value, origins_of
 from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, unknown
 
 _TOKEN = re.compile(r"\$<|[>:,]|[^$>:,]+|\$")
-_COMPILER = {"CUDA": "NVIDIA", "CXX": "GNU"}
 _CONSTANTS = {"COMMA": ",", "SEMICOLON": ";", "ANGLE-R": ">", "INSTALL_INTERFACE": "", "LINK_ONLY": "", "0": ""}
 
 
-def resolved(value: Value, language: str) -> list[Item]:
+class Setup(NamedTuple):
+    """What an expression may ask about."""
+
+    language: str
+    configuration: str = "RELEASE"
+    on_windows: bool = False
+
+
+def resolved(value: Value, setup: Setup) -> list[Item]:
     """The items that a source in this language gets."""
     items: list[Item] = []
     opened: list[Item] = []
@@ -30,7 +38,7 @@ def resolved(value: Value, language: str) -> list[Item]:
                 text, origins = ";".join(part[0] for part in opened), origins_of(opened)
             if any(part[1] != guard for part in opened):
                 text = _undecided(text)
-            items += [(result, guard, origins) for result in _evaluate(text, language).split(";")]
+            items += [(result, guard, origins) for result in _evaluate(text, setup).split(";")]
             opened, depth = [], 0
     if opened:
         items.append((_undecided(" ".join(part[0] for part in opened)), opened[0][1], ()))
@@ -42,28 +50,28 @@ def _undecided(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _evaluate(text: str, language: str) -> str:
-    return _read(iter(_TOKEN.findall(text)), "", language)[0]
+def _evaluate(text: str, setup: Setup) -> str:
+    return _read(iter(_TOKEN.findall(text)), "", setup)[0]
 
 
-def _read(tokens: Iterator[str], stops: str, language: str) -> tuple[str, str]:
+def _read(tokens: Iterator[str], stops: str, setup: Setup) -> tuple[str, str]:
     """The text up to one of the stop characters, and that character."""
     text = ""
     for token in tokens:
         if token in stops and len(token) == 1:
             return text, token
         if token == "$<":
-            name, stop = _read(tokens, ":>", language)
+            name, stop = _read(tokens, ":>", setup)
             arguments = []
             while stop in (":", ","):
-                argument, stop = _read(tokens, ",>", language)
+                argument, stop = _read(tokens, ",>", setup)
                 arguments.append(argument)
-            token = _apply(name, arguments, language)
+            token = _apply(name, arguments, setup)
         text += token
     return text, ""
 
 
-def _apply(name: str, arguments: list[str], language: str) -> str:
+def _apply(name: str, arguments: list[str], setup: Setup) -> str:
     whole = ",".join(arguments)
     if name in _CONSTANTS:
         return _CONSTANTS[name]
@@ -73,6 +81,7 @@ def _apply(name: str, arguments: list[str], language: str) -> str:
         return decisive
     if name == "IF" and len(arguments) == 3 and arguments[0] in ("0", "1"):
         return arguments[2 - int(arguments[0])]
+    language, host = setup.language, "MSVC" if setup.on_windows else "GNU"
     truths = {
         "AND": True,
         "OR": False,
@@ -80,9 +89,11 @@ def _apply(name: str, arguments: list[str], language: str) -> str:
         "BOOL": not is_false(whole),
         "STREQUAL": arguments[:1] == arguments[1:],
         "COMPILE_LANGUAGE": language in arguments,
-        "COMPILE_LANG_AND_ID": arguments[:1] == [language] and _COMPILER[language] in arguments,
+        "COMPILE_LANG_AND_ID": arguments[:1] == [language] and ("NVIDIA" if language == "CUDA" else host) in arguments,
         "CUDA_COMPILER_ID": "NVIDIA" in arguments,
-        "CXX_COMPILER_ID": "GNU" in arguments,
-        "PLATFORM_ID": "Linux" in arguments,
+        "CXX_COMPILER_ID": host in arguments,
+        "PLATFORM_ID": ("Windows" if setup.on_windows else "Linux") in arguments,
+        "C_COMPILER_ID": host in arguments,
+        "CONFIG": setup.configuration in map(str.upper, arguments),
     }
     return str(int(truths[name])) if name in truths and arguments and MARK not in whole else _undecided(whole)

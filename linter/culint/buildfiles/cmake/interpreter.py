@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.cmake.arch_lists import ArchLists
 from culint.buildfiles.cmake.conditions import Conditions
+from culint.buildfiles.cmake.ignored_lists import IgnoredLists
 from culint.buildfiles.cmake.loop_memory import LoopMemory
 from culint.buildfiles.cmake.loops import rounds
 from culint.buildfiles.cmake.paths import as_text
 from culint.buildfiles.cmake.project import Project
 from culint.buildfiles.cmake.scripts import Scripts
-from culint.buildfiles.cmake.syntax import Script, Statement
+from culint.buildfiles.cmake.syntax import Script, Statement, walk
 from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, is_uniform, origins_of, to_text
 from culint.buildfiles.cmake.variables import UNSET, Scope, Variables
 from culint.buildfiles.cmake.worlds import ALWAYS, MAX_COMBINATIONS, NEVER, AllowanceSpentError, Guard
@@ -29,21 +30,28 @@ _ROUNDS_OF_AN_UNDECIDED_LOOP = 2
 
 
 class Interpreter(Variables):
-    def __init__(self, scripts: Scripts, commands: Mapping[str, Handler | None]) -> None:
+    def __init__(
+        self, scripts: Scripts, commands: Mapping[str, Handler | None], *, only_defaults: bool = False
+    ) -> None:
         """A command whose handler is None does nothing that matters here."""
-        super().__init__()
+        super().__init__(only_defaults=only_defaults)
         self.scripts = scripts
         self.collector = scripts.collector
         self.tree = scripts.collector.tree
         self.project = Project(self)
         self.arch_lists = ArchLists(self)
+        self.ignored = IgnoredLists(self)
+        # Options that are known to be left at their defaults.
+        self.unchanged_options: Collection[str] = ()
+        self.scripts_run: dict[Script, None] = {}
+        self.entered: set[Statement] = set()
         self.definitions: dict[str, Statement] = {}
         self.depth = 0
         self._function: Statement | None = None
         self._loops = LoopMemory(self, self.definitions)
         self._commands = commands
         self._abandoned: set[Statement] = set()
-        self._conditions = Conditions(self)
+        self.conditions = Conditions(self)
         self._broken = self._continued = NEVER
         self._flow: dict[str, Callable[[Statement, Guard], Guard]] = {
             "if": self._if,
@@ -62,6 +70,7 @@ class Interpreter(Variables):
         return command in self.definitions or command in self._commands
 
     def run_file(self, script: Script, guard: Guard) -> None:
+        self.scripts_run[script] = None
         names = ("CMAKE_CURRENT_LIST_FILE", "CMAKE_CURRENT_LIST_DIR")
         before = [self.scope.variables.get(name, UNSET) for name in names]
         for name, path in zip(names, (script.path, os.path.dirname(script.path)), strict=True):
@@ -117,10 +126,14 @@ class Interpreter(Variables):
         waiting, left = guard, NEVER
         for arm in (statement, *statement.arms):
             self.statement = arm
-            taken = waiting if arm.name == "else" else self._conditions.holds(arm, waiting)
+            self.ignored.surprise = None
+            taken = waiting if arm.name == "else" else self.conditions.holds(arm, waiting)
+            if self.ignored.surprise:
+                self.ignored.note_condition(statement, arm, taken, waiting)
             if taken and taken != waiting:
                 self.project.note_split(statement, arm, taken, self.without(waiting, taken))
             if taken:
+                self.entered.add(arm)
                 reached = self.execute(arm.body, taken)
                 if reached != taken:
                     left = self.either(left, self.without(taken, reached))
@@ -156,16 +169,25 @@ class Interpreter(Variables):
         while looping and undecided < _ROUNDS_OF_AN_UNDECIDED_LOOP:
             self.statement = statement
             self.spend(_WORK_OF_A_STATEMENT)
-            answers = self._conditions.open_answers
-            if looping := self._conditions.holds(statement, looping):
+            answers = self.conditions.open_answers
+            if looping := self.conditions.holds(statement, looping):
                 broken, gone = self._round(statement, looping)
                 looping, returned = self.without(looping, self.either(broken, gone)), self.either(returned, gone)
-            undecided += answers != self._conditions.open_answers
+            undecided += answers != self.conditions.open_answers
+        if looping:
+            self._give_up(statement, looping)
         return self.without(guard, returned)
+
+    def _give_up(self, loop: Statement, guard: Guard) -> None:
+        """A loop that may go on leaves unknown whatever it assigns."""
+        self.statement = loop
+        for call in walk(loop.body):
+            names = [word.literal for word in call.words[:2]] if call.name in ("set", "list", "math") else []
+            if name := names and names[0 if call.name == "set" else -1]:
+                self.set_unknown(name, guard)
 
     def _round(self, loop: Statement, guard: Guard) -> tuple[Guard, Guard]:
         """Returns the worlds that break out, and those that return."""
-        self.collector.check_time()
         outer = self._broken, self._continued
         self._broken = self._continued = NEVER
         reached = self.execute(loop.body, guard)
@@ -233,6 +255,7 @@ class Interpreter(Variables):
             except AllowanceSpentError:
                 # Package managers branch on dozens of unknowns. Such a function counts as one that is out of sight.
                 self._abandoned.add(definition)
+                self.project.may_compile_more = True
             finally:
                 self.allowance, self.scope, self.depth, self.macro_arguments, self._function = before
         self.statement = statement
@@ -274,7 +297,6 @@ class Interpreter(Variables):
     def _enter(self, body: list[Statement], macro_arguments: dict[str, Value], guard: Guard) -> Guard:
         if self.depth >= MAX_CALL_DEPTH:
             raise TooDynamicError(f"calls and includes nest deeper than the limit of {MAX_CALL_DEPTH}")
-        self.collector.check_time()
         outer, caller = self.macro_arguments, getattr(self, "statement", None)
         self.macro_arguments = macro_arguments
         self.depth += 1

@@ -7,7 +7,7 @@ from culint.buildfiles.cmake.arch_lists import Intersection
 from culint.buildfiles.cmake.compilations import words_of
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.project import Replacement
-from culint.buildfiles.cmake.results import certain_toolkits, requests_in_flags, requests_in_list
+from culint.buildfiles.cmake.requests import certain_toolkits, requests_in_flags, requests_in_list
 from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import NEVER, Guard
 from culint.buildfiles.model import Loss, Overwrite
@@ -21,14 +21,14 @@ def _judged(run: Interpreter, guard: Guard, target: Target, path: str) -> Toolki
 
 
 def overwrites(run: Interpreter, change: Replacement) -> Iterator[Overwrite]:
-    old = requests_in_flags(words_of(change.name, change.old, "CUDA"))
-    if not old or (change.in_helper and requests_in_flags(words_of(change.name, change.new, "CUDA"))):
+    old = requests_in_flags(run, words_of(change.name, change.old, "CUDA"))
+    if not old or (change.in_helper and requests_in_flags(run, words_of(change.name, change.new, "CUDA"))):
         # A helper that sets a whole list of targets is meant to replace the one before.
         return
-    final = requests_in_list(change.properties.get("CUDA_ARCHITECTURES", ()))
+    final = requests_in_list(run, change.properties.get("CUDA_ARCHITECTURES", ()))
     for key in ("COMPILE_FLAGS", "COMPILE_OPTIONS"):
-        final += requests_in_flags(words_of(key, change.properties.get(key, ()), "CUDA"))
-    for image, guard, origins in old:
+        final += requests_in_flags(run, words_of(key, change.properties.get(key, ()), "CUDA"))
+    for image, guard, origins, _ in old:
         if image is None or (image.real is None and any(other.image and other.image.real for other in old)):
             continue
         lost = run.both(guard, change.guard)
@@ -45,7 +45,7 @@ class _List:
 
     def __init__(self, run: Interpreter, value: Value) -> None:
         self.entries: list[tuple[Image, Guard, Origins]] = [
-            (image, guard, origins) for image, guard, origins in requests_in_list(value) if image
+            (image, guard, origins) for image, guard, origins, _ in requests_in_list(run, value) if image
         ]
         self.has: dict[Target, Guard] = {}
         for image, guard, _ in self.entries:
@@ -53,7 +53,7 @@ class _List:
 
 
 def losses(run: Interpreter, call: Intersection) -> Iterator[Loss]:
-    if any(request.image is None for request in requests_in_list(call.first + call.second + call.result)):
+    if any(request.image is None for request in requests_in_list(run, call.first + call.second + call.result)):
         return
     result = _List(run, call.result)
     narrow, wide = sorted((_List(run, call.first), _List(run, call.second)), key=lambda side: len(side.has))

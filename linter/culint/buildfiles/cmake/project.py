@@ -23,11 +23,13 @@ class Directory:
         self.scope = scope
         self.properties = Properties(inherited)
         self.sources: dict[str, Properties] = {}
-        self.is_project = False
+        # Its `project` command.
+        self.project: Statement | None = None
 
 
 class BuildTarget:
-    def __init__(self, directory: Directory, guard: Guard) -> None:
+    def __init__(self, declaration: Statement, directory: Directory, guard: Guard) -> None:
+        self.declaration = declaration
         self.directory = directory
         self.guard = guard
         self.properties = Properties()
@@ -63,11 +65,16 @@ class Project:
         self.replacements: list[Replacement] = []
         # Properties that the project read back, by identity and name. Setting such a one again is an edit, not a slip.
         self.read_back: set[tuple[int, str]] = set()
-        self.alive: Guard = ALWAYS
+        # The worlds on Linux that configure. Windows is followed only to see which files MSVC gets.
+        self.alive: Guard = run.negate(run.windows)
         # The worlds in which an unknown architecture was compared, so that what follows may be derived from it.
         self.guessing: Guard = NEVER
         # Whether a file that the project includes or adds is absent.
         self.incomplete = False
+        # Whether something that was not followed may compile sources of its own.
+        self.may_compile_more = False
+        # Folders that are left out on Windows, each with the command that shows it.
+        self.not_for_windows: dict[str, Span] = {}
         self._bounds: dict[Version, dict[Statement, _Bound]] = {}
         self._stops: list[Span] = []
 
@@ -78,6 +85,8 @@ class Project:
         """
         run = self._run
         guard = run.absolute(guard)
+        if run.windows and not run.without(run.windows, guard) and run.without(self.alive, guard):
+            self.not_for_windows[self.directories[0].path] = run.statement.span
         if run.varies_by_toolkit(guard) and (surviving := run.without(self.alive, guard)) != NEVER:
             self.alive = surviving
             self._stops.append(run.statement.span)
@@ -101,7 +110,7 @@ class Project:
 
     def declare(self, name: str, guard: Guard) -> BuildTarget:
         run = self._run
-        target = self.targets.setdefault(name, BuildTarget(self.directory, NEVER))
+        target = self.targets.setdefault(name, BuildTarget(run.statement, self.directory, NEVER))
         properties = target.properties
         properties.update({key: run.only(value, properties.exists) for key, value in properties.items()})
         target.guard = properties.exists = run.either(target.guard, run.absolute(guard))

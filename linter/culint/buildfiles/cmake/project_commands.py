@@ -4,20 +4,24 @@ import os
 import re
 
 from culint.buildfiles import toolkit_sets
-from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS
+from culint.buildfiles.cmake import cuda_language
+from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS, TOOLKIT_VERSIONS
 from culint.buildfiles.cmake.file_commands import full_path
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.paths import as_path, as_text
 from culint.buildfiles.cmake.plain import Call, value_after
 from culint.buildfiles.cmake.project import Directory, Properties
-from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
-from culint.buildfiles.cmake.worlds import ALWAYS, Guard
-from culint.buildfiles.spellings import parse_torch_entry
-from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, unknown
-from culint.cuda.archlists import split_list
+from culint.buildfiles.cmake.values import Argument, from_text, to_text
+from culint.buildfiles.cmake.variables import UNSET
+from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.unknowns import ABOUT_ARCHS, unknown
 from culint.cuda.toolkits import TOOLKITS, Version
 
 _BINARY_DIR = unknown("BINARY_DIR")
+# CMake's own modules and packages that have nothing to do with CUDA.
+_STANDARD_MODULE = re.compile(r"Check\w+|CMake\w+|CTest|CPack|FetchContent|ExternalProject|GNUInstallDirs|GoogleTest")
+_STANDARD_PACKAGE = re.compile(r"Python\w*|Threads|OpenMP|Git|PkgConfig|Doxygen|ZLIB|OpenGL")
+_STANDARD_COMMAND = re.compile(r"check_\w+|cmake_(?!language)\w+|get_\w+|gtest_\w+|pkg_\w+|site_name")
 _VERSION_RANGE = re.compile(r"(\d{1,4}(?:\.\d{1,4})*)(?:\.\.\.(<?)(\d{1,4}(?:\.\d{1,4})*))?")
 
 
@@ -47,8 +51,11 @@ def add_subdirectory(call: Call, words: list[str]) -> None:
     path = os.path.join(folder, "CMakeLists.txt")
     if path not in call.run.tree.paths:
         call.run.project.incomplete = True
+        call.run.ignored.note_out_of_sight()
     elif call.run.scripts.has_cuda(folder):
         enter_directory(call.run, path, call.guard)
+    elif call.run.windows and not call.run.both(call.run.absolute(call.guard), call.run.windows):
+        call.run.project.not_for_windows[folder] = call.run.statement.span
 
 
 def include(call: Call, words: list[str]) -> None:
@@ -61,16 +68,20 @@ def include(call: Call, words: list[str]) -> None:
     script = run.scripts.load(path) if path else None
     if path and script:
         run.scripts.visited.add(path)
+        policy = run.scope.variables.get(cuda_language.POLICY, UNSET)
         run.run_file(script, call.guard)
-    elif "." in words[0]:
-        run.project.incomplete = True
+        if "NO_POLICY_SCOPE" not in words:
+            run.scope.variables[cuda_language.POLICY] = policy
+    elif not _STANDARD_MODULE.fullmatch(words[0]):
+        run.project.incomplete |= "." in words[0]
+        run.ignored.note_out_of_sight()
 
 
 def project(call: Call, words: list[str]) -> None:
     run = call.run
     directory = run.project.directory
     is_top = directory is run.project.directories[0]
-    directory.is_project = True
+    directory.project = run.statement
     call.give("PROJECT_NAME", words[0])
     if is_top:
         call.give("CMAKE_PROJECT_NAME", words[0])
@@ -78,6 +89,8 @@ def project(call: Call, words: list[str]) -> None:
     call.give("PROJECT_SOURCE_DIR", as_text(directory.path))
     call.give("PROJECT_VERSION", value_after(words, "VERSION") or "")
     run.set(f"{words[0]}_SOURCE_DIR", from_text(as_text(directory.path)), call.guard, run.cache)
+    described = (value_after(words, key) for key in ("VERSION", "DESCRIPTION", "HOMEPAGE_URL"))
+    cuda_language.enable_language(call, list(set(words[1:]).difference(described)))
 
 
 def message(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
@@ -89,10 +102,15 @@ def message(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
 def find_package(call: Call, words: list[str]) -> None:
     run, package = call.run, words[0]
     if package in ("CUDA", "Torch"):
+        run.ignored.now_set(FIND_CUDA_VERSIONS)
         for name, value in FIND_CUDA_VERSIONS.items():
             run.set(name, value, call.guard)
     if package == "Torch":
-        _add_torch_flags(run, call.guard)
+        cuda_language.find_torch(call)
+    if package == "CUDAToolkit":
+        run.ignored.now_set(TOOLKIT_VERSIONS)
+    elif package != "CUDA" and not _STANDARD_PACKAGE.fullmatch(package):
+        run.ignored.note_out_of_sight(may_compile=False)
     if package in ("CUDA", "CUDAToolkit") and words[1:] and (wanted := _VERSION_RANGE.fullmatch(words[1])):
         # Without REQUIRED an older toolkit is not found, which leaves CUDA out just the same.
         oldest = Version.parse(wanted[1])
@@ -101,18 +119,9 @@ def find_package(call: Call, words: list[str]) -> None:
         run.require_toolkit(toolkit_sets.between(oldest, newest) & ~excluded, call.guard)
 
 
-def _add_torch_flags(run: Interpreter, guard: Guard) -> None:
-    """PyTorch's package turns CMake's own list off, and adds flags for TORCH_CUDA_ARCH_LIST or the local GPU."""
-    listed = run.get_own("TORCH_CUDA_ARCH_LIST", guard) or run.get_own("ENV{TORCH_CUDA_ARCH_LIST}", guard)
-    for part, items in run.variants(listed, guard):
-        flags: list[Value] = []
-        for text, _, origins in items or [(MARK, ALWAYS, ())]:
-            for entry in split_list(text):
-                codes = [f"compute_{str(i.virtual)[3:]},code={i}" for i in parse_torch_entry(entry) or ()]
-                hidden = to_text(run.fresh_unknown("TORCH_CUDA_ARCH_LIST"))
-                flags += [from_text(f" -gencode arch={code}", origins) for code in codes or [hidden]]
-        run.set("CMAKE_CUDA_FLAGS", run.join([run.get_own("CMAKE_CUDA_FLAGS", part), *flags], part), part)
-    run.set("CMAKE_CUDA_ARCHITECTURES", from_text("OFF"), guard)
+def declare_content(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    for name in (to_text(value).lower() for value, _ in arguments[:1]):
+        run.set(f"{name}_SOURCE_DIR", from_text(unknown(f"{name}_SOURCE_DIR")), guard, run.cache)
 
 
 def find_something(call: Call, words: list[str]) -> None:
@@ -130,7 +139,10 @@ def run_something(run: Interpreter, arguments: list[Argument], guard: Guard) -> 
 def unknown_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
     """A command from a module that is not in sight may set any variable that it is given."""
     about_archs = ABOUT_ARCHS.search(run.statement.name)
+    if not _STANDARD_COMMAND.fullmatch(run.statement.name):
+        run.ignored.note_out_of_sight()
     for name in (to_text(value) for value, _ in arguments):
+        run.project.may_compile_more |= ".cu" in name or run.statement.name == "cmake_language"
         if target := run.project.targets.get(name):
             if about_archs:
                 run.project.assign(target.properties, "CUDA_ARCHITECTURES", run.fresh_unknown("ARCHS"), guard)

@@ -1,7 +1,7 @@
-"""Turns a finished run into units for files and folders, and into the entries that the rules judge."""
+"""Turns a finished run into the targets and flags of its sources, and into the entries that the rules judge."""
 
-import os
 import re
+from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -14,216 +14,232 @@ from culint.buildfiles.cmake.compilations import Compilation, Compilations
 from culint.buildfiles.cmake.conditions import is_false
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.paths import as_path, decoded
-from culint.buildfiles.cmake.project import Directory
+from culint.buildfiles.cmake.requests import (
+    GIVE_ARCHS,
+    NVCC_DEFAULT,
+    Request,
+    certain_toolkits,
+    obstacle_of,
+    requests_in_flags,
+    requests_in_list,
+)
 from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import NEVER, Guard
-from culint.buildfiles.collector import covering, make_unit, project_default, with_images_of
-from culint.buildfiles.model import FileBuild, Unit
-from culint.buildfiles.nvcc_flags import Flag, or_unknown, read_flags, requested_images, settings_from
-from culint.buildfiles.spellings import parse_listed
+from culint.buildfiles.collector import covering
+from culint.buildfiles.invocations import FROM_SETTINGS
+from culint.buildfiles.model import FileBuild, Listing, StatedList
+from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from
+from culint.buildfiles.spellings import misplaced_point, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import absolute
+from culint.buildfiles.tree import is_within
+from culint.buildfiles.unknowns import MARK
 from culint.cuda.images import Image
+from culint.cuda.toolkits import Target
 from culint.source.spans import Span
-
-_NAMED_SOURCE = re.compile(r"(?<![\w./}-])[\w./-]+\.cu\b")
-
-
-class Request(NamedTuple):
-    """An image that a flag or a list asks for; None if only the build knows which."""
-
-    image: Image | None
-    guard: Guard
-    origins: Origins
+from culint.source.unknowns import Unknown
 
 
-def requests_in_flags(words: Value) -> list[Request]:
-    flags = read_flags([word[0] for word in words])
-    # nvcc obeys only the last -arch.
-    last = {words[flag.position][1]: flag for flag in flags if flag.kind == "arch"}
-    flags = [flag for flag in flags if flag.kind != "arch" or flag in last.values()]
-    return [
-        Request(image, *words[flag.position][1:])
-        for flag, images in requested_images(flags)
-        for image in or_unknown(images)
-    ]
+class Targets(NamedTuple):
+    """`settings` holds only what goes with a list: its origins, or its obstacle."""
+
+    images: dict[Image, Toolkits]
+    settings: FileBuild
+    requests: list[Request]
+
+    @property
+    def has_default(self) -> bool:
+        return any(NVCC_DEFAULT in request.origins for request in self.requests)
+
+    @property
+    def is_left_open(self) -> bool:
+        """Whether the project says nothing, not even something unknown."""
+        return all(NVCC_DEFAULT in request.origins for request in self.requests)
 
 
-def requests_in_list(value: Value) -> list[Request]:
-    return [
-        Request(image, guard, origins)
-        for text, guard, origins in value
-        if not is_false(text)
-        for image in or_unknown(parse_listed(text))
-    ]
+class Compiled(NamedTuple):
+    """Sources of one build target that are compiled alike. With no sources, what one would get."""
 
-
-def certain_toolkits(run: Interpreter, guard: Guard) -> Toolkits:
-    """The toolkits with which some choice of options leads here, whatever the values that we could not compute."""
-    alive = run.project.alive
-    return run.toolkits(run.both(run.regardless(run.either(guard, run.negate(alive))), run.both(guard, alive)))
-
-
-class _Compiled(NamedTuple):
-    compilation: Compilation
-    unit: Unit
+    name: str
+    folder: str
+    sources: list[str]
+    targets: Targets
+    settings: FileBuild
     toolkits: Toolkits
 
 
+_NO_TARGETS = Targets({}, FileBuild(), [])
+
+
 class Results:
-    def __init__(self, run: Interpreter, path: str) -> None:
+    def __init__(self, run: Interpreter, path: str, *, checks_entries: bool) -> None:
         self._run = run
         self._collector = run.collector
-        self._is_a_list = not path.endswith(".cmake")
+        self._checks_entries = checks_entries
         self._in_range = run.collector.in_range(path)
-        self._targets: dict[tuple[Guard, Value, Value, Value], tuple[dict[Image, Toolkits], Span | None]] = {}
-        self._settings: dict[tuple[Guard, Value], FileBuild] = {}
+        self._targets: dict[tuple[Guard, Value, Value, Value], Targets] = {}
+        self._settings: dict[tuple[Guard, Value, bool], FileBuild] = {}
+        self._compilations = Compilations(run)
 
-    def collect(self) -> None:
-        run, project = self._run, self._run.project
-        compilations = Compilations(run)
+    def compiled(self) -> list[Compiled]:
+        project = self._run.project
+        names = {target: name for name, target in reversed(project.targets.items())}
         compiled = [
             done
             for target in dict.fromkeys(project.targets.values())
-            for compilation in compilations.of_target(target)
-            if (done := self._compile(compilation))
+            for compilation in self._compilations.of_target(target)
+            if (done := self._compile(names[target], compilation))
         ]
-        with_sources = {done.compilation.directory.path for done in compiled if done.compilation.is_cuda}
+        with_sources = {done.folder for done in compiled if done.settings.is_cuda}
         for directory in project.directories:
-            unused = not any(_is_within(folder, directory) for folder in with_sources)
-            if unused and (done := self._compile(compilations.of_directory(directory))):
+            unused = not any(is_within(folder, directory.path) for folder in with_sources)
+            if unused and (done := self._compile(directory.path, self._compilations.of_directory(directory))):
                 compiled.append(done)
-        if project.incomplete and not any(done.unit.images for done in compiled):
-            # The targets that would use the default list are in files that are absent.
-            self._note(requests_in_list(tuple(run.arch_lists.defaults)), project.alive)
-        for text, _, origins in dict.fromkeys(run.arch_lists.written):
-            if (target := target_of(text)) and (span := self._collector.locate(target, origins)):
-                self._collector.add_entry(span, target)
-        self._assign(compiled)
-        if any(done.compilation.sources and done.unit.images for done in compiled):
-            self._leave_out_unbuilt()
+        if self._checks_entries:
+            self._note_written(any(done.targets.images for done in compiled))
+        return compiled
 
-    def _leave_out_unbuilt(self) -> None:
-        """A source that the project names, but that no CUDA build of it lists, must not take the project's targets."""
+    def folders_that_allow_vlas(self) -> Iterator[str]:
+        """Their flags hold in the folders below them too, which may not have been entered."""
+        for directory in self._run.project.directories:
+            words = self._compilations.of_directory(directory, "CXX").shared
+            if any(flag.kind == "vla" for flag in read_flags([word[0] for word in words if "vla" in word[0]])):
+                yield directory.path
+
+    def _note_written(self, has_targets: bool) -> None:
         run, collector = self._run, self._collector
-        for directory in run.project.directories:
-            text = run.scripts.text(os.path.join(directory.path, "CMakeLists.txt")) if self._is_a_list else ""
-            for name in set(_NAMED_SOURCE.findall(text)):
-                path = absolute(directory.path, name)
-                if path in run.tree.paths and path not in collector.listed:
-                    collector.withhold_targets(path)
+        if run.project.incomplete and not has_targets:
+            # The targets that would use the default list are in files that are absent.
+            self._note(requests_in_list(run, tuple(run.arch_lists.defaults)), run.project.alive)
+        for text, _, origins in dict.fromkeys(run.arch_lists.written):
+            if (target := target_of(text)) and (span := collector.locate(target, origins)):
+                collector.add_entry(span, target)
+            collector.add_misspelling(text, origins, misplaced_point(text))
+        self._check_spelling(tuple(run.arch_lists.validated), (), run.project.alive)
+        for statement, name in run.arch_lists.statements.items():
+            collector.stated_lists.append(StatedList(statement.span, name, re.sub(r"\s+", " ", statement.source)))
 
-    def _assign(self, compiled: list[_Compiled]) -> None:
-        project = self._run.project
-        defaults: dict[Directory, Unit] = {}
-        for directory in project.directories:
-            if directory.is_project or directory is project.directories[0]:
-                inside = [done for done in compiled if _is_within(done.compilation.directory.path, directory)]
-                inside = [done for done in inside if done.compilation.sources and done.compilation.is_cuda] or inside
-                toolkits = 0
-                for done in inside:
-                    toolkits |= done.toolkits
-                origin = project.floor_origin(toolkit_sets.oldest(toolkits))
-                units = [done.unit for done in inside for _ in range(len(done.compilation.sources) or 1)]
-                defaults[directory] = project_default(units, toolkits, origin)
-                if self._speaks_for(directory):
-                    self._collector.add_default(directory.path, defaults[directory])
-                    configuring = self._run.toolkits(project.alive)
-                    self._collector.add_floor(
-                        directory.path, configuring, project.floor_origin(toolkit_sets.oldest(configuring))
-                    )
-        taken = set() if project.directories[0].is_project else set(self._collector.listed)
-        for compilation, unit, _ in compiled:
-            if not compilation.is_cuda:
-                around = (found for d, found in reversed(defaults.items()) if _is_within(compilation.directory.path, d))
-                unit = with_images_of(next(around, defaults[project.directories[0]]), unit)
-            paths = (as_path(source[0]) for source in compilation.sources)
-            self._collector.add_files(
-                (path for path in paths if path in self._run.tree.paths and path not in taken), unit
-            )
-
-    def _speaks_for(self, directory: Directory) -> bool:
-        """A stray CMakeLists.txt inside another project matters only for CUDA files that nothing else lists."""
-        collector = self._collector
-        if directory.is_project or not collector.has_default_above(directory.path):
-            return self._is_a_list
-        unlisted = (path for path in collector.tree.under(directory.path) if path not in collector.listed)
-        return self._is_a_list and any(path.endswith(".cu") for path in unlisted)
-
-    def _compile(self, compilation: Compilation) -> _Compiled | None:
-        run = self._run
-        run.collector.check_time()
-        if not (toolkits := run.toolkits(run.both(compilation.guard, run.project.alive))):
+    def _compile(self, name: str, compilation: Compilation) -> Compiled | None:
+        run, guard = self._run, compilation.guard
+        on_windows = run.both(guard, run.windows)
+        on_linux = run.without(guard, run.windows)
+        if not (toolkits := run.toolkits(run.both(guard, run.project.alive) if on_linux else on_windows)):
             return None
-        built = run.both(compilation.guard, toolkits)
-        images, origin = self._images(compilation, built) if compilation.is_cuda else ({}, None)
-        if images and toolkit_sets.oldest(toolkits):
+        built = run.both(on_linux or on_windows, toolkits)
+        targets = self._targets_of(compilation, built) if compilation.is_cuda else _NO_TARGETS
+        if targets.images and toolkit_sets.oldest(toolkits):
             # A toolkit for which the list is empty builds nothing, whatever the stated floor lets in.
-            toolkits &= toolkit_sets.between(toolkit_sets.oldest(reduce(or_, images.values())), None)
-        settings = self._flag_settings(compilation.shared + compilation.own, compilation.directory.path, built)
+            toolkits &= toolkit_sets.between(toolkit_sets.oldest(reduce(or_, targets.images.values())), None)
+        settings = self._flag_settings(compilation, built)
         mentions = compilation.sources[0][2] if compilation.sources else ()
+        is_left_out = compilation.only_elsewhere or bool(run.windows and not on_windows)
         settings = structs.replace(
             settings,
-            images_origin=origin,
             min_cuda_origin=run.project.floor_origin(toolkit_sets.oldest(toolkits), mentions),
             is_cuda=compilation.is_cuda,
             separable=compilation.separable or settings.separable,
+            rules_out_msvc=is_left_out or settings.rules_out_msvc,
         )
-        return _Compiled(compilation, make_unit(settings, images, toolkits), toolkits)
+        sources = [as_path(source[0]) for source in compilation.sources]
+        return Compiled(name, compilation.directory.path, sources, targets, settings, toolkits)
 
-    def _images(self, compilation: Compilation, built: Guard) -> tuple[dict[Image, Toolkits], Span | None]:
+    def _targets_of(self, compilation: Compilation, built: Guard) -> Targets:
         run = self._run
         flags = tuple([word for word in compilation.shared if not word[0].startswith(("-D", "-I"))])
         key = (built, flags, compilation.own, compilation.architectures)
-        if key not in self._targets:
-            requests = requests_in_list(compilation.architectures) + requests_in_flags(flags + compilation.own)
-            known = run.without(built, run.project.guessing) or built
-            for request in requests:
-                known = known if request.image else run.without(known, request.guard)
-            images: dict[Image, Toolkits] = {}
-            for image, guard, _ in requests:
-                if image:
-                    images[image] = images.get(image, 0) | run.toolkits(run.both(guard, known))
-            self._targets[key] = images, covering(self._note(requests, built))
+        if key in self._targets:
+            return self._targets[key]
+        requests = requests_in_list(run, compilation.architectures) + requests_in_flags(run, flags + compilation.own)
+        requests = [request for request in requests if run.both(request.guard, built)]
+        known = run.without(built, run.project.guessing) or built
+        # Where the project says nothing, whoever builds is meant to give a list.
+        stated = reduce(run.either, (r.guard for r in requests if NVCC_DEFAULT not in r.origins), NEVER)
+        known = run.both(known, stated)
+        for request in requests:
+            known = known if request.image else run.without(known, request.guard)
+        images: dict[Image, Toolkits] = {}
+        for image, guard, _, _ in requests:
+            if image and (toolkits := run.toolkits(run.both(guard, known))):
+                images[image] = images.get(image, 0) | toolkits
+        listings = self._note(requests, built)
+        if self._checks_entries:
+            self._check_spelling(compilation.architectures, flags + compilation.own, built)
+        newest = max(((each.toolkits & self._in_range).bit_length() for each in listings), default=0)
+        latest = [each.span for each in listings if (each.toolkits & self._in_range).bit_length() == newest]
+        settings = FileBuild(
+            images_origin=covering(latest),
+            listings=tuple(listings),
+            obstacle=None if images else self._obstacle(requests, compilation),
+            follows_archs=any(FROM_SETTINGS in request.origins for request in requests),
+            is_shared_list=self._is_shared(requests, compilation),
+        )
+        # An option may leave nvcc's default as the only target. That setting is not one that ships.
+        self._targets[key] = Targets(images, settings, [r for r in requests if not images or run.both(r.guard, known)])
         return self._targets[key]
 
-    def _note(self, requests: list[Request], built: Guard) -> list[Span]:
-        """Record who asks for what. Returns the entries that the newest of those toolkits uses."""
-        run, collector = self._run, self._collector
-        guards: dict[tuple[Image, Origins], Guard] = {}
-        for image, guard, origins in requests:
-            if image:
-                guards[image, origins] = run.either(guards.get((image, origins), NEVER), guard)
-        used: list[tuple[int, Span]] = []
-        for (image, origins), guard in guards.items():
-            inside = run.both(guard, built)
-            for target in {image.virtual, image.target} if inside else ():
-                if span := collector.locate(target, origins):
-                    asked, floor_origin = run.toolkits(inside), None
-                    if asked & ~toolkit_sets.that_compile(target):
-                        asked = certain_toolkits(run, inside)
-                        floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))
-                    if target.plain in run.arch_lists.offered:
-                        asked &= toolkit_sets.that_compile(target.plain) | 1
-                    collector.add_entry(span, target, asked, floor_origin)
-                    used.append(((run.toolkits(inside) & self._in_range).bit_length(), span))
-        latest = max((newest for newest, _ in used), default=0)
-        return [span for newest, span in used if newest == latest]
+    def _is_shared(self, requests: list[Request], compilation: Compilation) -> bool:
+        if not self._collector.has_archs(compilation.directory.path):
+            return False
+        run, around = self._run, self._compilations.of_directory(compilation.directory)
+        shared = requests_in_list(run, around.architectures) + requests_in_flags(run, around.shared)
+        return {request.origins for request in requests} <= {request.origins for request in shared}
 
-    def _flag_settings(self, words: Value, folder: str, built: Guard) -> FileBuild:
+    def _obstacle(self, requests: list[Request], compilation: Compilation) -> Unknown:
+        if hidden := next((request for request in requests if request.image is None), None):
+            return obstacle_of(self._run, hidden)
+        place = self._run.ignored.enabling or self._run.project.directories[0].project
+        place = place or (compilation.target.declaration if compilation.target else None)
+        return Unknown("CMake is given no list, so nvcc takes its default", GIVE_ARCHS, place.span if place else None)
+
+    def _check_spelling(self, entries: Value, words: Value, built: Guard) -> None:
         run = self._run
-        if (built, words) not in self._settings:
+        faults = [(item, item[0], refusal_by_cmake(item[0])) for item in entries if not is_false(item[0])]
+        faults += [(words[f.position], f.value, refusal(f)) for f in read_flags([word[0] for word in words])]
+        for (_, guard, origins), text, fault in faults:
+            if fault and MARK not in text and certain_toolkits(run, run.both(guard, built)) & self._in_range:
+                self._collector.add_misspelling(text, origins, misplaced_point(text) or fault)
+
+    def _note(self, requests: list[Request], built: Guard) -> list[Listing]:
+        """Record who asks for what."""
+        run, collector = self._run, self._collector
+        guards: dict[tuple[Target, Origins, bool], Guard] = {}
+        for image, guard, origins, text in requests:
+            for target in {image.virtual, image.target} if image else ():
+                key = (target, origins, bool(every_target(text)))
+                guards[key] = run.either(guards.get(key, NEVER), guard)
+        listings = []
+        for (target, origins, is_implied), guard in guards.items():
+            inside, span = run.both(guard, built), None
+            if NVCC_DEFAULT in origins and run.ignored.enabling:
+                span = run.ignored.enabling.span
+            elif is_implied:
+                span = next((origin for origin in reversed(origins) if origin.path), None)
+            elif inside and (span := collector.locate(target, origins)) and self._checks_entries:
+                self._add_entry(span, target, inside)
+            if inside and span:
+                listings.append(Listing(target, run.toolkits(inside), span))
+        return listings
+
+    def _add_entry(self, span: Span, target: Target, guard: Guard) -> None:
+        run = self._run
+        asked, floor_origin = run.toolkits(guard), None
+        if asked & ~toolkit_sets.that_compile(target):
+            asked = certain_toolkits(run, guard)
+            floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))
+        if target.plain in run.arch_lists.offered:
+            asked &= toolkit_sets.that_compile(target.plain) | 1
+        self._collector.add_entry(span, target, asked, floor_origin)
+
+    def _flag_settings(self, compilation: Compilation, built: Guard) -> FileBuild:
+        run, words = self._run, compilation.shared + compilation.own
+        key = (built, words, compilation.is_cuda)
+        if key not in self._settings:
             checked = run.both(built, self._in_range) or built
             flags = []
-            for flag in read_flags([word[0] for word in words]):
+            for flag in read_flags([word[0] for word in words], is_nvcc=compilation.is_cuda):
                 if inside := run.both(words[flag.position][1], checked):
                     doubtful = flag.kind in ("define", "forced-include") and inside != checked
                     flags.append(Flag("undefine" if doubtful else flag.kind, decoded(flag.value), flag.position))
                 if flag.kind == "define":
                     self._collector.macro_names.add(flag.value.partition("=")[0])
-            self._settings[built, words] = settings_from(flags, folder)
-        return self._settings[built, words]
-
-
-def _is_within(folder: str, directory: Directory) -> bool:
-    return (folder + os.sep).startswith(directory.path + os.sep)
+            self._settings[key] = settings_from(flags, compilation.directory.path)
+        return self._settings[key]

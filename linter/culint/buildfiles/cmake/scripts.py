@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 
 from culint.buildfiles.cmake.syntax import CMakeSyntaxError, Script, Statement, walk
 from culint.buildfiles.collector import Collector
@@ -20,6 +21,9 @@ _COMPUTING = frozenset(
 _ABOUT_CUDA = re.compile(r"cuda|nvcc|gencode|\.cu\b")
 _SETS_UP_COMPILATION = re.compile(r"add_library|add_executable|compile_options|compile_flags|cuda_flags", re.IGNORECASE)
 _ONLY_OUTPUT = re.compile(r'\w+\s*\(\s*("|(STATUS|WARNING|DEBUG|VERBOSE|WRITE|APPEND|GENERATE|MAKE_DIRECTORY|COPY)\b)')
+_COMPARED_WITH_CUDA = re.compile(r"""(?:STREQUAL|MATCHES)\s+"?\^?(cuda|CUDA)(?!\w)""")
+_LAST_NAME = re.compile(r"""\b(\w+)\}?"?\s+$""")
+_CASE_CHANGE = re.compile(r"""TO(?:UPPER|LOWER)\s+"?\$\{(\w+)\}"?\s+(\w+)""")
 _MATTERS_OUTSIDE = re.compile(r"PARENT_SCOPE|PROPAGATE|CUDA\w*_VERSION")
 _MAY_AFFECT_COMPILATION = re.compile(r"ARCH|SRC|SOURCE|FLAG|OPT|DEF|INC|DIR|VER|CUDA|GPU|NVCC|SM|CAP", re.IGNORECASE)
 
@@ -32,6 +36,8 @@ class Scripts:
     def __init__(self, collector: Collector) -> None:
         self.collector = collector
         self.visited: set[str] = set()
+        # The steps of all runs so far.
+        self.work = 0
         self._parsed: dict[str, Script | None] = {}
         self._about_cuda: dict[str, bool] = {}
         self._idle: dict[Statement, list[str] | None] = {}
@@ -75,6 +81,21 @@ class Scripts:
         return any(path.endswith(CUDA_SUFFIXES) for path in paths) or any(
             self.mentions_cuda(path) for path in paths if is_cmake(path)
         )
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted(filter(is_cmake, self.collector.tree.paths))
+
+    @cached_property
+    def cuda_choices(self) -> dict[str, str]:
+        """Settings that pick the back end, known by being compared with "cuda", each with that word's spelling."""
+        choices: dict[str, str] = {}
+        for text in (self.text(path) for path in self.paths if self.mentions_cuda(path)):
+            for match in _COMPARED_WITH_CUDA.finditer(text):
+                if name := _LAST_NAME.search(text, max(0, match.start() - 80), match.start()):
+                    choices.setdefault(name[1], match[1])
+                    choices.update((source, match[1]) for source, copy in _CASE_CHANGE.findall(text) if copy == name[1])
+        return choices
 
     def starts_project(self, path: str) -> bool:
         return is_cmake(path) and re.search(r"(?im)^[ \t]*project[ \t]*\(", self.text(path)) is not None

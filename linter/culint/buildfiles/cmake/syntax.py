@@ -40,7 +40,7 @@ class CMakeSyntaxError(Exception):
 _TOKEN = re.compile(r"\\\r?\n|\\.|\$(?:ENV|CACHE)?\{|\}|;|\r\n|[^\\$};\r]+|.", re.DOTALL)
 _PLAIN = re.compile(r"[^\\$;\r]*")
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\;": "\\;", "\\\n": "", "\\\r\n": "", "\r\n": "\n"}
-_WORTH_TRACING = re.compile(r"\d|\.cu")
+_WORTH_TRACING = re.compile(r"\d|\.cu|native|^(?:all|[A-Z][a-z]+(?:$|[+; ]))")
 _BRACKETS = re.compile(r"\[(=*)\[(?:\r?\n)?(.*)\]\1\]", re.DOTALL)
 _NOT_AN_ASSIGNMENT = re.compile(
     r'#.*|"(?:[^"\\]|\\.)*+"|\$\{\w+\}|(?:if|IF|while)\s*\((?:[^()]|\([^()]*+\))*+\)|([A-Za-z_]\w*+)(?<!elseif)(?<!ELSEIF)'

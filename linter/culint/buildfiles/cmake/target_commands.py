@@ -8,6 +8,7 @@ from culint.buildfiles.cmake.plain import Call
 from culint.buildfiles.cmake.project import Properties, Replacement
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
 from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.unknowns import MARK
 
 _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS")
 _PATH_PROPERTIES = ("SOURCES", "INCLUDE_DIRECTORIES")
@@ -38,9 +39,10 @@ def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> Non
             continue
         target = project.declare(name, inside)
         initial = {
-            "SOURCES": _anchored(run, tuple(item for item in run.flatten(arguments[1:]) if "." in item[0])),
+            "SOURCES": _anchored(
+                run, tuple(item for item in run.flatten(arguments[1:]) if "." in item[0] or MARK in item[0])
+            ),
             "COMPILE_OPTIONS": project.directory.properties.get("COMPILE_OPTIONS", ()),
-            "CUDA_ARCHITECTURES": run.get_own("CMAKE_CUDA_ARCHITECTURES", inside),
             "CUDA_SEPARABLE_COMPILATION": run.get_own("CMAKE_CUDA_SEPARABLE_COMPILATION", inside),
         }
         if run.statement.name.startswith("cuda_"):
@@ -48,6 +50,8 @@ def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> Non
             options = run.flatten(arguments[1:])
             given = next((at for at, item in enumerate(options) if item[0] == "OPTIONS"), len(options))
             initial.update(CUDA_ARCHITECTURES=(), NVCC_FLAGS=run.get_own("CUDA_NVCC_FLAGS", inside) + options[given:])
+        else:
+            initial.update(CUDA_ARCHITECTURES=run.get_own("CMAKE_CUDA_ARCHITECTURES", inside))
         for key, value in initial.items():
             project.assign(target.properties, key, value, inside)
 
@@ -83,6 +87,16 @@ def adds_to_directory(key: str) -> Handler:
         run.project.append(run.project.directory.properties, key, value, guard)
 
     return handle
+
+
+def remove_definitions(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    properties = run.project.directory.properties
+    for removed, inside in _named(run, arguments, guard):
+        properties["COMPILE_FLAGS"] = tuple(
+            (text, left, origins)
+            for text, exists, origins in properties.get("COMPILE_FLAGS", ())
+            if (left := run.without(exists, run.absolute(inside)) if text == removed else exists)
+        )
 
 
 def _holders(run: Interpreter, kind: str, names: list[Argument], guard: Guard) -> Iterator[tuple[Properties, Guard]]:

@@ -16,9 +16,10 @@ Value: TypeAlias = tuple[Item, ...]
 Argument: TypeAlias = tuple[Value, Guard]
 
 # Past this many variants of one text, the options that it depends on take their defaults.
-_MOST_VARIANTS = 40
+MOST_VARIANTS = 40
 _MOST_ORIGINS = 64
 
+_TARGET_IN_TEXT = re.compile(r"(?:sm|compute)_\w+|(?<!\S)\d\d?\.?\d[af]?(?:-real|-virtual|\+PTX)?(?!\S)")
 _ITEM = re.compile(r"(?:\\;|\[[^\[\]]*\]|[^;])*")
 
 
@@ -142,10 +143,16 @@ class Values(Worlds):
                 elif inside:
                     parts[index] = (self.without(part, exists), present)
                     parts.append((inside, [*present, member]))
-            if len(parts) > _MOST_VARIANTS:
+            if len(parts) > MOST_VARIANTS:
                 reduce = self.with_defaults(guard)
+                self._note_losses(member[0] for exists, member in members if reduce(exists) != self.toolkits(exists))
                 return self.partition([(reduce(exists), member) for exists, member in members], guard)
         return parts
+
+    def _note_losses(self, lost: Iterable[str], kept: Iterable[str] = ()) -> None:
+        gone, left = " ".join(lost), " ".join(kept)
+        self.lost_sources |= ".cu" in gone
+        self.lost_targets |= bool({*_TARGET_IN_TEXT.findall(gone)} - {*_TARGET_IN_TEXT.findall(left)})
 
     def concatenate(self, left: Value, right: Value, guard: Guard) -> Value:
         """Two strings joined: the last item of one and the first of the other become one item."""
@@ -156,8 +163,9 @@ class Values(Worlds):
         lasts, before = self._peel(left[::-1], guard)
         firsts, after = self._peel(right, guard)
         middle = [_joined(a, b, inside) for a in lasts for b in firsts if (inside := self.both(a[1], b[1]))]
-        if len(middle) > _MOST_VARIANTS:
+        if len(middle) > MOST_VARIANTS:
             reduce = self.with_defaults(guard)
+            self._note_losses([t for t, g, _ in middle if not reduce(g)], [t for t, g, _ in middle if reduce(g)])
             middle = [(text, inside, origins) for text, exists, origins in middle if (inside := reduce(exists))]
         return self.narrow((*before[::-1], *middle, *after), guard)
 

@@ -47,30 +47,23 @@ def _assign(run: Interpreter, name: str, values: list[Argument], guard: Guard, *
 
 def _set_cached(run: Interpreter, name: str, default: Value, kind: str, guard: Guard) -> None:
     if kind != "INTERNAL":
-        guard = run.without(guard, run.cache.variables.get(name, UNSET)[1])
-        if kind == "BOOL":
+        if not (guard := run.without(guard, run.cache.variables.get(name, UNSET)[1])):
+            run.ignored.note_cached_already(name)
+        elif kind == "BOOL":
             default = _switch(run, name, default, guard)
-        elif back_end := _cuda_choice(run, name):
+        elif back_end := run.scripts.cuda_choices.get(name):
             default = from_text(back_end)
+        run.open_names.setdefault(name, run.statement)
     if guard:
         run.set(name, default, guard, run.cache)
         run.arch_lists.note_assignment(name, guard, run.cache)
-
-
-def _cuda_choice(run: Interpreter, name: str) -> str | None:
-    """A setting that the file compares with "cuda" picks the back end."""
-    text = run.statement.script.text
-    if name not in text or not re.search("(?i)backend|device|platform|gpu|target|runtime|lang|accel", name):
-        return None
-    match = re.search(re.escape(name) + r'\}?"?\s+(?:STREQUAL|MATCHES)\s+"?(cuda|CUDA)(?!\w)', text)
-    return match[1] if match else None
 
 
 def _switch(run: Interpreter, name: str, default: Value, guard: Guard) -> Value:
     """Either setting, where answering "no" to the question keeps the default."""
     if (assumed := assumed_switch(name)) is not None:
         return from_text("ON" if assumed else "OFF")
-    changed = run.question(("option", name))
+    changed = NEVER if name in run.unchanged_options else run.question(("option", name))
     on = NEVER
     for part, value in run.variants(default, guard):
         on = run.either(on, run.both(part, changed) if is_false(to_text(value)) else run.without(part, changed))

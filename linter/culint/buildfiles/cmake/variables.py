@@ -1,9 +1,10 @@
 """Scopes, the cache, and the expansion of arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TypeAlias
 
-from culint.buildfiles.cmake.environment import BUILT_IN, assumed_switch
+from culint.buildfiles.cmake.environment import BUILT_IN, BY_PLATFORM, assumed_switch
 from culint.buildfiles.cmake.syntax import Part, Reference, Statement, Word
 from culint.buildfiles.cmake.values import Argument, Value, Values, from_text, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
@@ -38,8 +39,21 @@ class Scope:
 class Variables(Values):
     statement: Statement
 
-    def __init__(self) -> None:
+    def __init__(self, *, only_defaults: bool = False) -> None:
         super().__init__()
+        self.only_defaults = only_defaults
+        self.windows = self.question("Windows")
+        self.built_in: dict[str, Variable] = {name: (value, ALWAYS) for name, value in BUILT_IN.items()}
+        platforms = (self.negate(self.windows), self.windows)
+        for name, texts in BY_PLATFORM.items():
+            value = tuple((text, guard, ()) for text, guard in zip(texts, platforms, strict=True) if text and guard)
+            self.built_in[name] = value, reduce(self.either, (item[1] for item in value), NEVER)
+        # Names that were read while nothing had set them, so that whoever builds may give them.
+        self.open_names: dict[str, Statement] = {}
+        # What is to be told of each read of a name.
+        self.watchers: dict[str, Callable[[str], None]] = {}
+        # The command behind each unknown value, by the number that ends its label.
+        self.unknown_sources: dict[str, Statement] = {}
         self.scope = Scope(None, ALWAYS)
         self.cache = Scope(None, ALWAYS)
         self.macro_arguments: dict[str, Value] = {}
@@ -62,6 +76,8 @@ class Variables(Values):
 
     def lookup(self, name: str) -> Variable:
         """A variable in all worlds."""
+        if name in self.watchers:
+            self.watchers[name](name)
         variable = self.scope.variables.get(name)
         if variable is None:
             return self.cache.variables.get(name) or self._from_outside(name)
@@ -70,10 +86,11 @@ class Variables(Values):
         return variable
 
     def _from_outside(self, name: str) -> Variable:
-        if name in BUILT_IN:
-            return BUILT_IN[name], ALWAYS
+        if name in self.built_in:
+            return self.built_in[name]
         if name.startswith(("ARGV", "CMAKE_MATCH_")):
             return UNSET
+        self.open_names.setdefault(name, self.statement)
         if (switch := assumed_switch(name)) is not None:
             return (from_text("ON"), ALWAYS) if switch else UNSET
         if name in self.statement.script.assignable_names:
@@ -87,7 +104,7 @@ class Variables(Values):
 
     def get_own(self, name: str, guard: Guard) -> Value:
         """Like `get`, but empty where only the user could have set the variable."""
-        known = name in self.scope.variables or name in self.cache.variables or name in BUILT_IN
+        known = name in self.scope.variables or name in self.cache.variables or name in self.built_in
         return self.get(name, guard) if known else ()
 
     def set(self, name: str, value: Value | None, guard: Guard, scope: Scope | None = None) -> None:
@@ -102,7 +119,7 @@ class Variables(Values):
         if guard == scope.guard:
             scope.variables[name] = UNSET if value is None else (value, ALWAYS)
             return
-        old, defined = scope.variables.get(name) or ((BUILT_IN[name], ALWAYS) if name in BUILT_IN else UNSET)
+        old, defined = scope.variables.get(name) or self.built_in.get(name, UNSET)
         self.work += len(old)
         if defined != ALWAYS or value is None:
             defined = self.without(defined, guard) if value is None else self.either(defined, guard)
@@ -121,9 +138,13 @@ class Variables(Values):
 
     def set_unknown(self, name: str, guard: Guard, source: str = "") -> None:
         """Give a variable a value that is unlike any other. It keeps the label of an unknown `source`."""
-        self.set(name, self.fresh_unknown(label_of(source).partition("~")[0][:30] + name), guard)
+        label, _, number = label_of(source).partition("~")
+        self.set(name, self.fresh_unknown(label[:30] + name), guard)
+        if cause := self.unknown_sources.get(number) or self.open_names.get(label):
+            self.unknown_sources[str(self.statements_run)] = cause
 
     def fresh_unknown(self, label: str) -> Value:
+        self.unknown_sources[str(self.statements_run)] = self.statement
         return from_text(unknown(f"{label[:60]}~{self.statements_run}"))
 
     def expand(self, words: Sequence[Word], guard: Guard) -> list[Argument]:

@@ -30,6 +30,8 @@ class Worlds:
     def __init__(self) -> None:
         # Whether every option is taken at its default.
         self.only_defaults = False
+        # Whether the worlds of other options than the defaults were given up for a text that names targets or sources.
+        self.lost_targets = self.lost_sources = False
         self.allowance = 2 * MAX_COMBINATIONS
         # A question, and the sets for "no" and "yes". Node n has the guard ~n. Later questions stand nearer the root.
         self._nodes: list[tuple[int, Guard, Guard]] = []

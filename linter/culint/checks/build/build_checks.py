@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from culint.buildfiles.model import FileBuild, Floor
 from culint.buildfiles.toolkit_sets import Toolkits, as_configs, members
 from culint.diagnostics.findings import Finding, Label
 from culint.diagnostics.wording import describe_toolkits
@@ -37,14 +38,23 @@ def split_comparisons(project: "Project") -> Iterator[Finding]:
         )
 
 
+def stated_floor(project: "Project", path: str) -> Floor:
+    """The minimum of a build file's project."""
+    return _raised(project, path, project.build.stated_floor(path, FileBuild()))
+
+
+def _raised(project: "Project", path: str, floor: Floor) -> Floor:
+    setting = project.options_for(path).min_cuda
+    return (setting, None) if setting and (floor[0] is None or floor[0] <= setting) else floor
+
+
 def stale_conditions(project: "Project") -> Iterator[Finding]:
     """Version tests that every supported toolkit answers alike. Of nested ones, only the widest is reported."""
     reported: Span | None = None
     for test in project.build.toolkit_tests:
         span = test.span
-        stated = project.options_for(span.path).min_cuda
-        floor, origin = (stated, None) if stated else project.build.enforced_floor(span.path)
-        if floor is None or floor < test.settled_from or _contains(origin, span) or _contains(reported, span):
+        floor, origin = _raised(project, span.path, project.build.enforced_floor(span.path))
+        if floor is None or floor < test.settled_from or contains(origin, span) or contains(reported, span):
             continue
         reported = span
         result = "true" if test.result else "false"
@@ -56,5 +66,5 @@ def stale_conditions(project: "Project") -> Iterator[Finding]:
         )
 
 
-def _contains(outer: Span | None, inner: Span) -> bool:
+def contains(outer: Span | None, inner: Span) -> bool:
     return outer is not None and outer.path == inner.path and outer.start <= inner.start and inner.end <= outer.end

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from culint.checks.build.build_checks import stated_floor
 from culint.cuda.configs import NVCC, OF_TOOLKIT, PLAIN_CXX, Configs, toolkit_range
 from culint.cuda.toolkits import TOOLKITS, Version
 from culint.cuda.truth import possibly
@@ -36,7 +37,7 @@ def stale_comments(project: Project) -> Iterator[Finding]:
 
 
 def _in_source(unit: Unit) -> Iterator[Finding]:
-    oldest = unit.options.min_cuda or unit.build.min_cuda
+    oldest = unit.build.stated_min
     if oldest is None:
         return
     source = unit.source
@@ -48,12 +49,11 @@ def _in_source(unit: Unit) -> Iterator[Finding]:
         if any(start <= at < end for at in leads):
             claim = _claim(source.text[start:end], is_about_cuda, oldest)
             if claim and _marks_live_code(unit, start, end, claim.needless_from, oldest):
-                yield _finding(source, start, claim, oldest, unit.build.min_cuda_origin)
+                yield _finding(source, start, claim, oldest, unit.build.stated_min_origin)
 
 
 def _in_build_file(project: Project, path: str) -> Iterator[Finding]:
-    stated, build = project.options_for(path).min_cuda, project.build.default_for(path)
-    oldest = stated or build.min_cuda
+    oldest, origin = stated_floor(project, path)
     if oldest is None or path.endswith(".json"):
         return
     try:
@@ -73,7 +73,7 @@ def _in_build_file(project: Project, path: str) -> Iterator[Finding]:
             and -_REACH <= line - source.line_of(test.span.start) <= _BUILD_BLOCK_LINES
             for test in project.build.toolkit_tests
         ):
-            yield _finding(source, start, claim, oldest, None if stated else build.min_cuda_origin)
+            yield _finding(source, start, claim, oldest, origin)
 
 
 def _names_release_up_to(oldest: Version, text: str) -> bool:

@@ -31,14 +31,14 @@ def stale_version_test(site: Site) -> Iterator[Finding]:
     if outcome.fix and _erases_a_platform(site, outcome.fix):
         outcome = outcome._replace(fix=None)
     if not (outcome.enforces_floor or _complains_below_the_floor(site, found[0])):
-        verdict = f"is always {{}}, as the oldest supported toolkit is CUDA {build.min_cuda}"
-        yield _finding(site, found, outcome, verdict, build.min_cuda_origin, "oldest toolkit")
+        verdict = f"is always {{}}, as the oldest supported toolkit is CUDA {build.stated_min}"
+        yield _finding(site, found, outcome, verdict, build.stated_min_origin, "oldest toolkit")
 
 
 def _settled_versions(site: Site) -> tuple[list[Settled], list[Settled]]:
     """The stale tests, and those that nvcc has settled but another compile needs."""
     is_version_test = any(leaf.axis is Axis.TOOLKIT and not leaf.is_presence for leaf in site.root.leaves())
-    if not is_version_test or (floor := site.unit.build.min_cuda) is None:
+    if not is_version_test or (floor := site.unit.build.stated_min) is None:
         return [], []
     rows = toolkits_from(floor)
     if not (site.reach & NVCC or site.reach) & rows:
@@ -54,7 +54,7 @@ def _settled_versions(site: Site) -> tuple[list[Settled], list[Settled]]:
 
 def _complains_below_the_floor(site: Site, settled: Settled) -> bool:
     """C++'s form of the `#error`: it turns away the release just before the oldest supported one, and says so."""
-    floor, end = site.unit.build.min_cuda, site.start + len(site.text)
+    floor, end = site.unit.build.stated_min, site.start + len(site.text)
     older = [toolkit for toolkit in TOOLKITS if floor and toolkit < floor]
     if (
         site.kind != "code"

@@ -20,7 +20,7 @@ def lacking_on_targets(project: Project) -> Iterator[Finding]:
             continue
         message = f"`{use.name}` needs {needed_targets(use.accepted)}, but is compiled for {describe_targets(failing)}"
         guard = arch_guard(use.accepted, rejection.unit.build.possible)
-        yield _finding(project, rejection, failing, message, guard, rejection.unit.build.images_origin)
+        yield _finding(project, rejection, failing, message, guard, rejection.unit.build.listing_of(failing))
 
 
 def too_new_for_toolkits(project: Project) -> Iterator[Finding]:

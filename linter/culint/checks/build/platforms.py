@@ -1,0 +1,54 @@
+"""Whether a project shows that MSVC never compiles a piece of plain C++."""
+
+import re
+
+from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.unit import Unit
+
+# Headers of POSIX, glibc and GCC that neither MSVC nor the Windows SDK has.
+_NOT_ON_WINDOWS = re.compile(
+    r"(unistd|pthread|dlfcn|dirent|poll|sched|semaphore|strings|syslog|termios|netdb|pwd|grp|libgen|glob|spawn|alloca"
+    r"|execinfo|cxxabi|elf|endian|numa|numaif|cpuid|x86intrin|altivec|riscv_vector|vecintrin)\.h"
+    r"|sys/(?!(stat|types|timeb|utime|locking)\.h).*|(linux|asm|arpa|net|netinet|infiniband|mach)/.*"
+)
+_ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
+
+
+def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
+    """Never true for what nvcc compiles: those who build CUDA code on Windows have no other host compiler."""
+    project = unit.project
+    sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
+    if any(source.build.is_cuda for source in sources) or (not sources and _looks_like_cuda(unit)):
+        return False
+    return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
+
+
+def _looks_like_cuda(header: Unit) -> bool:
+    return header.path.endswith(".cuh") or header.mentions("__global__") or header.mentions("__device__")
+
+
+def _is_left_out(source: Unit) -> bool:
+    build = source.project.build
+    ways = build.of_file(source.path)
+    return (
+        (bool(ways) and all(way.rules_out_msvc for way in ways))
+        or build.is_never_built_on_windows(source.path)
+        or _cannot_build_there(source, None)
+    )
+
+
+def _cannot_build_there(unit: Unit, offset: int | None) -> bool:
+    """Whether the file, wherever it keeps the offset, includes a header that Windows lacks or stops on Windows."""
+    project = unit.project
+    around = unit.arms_around(unit.arm_at(offset)) if offset is not None else []
+    for other in project.units_in(project.includes.sure_closure(unit)):
+        kept = (TOP_LEVEL, *around) if other is unit else (TOP_LEVEL,)
+        for include in other.summary.includes:
+            is_lacking = include.arm in kept and _NOT_ON_WINDOWS.fullmatch(include.name)
+            if is_lacking and project.includes.resolve(other, include) is None:
+                return True
+        for error in other.summary.errors:
+            arm = other.summary.arms[error.arm] if error.arm != TOP_LEVEL else None
+            if arm and arm.keyword in ("if", "ifdef") and arm.parent in kept and _ON_WINDOWS.fullmatch(arm.condition):
+                return True
+    return False
