@@ -42,11 +42,11 @@ project(kernels LANGUAGES CUDA)
 from collections.abc import Iterator
 
 from culint.checks.build.build_checks import labelled
-from culint.diagnostics.findings import Finding, Label, rule
+from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("warning")
+@rule("warning", needs=Needs.BUILD_FILES)
 def ignored_arch_list(project: Project) -> Iterator[Finding]:
     for ignored in project.build.ignored_lists:
         yield Finding(

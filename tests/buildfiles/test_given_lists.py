@@ -229,3 +229,5 @@ def test_a_finding_cites_the_branch_that_holds_its_target():
 def test_unknown_targets_come_with_their_reason(tmp_path, setup, expected):
     write(tmp_path, {"CMakeLists.txt": f"{HEAD}{setup}\nadd_library(a a.cu)", "a.cu": ""})
     assert f"unknown: {expected}" in culint(tmp_path, "check", "--show-settings", "a.cu").out
+    assert f"1 file: {expected}" in culint(tmp_path, "check").err
+    assert f"In the way: {expected}" in culint(tmp_path, "init", "--stdout").out

@@ -18,8 +18,8 @@ from culint.source.unknowns import Unknown
 _FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
 
 NO_BUILD = Unknown("no build file that culint reads gives a list")
-NOT_COMPILED = Unknown("no build target compiles it", "list it in the build, or give it `archs` in `[[overrides]]`")
-LEFT_OUT_FOR_ARCHS = Unknown("the build does not compile it for any of `archs`")
+NOT_COMPILED = Unknown("compiled by no build target", "list it in the build, or give it `archs` in `[[overrides]]`")
+LEFT_OUT_FOR_ARCHS = Unknown("compiled for none of `archs`")
 
 # An oldest toolkit, and the place that says so.
 Floor: TypeAlias = tuple[Version | None, Span | None]
@@ -202,7 +202,7 @@ class Build(Struct, frozen=True, dict=True):
         default = self._file_build(self.unit_of_folder[folder])
         if folder == path or not _FOR_OTHER_GPUS.search(path, len(folder)):
             return default
-        return default.without_targets(Unknown("its path names another maker's GPUs"))
+        return default.without_targets(Unknown("the path names another maker's GPUs"))
 
     def of_unlisted(self, path: str) -> FileBuild:
         """For a CUDA source that no build target lists, or a header that no source includes."""

@@ -67,6 +67,9 @@ class Outcome(Struct):
     cuda_files: int = 0
     without_targets: int = 0
     without_min_cuda: int = 0
+    # Of those without targets: how many nothing compiles, and how many there are for each reason.
+    not_compiled: int = 0
+    obstacles: dict[str, int] = field(default_factory=dict)
 
     def add(self, other: "Outcome") -> None:
         self.diagnostics = sorted({*self.diagnostics, *other.diagnostics}, key=by_place)
@@ -78,6 +81,8 @@ class Outcome(Struct):
         self.cuda_files += other.cuda_files
         self.without_targets += other.without_targets
         self.without_min_cuda += other.without_min_cuda
+        self.not_compiled += other.not_compiled
+        self.obstacles |= {why: self.obstacles.get(why, 0) + count for why, count in other.obstacles.items()}
         self.rules = sorted({*self.rules, *other.rules})
         self.decided |= {kind: self.decided.get(kind, 0) + count for kind, count in other.decided.items()}
         self.undecided += other.undecided

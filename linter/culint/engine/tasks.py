@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from culint.buildfiles.model import NO_BUILD
 from culint.diagnostics.findings import Finding, Rule
 from culint.engine.errors import describe_failure
 from culint.source.reads import Reads
@@ -16,6 +17,16 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 
+class Known(Struct, array_like=True):
+    """What is known of one CUDA file's build."""
+
+    path: str
+    # Why it has no targets, or nothing if it has.
+    obstacle: str
+    has_min_cuda: bool
+    is_compiled: bool
+
+
 class Task(Struct, array_like=True):
     paths: list[str]
     findings: list[tuple[str, Finding]] = field(default_factory=list)
@@ -23,8 +34,7 @@ class Task(Struct, array_like=True):
     notices: list[str] = field(default_factory=list)
     decided: list[tuple[Kind, Span]] = field(default_factory=list)
     undecided: list[Undecided] = field(default_factory=list)
-    # Each CUDA file, with whether its targets are known and whether its oldest toolkit is.
-    known: list[tuple[str, bool, bool]] = field(default_factory=list)
+    known: list[Known] = field(default_factory=list)
     # The files whose code it read or into which its results point.
     read: list[str] = field(default_factory=list)
     # The whole words that it looked up, between spaces, and the parts of words.
@@ -66,11 +76,17 @@ def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewh
     return task
 
 
-def _what_is_known(project: "Project") -> Iterator[tuple[str, bool, bool]]:
+def _what_is_known(project: "Project") -> Iterator[Known]:
     for unit in project.checked:
         if unit.suffix in (".cu", ".cuh") or unit.mentions("__global__") or unit.mentions("__CUDA_ARCH__"):
-            has_targets = unit.options.archs is not None or unit.build.images is not None
-            yield unit.path, has_targets, (unit.options.min_cuda or unit.build.min_cuda) is not None
+            build, why = unit.build, ""
+            if build.images is None:
+                obstacle = build.obstacle or NO_BUILD
+                span, why = obstacle.span, obstacle.reason
+                why += (
+                    f" ({project.relative(span.path)}:{project.files[span.path].line_of(span.start)})" if span else ""
+                )
+            yield Known(unit.path, why, build.min_cuda is not None, build.is_compiled)
 
 
 def _spans_in(task: Task) -> Iterator[Span]:

@@ -8,6 +8,7 @@ from culint.engine.report import Outcome, Report
 from culint.output.terminal import SEVERITY_COLOURS, Paint, counted, printable
 
 _MOST_LISTED = 10
+_MOST_OBSTACLES = 3
 
 
 def problems(outcome: Outcome, paint: Paint) -> Iterator[str]:
@@ -39,7 +40,7 @@ def notices(outcome: Outcome, paint: Paint, *, verbose: bool) -> Iterator[str]:
             flag,
         )
         for what, count, flag in (
-            ("targets are", outcome.without_targets, "--archs"),
+            ("targets are", outcome.without_targets - outcome.not_compiled, "--archs"),
             ("oldest toolkit is", outcome.without_min_cuda, "--min-cuda"),
         )
         if count
@@ -47,6 +48,11 @@ def notices(outcome: Outcome, paint: Paint, *, verbose: bool) -> Iterator[str]:
     if gaps:
         lacks, flags = (" and ".join(parts) for parts in zip(*gaps, strict=True))
         yield paint("note", "cyan") + f": {lacks}; to check more, give {flags} or see `culint init`"
+    commonest = sorted(outcome.obstacles.items(), key=lambda item: (-item[1], item[0]))
+    if commonest and outcome.without_targets == outcome.not_compiled and not gaps:
+        yield paint("note", "cyan") + ": some CUDA files have no targets, so they were checked only in themselves"
+    for why, count in commonest if verbose else commonest[:_MOST_OBSTACLES]:
+        yield printable(f"  {counted(count, 'file')}: {why}")
 
 
 def totals(report: Report, paint: Paint) -> Iterator[str]:

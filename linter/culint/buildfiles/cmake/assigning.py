@@ -184,7 +184,7 @@ class Assignment:
     def _leave_out_named(self) -> None:
         """A source that the project names, but that no CUDA build of it lists, must not take the project's targets."""
         run, collector = self._run, self._collector
-        obstacle = Unknown("CMake names it only under settings that build no CUDA, or that are not the default")
+        obstacle = Unknown("named in CMake only for other back ends or settings")
         for script in run.scripts_run if self._is_a_list else ():
             text, folder = script.text, os.path.dirname(script.path)
             ends = (match.end() for match in _NAMED_SOURCE.finditer(text))
