@@ -13,6 +13,7 @@ The rule needs an oldest toolkit, from `--min-cuda` or a build file. These are l
 - a test that still has another result under HIP, MUSA, NVRTC, clang or a plain C++ compiler, in a file that is built
   that way (`-UUSE_ROCM` says that it is not);
 - an `#error` or `static_assert` that enforces a minimum, and a run-time complaint that enforces the present one;
+- a test that is wrong, such as `MAJOR >= 11 && MINOR >= 8`, whichever rules are selected;
 - the uses of a feature macro: its test is reported once, where the macro is defined.
 
 ## Why it matters
@@ -43,9 +44,15 @@ void release(void* p, cudaStream_t stream) {
 
 ## Fix safety
 
-The fix is unsafe because it deletes code and comments. It removes dead branches and operands from `#if` chains and
-puts 0 or 1 in a `#define`, so the preprocessor's output stays the same on every supported toolkit. C++ statements,
-build files and comments have no fix.
+The fix is unsafe because it deletes code and comments. On every supported toolkit the program stays the same.
+
+- Dead branches and operands go from `#if` chains, `#define`s, `if` statements and `?:`. An `if` that has a directive or
+  a label in it, or whose condition would lose a call, is left to you.
+- A flag that becomes constant goes too, with the branches that it chose in every file. Its `#define` stays if anything
+  else uses it, or if nothing does. Code outside the project that tests the flag is not seen.
+- Comments about the test or on the dead code go, and blank lines and indentation are closed up.
+
+A comment that is reported by itself has no fix.
 """
 
 from collections.abc import Iterator

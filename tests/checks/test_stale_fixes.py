@@ -31,6 +31,8 @@ TIDY = {
     "licence": ("// Copyright us|#if $OLD|b;|#endif||c;", "// Copyright us||c;"),
     "echo": ("#if X && $NEW|a;|#else  // $OLD|b;|#endif  // X && $NEW", "#if X|a;|#else|b;|#endif"),
     "indented": ("#if $NEW|#  ifdef X|#    define Y 2|#  endif|#endif", "#ifdef X|#  define Y 2|#endif"),
+    "indented code": ("int a;|#if $NEW|    void f() {|      g();|    }|#endif", "int a;|void f() {|  g();|}"),
+    "macro": ("int a;|#if $NEW|#define F \\|  g()|#endif", "int a;|#define F \\|  g()"),
     "emptied": ("a;||#ifdef X|#if $OLD|b;|#endif|#endif||c;", "a;||c;"),
     "flag": ("#if $NEW|#define HAS 1|#else|#define HAS 0|#endif||#if HAS|a;|#else|b;|#endif", "a;"),
     "flag of the past": ("#if $OLD|#define LACKS|#endif|#ifndef LACKS|a;|#else|b;|#endif", "a;"),

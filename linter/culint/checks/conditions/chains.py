@@ -12,6 +12,7 @@ from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 
 _DIRECTIVE = re.compile(r"(?m)^([ \t]*+)#([ \t]*+)")
+_CODE_LINE = re.compile(r"(?m)^(?<!\\\n)(?<!\\\r\n)[ \t]*+(?=[^\s#])")  # not one that continues a macro
 
 
 class Survivors(NamedTuple):
@@ -54,6 +55,7 @@ def rewrite_chain(editor: Editor, first: int, results: Mapping[int, bool], is_ob
         editor.delete_comment_above(head.start, is_obsolete)
         editor.delete_comment_below(kept.body_start, is_obsolete)
         _unindent_directives(editor, kept)
+        _unindent_code(editor, head, kept)
     else:
         for index in chain:
             arm = arms[index]
@@ -102,6 +104,20 @@ def _unindent_directives(editor: Editor, arm: Arm) -> None:
         step = min(len(each[part]) for each in inner) - len(own[part] if own else "")
         for each in inner:
             editor.narrow(*each.span(part), step)
+
+
+def _unindent_code(editor: Editor, head: Arm, kept: Arm) -> None:
+    """Some styles indent the code under an `#if`. It goes back in line with the statement before the chain."""
+    code = editor.unit.code
+    last = len(code[: head.start].rstrip()) - 1
+    lines = list(_CODE_LINE.finditer(editor.text, kept.body_start, kept.body_end))
+    if last < 0 or code[last] not in ";}" or not lines or 'R"' in editor.text[kept.body_start : kept.body_end]:
+        return
+    before = next(_CODE_LINE.finditer(editor.text, editor.line_start(last)), lines[0])
+    step = min(len(each[0]) for each in lines) - len(before[0])
+    if not code[before.end() : last].startswith(("case", "default")):
+        for each in lines:
+            editor.narrow(*each.span(), step)
 
 
 def _keyword_start(arm: Arm) -> int:
