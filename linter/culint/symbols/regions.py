@@ -7,7 +7,7 @@ from culint.parse.expansion import ExpansionLimitError
 from culint.parse.items import MAX_NAMESPACE_DEPTH, Item, Items, MacroKind, Namespace
 from culint.parse.lexical import blank_all_but_code, words_of
 from culint.parse.tokens import Rendering, Token, spell, tokenize_code
-from culint.preprocess.macro_words import through_macros
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import Variant, token_variants
 from culint.symbols.macro_names import macro_names_of
