@@ -7,7 +7,8 @@ may be a whole condition or one operand, in `#if`, a `#define`, C++ or CMake, an
 version macros. Also reports a comment that ties code to toolkits that are all gone, such as "drop once 12.2 is the
 minimum".
 
-The rule needs an oldest toolkit, from `--min-cuda` or a build file. These are left alone:
+The rule needs a minimum that is stated for the whole project, by `min-cuda` or a build file.
+These are left alone:
 
 - branches for future toolkits;
 - a test that still has another result under HIP, MUSA, NVRTC, clang or a plain C++ compiler, in a file that is built
@@ -51,6 +52,8 @@ The fix is unsafe because it deletes code and comments. On every supported toolk
 - A flag that becomes constant goes too, with the branches that it chose in every file. Its `#define` stays if anything
   else uses it, or if nothing does. Code outside the project that tests the flag is not seen.
 - Comments about the test or on the dead code go, and blank lines and indentation are closed up.
+- In CMake, dead arms and operands go. A table of rungs is one finding. A test stays if CUDA is optional there,
+  as it then also tells whether there is a toolkit at all.
 
 A comment that is reported by itself has no fix.
 """

@@ -110,6 +110,7 @@ class IgnoredLists:
             expected = run.conditions.holds(arm, waiting)
             run.cache.variables[_LIST] = default
         else:
+            run.scripts.early_tests.add(arm)
             run.built_in.update(self._not_yet_set)
             expected = run.conditions.holds(arm, waiting)
             run.built_in.update(dict.fromkeys(self._not_yet_set, UNSET))

@@ -14,7 +14,7 @@ from culint.buildfiles.cmake.requests import GIVE_ARCHS
 from culint.buildfiles.cmake.results import Results
 from culint.buildfiles.cmake.scripts import Scripts
 from culint.buildfiles.cmake.values import MOST_VARIANTS
-from culint.buildfiles.cmake.version_conditions import note_version_conditions
+from culint.buildfiles.cmake.version_conditions import VersionConditions
 from culint.buildfiles.cmake.worlds import ALWAYS, TooManyOptionsError
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Role
@@ -32,6 +32,7 @@ _SETS_TARGETS = re.compile(r"CUDA_ARCH|gencode|generate-code|-arch=")
 
 def read_cmake(paths: Sequence[str], collector: Collector) -> None:
     scripts = Scripts(collector)
+    conditions = VersionConditions(scripts)
     # A project's root comes before the files that it may reach.
     for path in sorted(paths, key=lambda path: (path.endswith(".cmake"), path.count(os.sep), path)):
         text = scripts.text(path)
@@ -41,7 +42,7 @@ def read_cmake(paths: Sequence[str], collector: Collector) -> None:
         if path not in scripts.visited and _is_worth_running(path, scripts):
             _ProjectReader(path, scripts).read()
         if scripts.mentions_cuda(path):
-            note_version_conditions(path, scripts)
+            conditions.note(path)
 
 
 def _is_worth_running(path: str, scripts: Scripts) -> bool:

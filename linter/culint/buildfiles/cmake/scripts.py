@@ -38,6 +38,8 @@ class Scripts:
         self.visited: set[str] = set()
         # The steps of all runs so far.
         self.work = 0
+        # Tests of a version that is not set yet. They are wrong, not stale.
+        self.early_tests: set[Statement] = set()
         self._parsed: dict[str, Script | None] = {}
         self._about_cuda: dict[str, bool] = {}
         self._idle: dict[Statement, list[str] | None] = {}

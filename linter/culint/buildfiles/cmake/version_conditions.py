@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
-from culint.buildfiles.cmake.conditions import ORDERINGS, Condition, compare, parse
+from culint.buildfiles.cmake.conditions import ORDERINGS, Condition, compare, is_false, parse
 from culint.buildfiles.cmake.environment import PATCH
 from culint.buildfiles.cmake.scripts import Scripts
-from culint.buildfiles.cmake.syntax import Script, Statement, Word
+from culint.buildfiles.cmake.syntax import Script, Statement, Word, walk
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.model import SplitComparison
 from culint.buildfiles.version_tests import Comparison, Logic, Test, note_settled, note_split
@@ -14,41 +15,64 @@ from culint.cuda.toolkits import Version
 from culint.source.spans import Span
 
 _NAME = r"(CUDA_VERSION|CUDAToolkit_VERSION|CMAKE_CUDA_COMPILER_VERSION)(_MAJOR|_MINOR|_STRING)?"
-_MENTION = re.compile(r"CUDA(?:Toolkit|_COMPILER)?_VERSION")
+VERSION_VARIABLE = re.compile(r"CUDA(?:Toolkit|_COMPILER)?_VERSION")
 _SUBJECT = re.compile(rf'(?:"?\$\{{)?{_NAME}(?:\}}"?)?')
 _CONSTANT = re.compile(r"[12]?\d(\.\d{1,3}){0,2}")
 _MIRRORED = {"LESS": "GREATER", "GREATER": "LESS", "LESS_EQUAL": "GREATER_EQUAL", "GREATER_EQUAL": "LESS_EQUAL"}
-_OTHER_COMPILER = re.compile(
-    r"CUDA_COMPILER_ID\W*\s+\w+\s+\W*(?:\[Cc\]|C|c)lang|Clang\W+STREQUAL\W+CMAKE_CUDA|CLANG_DEVICE"
-)
+_OTHER_COMPILER = re.compile(r"CUDA_COMPILER_ID\W*\s+\w+\s+\W*(?:\[Cc\]|C|c)lang|Clang\W+STREQUAL\W+CMAKE_CUDA")
 
 
-def note_version_conditions(path: str, scripts: Scripts) -> None:
-    if _MENTION.search(scripts.text(path)) and (script := scripts.load(path)):
-        try:
-            _visit(script.body, (), scripts.collector)
-        except RecursionError:
-            scripts.collector.notice(path, "version tests not read: it nests too deeply")
+class VersionConditions:
+    def __init__(self, scripts: Scripts) -> None:
+        self._scripts = scripts
+        self._collector = scripts.collector
 
+    def note(self, path: str) -> None:
+        if VERSION_VARIABLE.search(self._scripts.text(path)) and (script := self._scripts.load(path)):
+            try:
+                self._visit(script.body, ())
+            except RecursionError:
+                self._collector.notice(path, "version tests not read: it nests too deeply")
 
-def _visit(body: Sequence[Statement], enclosing: tuple[Test, ...], collector: Collector) -> None:
-    for statement in body:
-        outer = enclosing
-        for arm in (statement, *statement.arms):
-            inner = outer
-            if arm.name in ("if", "elseif") and _OTHER_COMPILER.search(arm.source) and "NOT" not in arm.source:
-                # There the CUDA compiler's version is Clang's.
-                continue
-            if arm.name in ("if", "elseif") and _MENTION.search(arm.source) and (condition := parse(arm.words)):
-                test = _as_test(condition, arm.script, collector)
-                note_split(
-                    test, outer, collector, "compare the whole version with VERSION_GREATER_EQUAL or VERSION_LESS"
-                )
-                if not _enforces_floor(statement, arm):
-                    note_settled(test, collector)
-                inner, outer = (*outer, test), (*outer, Logic(test.span, "not", (test,)))
-            if arm.end_of_body > arm.span.end and _MENTION.search(arm.source_of_body):
-                _visit(arm.body, inner, collector)
+    def _visit(self, body: Sequence[Statement], enclosing: tuple[Test, ...]) -> None:
+        for statement in body:
+            outer = enclosing
+            for arm in (statement, *statement.arms):
+                inner = outer
+                is_in_body = arm.body and VERSION_VARIABLE.search(arm.script.text, arm.end, arm.end_of_body)
+                is_test = arm.name in ("if", "elseif") and VERSION_VARIABLE.search(arm.source)
+                if not (is_in_body or is_test) or self._is_for_clang(arm):
+                    continue
+                if is_test and (condition := parse(arm.words)):
+                    test = _as_test(condition, arm.script, self._collector)
+                    remedy = "compare the whole version with VERSION_GREATER_EQUAL or VERSION_LESS"
+                    note_split(test, outer, self._collector, remedy)
+                    if not _enforces_floor(statement, arm) and arm not in self._scripts.early_tests:
+                        note_settled(test, self._collector)
+                    inner, outer = (*outer, test), (*outer, Logic(test.span, "not", (test,)))
+                if is_in_body:
+                    self._visit(arm.body, inner)
+
+    def _is_for_clang(self, arm: Statement) -> bool:
+        """There the CUDA compiler's version is Clang's."""
+        if arm.name not in ("if", "elseif") or "NOT" in arm.source:
+            return False
+        return bool(_OTHER_COMPILER.search(arm.source)) or any(w.literal in self._clang_switches for w in arm.words)
+
+    @cached_property
+    def _clang_switches(self) -> set[str | None]:
+        """The variables that the project turns on where Clang compiles its CUDA code, and nowhere else."""
+        scripts = self._scripts
+        testing = (path for path in scripts.paths if scripts.mentions_cuda(path) and "lang" in scripts.text(path))
+        loaded = (scripts.load(path) for path in testing if _OTHER_COMPILER.search(scripts.text(path)))
+        calls = [call for script in loaded if script for call in walk(script.body)]
+        arms = (call for call in calls if _OTHER_COMPILER.search(call.source) and "NOT" not in call.source)
+        inside = {call for arm in arms for call in walk(arm.body)}
+        names: dict[bool, set[str | None]] = {True: set(), False: {None}}
+        for call in calls:
+            if call.name == "set" and len(call.words) > 1 and not is_false(call.words[1].literal or "?"):
+                names[call in inside].add(call.words[0].literal)
+        return names[True] - names[False]
 
 
 def _enforces_floor(statement: Statement, arm: Statement) -> bool:
@@ -63,10 +87,10 @@ def _enforces_floor(statement: Statement, arm: Statement) -> bool:
     )
 
 
-def _span(condition: Condition, script: Script) -> Span:
+def span_of(condition: Condition, script: Script) -> Span:
     if isinstance(condition, Word):
         return Span(script.path, condition.start, condition.end)
-    start, end = _span(condition.operands[0], script).start, _span(condition.operands[-1], script).end
+    start, end = span_of(condition.operands[0], script).start, span_of(condition.operands[-1], script).end
     if condition.operator == "()":
         start, end = script.text.rfind("(", 0, start), script.text.find(")", end) + 1
     elif len(condition.operands) == 1:
@@ -75,7 +99,7 @@ def _span(condition: Condition, script: Script) -> Span:
 
 
 def _as_test(condition: Condition, script: Script, collector: Collector) -> Test:
-    span = _span(condition, script)
+    span = span_of(condition, script)
     if isinstance(condition, Word):
         return Logic(span)
     name, operands = condition

@@ -1,15 +1,19 @@
 """Findings in build files, for rules that report the same faults in sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING
 
-from culint.buildfiles.model import FileBuild, Floor
+from culint.buildfiles.model import FileBuild, Floor, ToolkitTest
 from culint.buildfiles.toolkit_sets import Toolkits, as_configs, members
-from culint.diagnostics.findings import Finding, Label
+from culint.cuda.toolkits import Version
+from culint.diagnostics.findings import Finding, Fix, Label
 from culint.diagnostics.wording import describe_toolkits
+from culint.source.files import SourceFile
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
+    from culint.checks.build.stale_cmake import Removal
     from culint.preprocess.project import Project
 
 
@@ -49,21 +53,45 @@ def _raised(project: "Project", path: str, floor: Floor) -> Floor:
 
 
 def stale_conditions(project: "Project") -> Iterator[Finding]:
-    """Version tests that every supported toolkit answers alike. Of nested ones, only the widest is reported."""
-    reported: Span | None = None
-    for test in project.build.toolkit_tests:
-        span = test.span
-        floor, origin = _raised(project, span.path, project.build.enforced_floor(span.path))
-        if floor is None or floor < test.settled_from or contains(origin, span) or contains(reported, span):
-            continue
-        reported = span
-        result = "true" if test.result else "false"
-        yield Finding(
-            f"this test is always {result}, as the oldest supported toolkit is CUDA {floor}",
-            Label(span, f"{result} from CUDA {test.settled_from} on"),
-            labelled((origin, f"requires CUDA {floor}")),
-            help="remove the test, and the branch for older toolkits",
-        )
+    """Version tests that every supported toolkit answers alike."""
+    for path, tests in groupby(project.build.toolkit_tests, lambda test: test.span.path):
+        floor, origin = _raised(project, path, project.build.enforced_floor(path))
+        stale = list(_settled(project, tests, floor, origin)) if floor else []
+        removals = _removals(project.files[path], stale, floor) if stale else {}
+        for test in stale:
+            result = "true" if test.result else "false"
+            table, edits = removals.get(test.span, (None, ()))
+            yield Finding(
+                f"this test is always {result}, as the oldest supported toolkit is CUDA {floor}",
+                Label(test.span, f"{result} from CUDA {test.settled_from} on"),
+                labelled((origin, f"requires CUDA {floor}")),
+                help="remove the test, and the branch for older toolkits",
+                fix=Fix("remove the test", edits) if edits else None,
+                cause=table,
+            )
+
+
+def _settled(
+    project: "Project", tests: Iterable[ToolkitTest], floor: Version, origin: Span | None
+) -> Iterator[ToolkitTest]:
+    """Of nested tests only the widest counts. One that is wrong is to be mended, not removed."""
+    wrong = [span for split in project.build.split_comparisons for span in (split.span, split.major_test) if span]
+    widest: Span | None = None
+    for test in tests:
+        is_covered = contains(origin, test.span) or contains(widest, test.span)
+        if test.settled_from <= floor and not is_covered and not any(map(test.span.overlaps, wrong)):
+            widest = test.span
+            yield test
+
+
+def _removals(source: SourceFile, stale: list[ToolkitTest], floor: Version | None) -> "dict[Span, Removal]":
+    from culint.buildfiles.cmake.scripts import is_cmake
+    from culint.buildfiles.cmake.syntax import Script
+    from culint.checks.build.stale_cmake import removals
+    from culint.checks.conditions.removal import explains_old_test
+
+    settled = {test.span: test.result for test in stale}
+    return removals(Script(source), settled, explains_old_test(floor)) if is_cmake(source.path) else {}
 
 
 def contains(outer: Span | None, inner: Span) -> bool:

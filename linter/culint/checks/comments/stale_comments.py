@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from culint.parse.version_claims import Claim
 
 _RELEASE = r"(?<![\d.])([789]|1\d)(?:\.(\d+)|\b)"
-_TESTS_TOOLKIT = (
-    r"(?i)\b(?:(?:else|el)?if|define|static_assert)\b.*(?:(?:cuda|nvcc|ctk|bare_metal)\w*_ver|_(?:ctk|cudacc)_)"
-)
+_TESTS_TOOLKIT = r"(?i)\b(?:(?:else|el)?if|define|static_assert)\b.*(?:(?:cuda|nvcc|ctk)\w*_ver|_(?:ctk|cudacc)_)"
 # How many lines a condition may stand below a comment that explains it; further if both name the same release.
 _REACH = 2
 _SAME_RELEASE_REACH = 8

@@ -1,27 +1,36 @@
 """Collecting the edits to one file so that the result is tidy: no gaps, stray indentation or comments on nothing."""
 
 import re
+from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from operator import itemgetter
 
 from culint.diagnostics.findings import Edit
 from culint.parse.lexical import comments
 from culint.preprocess.unit import Unit
+from culint.source.spans import Span
 
 _BLANK_LINES = re.compile(r"(?:[ \t\r]*+\n)*+")
 _LEGAL_OR_TOOL = re.compile(r"copyright|licen[cs]e|spdx|culint:|clang-format|nolint", re.IGNORECASE)
 
 
-class Editor:
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
-        self.text = unit.source.text
+class TextEditor(ABC):
+    """For a file in any language."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
         self._deleted: list[tuple[int, int]] = []
         self._replaced: list[tuple[int, int, bytes]] = []
         # For each run of spaces, by its end, where it starts and how many of them go.
         self._narrowed: dict[int, tuple[int, int]] = {}
+
+    @abstractmethod
+    def span(self, start: int, end: int) -> Span: ...
+
+    @abstractmethod
+    def find_comments(self) -> Iterable[tuple[int, int]]: ...
 
     def replace(self, start: int, end: int, replacement: bytes) -> None:
         if start < end or replacement:
@@ -59,7 +68,7 @@ class Editor:
 
     @cached_property
     def _comments(self) -> list[tuple[int, int]]:
-        return list(comments(self.text))
+        return list(self.find_comments())
 
     def is_in_comment(self, offset: int) -> bool:
         index = bisect_right(self._comments, offset, key=itemgetter(0))
@@ -121,7 +130,7 @@ class Editor:
                 # A fix to the next directive then overlaps this one, and waits until it can see what is left.
                 end, replacement = end + 1, b"#"
             done = end
-            yield Edit(self.unit.span(start, end), replacement)
+            yield Edit(self.span(start, end), replacement)
 
     def _without_gap(self, start: int, end: int) -> tuple[int, int]:
         """Take in the blank lines that would be left side by side, or at the edge of a block."""
@@ -137,6 +146,18 @@ class Editor:
         if closes and (end == blank_end or not after):
             return blank_start, blank_end
         return (start, blank_end) if blank_start < start or opens else (start, end)
+
+
+class Editor(TextEditor):
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit.source.text)
+        self.unit = unit
+
+    def span(self, start: int, end: int) -> Span:
+        return self.unit.span(start, end)
+
+    def find_comments(self) -> Iterable[tuple[int, int]]:
+        return comments(self.text)
 
 
 def _merged(ranges: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
