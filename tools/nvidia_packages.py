@@ -6,12 +6,17 @@ CULINT_TOOLS_CACHE moves the cache, and PIP_INDEX_URL names another package inde
 import os
 import platform
 import stat
+import subprocess
 import tempfile
 import zipfile
+from collections.abc import Callable, Iterator
+from email.parser import BytesParser
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.version import Version as PackageVersion
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, PyPISimple
+from remotezip import RemoteZip
 
 from culint.cuda.toolkits import TOOLKITS, Version
 
@@ -19,6 +24,9 @@ PACKAGED_TOOLKITS = tuple(toolkit for toolkit in TOOLKITS if toolkit >= (11, 7))
 
 # From CUDA 13.3 CCCL's package is numbered 13 followed by CCCL's own version.
 _CCCL_SERIES = {Version(13, 3): (13, 3, 3), Version(13, 4): (13, 3, 4), Version(13, 5): (13, 3, 5)}
+_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "nvml", "nvtx")
+# Nothing says which libraries CUDA 11.7 had, so it is given those of this release.
+_OLDEST_PINNED = Version(11, 8)
 
 
 class NotPackagedError(LookupError):
@@ -30,21 +38,69 @@ def unpack(component: str, toolkit: Version) -> Path:
 
     `nvcc` has ptxas and `include/crt` in every release, but the compiler driver only from CUDA 13.
     """
+
+    def fill(scratch: Path) -> Path:
+        for project in _projects(component, toolkit):
+            _extract(_download(project, toolkit, scratch), scratch / "tree")
+        return next(path for path in (scratch / "tree" / "nvidia").iterdir() if path.is_dir())
+
+    return _cached(component, toolkit, fill)
+
+
+def library_headers(toolkit: Version) -> Path:
+    """The include folder of the libraries that a release ships. Only the headers of their large wheels are fetched."""
+
+    def fill(scratch: Path) -> Path:
+        for url in _library_wheels(toolkit, scratch):
+            with RemoteZip(url) as archive:
+                for member in archive.infolist():
+                    if (name := member.filename.partition("/include/")[2]).endswith((".h", ".hpp")):
+                        member.filename = name
+                        archive.extract(member, scratch / "tree")
+        return scratch / "tree"
+
+    toolkit = max(toolkit, _OLDEST_PINNED)
+    return _cached("libraries", toolkit, fill)
+
+
+def from_conda_forge(component: str, toolkit: Version, package: str, *, with_dependencies: bool = False) -> Path:
+    """The prefix that holds a package, for what NVIDIA's wheels lack. Needs micromamba."""
+    prefix = cache_folder(component, toolkit)
+    if not prefix.is_dir():
+        install = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", str(prefix)]
+        subprocess.run([*install, *([] if with_dependencies else ["--no-deps"]), package], check=True)
+    return prefix
+
+
+def _library_wheels(toolkit: Version, scratch: Path) -> Iterator[str]:
+    """The libraries have version numbers of their own, which the `cuda-toolkit` package pins."""
+    with zipfile.ZipFile(_download("cuda-toolkit", toolkit, scratch)) as archive:
+        metadata = next(archive.read(name) for name in archive.namelist() if name.endswith("/METADATA"))
+    requirements = map(Requirement, BytesParser().parsebytes(metadata).get_all("Requires-Dist", []))
+    pins = {each.name: each.specifier for each in requirements if each.name.split("-")[1] in _LIBRARIES}
+    with _index() as index:
+        for project, pin in sorted(pins.items()):
+            packages = index.get_project_page(project).packages
+            yield next(each.url for each in packages if _fits(each, ()) and pin.contains(each.version or ""))
+
+
+def _cached(component: str, toolkit: Version, fill: Callable[[Path], Path]) -> Path:
     folder = cache_folder(component, toolkit)
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        tree = Path(scratch, "tree")
-        for project in _projects(component, toolkit):
-            _extract(_download(project, toolkit, Path(scratch)), tree)
-        root = next(path for path in (tree / "nvidia").iterdir() if path.is_dir())
+        root = fill(Path(scratch))
         try:
             root.rename(folder)
         except OSError:
             if not folder.is_dir():  # Otherwise another process finished the same download first.
                 raise
     return folder
+
+
+def _index() -> PyPISimple:
+    return PyPISimple(os.environ.get("PIP_INDEX_URL", PYPI_SIMPLE_ENDPOINT))
 
 
 def cache_folder(component: str, toolkit: Version) -> Path:
@@ -62,7 +118,7 @@ def _projects(component: str, toolkit: Version) -> list[str]:
 def _download(project: str, toolkit: Version, folder: Path) -> Path:
     """The last update of a release."""
     series = _CCCL_SERIES.get(toolkit, toolkit) if project == "nvidia-cuda-cccl" else toolkit
-    with PyPISimple(os.environ.get("PIP_INDEX_URL", PYPI_SIMPLE_ENDPOINT)) as index:
+    with _index() as index:
         wheels = [package for package in index.get_project_page(project).packages if _fits(package, series)]
         if not wheels:
             raise NotPackagedError(f"{project} has no Linux {platform.machine()} wheel for CUDA {toolkit}")
@@ -76,7 +132,8 @@ def _fits(package: DistributionPackage, series: tuple[int, ...]) -> bool:
     if package.package_type != "wheel" or package.is_yanked or not package.version:
         return False
     version = PackageVersion(package.version)
-    for_this_machine = "linux" in package.filename and platform.machine() in package.filename
+    name = package.filename
+    for_this_machine = name.endswith("-any.whl") or ("linux" in name and platform.machine() in name)
     return for_this_machine and not version.is_prerelease and version.release[: len(series)] == series
 
 

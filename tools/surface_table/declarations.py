@@ -117,7 +117,9 @@ class Declarations:
         elif match := re.match(r"namespace\s+(\w+)\s*=([\w:\s]+)$", head):
             self._imports.append((f"{prefix}{match[1]}::", "".join(match[2].split())))
         elif (
-            match := re.match(r"(?:using|concept)\s+(\w+)\s*=", head) or re.match(r"using\b.*?(\w+)$", head, re.S)
+            match := re.match(r"(?:using|concept)\s+(\w+)\s*=", head)
+            or re.match(r"using\b.*?(\w+)$", head, re.S)
+            or re.match(r"enum\s+(?:class\s+|struct\s+)?(\w+)\s*:[^:]", head)
         ) or (head.startswith("typedef") and (match := _POINTER_TO_FUNCTION.search(head))):
             self.names.add(prefix + match[1])
         elif not head.startswith("static_assert"):

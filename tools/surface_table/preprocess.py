@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from culint.cuda.toolkits import Target, Version
-from tools.nvidia_packages import cache_folder, unpack
+from tools.nvidia_packages import from_conda_forge, unpack
 
 # CUDA 11.7 has no CCCL package. It ships the same CUB and Thrust series as 11.8.
 _OLDEST_CCCL = Version(11, 8)
@@ -28,17 +28,10 @@ def runtime_folder(toolkit: Version) -> Path:
 @cache
 def cccl_folder(toolkit: Version) -> Path:
     if toolkit in _INCOMPLETE_CCCL_WHEELS:
-        return _cccl_from_conda_forge(toolkit)
+        prefix = from_conda_forge("cccl-conda", toolkit, f"cuda-cccl_linux-64={toolkit}")
+        return prefix / "targets" / "x86_64-linux" / "include"
     folder = unpack("cccl", max(toolkit, _OLDEST_CCCL)) / "include"
     return folder / "cccl" if (folder / "cccl").is_dir() else folder
-
-
-def _cccl_from_conda_forge(toolkit: Version) -> Path:
-    prefix = cache_folder("cccl-conda", toolkit)
-    if not prefix.is_dir():
-        install = ["micromamba", "create", "--yes", "--quiet", "--no-deps", "--channel", "conda-forge"]
-        subprocess.run([*install, "--prefix", str(prefix), f"cuda-cccl_linux-64={toolkit}"], check=True)
-    return prefix / "targets" / "x86_64-linux" / "include"
 
 
 @cache
@@ -51,7 +44,7 @@ def run(
 ) -> subprocess.CompletedProcess[str]:
     """Preprocess a file that includes `headers`. A target of None is the host pass."""
     command = ["gcc", "-E", "-x", "c++", "-std=c++17", "-w", *options]
-    command += [f"-D{macro}" for macro in _predefined(toolkit, target)]
+    command += [f"-D{macro}" for macro in predefined(toolkit, target)]
     command += [f"-I{folder}" for folder in include_folders(toolkit)]
     source = "".join(f"#include <{header}>\n" for header in ("cuda_runtime.h", *headers))
     result = subprocess.run([*command, "-"], input=source, capture_output=True, encoding="latin-1", check=False)
@@ -67,7 +60,7 @@ def text_from(folders: Iterable[Path], output: str) -> str:
     return "".join(text for path, text in zip(pieces[1::2], pieces[2::2], strict=True) if path.startswith(prefixes))
 
 
-def _predefined(toolkit: Version, target: Target | None) -> list[str]:
+def predefined(toolkit: Version, target: Target | None) -> list[str]:
     """What `nvcc --dryrun` shows."""
     macros = ["__CUDACC__", "__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_EXTENDED_LAMBDA__"]
     for prefix in ("__CUDACC_VER", "__CUDA_API_VER"):

@@ -1,0 +1,1 @@
+"""Measures where CUTLASS's tags, schedules, atoms and macros work."""
