@@ -19,20 +19,23 @@ TABLE_FOLDER = os.path.join(DATA_FOLDER, "surface")
 
 # `attributes` are refused even in a template that is never instantiated, and `emitted` only in code that is emitted.
 # `standard` are the functions with plain names, such as `rsqrt`, that every configuration has.
+# `constraints` are the letters of asm operands.
 Kind: TypeAlias = Literal[
-    "names", "headers", "overloads", "prototypes", "fields", "fragments", "attributes", "emitted", "standard"
-]
+    "names", "headers", "overloads", "prototypes", "fields", "fragments", "attributes", "emitted", "standard",
+    "constraints",
+]  # fmt: skip
 # A namespace, a function or a struct; then an availability; then the names, signatures or fields that have it.
 Table: TypeAlias = dict[str, dict[str, list[str]]]
 
 _MEASURED: dict[Kind, tuple[str, ...]] = {
-    "names": ("api", "device", "cccl"),
-    "headers": ("headers",),
+    "names": ("api", "device", "cccl", "libraries", "builtins"),
+    "headers": ("headers", "library_headers"),
     "overloads": ("overloads",),
     "prototypes": ("prototypes",),
     "fields": ("fields",),
     "fragments": ("fragments",),
     "standard": ("standard",),
+    "constraints": ("constraints",),
 }
 _STATED = ("earlier", "compiler")
 

@@ -25,6 +25,9 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _DECLARATION = re.compile(r"\.reg\s*+\.(\w++)([^;]*+)")
+# ptxas takes a declaration of this type exactly where it takes a move of it.
+_WIDE_DECLARATION = re.compile(r"\.(?:reg|shared|local|param)\s*+(?:\.align\s++\d++\s*+)?(\.b128)\b")
+_WIDE_MOVE = Form("mov", ("b128",))
 _DECLARED_NAME = re.compile(r"([\w$]++)(\s*+<)?")
 # Brackets hide their commas. The inner ones of `[map, {x, y}]` go with the outer.
 _GROUP = re.compile(r"\[[^\]]*+\]?|\{[^}]*+\}?|\([^)]*+\)?")
@@ -71,6 +74,9 @@ def instructions(template: str, constraints: Sequence[str] = ()) -> list[Instruc
             if not _declared_kind(register[1], registers):
                 name = "%" + register[1]
                 found.append(Instruction(register.start(), name, Form(name)))
+    wide = _WIDE_DECLARATION.search(template) if "b128" in template else None
+    if wide and not any("b128" in each.form.modifiers for each in found):
+        found.insert(0, Instruction(wide.start(1), wide[1], _WIDE_MOVE))
     return found
 
 
