@@ -28,12 +28,12 @@ class Nvcc:
     def _output(self, flag: str) -> str:
         return subprocess.run([self._path, flag], capture_output=True, text=True, check=False).stdout
 
-    def judge(self, trial: Trial) -> Verdict:
-        """The device pass, through ptxas. Its optimiser rejects nothing that a guard could mend, so it is left off."""
+    def compile(self, trial: Trial, *options: str) -> subprocess.CompletedProcess[str]:
+        """The device pass, through ptxas."""
         target = f"-arch=sm_{trial.arch.replace('.', '')}"
-        flags = ["-cubin", target, "-std=c++17", "--expt-relaxed-constexpr", "--extended-lambda", "-w", "-Xptxas=-O0"]
+        flags = ["-cubin", target, "-std=c++17", "--expt-relaxed-constexpr", "--extended-lambda", "-w", *options]
         with trial.laid_out() as folder:
-            done = subprocess.run(
+            return subprocess.run(
                 [self._path, *flags, *trial.flags(), trial.source.file, "-o", "trial.cubin"],
                 cwd=folder,
                 stdout=subprocess.PIPE,
@@ -42,6 +42,9 @@ class Nvcc:
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS)),
                 check=False,
             )
+
+    def judge(self, trial: Trial) -> Verdict:
+        done = self.compile(trial, "-Xptxas=-O0")  # Its optimiser rejects nothing that a guard could mend.
         if done.returncode == 0:
             return Verdict(trial, None)
         error = _ERROR.search(done.stdout)

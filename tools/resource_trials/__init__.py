@@ -1,0 +1,1 @@
+"""Compares what culint says of kernels' resources with ptxas and with a GPU."""
