@@ -1,0 +1,1 @@
+"""Names and headers that only some toolkits bring in."""

@@ -1,0 +1,1 @@
+"""Measures which header brings in which names in each release."""
