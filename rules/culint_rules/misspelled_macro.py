@@ -53,7 +53,8 @@ from culint.preprocess.project import Project
 
 @rule("warning", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
-    for slip in project.each(project.checked, Misspellings(project).in_file):
+    misspellings = Misspellings(project)
+    for slip in project.each((*project.checked, *misspellings.near_checked()), misspellings.in_file):
         effect = "this test never sees it defined" if slip.is_defined_test else "it counts as 0 here"
         yield Finding(
             f"`{slip.name}` is defined nowhere, so {effect}; did you mean `{slip.meant}`?",

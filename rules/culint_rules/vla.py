@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 
 @rule("error", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
-    candidates = [unit for unit in project.checked if unit.summary.array_bounds]
+    candidates = [unit for unit in project.checked_and_includers if unit.summary.array_bounds]
     if not candidates:
         return
     from culint.checks.arrays.vlas import vlas_in

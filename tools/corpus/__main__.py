@@ -1,4 +1,5 @@
-"""Download the real projects on which culint is measured, or count its findings in them.
+"""Download the real projects on which culint is measured, count its findings in them, or compare the roads
+to a finding: each file named alone must get exactly the whole tree's findings that touch it.
 
 PIP_INDEX_URL names another package index.
 """
@@ -9,17 +10,22 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from culint.engine.errors import UsageError
 from tools.corpus.count import CheckError, count, side_by_side
 from tools.corpus.download import DownloadError, download
 from tools.corpus.projects import Archive, Project, Repository, pinned, projects_in
+from tools.corpus.roads import Roads
 
 
 def main(words: Sequence[str]) -> int:
     """One project's failure does not stop the others, and makes the status 1."""
     parser = argparse.ArgumentParser(prog="python -m tools.corpus", description=__doc__)
-    parser.add_argument("command", choices=("download", "count"))
+    parser.add_argument("command", choices=("download", "count", "roads"))
     parser.add_argument("folder", type=Path, help="holds a folder for each project")
     parser.add_argument("names", nargs="*", default=[], metavar="project", help="by default, all")
+    parser.add_argument(
+        "--files", type=int, default=40, help="how many files with findings `roads` names (default: 40)"
+    )
     arguments = parser.parse_args(words)
     corpus, is_download = arguments.folder, arguments.command == "download"
     if not corpus.is_dir() and (corpus.exists() or not is_download):
@@ -32,8 +38,12 @@ def main(words: Sequence[str]) -> int:
     status = 0
     for name in arguments.names or known:
         try:
-            print(_downloaded(pinned()[name], corpus) if is_download else _counted(known[name], corpus), flush=True)
-        except (DownloadError, CheckError) as error:
+            if arguments.command == "roads":
+                status |= not _roads_agree(known[name], corpus, arguments.files)
+            else:
+                text = _downloaded(pinned()[name], corpus) if is_download else _counted(known[name], corpus)
+                print(text, flush=True)
+        except (DownloadError, CheckError, UsageError) as error:
             print(f"{name}: {error}", file=sys.stderr)
             status = 1
     return status
@@ -52,6 +62,15 @@ def _counted(project: Project, corpus: Path) -> str:
     if project.flags:
         tallies[f"`{shlex.join(project.flags)}`"] = count(project.root_in(corpus), project.flags)
     return f"## {project.name}\n\n{side_by_side(tallies)}"
+
+
+def _roads_agree(project: Project, corpus: Path, most: int) -> bool:
+    roads = Roads(project.root_in(corpus).resolve(), project.flags)
+    paths = roads.sample(most)
+    disagreements = list(roads.named_alone(paths))
+    agreeing = len(paths) - len({each.named for each in disagreements})
+    print(f"{project.name}: {agreeing} of {len(paths)} files agree", *disagreements, sep="\n  ", flush=True)
+    return not disagreements
 
 
 if __name__ == "__main__":

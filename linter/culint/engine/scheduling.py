@@ -21,7 +21,7 @@ _WEIGHT_FOR_A_WORKER = 80_000
 _WEIGHT_FOR_A_TASK = 40_000
 # More tasks make an edit cheaper and a first run dearer, since each starts its `shared` analyses afresh.
 _MOST_TASKS = 48
-_TASKS_FOR_A_WORKER = 4
+_TASKS_FOR_A_WORKER = 2
 _MOST_BYTES_AT_ONCE = 200_000_000
 # Each worker follows names through the whole tree, so memory grows with its size times their number.
 _MOST_BYTES_TIMES_WORKERS = 320_000_000

@@ -50,6 +50,10 @@ def stamp_on_disk(path: str) -> int:
         inside = _digest_inside(path, status.st_mode) if changed > now - tick else 0
     except OSError:
         return ABSENT
+    return _stamp_of(status, inside)
+
+
+def _stamp_of(status: os.stat_result, inside: int) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, inside))
 
 
@@ -66,11 +70,10 @@ def _digest_inside(path: str, mode: int) -> int:
 def _content_of(path: str, stamp: int) -> int:
     """A file that has changed since it was stamped may have been read in either state, and so matches neither."""
     with suppress(OSError):
-        if os.path.isdir(path):
-            content = digest(repr(sorted(os.listdir(path))).encode())
-        else:
-            content = _digest_inside(path, os.stat(path).st_mode)
-        return content if stamp_on_disk(path) == stamp else stamp
+        inside = _digest_inside(path, os.stat(path).st_mode)
+        content = digest(repr(sorted(os.listdir(path))).encode()) if os.path.isdir(path) else inside
+        status = os.stat(path)
+        return content if stamp in (_stamp_of(status, 0), _stamp_of(status, inside)) else stamp
     return stamp
 
 

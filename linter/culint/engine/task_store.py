@@ -36,20 +36,24 @@ class TaskStore:
         kept = self._workspace.cache.load(self._name, _Kept, moved_paths)
         if kept is None or kept.key != self._key:
             return [], []
-        words: set[str] = set()
+        words: dict[int, frozenset[str]] = {}
         for (path, scanned), content in zip(self._sources, kept.contents, strict=True):
             if scanned.content != content:
                 changed = scanned.words_changed_since(content)
                 if changed is None or self._has_twin(path, scanned, content):
                     return [], []
                 self.edited.add(path)
-                words.update(changed)
+                words[list(self._workspace.summaries).index(path)] = changed
         stamps = self._workspace.run.stamps
         self.edited.update(path for path, version in kept.others.items() if not stamps.is_still(path, version))
         holding: list[Task] = []
         stale: list[Task] = []
         for task in kept.tasks:
-            is_stale = task.failures or not self.edited.isdisjoint(task.read) or task.looked_up(words)
+            is_stale = (
+                task.failures
+                or not self.edited.isdisjoint(task.read)
+                or any(map(task.looked_for, words.values(), words))
+            )
             (stale if is_stale else holding).append(task)
         return holding, stale
 

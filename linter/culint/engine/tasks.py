@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from culint.buildfiles.model import NO_BUILD
+from culint.cuda.toolkits import DATA_FOLDER
 from culint.diagnostics.findings import Finding, Rule
 from culint.engine.errors import describe_failure
-from culint.source.reads import Reads
+from culint.source.reads import Anywhere, Reads
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided
 
@@ -37,13 +38,22 @@ class Task(Struct, array_like=True):
     known: list[Known] = field(default_factory=list)
     # The files whose code it read or into which its results point.
     read: list[str] = field(default_factory=list)
-    # The whole words that it looked up, between spaces, and the parts of words.
+    # The words that it looked for in every file, each between spaces.
+    words_anywhere: str = ""
+    # The same for the words, and the parts of words, that it looked for only in a set of files.
     words: str = ""
     parts: list[str] = field(default_factory=list)
+    searched: bytes = b""
 
-    def looked_up(self, words: Collection[str]) -> bool:
+    def looked_for(self, words: Collection[str], index: int) -> bool:
+        """Whether it would have seen one of these words come or go in the file with this index."""
         spaced = [f" {word} " for word in words]
-        return any(word in self.words or any(part in word for part in self.parts) for word in spaced)
+        if any(word in self.words_anywhere for word in spaced):
+            return True
+        is_searched = int.from_bytes(self.searched) >> index & 1
+        return bool(is_searched) and any(
+            word in self.words or any(part in word for part in self.parts) for word in spaced
+        )
 
 
 def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewhere: Collection[str]) -> Task:
@@ -59,21 +69,34 @@ def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewh
         task.known = list(_what_is_known(project))
     task.failures += project.failures.items()
 
-    read = set(paths)
+    _take_notes(task, reads, (1 << len(project.units)) - 1)
+    task.notices = list(_notices_about(set(task.read), project))
+    return task
+
+
+def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
+    read, searched = set(task.paths), 0
     words: list[str] = []
+    anywhere: list[str] = []
     for note in reads.flattened():
-        if isinstance(note, Undecided):
+        if isinstance(note, str):
+            if os.sep in note:
+                read.add(note)
+            else:
+                (words if note[0] == note[-1] == " " else task.parts).append(note)
+        elif isinstance(note, int):
+            searched |= note if note >= 0 else 1 << ~note
+        elif isinstance(note, Anywhere):
+            anywhere.append(note.word)
+        elif isinstance(note, Undecided):
             task.undecided.append(note)
         elif isinstance(note, tuple):
             task.decided.append(note)
-        elif isinstance(note, str) and os.sep in note:
-            read.add(note)
-        elif isinstance(note, str):
-            (words if note[0] == note[-1] == " " else task.parts).append(note)
     read.update(span.path for span in _spans_in(task))
-    task.read, task.words = list(read), "".join(words)
-    task.notices = list(_notices_about(read, project))
-    return task
+    # The cache as a whole is tied to culint's own tables, wherever they are installed.
+    task.read = [path for path in read if not path.startswith(DATA_FOLDER)]
+    task.words_anywhere, task.words = " ".join(("", *anywhere, "")), "".join(words)
+    task.searched = (searched & every_file).to_bytes(every_file.bit_length() // 8 + 1)
 
 
 def _what_is_known(project: "Project") -> Iterator[Known]:

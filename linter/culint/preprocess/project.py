@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from culint.buildfiles.model import Build
+from culint.cuda.configs import union
 from culint.parse.summary import Summary
 from culint.preprocess.carry_over import CarryOver
 from culint.preprocess.graphs import set_bits
@@ -16,7 +17,7 @@ from culint.preprocess.unit import Unit
 from culint.preprocess.word_index import WordIndex
 from culint.source.files import Files
 from culint.source.options import Options
-from culint.source.reads import Memo, note
+from culint.source.reads import Anywhere, Memo, note
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided, Unknown
 
@@ -72,6 +73,19 @@ class Project:
     def checked(self) -> list[Unit]:
         return [self.by_path[path] for path in self.checked_paths if path in self.by_path]
 
+    def unchecked_among(self, files: int) -> list[Unit]:
+        """Those of some files that this run must look at itself, if a finding in them could touch a checked file."""
+        if self.is_whole_tree:
+            return []
+        covered = {*self.checked_paths, *self.checked_elsewhere}
+        return [unit for unit in self.units_in(files) if unit.path not in covered]
+
+    @property
+    def checked_and_includers(self) -> list[Unit]:
+        """For a rule whose findings have locations in the headers that a file includes."""
+        headers = () if self.is_whole_tree else (unit for unit in self.checked if unit.is_header)
+        return [*self.checked, *self.unchecked_among(union(map(self.includes.ancestors, headers)))]
+
     @cached_property
     def includes(self) -> Includes:
         return Includes(self)
@@ -92,11 +106,12 @@ class Project:
 
     def mentioning(self, word: str) -> list[Unit]:
         """The files that hold a word, if only in a comment."""
-        note(f" {word} ")
+        note(Anywhere(word))
         return self._words.holders(word)
 
     def mentioning_among(self, word: str, files: int) -> list[Unit]:
         note(f" {word} ")
+        note(files)
         return self._words.holders_among(word, files)
 
     def decide(self, kind: Kind, span: Span) -> None:

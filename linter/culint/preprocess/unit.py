@@ -119,13 +119,12 @@ class Unit:
             self._outline.let_go_of_code(lambda: self.code)
 
     def mentions(self, word: str) -> bool:
-        spaced = f" {word} "
-        log.notes.add(spaced)
-        return spaced in self.summary.words
+        return self.has_in_words(f" {word} ")
 
     def has_in_words(self, part: str) -> bool:
         """Whether a word holds this text. A space in it stands for a word's start or end."""
         log.notes.add(part)
+        log.notes.add(~self.index)
         return part in self.summary.words
 
     def span(self, start: int, end: int) -> Span:

@@ -7,7 +7,7 @@ a change to those repeats everything.
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import wraps
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -60,8 +60,19 @@ class _Log:
 log = _Log()
 
 
+class Anywhere(NamedTuple):
+    """A word that was looked for in every file."""
+
+    word: str
+
+
 def note(what: Hashable) -> None:
-    """A path whose code was read, a text that was looked for among files' words, a record to repeat, or a `Reads`."""
+    """Any of these, or an `Anywhere`, a record to repeat, or a `Reads`:
+
+    - the path of a file whose code was read;
+    - a text that was looked for among the words of some files;
+    - such files: a set of them as an int, or `~index` for one.
+    """
     log.notes.add(what)
 
 

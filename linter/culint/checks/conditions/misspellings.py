@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
+from culint.cuda.configs import union
 from culint.cuda.macro_names import COMPILER_MACROS, LOOKALIKE_MACROS, is_other_platform
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
@@ -78,23 +79,38 @@ def _is_slip(name: str, other: str) -> bool:
     return a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
+def _known_names(project: Project) -> frozenset[str]:
+    return project.presence.macros.names | PREDEFINED | COMPILER_MACROS | LOOKALIKE_MACROS
+
+
+@cache
+def _built_in() -> _Neighbours:
+    return _Neighbours(PREDEFINED | COMPILER_MACROS)
+
+
+def _defined(project: Project) -> _Neighbours:
+    return _Neighbours(project.presence.macros.names)
+
+
 class Misspellings:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._macros = project.presence.macros
+        self._known = project.lasting(_known_names)
         self._meant: dict[str, str | None] = {}
 
-    @cached_property
-    def _known(self) -> frozenset[str]:
-        return self._macros.names | PREDEFINED | COMPILER_MACROS | LOOKALIKE_MACROS
-
-    @cached_property
-    def _built_in(self) -> _Neighbours:
-        return _Neighbours(PREDEFINED | COMPILER_MACROS)
-
-    @cached_property
-    def _defined(self) -> _Neighbours:
-        return _Neighbours(self._macros.names)
+    def near_checked(self) -> list[Unit]:
+        """The other files that may misspell a macro which a checked file defines."""
+        project = self._project
+        defined = {define.name for unit in project.checked for define in unit.summary.defines}
+        if project.is_whole_tree or not defined:
+            return []
+        texts = {arm.condition for unit in project.units for arm in unit.summary.arms}
+        bodies = (define.body for unit in project.units for define in unit.summary.defines)
+        texts.update(body for body in bodies if body and "defined" in body)
+        neighbours = _Neighbours(defined)
+        slips = filter(neighbours.of, words_of(" ".join(texts)) - self._known)
+        return project.unchecked_among(union(unit.bit for name in slips for unit in project.mentioning(name)))
 
     def in_file(self, unit: Unit) -> Iterator[Slip]:
         summary, presence = unit.summary, self._project.presence
@@ -132,11 +148,13 @@ class Misspellings:
         if name not in self._meant:
             self._meant[name] = None
             if len(name) >= _SHORTEST and not name[0].isdigit():
-                close = self._built_in.of(name)
+                close = _built_in().of(name)
                 if not close and name.startswith("__CUDA"):
                     close = [other for other in sorted(_NVCC_MACROS) if _is_slip(name, other)]
                 if not close and not name.islower():
-                    close = [other for other in self._defined.of(name) if self._may_be_meant(name, other)]
+                    close = [
+                        other for other in self._project.lasting(_defined).of(name) if self._may_be_meant(name, other)
+                    ]
                 if close and not is_other_platform(name) and not self._comes_from_outside(name, close[0]):
                     self._meant[name] = close[0]
         return self._meant[name]

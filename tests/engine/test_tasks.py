@@ -1,0 +1,143 @@
+"""After any edit, the tasks that were kept and those that are done again add up to a run with no cache."""
+
+import random
+import shutil
+
+import pytest
+
+from culint.engine import scheduling
+from culint.parse import scan
+from support import culint, lint_folder, write
+
+COPY = 'asm volatile("cp.async.commit_group;");'
+CMAKE = """project(p LANGUAGES CUDA CXX)
+find_package(CUDAToolkit %s REQUIRED)
+set(CMAKE_CUDA_ARCHITECTURES %s)
+add_library(p launch.cu middle.cpp entry.cpp gpu.cpp helpers.cu arrays.cu other.cu)
+"""
+SCALE = '#include "config.h"\n__global__ void scale(int* x) {\n'
+SCALE += "#if __CUDA_ARCH__ >= FAST_ARCH\n  %s\n#else\n  %s\n#endif\n}\n"
+ENTRY = '#include "api.h"\nvoid entry(int* x) {\n  %s\n  middle(x);\n}\n'
+GPU = "int capability() {\n  cudaDeviceProp p;\n  cudaGetDeviceProperties(&p, 0);\n  return %s;\n}\n"
+HELPERS = '#include "device.cuh"\n__global__ void helped(int* x) {\n#if __CUDA_ARCH__ >= 750\n  %s\n#endif\n}\n'
+# The texts that each file may have. Most differ only in code, which is the edit that leaves some tasks standing.
+TEXTS = {
+    "CMakeLists.txt": [CMAKE % ("12.4", "75 80 90"), CMAKE % ("12.4", "80 90"), CMAKE % ("11.8", "75 80 90")],
+    "setup.py": ["import setuptools\n", "import os\nos.environ['TORCH_CUDA_ARCH_LIST'] = '8.0;8.5'\n"],
+    "ops.py": ["def run(x):\n    return x\n", "import torch\nmajor, _ = torch.cuda.get_device_capability()\n"],
+    "config.h": [f"#pragma once\n#define FAST_ARCH {arch}\n" for arch in (900, 800, 90)],
+    "api.h": ["void launch(int* x);\nvoid middle(int* x);\nint capability();\n"],
+    "kernel.cuh": [SCALE % pair for pair in (("*x *= 2;", ""), ("*x *= 2;", "*x += *x;"), (COPY, "__trap();"))],
+    "launch.cu": [f'#include "kernel.cuh"\nvoid launch(int* x) {{ {body} }}\n' for body in ("scale<<<1, 1>>>(x);", "")],
+    "middle.cpp": [
+        f'#include "api.h"\nvoid middle(int* x) {{ {body} }}\n'
+        for body in ("launch(x);", "if (capability() >= 90) launch(x);", "")
+    ],
+    "entry.cpp": [ENTRY % check for check in ("if (capability() < 80) return;", "if (capability() < 90) return;", "")],
+    "gpu.cpp": [GPU % value for value in ("p.major * 10 + p.minor", "p.major * 100", "90")],
+    "device.cuh": [
+        f"__device__ inline void fetch(int* x) {{ {body} }}\n"
+        for body in (
+            COPY,
+            "*x = 0;",
+            "*x = __reduce_add_sync(~0u, 1);",
+            f"{COPY} // culint: ignore[missing-arch-guard]\n",
+        )
+    ],
+    "helpers.cu": [HELPERS % body for body in ("fetch(x);", "*x = 1;")],
+    "sizes.h": ["constexpr int size() { return 4; }\n", "int size();\n"],
+    "arrays.cu": ['#include "sizes.h"\nvoid fill() { int values[size()]; }\n'],
+    "other.cu": [
+        f'#include "api.h"\nvoid other(int* x) {{ {body} }}\n' for body in ("", "if (capability() >= 75) launch(x);")
+    ],
+}
+PROJECT = {name: texts[0] for name, texts in TEXTS.items()} | {".git/HEAD": ""}
+FLAGS = ("--select", "ALL", "--output-format", "json")
+
+
+@pytest.fixture(autouse=True)
+def ran(monkeypatch):
+    """A task for each file, and the names of the files whose tasks this process has run."""
+    names, real = set(), scheduling.run_task
+
+    def run_task(project, rules, paths, elsewhere):
+        names.update(map(project.relative, paths))
+        return real(project, rules, paths, elsewhere)
+
+    monkeypatch.setattr(scheduling, "run_task", run_task)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_TASK", 1)
+    return names
+
+
+@pytest.mark.parametrize(("seed", "workers"), [(1, 1), (2, 1), (3, 3)])
+def test_cached_equals_uncached(tmp_path, monkeypatch, seed, workers):
+    chance, seen = random.Random(seed), set()
+    write(tmp_path, PROJECT)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
+    for step in range(25 // workers):
+        name = chance.choice(list(TEXTS))
+        write(tmp_path, {name: "\n" * chance.randrange(3) + chance.choice(TEXTS[name])})
+        monkeypatch.setenv("CULINT_JOBS", str(workers))
+        words = [name] if chance.random() < 0.25 else []
+        cached = culint(tmp_path, "check", *FLAGS, *words)
+        monkeypatch.setenv("CULINT_JOBS", "1")
+        assert cached == lint_folder(tmp_path, *FLAGS, *words), (step, name)
+        seen.update(rule for rule, _, _ in cached.places)
+    assert len(seen) >= 3
+
+
+def test_an_edit_of_code_repeats_only_the_tasks_that_read_it(tmp_path, ran):
+    write(tmp_path, PROJECT)
+    culint(tmp_path, "check", *FLAGS)
+    ran.clear()
+    write(tmp_path, {"sizes.h": TEXTS["sizes.h"][1]})
+    assert ("vla", "arrays.cu", 2) in culint(tmp_path, "check", *FLAGS).places
+    assert "arrays.cu" in ran
+    assert ran.isdisjoint({"kernel.cuh", "launch.cu", "device.cuh", "helpers.cu"})
+
+
+def test_a_new_caller_is_seen_by_a_task_that_never_read_its_file(tmp_path):
+    write(tmp_path, PROJECT | {"middle.cpp": TEXTS["middle.cpp"][1]})
+    assert "launch-mismatch" not in culint(tmp_path, "check", *FLAGS).out
+    write(tmp_path, {"other.cu": TEXTS["other.cu"][1]})
+    assert "launch-mismatch" in culint(tmp_path, "check", *FLAGS).out
+
+
+@pytest.fixture
+def clone(tmp_path):
+    def clone(name, edits=()):
+        write(tmp_path / name, PROJECT | dict(edits))
+        return tmp_path / name
+
+    return clone
+
+
+def test_a_cache_dir_serves_a_fresh_clone_in_another_place(tmp_path, clone, ran, monkeypatch):
+    first = culint(clone("one"), "check", *FLAGS, "--cache-dir", tmp_path / "cache")
+    assert not (tmp_path / "one/.culint_cache").exists()
+    shutil.copytree(tmp_path / "cache", tmp_path / "restored")
+    shutil.rmtree(tmp_path / "one")
+    ran.clear()
+    with monkeypatch.context() as patch:
+        patch.delattr(scan, "_read_directives")
+        assert culint(clone("a/second"), "check", *FLAGS, "--cache-dir", tmp_path / "restored") == first
+    assert ran == set()
+    third = clone("third", {"device.cuh": TEXTS["device.cuh"][1]})
+    edited = culint(third, "check", *FLAGS, "--cache-dir", tmp_path / "restored")
+    assert "arrays.cu" not in ran
+    assert first != edited == lint_folder(third, *FLAGS)
+
+
+def test_a_cache_dir_that_a_repository_ships_is_ignored(tmp_path, clone, ran):
+    culint(clone("one"), "check", *FLAGS, "--cache-dir", tmp_path / "cache")
+    shutil.copytree(tmp_path / "cache", clone("two") / "cache")
+    ran.clear()
+    culint(tmp_path / "two", "check", *FLAGS, "--cache-dir", "cache")
+    assert "arrays.cu" in ran
+
+
+def test_a_link_in_the_repository_does_not_move_the_cache_out(tmp_path, clone):
+    (tmp_path / "outside").mkdir()
+    (clone("one") / "cache").symlink_to("../outside")
+    culint(tmp_path / "one", "check", "--cache-dir", "cache")
+    assert list((tmp_path / "outside").iterdir()) == []
