@@ -12,7 +12,7 @@ from culint.parse.outline import end_of_angles, end_of_braces, end_of_brackets
 Range: TypeAlias = tuple[int, int]
 
 _PART = re.compile(
-    r"operator\b\s*+(?:\(\s*+\)|[^(;]*+)|~?\s?[A-Za-z_$][\w$]*+|::|->|\[\s?\[.*?\]\s?\]|\[[^\]]*+\]|[(<{=:,*&]",
+    r"operator\b\s*+(?:\(\s*+\)|[^(;]*+)|(?:~\s?)?[A-Za-z_$][\w$]*+|::|->|\[\s?\[.*?\]\s?\]|\[[^\]]*+\]|[(<{=:,*&]",
     re.DOTALL,
 )
 _POINTER_NAME = re.compile(r"\([\w\s:]*+[*&][\s*&]*+(?:const\b\s*+)?(\w++)\s*+(?:\[[^\]]*+\]\s*+)*+\)\s*+[(\[]")
@@ -82,8 +82,6 @@ def parts_of(code: str, position: int, end: int) -> Iterator[Part]:
             if text[1:].lstrip().startswith("["):
                 continue
             text = "["
-        elif first in " \t\r\n":
-            text, start = text[1:], start + 1
         elif first == "~" or text.startswith("operator"):
             text = "".join(text.split())
         yield Part(text, start, position)
