@@ -4,7 +4,7 @@
 
 Reports a local array whose bound provably reads a parameter, a variable that is not constant, a data member, a
 container's size or a function that is not `constexpr`, and shows the way from the bound to that value. Members and
-functions are looked up in the project's headers too.
+functions are looked up in the project's headers too. The array may be in a `typedef`, and a macro may write it.
 
 A template parameter, a `constexpr` call, a static member and a macro or name that is out of sight are not reported.
 Nor is host code that an `#if` already keeps from MSVC.
@@ -42,6 +42,7 @@ void upload(const std::vector<float*>& stages, float** table) {
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from culint.checks.arrays.candidates import Candidates
 from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
 
@@ -51,7 +52,8 @@ if TYPE_CHECKING:
 
 @rule("error", needs=Needs.SOURCE)
 def check(project: Project) -> Iterator[Finding]:
-    candidates = [unit for unit in project.checked_and_includers if unit.summary.array_bounds]
+    using_macros = project.lasting(Candidates).users_of_macros()
+    candidates = [unit for unit in project.checked_and_includers if unit.summary.array_bounds or unit in using_macros]
     if not candidates:
         return
     from culint.checks.arrays.vlas import vlas_in

@@ -4,13 +4,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from culint.parse import syntax as s
-from culint.parse.literals import integer_value
-from culint.parse.lowering import SPELLED_OPERATORS, parse_expression
-from culint.parse.tokens import Token, closing, is_word, spell, tokenize_directive
+from culint.parse.literals import SPELLED_OPERATORS, character_value, integer_value
+from culint.parse.tokens import Token, closing, is_word, tokenize_directive
 
 MAX_CONDITION_TOKENS = 20_000
 
 _KEYWORDS = frozenset((*SPELLED_OPERATORS, "true", "false"))
+_LEVELS = (",", "?", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
+_BINDING = {symbol: level for level, symbols in enumerate(_LEVELS, 1) for symbol in symbols.split()}
 
 
 class Atom(NamedTuple):
@@ -28,7 +29,7 @@ class Atom(NamedTuple):
 
 
 class Condition(NamedTuple):
-    """In `tree`, each atom is a `Text` that holds its index: as a name, `A < 1 || B > (2)` could be a template."""
+    """In `tree`, each atom is a `Text` that holds its index."""
 
     tree: s.Node | None
     atoms: list[Atom]
@@ -45,30 +46,60 @@ def parse_condition(text: str) -> Condition:
 
 def condition_of(tokens: list[Token]) -> Condition:
     atoms: list[Atom] = []
-    skeleton: list[Token] = []
+    items: list[str | s.Node] = []
     index = 0
     while index < len(tokens):
-        text, at, origin = tokens[index]
-        last = index
+        text, last = tokens[index][0], index
         if (is_word(text) and text not in _KEYWORDS) or text.endswith('"'):
             if index + 1 < len(tokens) and tokens[index + 1][0] == "(":
                 last = closing(tokens, index + 1)
             elif text == "defined":
                 last += 1
-            text = f'"{len(atoms)}"'
+            items.append(s.Text(0, 0, str(len(atoms))))
             atoms.append(Atom(tokens[index : last + 1]))
-        skeleton.append((SPELLED_OPERATORS.get(text, text), at, origin))  # `and "0"` would be read as one string
+        else:
+            items.append(_literal(text) or SPELLED_OPERATORS.get(text, text))
         index = last + 1
-    if len(skeleton) >= MAX_CONDITION_TOKENS:
+    if len(items) >= MAX_CONDITION_TOKENS:
         return Condition(None, atoms, is_too_long=True)
-    if len(skeleton) == 1 and not atoms and (number := integer_value(skeleton[0][0])) is not None:
-        return Condition(s.Number(0, 0, number), atoms)  # what most macros come to, which needs no parser
-    return Condition(_parse_skeleton(spell(skeleton)), atoms)
+    items.reverse()
+    tree = _expression(items, 0)
+    return Condition(None if items else tree, atoms)
 
 
-@lru_cache(maxsize=8192)
-def _parse_skeleton(text: str) -> s.Node | None:
-    return None if '" "' in text else parse_expression(text)
+def _literal(text: str) -> s.Node | None:
+    if text in ("true", "false"):
+        return s.Number(0, 0, int(text == "true"))
+    if not (text[0].isdigit() or text.endswith("'")):
+        return None
+    value = character_value(text) if text.endswith("'") else integer_value(text)
+    return s.Other(0, 0) if value is None else s.Number(0, 0, value)
+
+
+def _expression(items: list[str | s.Node], loosest: int) -> s.Node | None:
+    """Takes from the end of `items` while the operators bind more tightly than `loosest`. None if it is malformed."""
+    left = _operand(items)
+    while left and items and isinstance(symbol := items[-1], str) and _BINDING.get(symbol, 0) > loosest:
+        items.pop()
+        if symbol != "?":
+            right = _expression(items, _BINDING[symbol])
+            left = right and s.Binary(0, 0, symbol, left, right)
+            continue
+        if_true = _expression(items, 0)
+        if_false = _expression(items, _BINDING[","]) if items and items.pop() == ":" else None
+        left = if_true and if_false and s.Choice(0, 0, left, if_true, if_false)
+    return left
+
+
+def _operand(items: list[str | s.Node]) -> s.Node | None:
+    first = items.pop() if items else ""
+    if not isinstance(first, str):
+        return first
+    if first == "(":
+        inner = _expression(items, 0)
+        return inner if items and items.pop() == ")" else None
+    operand = _operand(items) if first in ("!", "~", "-", "+") else None
+    return operand and s.Unary(0, 0, first, operand)
 
 
 def is_one_operand(tokens: list[Token]) -> bool:

@@ -28,13 +28,15 @@ _DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,
 _NOT_A_VARIABLE = re.compile(
     r"\bsizeof\s*(?:\.\.\.)?\((?:[^()]|\([^()]*\))*\)|(?:\w+\s*(?:<[^<>]*>\s*)?::)+\w+\b(?!\s*[(:<])|\b\d\w*|(?:\.|->)\w+"
 )
-_NAMED_AS_CONSTANT = re.compile(r"k[A-Z]\w*|[A-Z0-9_]{4,}")
+_ALIAS = re.compile(r"using\s++\w++\s*+=[^;\[(){}]*+(?=\[)")
 _INITIALISED_CONSTANT = re.compile(r"\bconst\b[\w\s:]*$")
 _NOT_AUTOMATIC = frozenset(
     ("return", "else", "delete", "new", "case", "throw", "co_return", "do", "goto", "and", "or", "not", "operator",
      "static", "extern", "constexpr", "__shared__", "__constant__", "using")
 )  # fmt: skip
-_FIXED_AT_COMPILE_TIME = re.compile(r"\bconstexpr\b[^;(){}=]*$|\btemplate\s*<[^;(){}]*$|\benum\b[^;}]*$")
+_FIXED_AT_COMPILE_TIME = re.compile(
+    r"\bconstexpr\b[^;(){}=]*$|\bstatic\b[\w\s]*\bconst\b[\w\s]*$|\btemplate\s*<[^;(){}]*$|\benum\b[^;}]*$"
+)
 _DECLARATOR_END = re.compile(r"\s*(?:[;,){:>]|=(?!=))")
 _TYPE_END = re.compile(r"(?:\b(?!return|else|case)\w+\s+|\w\s?[*&]\s?|> )$")
 _INITIALISER = re.compile(r"\s*=([^;(){}]*);")
@@ -72,7 +74,8 @@ def array_bounds(text: str) -> list[int]:
             continue
         if "//" not in head and not _is_constant(dimensions[0], text, constant):
             offsets.append(at)
-    return offsets[::-1]
+    aliased = (match.end() for match in _ALIAS.finditer(text))
+    return sorted([*offsets, *(at for at in aliased if not _is_constant(bound_at(text, at), text, constant))])
 
 
 def _looks_like_declaration(head: str) -> bool:
@@ -81,27 +84,49 @@ def _looks_like_declaration(head: str) -> bool:
     return not is_assignment and bool(head.strip().isidentifier() or _TYPE_AND_NAME.fullmatch(head))
 
 
+def bound_at(text: str, offset: int) -> str:
+    """The brackets of a lead."""
+    dimensions = _DIMENSIONS.match(text, offset)
+    return dimensions[0] if dimensions else ""
+
+
+def variables_in(expression: str, text: str) -> list[str]:
+    """The names of an expression that a file does not show to be constant."""
+    known: dict[str, bool] = {}
+    return [name for name in _names_in(expression) if not _is_constant(name, text, known)]
+
+
+def may_be_variable(name: str, text: str) -> bool:
+    """Whether a file seems to declare something of that name which is not a constant."""
+    return _declares_constant(name, text, {}) is False
+
+
+def _names_in(expression: str) -> list[str]:
+    return sorted(words_of(_NOT_A_VARIABLE.sub(" ", expression)))
+
+
 def _is_constant(expression: str, text: str, known: dict[str, bool]) -> bool:
-    for name in sorted(words_of(_NOT_A_VARIABLE.sub(" ", expression))):
+    for name in _names_in(expression):
         if name not in known:
             known[name] = False  # what a cycle sees
-            known[name] = len(known) < _MOST_NAMES and _is_only_declared_constant(name, text, known)
+            known[name] = len(known) < _MOST_NAMES and bool(_declares_constant(name, text, known))
         if not known[name]:
             return False
     return True
 
 
-def _is_only_declared_constant(name: str, text: str, known: dict[str, bool]) -> bool:
-    found = bool(_NAMED_AS_CONSTANT.fullmatch(name))
+def _declares_constant(name: str, text: str, known: dict[str, bool]) -> bool | None:
+    """None if it does not declare the name at all."""
+    found = None
     for at in occurrences(name, text):
         before, end = text[max(0, at - 12) : at], at + len(name)
         if before.endswith("define "):
-            return _is_constant(text[end : text.find("\n", end)].partition("//")[0], text, known)
+            return _is_constant(text[end : text.find("\n", end)].partition("//")[0], text, known) or None
         if _DECLARATOR_END.match(text, end) and (_TYPE_END.search(before) or before.isspace()):
             statement = text[max(0, at - _LOOK_BACK) : at].rpartition(";")[2]
             value = _INITIALISER.match(text, end) if _INITIALISED_CONSTANT.search(statement) else None
             if _FIXED_AT_COMPILE_TIME.search(statement) or (value and _is_constant(value[1], text, known)):
                 found = True
-            elif (not found or before.rstrip()[-1:] not in "*&") and "//" not in statement.rpartition("\n")[2]:
+            elif before.rstrip()[-1:] not in "*&" and "//" not in statement.rpartition("\n")[2]:
                 return False
     return found

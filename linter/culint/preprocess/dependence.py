@@ -64,6 +64,12 @@ class Dependence:
 
         return self._closure(TOOLKIT_MACROS | ARCH_MACROS, derived, with_prefixes=False).union(LIBRARY_SCALES)
 
+    def with_users(self, names: Set[str]) -> frozenset[str]:
+        """These macros, and those that may expand to one of them."""
+        return self._closure(
+            names, lambda unit, new: (define.name for define, _ in self._uses(unit, new)), with_prefixes=False
+        )
+
     def expressions_of(self, name: str) -> frozenset[str]:
         """The macros that are an expression of another, such as a finished test of it."""
         holders = (unit for unit in self._units if name in self.words(unit))

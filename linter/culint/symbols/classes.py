@@ -118,7 +118,15 @@ class Classes:
         key = (record, environment.owner, len(nodes))
         around = Environment(record.scope, (environment.owner or t.ClassType(record)).outer, environment.bound)
         found = self._semantics.once(key, self._semantics.arguments, nodes, around)
-        return found if type(found) is tuple else (t.UNKNOWN,)
+        return tuple(self._in_sight(each, record) for each in found) if type(found) is tuple else (t.UNKNOWN,)
+
+    def _in_sight(self, base: t.Argument, derived: Class) -> t.Argument:
+        """A header on the way to a base may be absent. Its namespace can have only one class of that name."""
+        if type(base) is not t.External or base.qualifier or base.arguments is not None or not derived.path:
+            return base
+        namesakes = (each for each in self._lookup.declared(base.name) if type(each) is Class and each.has_body)
+        found = [each for each in namesakes if each.path == derived.path and each.unit.is_header]
+        return t.ClassType(found[0]) if len(found) == 1 and not found[0].is_template else base
 
     def with_bases(self, type_: t.Argument) -> Iterator[t.Argument]:
         """A class, then all that it derives from."""

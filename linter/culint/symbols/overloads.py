@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from culint.cuda.builtin_types import builtin_named
 from culint.cuda.truth import Layered, possibly, surely
 from culint.parse import syntax as s
 from culint.symbols import types as t
@@ -321,7 +322,14 @@ def _overlap(one: Function, other: Function) -> bool:
 def _redeclares(prototype: Function, other: Function) -> bool:
     if prototype.is_specialisation != other.is_specialisation:
         return False
-    return len(prototype.parameters) == len(other.parameters)
+    pairs = zip(map(_builtin, prototype.parameters), map(_builtin, other.parameters), strict=False)
+    return len(prototype.parameters) == len(other.parameters) and not any(a and b and a != b for a, b in pairs)
+
+
+def _builtin(parameter: s.Declaration) -> str | None:
+    type_ = parameter.type.target if isinstance(parameter.type, s.ConstOf) else parameter.type
+    name = builtin_named(type_.name) if isinstance(type_, s.Name) else None
+    return name and name.replace("long long", "long")  # `int64_t` is either
 
 
 def _spelled(function: Function) -> list[str]:

@@ -4,19 +4,25 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from culint.checks.arrays.names import Names, Scope, Variable, scope_in
+from culint.checks.arrays.candidates import Candidates
+from culint.checks.arrays.objects import Declared, Objects
 from culint.checks.arrays.origins import Origin, Origins
 from culint.cuda.truth import possibly
 from culint.diagnostics.findings import Label
+from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
-from culint.parse.lexical import occurrences
-from culint.parse.tokens import spell
+from culint.parse.cxx.mentions import UNPARSED
 from culint.preprocess.unit import Unit
-from culint.preprocess.variants import ARM
+from culint.preprocess.variants import span_of
 from culint.source.spans import Span
-from culint.symbols.bodies import Code
-from culint.symbols.definition import Definition, Space
-from culint.symbols.functions import functions_of
+from culint.symbols import types as t
+from culint.symbols.classes import Found
+from culint.symbols.code import Code
+from culint.symbols.environment import Environment
+from culint.symbols.function import Function, Space
+from culint.symbols.names import LocalVariable
+from culint.symbols.semantics import Semantics
+from culint.symbols.walking import walk_function
 
 _MSVC_TEST = r"\bdefined\s*\(\s*(?:{0})\s*\)|\bdefined\s+(?:{0})\b|\b(?:{0})\b"
 _ON_MSVC = {"_MSC_VER|_WIN32|_WIN64|WIN32|__STDC_NO_VLA__": "1930", "__GNUC__|__linux__": "0"}
@@ -32,136 +38,75 @@ class Vla(NamedTuple):
 
 
 def vlas_in(unit: Unit) -> Iterator[Vla]:
-    functions = functions_of(unit.project)
-    around = (unit.outline.function_at(at) for at in unit.summary.array_bounds if _is_worth_parsing(unit, at))
-    for function in dict.fromkeys(filter(None, around)):
-        definition = functions.of(unit, function)
-        found: dict[Span, Vla] = {}
-        for code in definition.code() or []:
-            for declared, scope in _arrays(code.tree, _scope_of(definition, code)):
-                if vla := _judge(definition, code, declared, scope):
-                    found.setdefault(vla.span, vla)
-        yield from found.values()
+    project, found = unit.project, dict[Span, Vla]()
+    if not (places := list(project.lasting(Candidates).places(unit))):
+        return
+    semantics = semantics_of(project)
+    around = (function for at in places for function in _functions_at(semantics, unit, at))
+    for function in dict.fromkeys(around):
+        for node, environment in walk_function(semantics, function):
+            if isinstance(node, s.Declaration) and (vla := _judge(semantics, function, node, environment)):
+                found.setdefault(vla.span, vla)
+    yield from found.values()
 
 
-def _is_worth_parsing(unit: Unit, at: int) -> bool:
-    return unit.outline.code[at] == "[" and bool(possibly(unit.project.presence.at(unit, at)))
+def _functions_at(semantics: Semantics, unit: Unit, offset: int) -> list[Function]:
+    """A file with no function of its own there may be included in a body."""
+    own = semantics.index.functions_at(unit, offset)
+    sites = () if own or unit.summary.is_guarded else unit.project.includes.includers(unit)
+    return own or [each for includer, at in sites for each in semantics.index.functions_at(includer, at.start)]
 
 
-def _scope_of(definition: Definition, code: Code) -> Scope:
-    unit, function = definition.unit, definition.function
-    scope = scope_in(unit, function.owner, function.scope)
-    if definition.class_name and not function.owner:
-        classes = unit.project.shared(Names).classes(scope, definition.class_name)
-        if len(classes) == 1:
-            scope = scope_in(*classes[0], function.scope)._replace(unit=unit)
-        else:
-            scope = scope._replace(classes=None)
-    declared = {name for each in definition.template_parameters for name in each.names}
-    declared.update(re.findall(r"(\w+)\s*(?:[,=>]|$)", unit.outline.code[function.start : function.name_start]))
-    scope = scope._replace(template_words=frozenset(_without_types(scope.template_words | declared)), code=code)
-    parameters = {}
-    for parameter in definition.parameters:
-        name = parameter.names[0]
-        if name:
-            at = max(occurrences(name, unit.outline.code, function.name_start, function.parameters_end), default=None)
-            span = definition.span if at is None else unit.span(at, at + len(name))
-            parameters[name] = (Variable("parameter", name, parameter, scope._replace(code=None), span),)
-    # A parameter that did not parse still hides members and globals.
-    hidden = dict.fromkeys(re.findall(r"[\w*&>]\s*\b(\w+)\s*(?:[,=]|$)", function.parameters), ())
-    return scope._replace(locals={**hidden, **parameters})
+def _bounds(semantics: Semantics, declaration: s.Declaration, environment: Environment) -> list[s.Node]:
+    """None if it only looks like a declaration, as `sink & items[k];` and `scale * items[k];` do."""
+    node, bounds = declaration.type, []
+    while isinstance(node, s.ArrayOf | s.PointerTo | s.ConstOf):
+        if isinstance(node, s.ArrayOf) and node.bound:
+            bounds.append(node.bound)
+        node = node.element if isinstance(node, s.ArrayOf) else node.target
+    if not bounds or isinstance(node, s.ReferenceTo):
+        return []
+    named = semantics.meaning(node, environment) if isinstance(node, s.Name) else None
+    return [] if any(isinstance(each, Found | LocalVariable) for each, _ in t.options(named)) else bounds
 
 
-def _without_types(words: frozenset[str]) -> frozenset[str]:
-    return frozenset(word for word in words if not re.fullmatch(r"u?int(?:\d+_t)?|size_t|long|unsigned|bool", word))
-
-
-def _arrays(node: s.Node, scope: Scope) -> Iterator[tuple[s.Declare, Scope]]:
-    found: list[tuple[s.Declare, Scope]] = []
-    _walk(node, scope, found)
-    return iter(found)
-
-
-def _walk(node: s.Node, scope: Scope, found: list[tuple[s.Declare, Scope]]) -> Scope:
-    """Collect the arrays under a node, and give the scope that follows it."""
-    if isinstance(node, s.Declare):
-        if node.bounds and not {"static", "extern", "constexpr"} & {*node.qualifiers}:
-            found.append((node, scope))
-        if node.value:
-            _walk(node.value, scope, found)
-        return _declaring(node, "local variable", scope)
-    if isinstance(node, s.Alias | s.Unparsed):
-        hidden = [node.name] if isinstance(node, s.Alias) else re.findall(r"\w\s+(\w+)\s*[={]", node.text)
-        return scope._replace(locals={**scope.locals, **dict.fromkeys(hidden, ())})
-    if isinstance(node, s.If) and _is_directive(node):
-        return _after_directives(node, scope, found)
-    inner = scope
-    if isinstance(node, s.Lambda):
-        for parameter in node.parameters:
-            inner = _declaring(parameter, "parameter", inner)
-        _walk(node.body, inner, found)
-        return scope
-    for field in node.__struct_fields__[2:]:
-        value = getattr(node, field)
-        for child in value if isinstance(value, tuple) else (value,):
-            if isinstance(child, s.Node):
-                inner = _walk(child, inner, found)
-    return inner if isinstance(node, s.Other | s.Binary) else scope
-
-
-def _is_directive(node: s.If) -> bool:
-    test = node.condition
-    return isinstance(test, s.Call) and isinstance(test.callee, s.Name) and test.callee.name == ARM
-
-
-def _after_directives(chain: s.If, scope: Scope, found: list[tuple[s.Declare, Scope]]) -> Scope:
-    """What the arms of an `#if` declare stays in scope after it."""
-    declared: dict[str, tuple[Variable, ...]] = {}
-    arm: s.Node | None = chain
-    while isinstance(arm, s.If):
-        inner = scope
-        for statement in arm.then.statements if isinstance(arm.then, s.Block) else ():
-            inner = _walk(statement, inner, found)
-        for name, variables in inner.locals.items():
-            if variables is not scope.locals.get(name):
-                declared[name] = declared.get(name, ()) + variables
-        arm = arm.otherwise
-    return scope._replace(locals={**scope.locals, **declared})
-
-
-def _declaring(declared: s.Declare, kind: str, scope: Scope) -> Scope:
-    assert scope.code
-    span = scope.code.span(declared)
-    named = {name: (Variable(kind, name, declared, scope, span),) for name in declared.names}
-    return scope._replace(locals={**scope.locals, **named})
-
-
-def _judge(definition: Definition, code: Code, declared: s.Declare, scope: Scope) -> Vla | None:
-    unit, name = definition.unit, declared.names[0]
-    whole, last = code.span(declared), code.span(declared.bounds[-1])
-    start = next(occurrences(name, unit.source.text, whole.start, whole.end), whole.start)
-    span = unit.span(start, min(whole.end, unit.source.text.find("]", last.end) + 1 or whole.end))
-    if not code.is_from_macro(declared) and not any(start <= at < whole.end for at in unit.summary.array_bounds):
+def _judge(
+    semantics: Semantics, function: Function, declaration: s.Declaration, environment: Environment
+) -> Vla | None:
+    if not declaration.qualifiers.isdisjoint(("static", "extern", "constexpr", "parameter", "__shared__")):
         return None
-    origins = Origins(unit.project)
-    bound, origin = next(((b, o) for b in declared.bounds if (o := origins.of(b, scope))), (declared.bounds[0], None))
+    if not (bounds := _bounds(semantics, declaration, environment)):
+        return None
+    code, origins = semantics.codes.of(declaration), Origins(semantics)
+    span = _span_of(code, declaration, bounds)
+    unit = function.unit.project.unit(span.path)
+    bound, origin = next(((b, o) for b in bounds if (o := origins.of(b, environment))), (bounds[0], None))
     if origin is None and origins.is_for_compiler:
-        origin = _ask_compiler(unit, start)
-    is_on_device = definition.space is not Space.HOST and Space.UNSURE not in definition.space
-    if origin is None or (not is_on_device and _is_kept_from_msvc(unit, start)):
+        origin = _ask_compiler(unit, span.start)
+    is_on_device = function.space is not Space.HOST and Space.UNSURE not in function.space
+    if origin is None or (not is_on_device and _is_kept_from_msvc(unit, span.start)):
         return None
-    if origin.variable and _may_be_constant(origin.variable.name, code, declared):
+    if _may_be_hidden(code, bound, declaration):
         return None
-    is_settled = origin.variable is not None and _never_changes(origin.variable, definition)
-    return Vla(name, span, origin, is_on_device, is_settled and _reads_one_name(bound), _has_limit(bound, scope))
+    is_settled = origin.variable is not None and _never_changes(origin.variable, code) and _reads_one_name(bound)
+    return Vla(declaration.name, span, origin, is_on_device, is_settled, _has_limit(semantics, bound, environment))
 
 
-def _may_be_constant(name: str, code: Code, array: s.Declare) -> bool:
-    """Whether a constant of that name is in scope. The tree lacks local enums, and what a syntax error swallows."""
-    before = spell(code.rendering.tokens_of(0, array.start))
-    while (shorter := re.sub(r"(?<!enum )\{[^{}]*\}", ";", before)) != before:
-        before = shorter
-    return bool(re.search(rf"\b(?:constexpr\b[^;(){{}}]*|enum [^;}}]*)\b{re.escape(name)} [=,;}}]", before))
+def _span_of(code: Code, declaration: s.Declaration, bounds: list[s.Node]) -> Span:
+    """From its name to its last bracket."""
+    tokens = code.rendering.tokens_of(declaration.start, max(bound.end for bound in bounds) + len(" ]"))
+    before = code.rendering.tokens_of(declaration.start, min(bound.start for bound in bounds))
+    first = max((index for index, token in enumerate(before) if token[0] == declaration.name), default=0)
+    return span_of(code.unit, tokens[first:])
+
+
+def _may_be_hidden(code: Code, bound: s.Node, array: s.Declaration) -> bool:
+    """Whether a statement that could not be parsed may declare a constant with one of the bound's names."""
+    if UNPARSED not in code.mentioned_in(code.tree):
+        return False
+    names = {each.name for each in s.walk(bound) if isinstance(each, s.Name)}
+    earlier = (each.text.split() for each in s.walk(code.tree) if type(each) is s.Unparsed and each.start < array.start)
+    return any({"constexpr", "const", "enum"} & {*words} and names & {*words} for words in earlier)
 
 
 def _ask_compiler(unit: Unit, offset: int) -> Origin | None:
@@ -189,12 +134,11 @@ def _is_kept_from_msvc(unit: Unit, offset: int) -> bool:
     return False
 
 
-def _never_changes(variable: Variable, definition: Definition) -> bool:
-    if variable.kind != "local variable" or not isinstance(variable.declared.value, s.Number):
+def _never_changes(variable: Declared, code: Code) -> bool:
+    declaration = variable.declaration
+    if variable.kind != "local variable" or not isinstance(declaration.value, s.Number):
         return False
-    name = re.escape(variable.name)
-    changes = rf"\b{name}\s*(?:[-+*/%|&^]?=(?!=)|<<=|>>=|\+\+|--)|(?:\+\+|--|&|>>)\s*{name}\b"
-    return len(re.findall(changes, definition.text)) <= 1
+    return code.mentions.writes.within(code.tree).count(declaration.locals[0]) == 1
 
 
 def _reads_one_name(bound: s.Node) -> bool:
@@ -204,15 +148,15 @@ def _reads_one_name(bound: s.Node) -> bool:
     return isinstance(bound, s.Name)
 
 
-def _has_limit(bound: s.Node | None, scope: Scope) -> bool:
-    if isinstance(bound, s.Name) and (variables := scope.locals.get(bound.name)):
-        return variables[0].kind != "parameter" and _has_limit(variables[0].declared.value, variables[0].scope)
-    origins = Origins(scope.unit.project)
+def _has_limit(semantics: Semantics, bound: s.Node | None, environment: Environment) -> bool:
+    if isinstance(bound, s.Name) and bound.local and (variables := Objects(semantics).declared(bound, environment)):
+        first = variables[0]
+        is_earlier = not first.is_own_value and first.declaration.end <= bound.start
+        return is_earlier and _has_limit(semantics, first.declaration.value, first.environment)
+
+    def is_constant(node: s.Node) -> bool:
+        return isinstance(node, s.Number | s.Name) and not Origins(semantics).of(node, environment)
+
     if isinstance(bound, s.Call) and isinstance(bound.callee, s.Name) and bound.callee.name == "min":
-        return any(_looks_constant(each) and not origins.of(each, scope) for each in bound.arguments)
-    sides = (bound.if_true, bound.if_false) if isinstance(bound, s.Choice) else ()
-    return bool(sides) and all(_looks_constant(each) and not origins.of(each, scope) for each in sides)
-
-
-def _looks_constant(node: s.Node) -> bool:
-    return isinstance(node, s.Number | s.Name)
+        return any(map(is_constant, bound.arguments))
+    return isinstance(bound, s.Choice) and is_constant(bound.if_true) and is_constant(bound.if_false)

@@ -1,18 +1,37 @@
 """Rewriting an `if` statement or a `?:` whose condition has a known result. What has an unusual form is left alone."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
+from operator import itemgetter
 
 from culint.checks.conditions.editing import Editor
+from culint.cuda.truth import ALWAYS
 from culint.parse import syntax as s
+from culint.parse.cxx import parser
 from culint.parse.lexical import blank_all_but_code
-from culint.parse.lowering import parse_body
-from culint.parse.plain_cxx import as_plain_cxx
-from culint.parse.tokens import Token, closing, spell, tokenize_code
+from culint.parse.tokens import Token, closing, tokenize_code
+from culint.symbols.code import Code
+from culint.symbols.index import index_of
 
 _INDENT = re.compile(r"(?m)^[ \t]*+(?=[^\s#])")
 _WITH_HEAD = ("if", "for", "while", "switch")
-_NO_SCOPE_NEEDED = (s.Call, s.Assign, s.Unary, s.Binary, s.Block, s.If, s.Loop, s.Switch, s.Return, s.Jump, s.Cast)
+_NO_SCOPE_NEEDED = (
+    s.Call,
+    s.Assign,
+    s.Unary,
+    s.Binary,
+    s.Block,
+    s.If,
+    s.Loop,
+    s.Switch,
+    s.Return,
+    s.Jump,
+    s.Cast,
+    s.Launch,
+    s.Assembly,
+    s.RangeLoop,
+)
 
 
 class IfStatement:
@@ -29,9 +48,11 @@ class IfStatement:
     @staticmethod
     def with_condition(editor: Editor, start: int, end: int) -> "IfStatement | None":
         """The one whose whole condition is a range."""
-        function = editor.unit.outline.function_at(start)
-        tokens = tokenize_code(editor.text, function.body_start, function.end) if function else []
-        first = next((index for index, token in enumerate(tokens) if token[1] >= start), 0)
+        index = index_of(editor.unit.project)
+        written = (each for each in index.functions_at(editor.unit, start) if each.region is index.region(editor.unit))
+        item = next((each.item for each in written), None)
+        tokens = tokenize_code(editor.text, item.body_start, item.body_end) if item else []
+        first = bisect_left(tokens, start, key=itemgetter(1))
         keyword = first - 2 - (first > 2 and tokens[first - 2][0] == "constexpr")
         if keyword < 1 or tokens[keyword][0] != "if" or tokens[first - 1][0] != "(":
             return None
@@ -83,7 +104,7 @@ class IfStatement:
     def _can_do_without_braces(self, first: int, last: int) -> bool:
         """Not if it declares something that would live longer, or clash."""
         is_whole_block = self._text(self._keyword - 1) == "{" and self._text(self._last + 1) == "}"
-        return is_whole_block or all(isinstance(each, _NO_SCOPE_NEEDED) for each in self._statements(first, last))
+        return is_whole_block or all(map(_declares_nothing, self._statements(first, last)))
 
     def _delete_what_is_never_reached(self, first: int, last: int) -> None:
         statements = self._statements(first, last)
@@ -95,8 +116,8 @@ class IfStatement:
             self._editor.delete(self._editor.line_end(self._end(self._last)), self._end(rest[1]))
 
     def _statements(self, first: int, last: int) -> tuple[s.Node, ...]:
-        text = spell(as_plain_cxx(self._tokens[first : last + 1])[0])
-        return parse_body(text if self._text(first) == "{" else f"{{ {text} }}").statements
+        inside = self._tokens[first + 1 : last] if self._text(first) == "{" else self._tokens[first : last + 1]
+        return Code(self._editor.unit, ALWAYS, inside, parser.STATEMENTS).items if inside else ()
 
     def _is_plain(self) -> bool:
         """A statement that a macro ends, with no semicolon, would take the next one with it."""
@@ -107,7 +128,7 @@ class IfStatement:
 
     def _may_end_early(self, first: int, last: int) -> bool:
         statements = self._statements(first, last)
-        return len(statements) != 1 or not isinstance(statements[0], _NO_SCOPE_NEEDED)
+        return len(statements) != 1 or not _declares_nothing(statements[0])
 
     def _has_no_way_in(self, first: int, last: int) -> bool:
         """Whether it starts a line of its own accord: with no label, and no directive but `#pragma`, in it."""
@@ -146,6 +167,12 @@ class IfStatement:
     def _indent(self, offset: int) -> int:
         line = self._editor.text[self._editor.line_start(offset) : offset]
         return len(line) - len(line.lstrip())
+
+
+def _declares_nothing(statement: s.Node) -> bool:
+    """A block may stand for `int a, b;`."""
+    is_list = isinstance(statement, s.Block) and any(each.start == statement.start for each in statement.statements)
+    return isinstance(statement, _NO_SCOPE_NEEDED) and not is_list
 
 
 def settle_choice(editor: Editor, start: int, end: int, result: bool) -> bool:
