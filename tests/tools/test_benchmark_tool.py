@@ -1,5 +1,6 @@
 import pytest
 
+from tools.benchmark.copies import edited
 from tools.benchmark.generated import DIRECTIONS, FLAGS
 from tools.benchmark.rows import CHECK, race
 from tools.benchmark.timing import BenchmarkError, run
@@ -24,3 +25,8 @@ def test_a_failed_run_is_not_a_time(tmp_path):
 def test_a_row_says_whether_its_target_is_met():
     assert race("work", 0.5, "peer", 1.5, 3)[3:] == ("3.00x", "3x", "yes")
     assert race("work", 0.5, "peer", 1.4, 3).met == "no"
+
+
+def test_an_edit_lands_inside_a_function():
+    text = b"// f() {\n#define G() {\nstruct A {\nvoid f() {\n}\n};\n"
+    assert edited(text, 7) == text.replace(b"void f() {", b"void f() {\n  int edit_7 = 0;")

@@ -47,6 +47,22 @@ def _depth(size: int) -> dict[str, str]:
     return {"chain.cu": _numbered(_KERNEL + _LAUNCH, 0) + calls + _numbered(_ENTRY, size)}
 
 
+def _locals(size: int) -> dict[str, str]:
+    copies = "".join(f"  int major_{number + 1} = major_{number};\n" for number in range(size))
+    entry = _numbered(_ENTRY, 0).replace(
+        "  if (properties.major", f"  int major_0 = properties.major;\n{copies}  if (major"
+    )
+    return {
+        "locals.cu": _numbered(_KERNEL + _LAUNCH, 0) + entry.replace("  if (", f"  int major = major_{size};\n  if (")
+    }
+
+
+def _redefinitions(size: int) -> dict[str, str]:
+    steps = "".join(f"#undef LEVEL\n#define LEVEL {number}\n#if LEVEL > 1\n#endif\n" for number in range(size))
+    kernel = _KERNEL.replace(">= 800", ">= LEVEL")
+    return {"macros.cu": f"{steps}#undef LEVEL\n#define LEVEL 800\n" + _numbered(kernel + _LAUNCH + _ENTRY, 0)}
+
+
 class Direction(NamedTuple):
     what: str
     size: int  # the smaller of the two that are compared
@@ -57,5 +73,7 @@ DIRECTIONS = (
     Direction("files", 150, _files),
     Direction("kernels in one file", 150, _length),
     Direction("includers of a header", 150, _includers),
+    Direction("locals", 500, _locals),
+    Direction("redefinitions of a macro", 500, _redefinitions),
     Direction("calls deep", 3000, _depth),
 )

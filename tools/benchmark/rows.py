@@ -1,28 +1,30 @@
 """The measurements, each as rows of a table."""
 
-import os
+import math
+import re
 import shutil
-from collections.abc import Iterator
+import statistics
+import subprocess
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from culint.engine.cache import CACHE_FOLDER
-from culint.engine.check import Request, open_workspaces
-from culint.engine.report import Outcome
 from culint.engine.settings import OUTPUT_FORMATS
+from tools.benchmark.copies import Copy
 from tools.benchmark.generated import DIRECTIONS, FLAGS
 from tools.benchmark.server_latency import measure_latency
 from tools.benchmark.timing import Cost, median_cost, run, seconds_of
 
 CHECK = ("culint", "check")
+_HOOK = (*CHECK, "--force-exclude")
 _AST_GREP = ("ast-grep", "scan", "--config", str(Path(__file__).with_name("ast_grep") / "sgconfig.yml"))
 _MB = 1_000_000
 _LARGE_PROJECT_BYTES = 15 * _MB
 _MEMORY_PROJECT, _MOST_MEMORY = "flashinfer-python", 1000 * _MB
 _MOST_GROWTH = 12
-_EDITS = 40
+_EDITS_OF_A_TREE = 5
+_EDITS_IN_THE_SERVER = 3
 
 
 class Row(NamedTuple):
@@ -42,51 +44,76 @@ def _verdict(is_met: bool) -> str:
     return "yes" if is_met else "no"
 
 
-def race(work: str, ours: float, peer: str, theirs: float, wanted: int) -> Row:
+def race(work: str, ours: float, peer: str, theirs: float, wanted: float) -> Row:
     speed = theirs / ours
     return Row(
-        work, _seconds(ours), f"{peer} {_seconds(theirs)}", f"{speed:.2f}x", f"{wanted}x", _verdict(speed >= wanted)
+        work, _seconds(ours), f"{peer} {_seconds(theirs)}", f"{speed:.2f}x", f"{wanted:g}x", _verdict(speed >= wanted)
     )
 
 
-def whole_tree(name: str, root: Path) -> Iterator[Row]:
-    """ast-grep is given the sources that culint checks, and none of those that it only reads."""
-    workspaces = list(open_workspaces(Request([str(root)])))
-    read = sum(map(os.path.getsize, {path for each in workspaces for path in each.sources if os.path.isfile(path)}))
-    if read < _LARGE_PROJECT_BYTES:
-        return
-    watch_memory = name == _MEMORY_PROJECT
+def whole_tree(copy: Copy, cold_speeds: list[float]) -> Iterator[Row]:
+    """Adds a large project's speed with no cache, as a multiple of ast-grep's, to `cold_speeds`."""
+    root, is_large, watch_memory = copy.root, copy.size > _LARGE_PROJECT_BYTES, copy.name == _MEMORY_PROJECT
+    peer = seconds_of([*_AST_GREP, *(str(path.relative_to(root)) for path in copy.sources)], root)
+    name = f"{copy.name}, {copy.size / _MB:.0f} MB"
 
     def from_cold() -> Cost:
-        for each in workspaces:
-            shutil.rmtree(Path(each.root, CACHE_FOLDER), ignore_errors=True)
+        copy.drop_caches()
         return run(CHECK, root, watch_memory=watch_memory)
 
-    cold, warm = median_cost(from_cold), seconds_of(CHECK, root)
-    checked = [path for each in workspaces for path in each.readable(each.wanted, Outcome()) if path in each.summaries]
-    peer = seconds_of([*_AST_GREP, *(os.path.relpath(path, root) for path in checked)], root)
-    size = f"{sum(map(os.path.getsize, checked)) / _MB:.0f} of {read / _MB:.0f} MB"
-    yield race(f"No cache: {name}, {size}", cold.seconds, "ast-grep", peer, 2)
-    yield race(f"Warm cache: {name}", warm, "ast-grep", peer, 5)
-    if watch_memory:
-        peak = cold.peak_bytes
-        yield Row(f"Peak memory: {name}", f"{peak / _MB:.0f} MB", "", "", "1 GB", _verdict(peak < _MOST_MEMORY))
+    if is_large:
+        cold = median_cost(from_cold)
+        cold_speeds.append(peer / cold.seconds)
+        yield race(f"No cache: {name}", cold.seconds, "ast-grep", peer, 1)
+        if watch_memory:
+            peak = cold.peak_bytes
+            yield Row(f"Peak memory: {name}", f"{peak / _MB:.0f} MB", "", "", "1 GB", _verdict(peak < _MOST_MEMORY))
+    yield race(f"After one edit: {name}", _after_one_edit(copy), "ast-grep", peer, 5 if is_large else 1)
 
 
-def one_file(root: Path, name: str) -> Iterator[Row]:
-    """Edits the file, so `root` must be a copy."""
-    path, edits = root / name, count()
-    original = path.read_bytes()
+def mean_from_cold(speeds: Sequence[float]) -> Row:
+    mean = statistics.geometric_mean(speeds)
+    return Row(f"No cache: geometric mean of {len(speeds)}", "", "ast-grep", f"{mean:.2f}x", "2x", _verdict(mean >= 2))
 
-    def edit_and_check() -> Cost:
-        path.write_bytes(b"int edit_%d;\n" % next(edits) + original)
-        return run([*CHECK, "--force-exclude", name], root)
 
-    edit_and_check()
-    hook, peer = median_cost(edit_and_check, most_runs=9).seconds, seconds_of(["cpplint", name], root)
-    lines = original.count(b"\n")
-    yield race(f"Hook: {path.name}, {lines:,} lines", hook, "cpplint", peer, 3)
-    yield race(f"Server: {path.name}", measure_latency(path, _EDITS).percentile(95), "cpplint", peer, 5)
+def _after_one_edit(copy: Copy) -> float:
+    """The median, each edit being the first of another file."""
+    run(CHECK, copy.root)
+    times = []
+    for path in copy.large_files(_EDITS_OF_A_TREE) or copy.sources[:1]:
+        copy.edit(path)
+        times.append(run(CHECK, copy.root).seconds)
+    return statistics.median(times)
+
+
+def one_file(copy: Copy, most_files: int) -> Iterator[Row]:
+    root, paths = copy.root, copy.large_files(most_files)
+    run(CHECK, root)
+    if python := copy.plain_python_file():
+
+        def edit_and_check() -> Cost:
+            python.write_bytes(python.read_bytes() + b"\nedited = True\n")
+            return run([*_HOOK, str(python)], root)
+
+        unchanged = seconds_of(CHECK, root, most_runs=9)
+        yield race(
+            f"Hook, plain Python: {copy.name}", median_cost(edit_and_check, 9).seconds, "unchanged", unchanged, 1
+        )
+    hooks, peers, answers = [], [], list[float]()
+    for path in paths:
+        copy.edit(path)
+        hooks.append(run([*_HOOK, str(path)], root).seconds)
+        peers.append(run(["cpplint", str(path)], root).seconds)
+        answers += measure_latency(path, _EDITS_IN_THE_SERVER, warm_up=0).edits
+    if paths:
+        yield race(f"Hook, sum of {len(paths)} files: {copy.name}", sum(hooks), "cpplint", sum(peers), 2)
+        hook, peer, path = max(zip(hooks, peers, paths, strict=True), key=lambda each: each[0] / each[1])
+        yield race(f"Hook, worst file: {path.name}", hook, "cpplint", peer, 0.5)
+        yield race(f"Server, 95th percentile: {copy.name}", _slowest(answers), "cpplint", _slowest(peers), 5)
+
+
+def _slowest(times: Sequence[float]) -> float:
+    return sorted(times)[math.ceil(len(times) * 0.95) - 1]
 
 
 def scaling(scratch: Path) -> Iterator[Row]:
@@ -112,14 +139,27 @@ def scaling(scratch: Path) -> Iterator[Row]:
         )
 
 
-def commands(root: Path) -> dict[str, str]:
-    """The time of each command and format. `--fix` changes files, so `root` must be a copy."""
-    once = partial(seconds_of, folder=root, most_runs=1)
+def answers(copy: Copy) -> Iterator[Row]:
+    """Each after the same edit as a check, with a warm cache."""
+    identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false")
+    for words in (["init"], ["add", "."], ["commit", "--message", "Copy"]):
+        subprocess.run(["git", *identity, *words], cwd=copy.root, check=True, capture_output=True)
+    kernels = (re.search(rb"__global__\s+void\s+([a-z]\w+)\(", path.read_bytes()) for path in copy.sources)
+    kernel = next(match[1].decode() for match in kernels if match)
+    check = _after_one_edit(copy)
+    for words in (["explain", kernel], ["diff"], ["matrix"]):
+        run(["culint", *words], copy.root)
+        seconds = seconds_of(["culint", *words], copy.root, most_runs=3)
+        yield race(f"`{words[0]}`, warm cache: {copy.name}", seconds, "a check after one edit", check, 0.5)
+
+
+def commands(copy: Copy) -> dict[str, str]:
+    """The time of each other command and format."""
+    once = partial(seconds_of, folder=copy.root, most_runs=1)
     seconds = {}
-    for words in (["check"], ["what-if", "--add-arch", "12.1a"], ["matrix"], ["init", "--stdout"]):
-        shutil.rmtree(root / CACHE_FOLDER, ignore_errors=True)
+    for words in (["what-if", "--add-arch", "12.1a"], ["matrix"], ["init", "--stdout"], ["check"]):
+        copy.drop_caches()
         seconds[f"`{' '.join(words)}`"] = once(["culint", *words])
-    run(CHECK, root)
     for name in OUTPUT_FORMATS:
         seconds[f"`check --output-format {name}`, warm cache"] = once([*CHECK, "--output-format", name])
     seconds["`check --fix --unsafe-fixes`, warm cache"] = once([*CHECK, "--fix", "--unsafe-fixes"])

@@ -15,10 +15,11 @@ import psutil
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
+from tools.benchmark.copies import edited
+
 # Appended by every other edit, so that each answer can be told from the one before.
 _MISTAKE = "#if __CUDA_ARCH__ >= 80\n#endif\n"
 _RULE = "invalid-arch-value"
-_WARM_UP_EDITS = 4
 _PATIENCE = 600
 
 
@@ -35,12 +36,12 @@ class Latency(NamedTuple):
         return sorted(self.edits)[math.ceil(len(self.edits) * percent / 100) - 1]
 
 
-def measure_latency(path: Path, edits: int = 100, pause: float = 0.05) -> Latency:
-    """Each edit gives the file a text that it never had, `pause` seconds after the last answer. Nothing is saved."""
-    return asyncio.run(_measure(path.resolve(), edits, pause))
+def measure_latency(path: Path, edits: int = 100, pause: float = 0.05, warm_up: int = 4) -> Latency:
+    """Each edit adds a line to a function, `pause` seconds after the last answer. Nothing is saved."""
+    return asyncio.run(_measure(path.resolve(), edits, pause, warm_up))
 
 
-async def _measure(path: Path, edits: int, pause: float) -> Latency:
+async def _measure(path: Path, edits: int, pause: float, warm_up: int) -> Latency:
     client = LanguageClient("server_latency", "1")
     answers: asyncio.Queue[types.PublishDiagnosticsParams] = asyncio.Queue()
     client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda params: answers.put_nowait(params))
@@ -56,7 +57,8 @@ async def _measure(path: Path, edits: int, pause: float) -> Latency:
 
     async def edit(version: int) -> float:
         await asyncio.sleep(pause)
-        change = types.TextDocumentContentChangeWholeDocument(f"int edit_{version};\n{text}{_MISTAKE * (version % 2)}")
+        changed = edited(text.encode(), version).decode() + "\n" + _MISTAKE * (version % 2)
+        change = types.TextDocumentContentChangeWholeDocument(changed)
         sent = time.perf_counter()
         client.text_document_did_change(
             types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(version, uri), [change])
@@ -74,10 +76,10 @@ async def _measure(path: Path, edits: int, pause: float) -> Latency:
         client.text_document_did_open(types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "cuda", 0, text)))
         at_first = await mistakes_in(0)
         first = time.perf_counter() - started
-        for version in range(1, _WARM_UP_EDITS + 1):
+        for version in range(1, warm_up + 1):
             await edit(version)
         memory, cpu = server.memory_info().rss, sum(server.cpu_times()[:2])
-        times = [await edit(_WARM_UP_EDITS + 1 + number) for number in range(edits)]
+        times = [await edit(warm_up + 1 + number) for number in range(edits)]
         return Latency(first, times, (sum(server.cpu_times()[:2]) - cpu) / edits, memory, server.memory_info().rss)
     finally:
         server.kill()
