@@ -217,3 +217,17 @@ def test_verbose_lists_what_was_left_out():
 def test_a_run_that_could_read_nothing_fails(tmp_path):
     write(tmp_path, {"a.cu": "BAD".encode("utf-16")})
     assert culint(tmp_path, "check", "--exit-zero").status == 2
+
+
+@pytest.mark.parametrize("named", [".", "kernel.cuh"])
+def test_a_generated_launch_is_reported_at_the_hand_written_kernel(named):
+    files = {
+        "kernel.cuh": "__global__ void k(int* x) {\n#if __CUDA_ARCH__ >= 900\n  *x = 1;\n#endif\n}\n",
+        "launch.cu": (
+            '// @generated\n#include "kernel.cuh"\n'
+            "void run(int* x, cudaDeviceProp p) { if (p.major >= 8) k<<<1, 1>>>(x); }\n"
+        ),
+    }
+    [finding] = lint(files, "--archs", "8.0;9.0", named).findings
+    assert (finding["rule"], finding["path"]) == ("launch-mismatch", "kernel.cuh")
+    assert finding["related"][0]["path"] == "launch.cu"

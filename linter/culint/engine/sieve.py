@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from culint.diagnostics.findings import Finding, Rule
+from msgspec import structs
+
+from culint.diagnostics.findings import Finding, Needs, Rule
 from culint.engine.catalogue import AnyRule, load_rule, rule_names, selected
 from culint.engine.paths import is_within
 from culint.engine.report import Diagnostic
@@ -23,6 +25,8 @@ class Sieve:
         self._used: set[tuple[Span, str]] = set()
 
     def add(self, rule: AnyRule, finding: Finding) -> None:
+        if isinstance(rule, Rule) and rule.needs & Needs.CALLERS:
+            finding = self._on_the_hand_written_side(finding)
         path = finding.primary.span.path
         spans = [label.span for label in (finding.primary, *finding.related)]
         is_caused_by_named = path in self._built_by_named and bool(finding.archs or finding.toolkits)
@@ -56,6 +60,19 @@ class Sieve:
                 unknown = tuple(name for name in suppression.rules if name not in rule_names())
                 if idle or unknown or suppression.flaw:
                     yield Unused(suppression, self._workspace.files[path], idle, unknown)
+
+    def _on_the_hand_written_side(self, finding: Finding) -> Finding:
+        """A disagreement with generated code is reported where people wrote the other side, if they did."""
+        workspace = self._workspace
+        if not workspace.is_passed_over(finding.primary.span.path):
+            return finding
+        for label in finding.related:
+            path = label.span.path
+            is_own = path in workspace.summaries and workspace.scope.is_own(path, workspace.root)
+            if is_own and not workspace.is_passed_over(path) and path not in workspace.listing.unchecked:
+                others = (each for each in finding.related if each is not label)
+                return structs.replace(finding, primary=label, related=(finding.primary, *others))
+        return finding
 
     def _rules_for(self, path: str) -> frozenset[str]:
         return selected(self._workspace.settings.settings_for(path).selection)
