@@ -5,7 +5,9 @@ const { LanguageClient } = require("vscode-languageclient/node");
 const documentSelector = [
   ...["cuda-cpp", "cpp", "c"].map((language) => ({ scheme: "file", language })),
   // By name, since no built-in extension gives most of these a language.
-  { scheme: "file", pattern: "**/{CMakeLists.txt,*.cmake,setup.py,build.toml,culint.toml,pyproject.toml}" },
+  { scheme: "file", pattern: "**/{CMakeLists.txt,*.cmake,*.py,build.toml,culint.toml,pyproject.toml}" },
+  { scheme: "file", pattern: "**/{Makefile,*.mk,*.sh,Dockerfile*,build.rs,CMakePresets.json,meta.yaml,recipe.yaml}" },
+  { scheme: "file", pattern: "**/.github/workflows/*.{yml,yaml}" },
 ];
 
 let client;

@@ -199,3 +199,31 @@ def test_a_helper_that_branches_too_much_is_left_out():
     helper = f"function(fetch)\nif({known} OR {pairs})\nset(found 1 PARENT_SCOPE)\nendif()\nendfunction()\nfetch()\n"
     read = Read(helper + CMAKE)
     assert (read.images(), read.build.notices) == ("sm_80", ())
+
+
+SCRIPTS = {
+    "ci/a.sh": 'f() { L=(${1//./} "${A[@]:1}"); }; f 8.0\ncase $X in a) cd b;; esac\nfor a in $L; do [[ $a -gt 7 ]] && '
+    "nvcc -arch=sm_$a a.cu; done\necho $(cut -f1 <<< $L | sed s/a/b/); docker run -e A x make; git clone a://b\n",
+    "Makefile": "include b.mk\nifeq ($(A),1)\nelse\nG := $(foreach s,$(word 1,80),-arch=sm_$s)\nendif\n"
+    "define d\nendef\n%.o: %.cu\n\tnvcc $(G:a=b) $(call d,1) $(shell echo) $<\n",
+    "Dockerfile": 'ARG V=12.8\nFROM nvidia/cuda:$V AS a\nENV TORCH_CUDA_ARCH_LIST="8.0 9.0" B=${V}\nWORKDIR /a\n'
+    'RUN ["pip", "install", "."]\nRUN <<E\ncmake -S .\nE\n',
+    ".github/workflows/a.yml": "jobs:\n a:\n  strategy: {matrix: {cuda: [12.8], include: [{l: 8.0}]}}\n  steps:\n"
+    "  - if: matrix.l[0] && !contains(fromJSON('[1]'), format('{0}', 1))\n    run: CUDAARCHS=${{ matrix.l }} cmake .\n",
+    "build.rs": "const A: &[u8] = &[80];\nfn main() { let mut b = cc::Build::new(); for a in A.iter().map(|a| *a) { "
+    'if a > 7 { b.cuda(true).flag(&format!("-arch=sm_{}", a)); } } match env::var("A") { Ok(v) => v, _ => 1 }; }',
+    "CMakePresets.json": '{"configurePresets": [{"name": "a", "inherits": "a", "cacheVariables": {"CUDA_ARCHS": 80}}]}',
+    "pyproject.toml": '[tool.cibuildwheel]\nenvironment = "CUDA_ARCHS=80"\n[tool.scikit-build]\ncmake.args = ["-DA"]\n',
+    "meta.yaml": '{% set a = "80" %}\nbuild:\n  script_env: ["CUDA_ARCHS={{ a }}"]\n  script: pip install .\n',
+    ".gitlab-ci.yml": "a: {image: cuda:12.8, parallel: {matrix: [{CUDA_ARCHS: [80]}]}, script: [cmake .], extends: a}",
+}
+edits = st.tuples(st.integers(0, 240), st.integers(0, 6), st.text("\"'$(){}[]\\\n\t:=,%#!-*/ a1\xe9", max_size=3))
+
+
+@settings(fuzz, max_examples=600)
+@given(st.sampled_from(list(SCRIPTS)), st.lists(edits, max_size=3))
+def test_damaged_scripts(name, changes):
+    text = SCRIPTS[name]
+    for at, removed, inserted in changes:
+        text = text[: at % len(text)] + inserted + text[at % len(text) + removed :]
+    assert_sound(Read({name: text}))

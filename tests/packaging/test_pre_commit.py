@@ -61,5 +61,7 @@ def test_a_harmless_commit_passes_but_the_whole_project_does_not(hook, project_f
 def test_the_hooks_wake_for_every_kind_of_input():
     names = [f"a{suffix}" for suffix in SOURCE_SUFFIXES]
     names += ["x/CMakeLists.txt", "a.cmake", "setup.py", "k/build.toml", "culint.toml", "include/cuda/barrier"]
+    names += ["a.py", "ci/a.sh", "Makefile", "k/common.mk", "docker/Dockerfile.cuda", "build.rs", "CMakePresets.json"]
+    names += [".github/workflows/a.yml", ".gitlab-ci.yml", "recipe/meta.yaml"]
     for entry in yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text()):
-        assert [name for name in (*names, "README.md", "a.py") if re.search(entry["files"], name)] == names
+        assert [name for name in (*names, "README.md", "a.yml") if re.search(entry["files"], name)] == names

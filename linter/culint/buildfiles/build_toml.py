@@ -99,7 +99,6 @@ class _Reader:
             self._add_sources(manifest.torch, default.settings, dict(default.images or ()), toolkits)
 
     def _kernel(self, name: str, kernel: _Section, toolkits: Toolkits, floor_origin: Span | None) -> Unit:
-        self._collector.check_time()
         table = rf"""kernel\s*\.\s*["']?{re.escape(name)}["']?"""
         if (narrowed := toolkits & _between(kernel.cuda_minver, None)) != toolkits:
             toolkits, floor_origin = narrowed, self._find(table, "cuda-minver")

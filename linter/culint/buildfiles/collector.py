@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
@@ -27,14 +26,11 @@ from culint.buildfiles.model import (
 )
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree, is_within
-from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.images import Image
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Version
 from culint.source.options import Options
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
-
-MAX_SECONDS = 10
 
 
 class Collector:
@@ -62,7 +58,8 @@ class Collector:
         self._entries: dict[tuple[Span, Target], Entry] = {}
         self._notices: dict[str, None] = {}
         self._located: dict[tuple[Target, tuple[Span, ...]], Span | None] = {}
-        self._deadline = time.process_time() + MAX_SECONDS
+        # Spent by all the runs of scripts.
+        self.steps = 0
 
     def notice(self, path: str, message: str, offset: int | None = None) -> None:
         line = "" if offset is None else f":{self.tree.read(path).line_of(offset)}"
@@ -71,11 +68,6 @@ class Collector:
     def note_macro_names(self, text: str) -> None:
         """Any -D in a build file counts, wherever it stands."""
         self.macro_names.update(re.findall(r"-D[ \t]?([A-Za-z_]\w*)", text))
-
-    def check_time(self) -> None:
-        """The backstop behind the limits on steps and sizes, shared by all build files."""
-        if time.process_time() > self._deadline:
-            raise TooDynamicError(f"reading the build files took more than the limit of {MAX_SECONDS} seconds")
 
     def add_invocation(self, invocation: Invocation) -> None:
         """To be called before the build that it runs is read. It need not give a list: a toolkit alone counts too."""
@@ -97,6 +89,16 @@ class Collector:
     @property
     def listed(self) -> Collection[str]:
         return self._units_of_file.keys()
+
+    def has_targets(self, path: str) -> bool:
+        return any(self._by_index[index].images for index in self._units_of_file.get(path, ()))
+
+    def leave_open(self, paths: Iterable[str]) -> None:
+        """These files may be built for more than their known targets."""
+        for path in paths:
+            for index in self._units_of_file.pop(path, ()):
+                unit = self._by_index[index]
+                self.add_files([path], Unit(structs.replace(unit.settings, only_tested=bool(unit.images)), unit.images))
 
     def has_default_above(self, folder: str) -> bool:
         return any(folder.startswith(other + os.sep) for other in self._defaults)

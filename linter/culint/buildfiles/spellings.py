@@ -30,6 +30,10 @@ _TORCH_GENERATIONS = {
     "Hopper": "9.0+PTX",
 }
 
+_SWITCH = re.compile(r"CUDA|CUBLAS|GPU|BUILD|FORCE|_EXT|_OPS|KERNEL|COMPILE")
+_NO_SWITCH = re.compile(
+    r"SKIP|DISABLE|(^|_)NO_|FLAGS|ARGS|HOME|PATH|DIR|ROOT|VER|MAJOR|MINOR|CPU|DEBUG|TYPE|PRE|LIB|JOBS|SDIST|COMPILER"
+)
 _MISSPELT = re.compile(r"(\d{1,3})\.?(\d)([a-z]?)(\+PTX|-real|-virtual)?")
 
 
@@ -72,6 +76,12 @@ def misplaced_point(entry: str) -> tuple[str, str] | None:
 @lru_cache(maxsize=4096)
 def names_arch_list(name: str) -> bool:
     return bool(ABOUT_ARCHS.search(name)) and not OTHER_BACK_END.search(name) and not re.search("(?i)version|amd", name)
+
+
+def is_switch(name: str) -> bool:
+    """Whether a variable of this name is likely to turn on the building of CUDA code."""
+    is_other = _NO_SWITCH.search(name) or OTHER_BACK_END.search(name) or names_arch_list(name)
+    return bool(_SWITCH.search(name)) and not is_other
 
 
 def is_mostly_real(targets: Iterable[Target]) -> bool:

@@ -49,8 +49,13 @@ class Tree:
     def exists(self, path: str) -> bool:
         return path in self.paths or bool(self.under(path))
 
+    def named(self, name: str) -> list[str]:
+        return self._by_name.get(name, [])
+
     def glob(self, pattern: str) -> list[str]:
         """The files that match an absolute pattern, in which `**/` stands for any number of folders."""
+        if not re.search(r"[*?\[]", pattern):
+            return [path] if (path := os.path.normpath(pattern)) in self.paths else []
         if pattern.count("*") > MOST_WILDCARDS:
             return []
         try:
@@ -59,6 +64,13 @@ class Tree:
             return []
         folder = os.path.normpath(os.path.dirname(re.split(r"[*?\[]", pattern)[0]))
         return [path for path in self.under(folder) if matches(with_slashes(path))]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self._sorted:
+            found.setdefault(os.path.basename(path), []).append(path)
+        return found
 
     @cached_property
     def _sorted(self) -> list[str]:

@@ -131,8 +131,7 @@ def open_workspaces(
             workspace = Workspace(run, root, settings, named)
             if request.only is not None:
                 workspace.wanted = [path for path in workspace.wanted if path in request.only]
-            if not request.follows_build_files:
-                workspace.named_build_files = set()
+            workspace.follows_build_files = request.follows_build_files
             yield workspace
             pending += workspace.nested_projects()
 

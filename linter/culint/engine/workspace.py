@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct, structs
 
+from culint.buildfiles.kinds import is_script, may_bear_on_cuda
 from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import CACHE_FOLDER, Cache
@@ -78,7 +79,7 @@ class Workspace:
             self._drop_excluded_names()
         self._dropped = set(named).difference(self.named_files, self.named_folders)
         self.sources, self.build_files = self._context()
-        self.named_build_files = self.named_files.intersection(self.build_files)
+        self.follows_build_files = True
         self.wanted = self._wanted()
         if self.wanted:
             self.listing.save()
@@ -94,6 +95,24 @@ class Workspace:
         if is_within(folder, top):
             return None if leads_outside(folder, top) else folder, False
         return folder, not is_within(os.path.realpath(folder), os.path.realpath(top))
+
+    @cached_property
+    def named_build_files(self) -> set[str]:
+        named = self.named_files.intersection(self.build_files) if self.follows_build_files else ()
+        return {path for path in named if not self._is_idle_script(path)}
+
+    def _is_idle_script(self, path: str) -> bool:
+        return is_script(path) and not (self._may_bear_on_cuda(path) and path in self._build_inputs)
+
+    def _may_bear_on_cuda(self, path: str) -> bool:
+        try:
+            return may_bear_on_cuda(path, self.files.read_without_keeping(path).data)
+        except UnreadableError:
+            return False
+
+    @cached_property
+    def _build_inputs(self) -> frozenset[str]:
+        return frozenset(self.build.inputs)
 
     @property
     def is_whole_tree(self) -> bool:
@@ -134,7 +153,9 @@ class Workspace:
         self.named_files = {
             path
             for path in self.named_files
-            if (is_source(path) or is_build_file(path)) and self.scope.is_own(path, self.root)
+            if (is_source(path) or is_build_file(path))
+            and self.scope.is_own(path, self.root)
+            and (not is_script(path) or self._may_bear_on_cuda(path))
         }
 
     def _context(self) -> tuple[list[str], list[str]]:
@@ -211,6 +232,8 @@ class Workspace:
         readable = []
         for path in paths:
             scanned = self.scanned.get(path)
+            if not scanned and path not in self.named_files and path not in self._build_inputs and is_script(path):
+                continue
             if scanned and scanned.is_own_fault:
                 outcome.failures.append((path, scanned.problem))
                 outcome.skipped[path] = "culint failed on it"
@@ -287,7 +310,7 @@ class Workspace:
         stamps = self.run.stamps
         key = digest_of(paths, self.settings.identity())
         kept = self.cache.load(self.slot("build"), _KeptBuild)
-        if kept is None or kept.key != key or not all(map(stamps.is_still, kept.inputs, kept.inputs.values())):
+        if kept is None or kept.key != key or not self._still_holds(kept):
             stamps.of(self.build_files)
             try:
                 build = read_build(self.root, paths, self.files, self.settings.options_for)
@@ -299,6 +322,10 @@ class Workspace:
             self.cache.save(self.slot("build"), kept)
         self.other_inputs |= stamps.of(kept.inputs)
         return kept
+
+    def _still_holds(self, kept: _KeptBuild) -> bool:
+        changed = [path for path, version in kept.inputs.items() if not self.run.stamps.is_still(path, version)]
+        return all(is_script(p) and p not in kept.build.inputs and not self._may_bear_on_cuda(p) for p in changed)
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
         from culint.preprocess.carry_over import CarryOver

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from culint.buildfiles.kinds import Kind, is_script, kind_of, may_bear_on_cuda
 from culint.buildfiles.read import is_build_file
 from culint.engine.discovery import is_source
 from culint.server.positions import Buffer, Columns, encoded
@@ -46,12 +47,14 @@ def path_of(uri: str) -> str | None:
 
 def is_settings(path: str) -> bool:
     """Any TOML file can be, through `extend`."""
-    return path.endswith(".toml") and not is_build_file(path)
+    return path.endswith(".toml") and kind_of(path) != Kind.BUILD_TOML
 
 
 def opened(item: types.TextDocumentItem) -> Document | None:
     """None for a file that cannot bear on any finding."""
     path = path_of(item.uri)
+    if path and is_script(path) and not is_settings(path) and not may_bear_on_cuda(path, encoded(item.text)):
+        return None
     if path and (is_source(path) or is_build_file(path) or is_settings(path) or item.language_id in _CXX_LANGUAGES):
         return Document(item.uri, item.version, Buffer(path, encoded(item.text)))
     return None

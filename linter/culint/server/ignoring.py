@@ -2,6 +2,7 @@
 
 import re
 
+from culint.buildfiles.kinds import Kind, kind_of
 from culint.buildfiles.read import is_build_file
 from culint.diagnostics.findings import Edit
 from culint.parse.lexical import CHARACTER, COMMENT, CONTINUATION, RAW_STRING, STRING
@@ -20,7 +21,7 @@ def ignoring_edits(source: SourceFile, offset: int, rule: str) -> list[Edit]:
     path, text = source.path, source.text
     if path.endswith(".json"):
         return []
-    lexemes = _CXX if not is_build_file(path) else _PYTHON_OR_TOML if path.endswith((".py", ".toml")) else _CMAKE
+    lexemes = _CXX if not is_build_file(path) else _CMAKE if kind_of(path) == Kind.CMAKE else _PYTHON_OR_TOML
     line = source.line_of(offset)
     # Each line that a literal, a comment or a backslash ties to the next.
     tied = {source.line_of(match.start()) for match in re.finditer(CONTINUATION, text)}

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from culint.buildfiles.collector import Collector
-from culint.buildfiles.setup_py.expressions import COMPARISONS
-from culint.buildfiles.setup_py.script import Script
+from culint.buildfiles.python.operators import COMPARISONS
 from culint.buildfiles.version_tests import Comparison, Logic, Test, note_settled, note_split
 from culint.cuda.toolkits import Version
+from culint.parse.python import PythonFile
 
-_TOOLKIT = re.compile(r"nvcc|bare_?metal|toolkit|cuda_?ver|version\.cuda|ctk")
+_TOOLKIT = re.compile(r"nvcc|toolkit|cuda_?ver|version\.cuda|ctk")
 _GPU = re.compile(r"capabilit|\bcc\b|\bcc_|\bsm_|prop|device|gpu|compute")
 _SOMETHING_ELSE = re.compile(
     r"torch_(m|ver|cuda)|torch\.__|py(thon|_)|sys\.|gcc|clang|cxx|hip|rocm|cudnn|nccl|glibc|driver|cmake"
@@ -20,12 +20,12 @@ _PART = re.compile(r"major|minor|\[[01]\]$")
 _REMEDY = "compare both parts at once, as in `(major, minor) >= (11, 8)`"
 
 
-def note_version_conditions(script: Script, collector: Collector) -> None:
-    _Finder(script, collector).visit(script.module.body, ())
+def note_version_conditions(script: PythonFile, collector: Collector) -> None:
+    _Finder(script, collector).visit(script.tree.body, ())
 
 
 class _Finder:
-    def __init__(self, script: Script, collector: Collector) -> None:
+    def __init__(self, script: PythonFile, collector: Collector) -> None:
         self._script = script
         self._collector = collector
         # What each name was last assigned from, to tell what a plain `major` is the major of.

@@ -3,13 +3,13 @@
 import ast
 
 from culint.buildfiles.collector import Collector
-from culint.buildfiles.setup_py.script import Script
 from culint.buildfiles.spellings import is_mostly_real, names_arch_list, parse_listed
 from culint.cuda.archlists import split_list
+from culint.parse.python import PythonFile
 
 
-def note_written_lists(script: Script, collector: Collector) -> None:
-    for node in ast.walk(script.module):
+def note_written_lists(script: PythonFile, collector: Collector) -> None:
+    for node in ast.walk(script.tree):
         if isinstance(node, ast.Assign) and names_arch_list(script.source(node.targets[0])):
             # A list, one string, or the default of an environment variable.
             written = node.value.args[-1] if isinstance(node.value, ast.Call) and node.value.args else node.value

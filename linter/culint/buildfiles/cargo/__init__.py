@@ -1,0 +1,1 @@
+"""Follows Cargo build scripts to the compilers that they call."""

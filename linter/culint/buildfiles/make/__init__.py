@@ -1,0 +1,1 @@
+"""Follows Makefiles to the nvcc and CMake commands in their recipes."""

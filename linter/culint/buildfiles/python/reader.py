@@ -1,0 +1,130 @@
+"""Reads the scripts that are run to build a project: `setup.py`, and others that set a list or drive CMake."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.build_commands import nearest_project
+from culint.buildfiles.collector import Collector
+from culint.buildfiles.invocations import Invocation, Role
+from culint.buildfiles.model import FileBuild, Unit
+from culint.buildfiles.python.extensions import Builder
+from culint.buildfiles.python.machine import Assumptions
+from culint.buildfiles.python.torch_lists import TorchLists
+from culint.buildfiles.python.version_conditions import note_version_conditions
+from culint.buildfiles.python.written_lists import note_written_lists
+from culint.buildfiles.run_results import Results, pass_on
+from culint.buildfiles.runs import Run, for_each_invocation, for_each_toolkit
+from culint.buildfiles.spellings import is_switch
+from culint.buildfiles.toolkit_sets import Toolkits
+from culint.buildfiles.unknowns import TooDynamicError
+from culint.cuda.toolkits import Version
+from culint.parse.python import PythonFile
+from culint.parse.python_imports import PythonFiles
+from culint.source.files import UnreadableError
+
+
+def read_script(path: str, files: PythonFiles, collector: Collector) -> Callable[[], None]:
+    """Hands on the builds that the script starts. Returns what adds its own files, for when those have been read."""
+    is_setup = os.path.basename(path) == "setup.py"
+    with _noticing(path, collector, is_setup=is_setup):
+        file = files[path]
+        note_macro_names(file, collector)
+        folder = os.path.dirname(path) if is_setup else nearest_project(path, collector.tree)
+        script = _Script(file, files, folder, collector)
+        sweeps = list(for_each_invocation(script.follow, collector, folder))
+        pass_on((run for runs in sweeps for run in runs), collector)
+        script.lists.report()
+        note_written_lists(file, collector)
+        if is_setup:
+            note_version_conditions(file, collector)
+
+        def add() -> None:
+            with _noticing(path, collector, is_setup=is_setup):
+                Results(sweeps, collector, folder).add(is_project=is_setup)
+
+        return add
+    return lambda: collector.add_default(os.path.dirname(path), Unit(FileBuild())) if is_setup else None
+
+
+def note_macro_names(file: PythonFile, collector: Collector) -> None:
+    collector.note_macro_names(file.text)
+    collector.macro_names.update(re.findall(r"""\(\s*["']([A-Z_]\w*)["']\s*,""", file.text))
+
+
+@contextmanager
+def _noticing(path: str, collector: Collector, *, is_setup: bool) -> Iterator[None]:
+    try:
+        yield
+    except (UnreadableError, TooDynamicError, RecursionError, MemoryError) as error:
+        if is_setup:
+            is_deep = isinstance(error, RecursionError | MemoryError)
+            collector.notice(path, f"targets not read: {'it nests too deeply' if is_deep else error}")
+
+
+class _Script:
+    def __init__(self, file: PythonFile, files: PythonFiles, folder: str, collector: Collector) -> None:
+        self._file = file
+        self._files = files
+        self._folder = folder
+        self._collector = collector
+        self.lists = TorchLists(collector)
+        self._has_noted_helpers = False
+
+    def follow(self, invocation: Invocation | None, among: Toolkits) -> list[Run]:
+        tried: dict[tuple[Version, Assumptions], Builder] = {}
+
+        def attempt(toolkit: Version, assumptions: Assumptions) -> Builder:
+            if (toolkit, assumptions) not in tried:
+                tried[toolkit, assumptions] = self._run(toolkit, invocation, assumptions)
+            return tried[toolkit, assumptions]
+
+        toolkits = toolkit_sets.members(among)
+        probe, plain = toolkits[-1], Assumptions()
+        if attempt(probe, plain).run.failed:
+            working = (toolkit for toolkit in reversed(toolkits) if not attempt(toolkit, plain).run.failed)
+            found = next(working, None) if attempt(probe, plain).run.asked_for_toolkit else None
+            probe, plain = found or probe, Assumptions(is_lenient=found is None)
+        chosen = self._most_telling(lambda assumptions: attempt(probe, assumptions), plain)
+        runs = for_each_toolkit(lambda toolkit: attempt(toolkit, chosen).run, among)
+        gpus = {image.target.plain for run in runs for found in run.compilations for image in found.images}
+        for run in runs if invocation is None and not chosen.has_gpu and len(gpus) == 1 else ():
+            # One target for want of a GPU to ask is a stopgap, not what ships.
+            run.role = Role.TESTS
+        return runs
+
+    def _most_telling(self, attempt: Callable[[Assumptions], Builder], plain: Assumptions) -> Assumptions:
+        """The first assumptions under which the script gives targets, or else compiles anything."""
+        waiting, fallback = [plain], None
+        for assumptions in waiting:
+            script = attempt(assumptions)
+            run = script.run
+            if run.has_targets and not run.failed:
+                return assumptions
+            compiles = any(found.settings.is_cuda for found in run.compilations)
+            fallback = fallback or (assumptions if compiles else None)
+            others = [assumptions._replace(has_gpu=False)] * script.asked_for_gpu
+            others += [assumptions._replace(switches_on=True)] * (
+                not compiles and any(map(is_switch, run.variables_read))
+            )
+            waiting += [other for other in others if other not in waiting]
+        return fallback or plain
+
+    def _run(self, toolkit: Version, invocation: Invocation | None, assumptions: Assumptions) -> Builder:
+        run = Run(self._collector, self._folder, toolkit, invocation)
+        script = Builder(run, self._files, self._file, assumptions, self.lists)
+        run.failed = script.load(script.module(self._file.path), "__main__")[" raised"]
+        script.finish()
+        if not run.compilations and not run.started:
+            script.note_environment()
+        if script.unseen and not self._collector.options_for(self._file.path).archs:
+            file, node = script.unseen.file, script.unseen.node
+            message = f"`{getattr(node, 'name', 'lambda')}` changes them while building; set `archs` to check more"
+            self._collector.notice(file.path, f"targets not read: {message}", file.span(node).start)
+        if not self._has_noted_helpers and run.compilations:
+            self._has_noted_helpers = True
+            for helper in script.files_run:
+                note_macro_names(helper, self._collector)
+        return script

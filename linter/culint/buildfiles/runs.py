@@ -1,0 +1,126 @@
+"""One run of a script that culint follows, and how runs cover all toolkits and all stated settings."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.collector import Collector
+from culint.buildfiles.compilations import Compilation
+from culint.buildfiles.invocations import Invocation, Role
+from culint.buildfiles.text import Text
+from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
+from culint.buildfiles.unknowns import TooDynamicError
+from culint.cuda.toolkits import Version
+from culint.source.spans import Span
+
+MAX_STEPS = 200_000
+MAX_STEPS_OF_ALL = 3_000_000
+MAX_INVOCATIONS = 24
+# A run of at most this many steps is simply repeated for every toolkit.
+_CHEAP = 1_500
+
+
+class Run:
+    """The machine that a script sees: Linux, one toolkit, and only those settings that `invocation` gives."""
+
+    def __init__(self, collector: Collector, folder: str, toolkit: Version, invocation: Invocation | None) -> None:
+        self.collector = collector
+        self.tree = collector.tree
+        self.folder = folder
+        self.invocation = invocation
+        self.role = invocation.role if invocation else None
+        self._toolkit = toolkit
+        # All for which the script does what it does in this run.
+        self.toolkits: Toolkits = 0
+        self.asked_for_toolkit = False
+        self.variables_read: set[str] = set()
+        self.steps = 0
+        self._counted = 0
+        self.max_steps = MAX_STEPS
+        self.failed = False
+        # The test that made it fail.
+        self.refusal: Span | None = None
+        self.compilations: list[Compilation] = []
+        # The other builds that it starts.
+        self.started: list[Invocation] = []
+
+    def toolkit(self) -> Version:
+        self.asked_for_toolkit = True
+        return self._toolkit
+
+    def getenv(self, name: str, like: str = "") -> str | None:
+        self.variables_read.add(name)
+        given = self.invocation.getenv(name, like) if self.invocation else None
+        return Text.traced(given.value, given.origins) if given else None
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps > self.max_steps:
+            raise TooDynamicError(f"it takes more than the limit of {self.max_steps:,} steps, so it may never end")
+        if self.steps > self._counted + 256:
+            self.collector.steps += self.steps - self._counted
+            self._counted = self.steps
+            if self.collector.steps > MAX_STEPS_OF_ALL:
+                raise TooDynamicError(f"the project's scripts take more than the limit of {MAX_STEPS_OF_ALL:,} steps")
+
+    @property
+    def has_targets(self) -> bool:
+        return any(found.images for found in self.compilations) or any(found.lists() for found in self.started)
+
+    def outcome(self) -> object:
+        compiled = [(found.sources, found.images) for found in self.compilations]
+        return self.failed, compiled, [found.lists() for found in self.started]
+
+
+def nvcc_version(toolkit: Version) -> str:
+    """What `nvcc --version` prints."""
+    return (
+        "nvcc: NVIDIA (R) Cuda compiler driver\nCopyright (c) NVIDIA Corporation\nBuilt on some day\n"
+        f"Cuda compilation tools, release {toolkit}, V{toolkit}.999\nBuild cuda_{toolkit}.r{toolkit}/compiler.0_0\n"
+    )
+
+
+def for_each_toolkit(attempt: Callable[[Version], Run], among: Toolkits, cheap: int = _CHEAP) -> list[Run]:
+    """Newest first. One run stands for all if it never asks which toolkit it has.
+
+    A long script is run for the ends of each major version, and then wherever its outcome changes.
+    """
+    toolkits = toolkit_sets.members(among)
+    runs = {len(toolkits) - 1: attempt(toolkits[-1])}
+    newest = runs[len(toolkits) - 1]
+    if not newest.asked_for_toolkit:
+        newest.toolkits = among
+        return [newest]
+    majors = [list(same) for _, same in groupby(range(len(toolkits)), lambda at: max(toolkits[at].major, 10))]
+    wanted = [at for same in majors for at in (same if newest.steps < cheap else (same[0], same[-1]))]
+    while wanted:
+        runs.update({at: attempt(toolkits[at]) for at in dict.fromkeys(wanted) if at not in runs})
+        gaps = [(low, high) for low, high in pairwise(sorted(runs)) if high > low + 1]
+        wanted = [(low + high) // 2 for low, high in gaps if runs[low].outcome() != runs[high].outcome()]
+    for low, high in pairwise([-1, *sorted(runs)]):
+        runs[high].toolkits = among & toolkit_sets.between(toolkits[low + 1], toolkits[high])
+    return [runs[at] for at in sorted(runs, reverse=True)]
+
+
+Follow = Callable[[Invocation | None, Toolkits], list[Run]]
+
+
+def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> Iterator[list[Run]]:
+    """The runs with nothing given, and then those for each stated list that the script would read."""
+    plain = follow(None, EVERY_TOOLKIT)
+    yield plain
+    read = {name for run in plain for name in run.variables_read}
+    alike: dict[object, list[Invocation]] = {}
+    for invocation in collector.invocations_for(folder):
+        lists = [given for given in invocation.environment if given.images() or "sm_" in given.value]
+        if lists or invocation.role == Role.SETTINGS:
+            others = [(given.name, given.value) for given in invocation.environment if given.name in read]
+            key = (*lists, *others, invocation.role, invocation.archs, invocation.toolkit_origin is None)
+            alike.setdefault(key, []).append(invocation)
+    ranked = sorted(alike.values(), key=lambda same: (same[0].role != Role.SETTINGS, same[0].role != Role.SHIPS))
+    for same in ranked[:MAX_INVOCATIONS]:
+        toolkits = 0
+        for invocation in same:
+            toolkits |= invocation.toolkits
+        if toolkits:
+            yield follow(min(same, key=lambda each: each.toolkits & -each.toolkits), toolkits)

@@ -1,1 +1,0 @@
-"""An evaluator for the plain Python that setup.py scripts are written in. It never runs them."""

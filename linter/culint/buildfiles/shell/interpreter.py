@@ -1,0 +1,320 @@
+"""Follows a script's commands into other scripts and containers, and notes the builds that they start."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from tree_sitter import Node
+
+from culint.buildfiles.build_commands import BEARS_ON_BUILD, BUILD_TOOLS, Command, note_command, program_of, states_list
+from culint.buildfiles.runs import Run, nvcc_version
+from culint.buildfiles.shell import docker
+from culint.buildfiles.shell.conditions import holds
+from culint.buildfiles.shell.state import Stored
+from culint.buildfiles.shell.statements import Statements
+from culint.buildfiles.shell.utilities import UTILITIES, output_of
+from culint.buildfiles.text import joined, origins_of, traced, whole_file
+from culint.buildfiles.toolkit_names import INSTALLED
+from culint.buildfiles.tree import absolute, is_within
+from culint.buildfiles.unknowns import MARK
+from culint.source.files import UnreadableError
+from culint.source.spans import Span
+
+MAX_SCRIPT_BYTES = 1 << 18
+
+_WRAPPERS = frozenset(("sudo", "env", "time", "exec", "nice", "ccache", "sccache", "nohup", "retry", "timeout"))
+_SHELLS = frozenset(("bash", "sh", "zsh", "source", "."))
+_PRINTING = frozenset(("echo", "printf", "pwd", "which", "command", *UTILITIES))
+_BUILT_IN = frozenset(
+    [
+        "cd",
+        "pushd",
+        "popd",
+        "exit",
+        "return",
+        "break",
+        "continue",
+        "shift",
+        "read",
+        "test",
+        "true",
+        "false",
+        ":",
+        "eval",
+        "git",
+        "tar",
+        "unzip",
+        "wget",
+        "curl",
+        "docker",
+        "podman",
+    ]
+)
+_NEVER_BUILDS = frozenset(("rm", "cp", "mv", "ls", "mkdir", "chmod", "ln", "set", "find"))
+_MAY_BUILD = re.compile(r"(?i)cuda|nvcc|arch|make|pip|setup\.py|build|\.sh\b")
+
+
+class Shell(Statements):
+    def __init__(self, run: Run, folder: str, environment: Mapping[str, str] | None = None) -> None:
+        super().__init__(run)
+        self.variables[" folder"] = folder
+        self.export(environment or {})
+        # What a compiler call is attributed to, if the script does not say.
+        self.site: Span | None = None
+        # The scripts and Dockerfiles that were entered.
+        self.followed: set[str] = set()
+
+    def export(self, variables: Mapping[str, str]) -> None:
+        self.variables.update(variables)
+        self.exported.update(variables)
+
+    def output_of(self, script: str) -> str:
+        """If it depends on something unknown, it is unknown."""
+
+        def follow() -> None:
+            self.variables[" result"] = self.captured(lambda: self.follow(script))
+
+        self.for_each_answer(follow)
+        output = self.variables.get(" result")
+        return traced(output.rstrip("\n"), output) if isinstance(output, str) else MARK
+
+    def run_script(self, script: str) -> None:
+        """In a process of its own. A list that it leaves exported counts, unless another project was built with it."""
+        with self.subshell():
+            self.variables[" built"] = None
+            self.follow(script)
+            self.variables.pop(" left", None)
+            if not self.variables.get(" built"):
+                self.note_environment()
+
+    def note_environment(self) -> None:
+        def note() -> None:
+            if any(
+                states_list(name, self.text(name))
+                for name in self._bearing()
+                if re.search("(?i)arch|cap|sm|make", name)
+            ):
+                note_command(self.run, self._described(["pip", "install", self.run.folder]))
+
+        self.for_each_answer(note)
+
+    def _bearing(self) -> list[str]:
+        return [name for name in sorted(self.exported) if BEARS_ON_BUILD.search(name) and name[0] != " "]
+
+    def _described(self, words: Sequence[str]) -> Command:
+        environment = {name: value for name in self._bearing() if isinstance(value := self.get(name), str)}
+        return Command(words, self.text(" folder"), environment, self.site, self.stated_toolkit(), not self.answers)
+
+    def command(self, node: Node) -> None:
+        name = node.child_by_field_name("name")
+        words = self.fields(name.named_children[0]) if name and name.named_children else []
+        if words and not self._matters(words[0], self.source(node)):
+            self.print(self.new_unknown() if words[0] not in (*_NEVER_BUILDS, "echo", "printf") else "")
+            return self.set_status(None)
+        words += [field for argument in node.children_by_field_name("argument") for field in self.fields(argument)]
+        self.take_input(node)
+        assignments = [child for child in node.named_children if child.type == "variable_assignment"]
+        outer, exported = dict(self.variables), set(self.exported)
+        names = [self.assign(child) for child in assignments]
+        self.exported.update(names)
+        try:
+            self.execute(words, self._site_of(node))
+        finally:
+            self.exported -= set(names) - exported
+        self.variables.update({name: outer.get(name) for name in names})
+        return None
+
+    def _matters(self, word: str, text: str) -> bool:
+        program = program_of(word)
+        if program in _PRINTING:
+            return self.variables.get(" output") is not None or self.variables.get(" input") is not None
+        is_known = program in _BUILT_IN or program in _SHELLS or program in _WRAPPERS or word in self.functions
+        return (
+            is_known
+            or bool(BUILD_TOOLS.fullmatch(program))
+            or (program not in _NEVER_BUILDS and bool(_MAY_BUILD.search(text + word)))
+        )
+
+    def _site_of(self, node: Node) -> Span | None:
+        whole = next(iter(origins_of(self.script)), None)
+        if self.site is None and whole and whole.end - whole.start == len(self.script):
+            return Span(whole.path, whole.start + node.start_byte, whole.start + node.end_byte)
+        return self.site or whole
+
+    def execute(self, words: list[str], site: Span | None) -> None:
+        self.set_status(None)
+        if not words:
+            return
+        program, arguments = program_of(words[0]), words[1:]
+        if words[0] in self.functions:
+            outer, self.variables[" arguments"] = self.variables.get(" arguments"), tuple(arguments)
+            self.follow(*self.functions[words[0]])
+            self.variables[" arguments"] = outer
+        elif program in _WRAPPERS or (program in ("conda", "uv", "pipx", "micromamba") and arguments[:1] == ["run"]):
+            self._wrapped(arguments, site)
+        elif program in _BUILT_IN:
+            self._built_in(program, arguments, site)
+        elif program in _PRINTING:
+            self._print(program, arguments)
+        elif program in _SHELLS:
+            self._shell(program, arguments)
+        elif program == "nvcc" and not {"-V", "--version"}.isdisjoint(arguments):
+            self.print(nvcc_version(self.toolkit()))
+        elif path := self.find(words[0]) if "/" in words[0] and not words[0].endswith(".py") else None:
+            self._enter(path, arguments, is_sourced=False)
+        else:
+            self.print(self.new_unknown())
+            foreign = self.get(" fetched") or ()
+            before = len(self.run.started)
+            if note_command(self.run, self._described(words)._replace(site=site), foreign) and foreign:
+                self.variables[" built"] = "foreign" if len(self.run.started) == before else None
+
+    def _wrapped(self, arguments: list[str], site: Span | None) -> None:
+        with self.subshell():
+            for at, word in enumerate(arguments):
+                name, equals, value = word.partition("=")
+                if equals and name.isidentifier():
+                    self.export({name: traced(value, word)})
+                elif self._matters(word, word if "/" in word else "") and not word.startswith("-"):
+                    self.execute(arguments[at:], site)
+                    break
+
+    def _print(self, program: str, arguments: list[str]) -> None:
+        given = self.get(" input")
+        output = output_of(program, arguments, given if isinstance(given, str) else None)
+        if program == "pwd":
+            output = self.text(" folder") + "\n"
+        elif program in ("which", "command") and arguments and program_of(arguments[-1]) == "nvcc":
+            output = "/usr/local/cuda/bin/nvcc\n"
+        elif program == "tee" and output and any("GITHUB_ENV" in word for word in arguments):
+            self.tell_github("ENV", output)
+        self.set_status(None if output is None else bool(output) or "grep" not in program)
+        self.print(self.new_unknown() if output is None else output)
+
+    def _built_in(self, program: str, arguments: list[str], site: Span | None) -> None:
+        operands = [word for word in arguments if not word.startswith("-")]
+        if program in ("cd", "pushd", "popd"):
+            here, earlier = self.text(" folder"), self.get(" folders") or ()
+            self.variables[" folders"] = (
+                tuple(earlier[:-1] if program == "popd" else (*earlier[-8:], here)) if program != "cd" else earlier
+            )
+            back = earlier[-1] if program == "popd" and earlier else self.text(" before") or here
+            self.variables |= {" folder": absolute(here, operands[0]) if operands else back, " before": here}
+        elif program in ("exit", "return", "break", "continue"):
+            self.variables[" left"] = program
+            self.set_status(None if not operands or MARK in operands[0] else operands[0] == "0")
+        elif program == "shift" and isinstance(given := self.get(" arguments"), tuple):
+            self.variables[" arguments"] = given[2 if operands == ["2"] else 1 :]
+        elif program == "read":
+            self._read(arguments, operands)
+        elif program in ("test", "true", "false", ":"):
+            self.set_status(holds(self, arguments) if program == "test" else program != "false")
+        elif program == "eval":
+            self.follow(joined(arguments or [""], " "))
+        elif program in ("docker", "podman"):
+            docker.note_command(self, arguments, site)
+        else:
+            self._fetch(program, arguments, operands)
+            self.print(self.new_unknown())
+
+    def _read(self, arguments: list[str], names: list[str]) -> None:
+        given = self.get(" input")
+        if not isinstance(given, str) or MARK in given:
+            self.variables.update({name: self.new_unknown(name) for name in names if name})
+            return
+        line, separators = given.partition("\n")[0], self.text("IFS").strip()
+        fields = traced(re.split(f"[{re.escape(separators)}]", line) if separators else line.split(), given)
+        if any(re.fullmatch(r"-\w*a", word) for word in arguments):
+            self.variables.update(dict.fromkeys(names[-1:], tuple(fields)))
+        else:
+            rest = joined(fields[len(names) - 1 :] or [""], separators[:1] or " ")
+            self.variables.update(zip(names, [*[*fields, *[""] * len(names)][: len(names) - 1], rest], strict=False))
+        self.variables[" input"] = None
+
+    def _fetch(self, program: str, arguments: list[str], operands: list[str]) -> None:
+        """What is built in a folder that was cloned or unpacked is another project, unless it has this one's name."""
+        if program == "git" and "clone" in operands:
+            at = next(
+                (at for at, word in enumerate(operands) if re.search(rf"://|@|\.git$|^{MARK}\w*(?i:url|repo)", word)),
+                None,
+            )
+            name = operands[at].rstrip("/").rpartition("/")[2].removesuffix(".git") if at is not None else ""
+            is_named = (
+                at is not None
+                and operands[at + 1 :]
+                and arguments[arguments.index(operands[at + 1]) - 1] not in ("-b", "--branch", "--depth")
+            )
+            place = operands[at + 1] if at is not None and is_named else name
+        else:
+            archive = next(
+                filter(None, (re.search(r"([^/]+?)(?:[-_]v?[\d\0].*)?\.(tar|tgz|zip)", word) for word in operands)),
+                None,
+            )
+            name = place = archive[1] if archive and program != "git" else ""
+            place += "*"
+        if name and not self._is_this_project(name):
+            self.variables[" fetched"] = (*(self.get(" fetched") or ())[-30:], absolute(self.text(" folder"), place))
+
+    def _is_this_project(self, name: str) -> bool:
+        tree, plain = self.run.tree, re.sub(r"[\W_]", "[-_.]?", name)
+        stated = rf"""(?i)(\bproject\s*\(\s*"?|\bname\s*=\s*["']){plain}["'\s)]"""
+        manifests = (os.path.join(self.run.folder, each) for each in ("CMakeLists.txt", "setup.py", "pyproject.toml"))
+        return MARK not in name and (
+            bool(re.fullmatch(f"(?i){plain}", os.path.basename(tree.root)))
+            or any(re.search(stated, self._text_of(path)) for path in manifests if path in tree.paths)
+        )
+
+    def _shell(self, program: str, arguments: list[str]) -> None:
+        first = next((at for at, word in enumerate(arguments) if word[:1] != "-" and word != "pipefail"), None)
+        if first is None:
+            self.run_script(self.text(" input"))
+        elif any(re.fullmatch(r"-\w*c\w*", word) for word in arguments[:first]):
+            self.run_script(arguments[first])
+        elif path := self.find(arguments[first]):
+            self._enter(path, arguments[first + 1 :], is_sourced=program in ("source", "."))
+
+    def find(self, written: str) -> str | None:
+        """The project's file that a path names, also through a copy of the project in a container."""
+        tree, path = self.run.tree, absolute(self.text(" folder"), written)
+        if path in tree.paths or any(is_within(path, other) for other in self.get(" fetched") or ()):
+            return path if path in tree.paths else None
+        parts = path.split(os.sep)
+        tails = (os.sep.join(parts[first:]) for first in range(1, len(parts)))
+        candidates = (os.path.join(top, tail) for tail in tails for top in (self.run.folder, tree.root))
+        found = next((candidate for candidate in candidates if candidate in tree.paths), None)
+        namesakes = [] if found else tree.named(parts[-1])
+        return found or (namesakes[0] if len(namesakes) == 1 else None)
+
+    def _text_of(self, path: str) -> str:
+        try:
+            return whole_file(path, self.run.tree)
+        except UnreadableError:
+            return ""
+
+    def _enter(self, path: str, arguments: Sequence[str] | None, *, is_sourced: bool) -> None:
+        script = self._text_of(path)
+        if len(script) > MAX_SCRIPT_BYTES or not (is_sourced or _MAY_BUILD.search(script)):
+            return
+        self.followed.add(path)
+        outer = {name: self.variables.get(name) for name in ("0", " arguments")}
+        given: dict[str, Stored] = {"0": path}
+        if arguments or not is_sourced:
+            given[" arguments"] = None if arguments is None else tuple(arguments)
+        if is_sourced:
+            self.variables.update(given)
+            self.follow(script)
+            self.variables.update(outer)
+            return
+        with self.subshell():
+            inherited = {
+                name: value for name, value in self.variables.items() if name in self.exported or name[0] == " "
+            }
+            self.variables = inherited | given
+            self.run_script(script)
+
+    def run_file(self, path: str) -> None:
+        """As a user would, with arguments that are unknown."""
+        self._enter(path, None, is_sourced=False)
+
+    def use_image(self, image: str) -> None:
+        self.variables[INSTALLED] = image

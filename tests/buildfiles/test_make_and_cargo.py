@@ -1,0 +1,94 @@
+"""Makefiles and build.rs."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from builds import ROOT, Read, names
+from culint.cuda.archlists import parse_list
+
+RULE = "\na.o: a.cu\n\t$(NVCC) $(FLAGS) -c $< -o $@\n"
+GENCODE = "-gencode arch=compute_$(1),code=sm_$(1)"
+MAKEFILES = [
+    "SMS ?= 80 90\nFLAGS := $(foreach s,$(SMS),-gencode arch=compute_$(s),code=sm_$(s))" + RULE,
+    f"g = {GENCODE}\nFLAGS = $(call g,80) \\\n  $(call g,$(lastword $(sort 90 86))) # $(call g,70)" + RULE,
+    f"define add\nFLAGS += {GENCODE}\nendef\n$(foreach s,8.0 9.0,$(eval $(call add,$(subst .,,$(s)))))" + RULE,
+    "V := $(shell echo 12.8 | cut -d. -f2)\nifeq ($(V),6)\nFLAGS = -arch=sm_70\nelse ifneq ($(filter 8 9,$(V)),)\n"
+    "FLAGS = -arch=sm_90\nelse\nFLAGS = -arch=sm_80\nendif" + RULE,
+    "FLAGS = -arch=sm_70\nall: b/a.o\nb/a.o: FLAGS = -arch=sm_89\nb/%.o: %.cu\n\t@$(NVCC) $(FLAGS) -c $<\n",
+    "O = $(patsubst %.cu,%.o,$(wildcard *.cu))\nall: $(O)\n$(O): %.o: %.cu ; $(NVCC) -arch=$(if $(X),sm_70,sm_86) $<\n",
+    "all: a.o\n.SUFFIXES: .cu .o\n.cu.o:\nifdef OLD\n\t$(NVCC) -arch=sm_70 $<\nelse\n\t$(NVCC) -arch=sm_80 $<\nendif\n",
+    "S = a.cu\nx: $(S:.cu=.o)\n\tg++ $^\n%.o: %.cu\n\tcd . && $(NVCC) $(addprefix -arch=sm_,80) -c $*.cu\n",
+]
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize("text", MAKEFILES, ids=range(len(MAKEFILES)))
+def test_against_make(tmp_path, text):
+    text = "NVCC = nvcc\n" + text
+    (tmp_path / "Makefile").write_text(text)
+    (tmp_path / "a.cu").touch()
+    printed = subprocess.run(["make", "-n"], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert re.findall(r"sm_\d+", Read({"Makefile": text}).images()) == re.findall(r"sm_\d+", printed)
+
+
+def test_a_makefile_asks_nvcc_for_its_version():
+    common = """
+MAJOR := $(shell $(NVCC) --version | grep release | sed 's/.*release //' | cut -d. -f1)
+ifeq ($(shell test "0$(MAJOR)" -ge 13; echo $$?),0)
+  FLAGS ?= -arch=compute_80
+else
+  FLAGS ?= -arch=compute_70
+endif
+"""
+    read = Read({"Makefile": "include mk/common.mk" + RULE, "mk/common.mk": common})
+    assert (read.images(toolkit="12.9"), read.images(toolkit="13.0")) == ("compute_70", "compute_80")
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("FLAGS = -arch=sm_$(shell nvidia-smi --query-gpu=compute_cap)", None),
+        ("FLAGS = -arch=sm_80\nifeq ($(shell hostname),a)\nFLAGS = -arch=sm_90\nendif", None),
+        ("FLAGS = -arch=compute_80\nifeq ($(shell hostname),a)\nFLAGS += -O3\nendif", "compute_80"),
+        ("USE_CUDA = 0\nifeq ($(USE_CUDA), 1)\nFLAGS = -arch=compute_80\nendif", "compute_80"),
+    ],
+)
+def test_conditions_in_a_makefile(head, expected):
+    assert Read({"Makefile": head + RULE}).images() == expected
+
+
+def test_a_makefile_takes_a_list_from_outside():
+    files = {"Makefile": MAKEFILES[0]}
+    assert Read(files | {"ci.sh": 'make SMS="75 86"'}).images() == "sm_75 sm_80 sm_86 sm_90"
+    assert Read(files, archs=parse_list("8.9")).images() == "sm_89"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            'cc::Build::new().cuda(true).flag("-gencode").flag("arch=compute_80,code=sm_80").file("a.cu").compile("a");',
+            "sm_80",
+        ),
+        (
+            """let mut b = cc::Build::new(); b.cuda(true).files(&["a.cu"]);
+            let list = std::env::var("CUDA_ARCHS").unwrap_or_else(|_| "80,90".to_string());
+            for a in list.split(',') { b.flag(&format!("-gencode=arch=compute_{a},code=sm_{}", a)); }
+            if cfg!(feature = "rocm") { b.flag("-arch=sm_70"); }""",
+            "sm_80 sm_90",
+        ),
+        ('Command::new("nvcc").args(vec!["-arch", ARCH]).arg("a.cu").arg("-o").arg(out()).status();', "compute_86"),
+        ('let mut b = cc::Build::new(); b.cuda(true).file("a.cu"); if probe() { b.flag("-arch=sm_90"); }', None),
+    ],
+)
+def test_build_rs(body, expected):
+    assert Read({"build.rs": f'const ARCH: &str = "compute_86";\nfn main() {{ {body} }}'}).images() == expected
+
+
+def test_a_kernel_builder_takes_the_capability_that_ci_gives():
+    files = {"build.rs": "fn main() { bindgen_cuda::Builder::default().build_ptx(); }", "Cargo.toml": ""}
+    found = Read(files | {"ci.sh": "CUDA_COMPUTE_CAP=86 cargo build"}, ["src/a.cu"]).build.of_file(f"{ROOT}/src/a.cu")
+    assert [(names(each), each.only_tested) for each in found] == [("sm_86 compute_86", True)]

@@ -1,0 +1,179 @@
+"""Python beyond a plain setup.py: modules, classes, CMake, and code that is compiled just in time."""
+
+import pytest
+
+from builds import ROOT, Read, names
+from culint.cuda.archlists import parse_list
+
+HEAD = "import os, subprocess, torch\nfrom setuptools import Extension, setup\n"
+HEAD += "from torch.utils.cpp_extension import CUDAExtension, load\n"
+SM80 = '["-gencode", "arch=compute_80,code=sm_80"]'
+
+
+def read(body, sources=("a.cu",), **others):
+    options = {"archs": others.pop("archs")} if "archs" in others else {}
+    return Read({"setup.py": HEAD + body} | {f"{name}.py": text for name, text in others.items()}, sources, **options)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'Extension("x", ["a.cu"], extra_compile_args={{"gcc": [], "nvcc": {SM80}}})',
+        f'x = CUDAExtension("x", ["a.cu"], extra_compile_args={{"nvcc": []}})\nx.extra_compile_args["nvcc"] += {SM80}',
+        'CUDAExtension("x", ["a.cu"])\nos.environ.setdefault("TORCH_CUDA_ARCH_LIST", "8.0")',
+        f'if os.getenv("BUILD_CUDA_EXT") == "1": CUDAExtension("x", ["a.cu"], extra_compile_args={SM80})',
+        'try: a = os.environ["ARCH"]\nexcept KeyError: a = 80\n'
+        'load("x", ["a.cu"], [], [f"-gencode=arch=compute_{a},code=sm_{a}"])',
+        f'f = {SM80} + ["-O3" if mystery() else "-g"]\nCUDAExtension("x", ["a.cu"], extra_compile_args=f)',
+        f"""
+from dataclasses import dataclass, field
+@dataclass
+class Base:
+    flags: list = field(default_factory=list)
+    @property
+    def all(self): return self.flags + self.more()
+    def more(self): return ["-O3"]
+class Kernel(Base):
+    def more(self): return super().more() + {SM80}
+CUDAExtension("x", ["a.cu"], extra_compile_args=Kernel().all)""",
+        f"""
+from torch.utils.cpp_extension import BuildExtension
+class Build(BuildExtension):
+    def build_extensions(self):
+        for each in self.extensions: each.extra_compile_args += {SM80}
+setup(ext_modules=[CUDAExtension("x", ["a.cu"])], cmdclass={{"build_ext": Build}})""",
+    ],
+    ids=range(8),
+)
+def test_ways_to_declare_an_extension(body):
+    found = read(body)
+    assert (found.images(), found.build.notices) == ("sm_80", ())
+
+
+def test_the_list_for_a_machine_without_a_gpu():
+    found = read("""
+if torch.cuda.is_available(): archs = ["%d%d" % torch.cuda.get_device_capability()]
+else: archs = [80, 90]
+CUDAExtension("x", ["a.cu"], extra_compile_args=[f"-gencode=arch=compute_{a},code=sm_{a}" for a in archs])""")
+    assert (found.images(), found.text(found.of().images_origin)) == ("sm_80 sm_90", "80, 90")
+
+
+def test_imported_modules():
+    modules = {"tools/__init__": "from .flags import *", "tools/flags": f"def flags(): return {SM80}"}
+    assert (
+        read('from tools import flags\nCUDAExtension("x", ["a.cu"], extra_compile_args=flags())', **modules).images()
+        == "sm_80"
+    )
+
+
+def test_definitions_handed_to_cmake():
+    script = """
+from setuptools.command.build_ext import build_ext
+class Native(Extension):
+    def __init__(self, name):
+        super().__init__(name, sources=[])
+        self.folder = os.path.abspath(".")
+class Build(build_ext):
+    def build_extension(self, ext):
+        archs = os.getenv("MY_ARCHS", "8.0;9.0").replace(".", "").replace(";", "-real;") + "-real"
+        subprocess.check_call(["cmake", ext.folder, f"-DGPUS={archs}"], cwd=self.build_temp)
+setup(ext_modules=[Native("x")], cmdclass={"build_ext": Build})"""
+    files = {"setup.py": HEAD + script, "CMakeLists.txt": "set(CMAKE_CUDA_ARCHITECTURES ${GPUS})\nadd_library(a a.cu)"}
+    files = {name: text.replace("GPUS", "GPU_ARCHS") for name, text in files.items()}
+    assert Read(files).images() == "sm_80 sm_90"
+    assert Read(files, archs=parse_list("8.6")).images() == "sm_86"
+
+
+RECIPES = {
+    "recipes/__init__": "",
+    "recipes/base": """
+import os
+class Recipe:
+    def keep(self, levels): return levels
+    def make(self):
+        from torch.utils.cpp_extension import CUDAExtension as Kind
+        levels = self.keep(os.environ.get("TORCH_CUDA_ARCH_LIST", "7.5;8.0;9.0").split(";"))
+        flags = ["-gencode=arch=compute_{0},code=sm_{0}".format(n.replace(".", "")) for n in levels]
+        return Kind("x", self.files(), extra_compile_args={"nvcc": flags})""",
+    "recipes/a": 'from .base import Recipe\nclass A(Recipe):\n    def files(self): return ["a.cu"]',
+    "recipes/b": """
+from .base import Recipe
+class B(Recipe):
+    def files(self): return ["b.cu"]
+    def keep(self, levels): return [n for n in levels if int(n.split(".")[0]) >= 8]""",
+}
+
+
+def test_builder_classes_that_no_script_calls():
+    found = read("", ("a.cu", "b.cu"), **RECIPES)
+    assert (found.images(), found.images("b.cu")) == ("sm_75 sm_80 sm_90", "sm_80 sm_90")
+    found = read("", ("a.cu", "b.cu"), archs=parse_list("7.5 8.6"), **RECIPES)
+    assert (found.images(), found.images("b.cu")) == ("sm_75 sm_86", "sm_86")
+
+
+NINJA = {
+    "pkg/__init__": "",
+    "pkg/core": """
+import pathlib, torch
+HERE = pathlib.Path(__file__).resolve().parents[1]
+def local():
+    found = [torch.cuda.get_device_capability(i) for i in range(torch.cuda.device_count())]
+    return [f"-gencode=arch=compute_{a}{b},code=sm_{a}{b}" for a, b in found]
+class Job:
+    def __init__(self, files, flags): self.files, self.flags = files, flags
+    def emit(self):
+        flags = self.flags + ([] if any(f.startswith("-gencode") for f in self.flags) else local())
+        lines = ["flags = " + " $\\n  ".join(flags), "rule cu", "  command = nvcc $flags -c $in"]
+        (HERE / "build.ninja").write_text("\\n".join(lines + [f"build {f}.o: cu {f}" for f in self.files]))""",
+    "pkg/ops": """
+from .core import HERE, Job
+HOPPER = ["-gencode=arch=compute_90a,code=sm_90a"]
+def a(): return Job([HERE / "a.cu"], HOPPER + ["-DA"])
+def b(): return Job([HERE / "b.cu"], HOPPER + ["-DB"])
+def c(size): return Job([HERE / "c.cu"], [f"-DSIZE={size}"])""",
+}
+
+
+def test_a_builder_that_writes_a_ninja_file():
+    found = read("", ("a.cu", "b.cu", "c.cu"), **NINJA)
+    assert [found.images(name) for name in ("a.cu", "b.cu", "c.cu")] == ["sm_90a", "sm_90a", None]
+    assert (found.of().defines, found.of("b.cu").defines) == ((("A", "1"),), (("B", "1"),))
+    found = read("", ("a.cu", "b.cu", "c.cu"), archs=parse_list("8.0 8.9"), **NINJA)
+    assert (found.images(), found.images("c.cu")) == ("sm_90a", "sm_80 sm_89")
+
+
+def test_a_patched_ninja_writer_is_followed():
+    script = f"""
+def write(path, cflags, post_cflags, cuda_cflags, cuda_post_cflags, sources, objects, **others):
+    lines = ["flags = " + " ".join(cuda_post_cflags), "rule old", "  command = nvcc $flags $in"]
+    lines += ["rule new", "  command = nvcc -arch=compute_90 $in"]
+    lines += [f"build {{o}}: {{'new' if s.endswith('b.cu') else 'old'}} {{s}}" for s, o in zip(sources, objects)]
+    open(path, "w").write("\\n".join(lines))
+torch.utils.cpp_extension._write_ninja_file = write
+CUDAExtension("x", ["a.cu", "b.cu"], extra_compile_args={SM80})"""
+    found = read(script, ("a.cu", "b.cu"))
+    assert (found.images(), found.images("b.cu")) == ("sm_80", "compute_90")
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_ignored"),
+    [('["-Xcompiler", "-march=native"]', True), (SM80, True), ('["-O3"]', False), ("mystery()", False)],
+)
+def test_pytorch_drops_its_list_for_any_flag_with_arch(flags, is_ignored):
+    found = read(
+        f'os.environ["TORCH_CUDA_ARCH_LIST"] = "8.6;9.0"\nCUDAExtension("x", ["a.cu"], extra_compile_args={flags})'
+    )
+    assert [found.text(each.span) for each in found.build.ignored_lists] == ['"8.6;9.0"'] * is_ignored
+
+
+@pytest.mark.parametrize(("listed", "fault"), [("8.0,9.0", "commas"), ("8.0; 9.0", "empty"), ("80;90", "`80`")])
+def test_lists_that_pytorch_refuses(listed, fault):
+    found = read(f'os.environ["TORCH_CUDA_ARCH_LIST"] = "{listed}"\nCUDAExtension("x", ["a.cu"])')
+    (misspelling,) = found.build.misspellings
+    assert fault in misspelling.message
+    assert names(found.of()) is None
+
+
+def test_classifiers_may_rule_out_windows():
+    build = read('setup(classifiers=["Operating System :: POSIX :: Linux"])').build
+    assert build.is_never_built_on_windows(f"{ROOT}/a.cpp")

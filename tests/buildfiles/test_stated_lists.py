@@ -1,0 +1,215 @@
+"""Lists and toolkits in workflows, Dockerfiles, packaging and presets reach the build."""
+
+import json
+
+import pytest
+
+from builds import ROOT, Read, names
+from culint.buildfiles.toolkit_sets import members, that_compile
+from culint.cuda.archlists import parse_list
+from culint.cuda.toolkits import Version
+
+CMAKE = {"CMakeLists.txt": "project(x CUDA)\nadd_library(a a.cu)"}
+TORCH = {"setup.py": 'from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension("x", ["a.cu"])'}
+WORKFLOW = ".github/workflows/wheels.yml"
+
+
+def refused(read):
+    failing = ((entry, entry.asked & ~that_compile(entry.target)) for entry in read.build.entries)
+    return [(read.text(entry.span), *map(str, members(toolkits))) for entry, toolkits in failing if toolkits]
+
+
+MATRIX = """
+on: {release: {}}
+env: {MAX_JOBS: 2}
+jobs:
+  build:
+    strategy:
+      matrix:
+        cuda: ["11.8.0", "12.4.1", "12.8.1"]
+        python: ["3.11", "3.12"]
+        exclude: [{cuda: "12.4.1"}]
+        include:
+          - {archs: "7.0 8.0"}
+          - {cuda: "12.8.1", archs: "8.0 12.0+PTX"}
+          - {cuda: "13.0.0", archs: "7.0 9.0"}  # café
+    container: nvidia/cuda:${{ matrix.cuda }}-devel-ubuntu22.04
+    steps:
+      - run: pip wheel . -w dist
+        env:
+          TORCH_CUDA_ARCH_LIST: ${{ matrix.archs }}
+"""
+
+
+@pytest.mark.parametrize(
+    "saved", [str.encode, lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1")]
+)
+def test_each_row_of_a_matrix_keeps_its_toolkit(saved):
+    read = Read(TORCH | {WORKFLOW: saved(MATRIX)})
+    lists = [read.images(toolkit=toolkit) for toolkit in ("11.8", "12.4", "12.8", "13.0")]
+    assert lists == ["sm_70 sm_80", "", "sm_80 sm_120 compute_120", "sm_90"]
+    assert refused(read) == [("7.0", "13.0")]
+    assert read.build.oldest_toolkit_used(f"{ROOT}/a.cu")[0] == Version(11, 8)
+
+
+def job(*steps, head="on: {release: {}}"):
+    return f"{head}\njobs:\n  build:\n    steps:\n" + "".join(f"      - {step}\n" for step in steps)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {WORKFLOW: job('run: echo "TORCH_CUDA_ARCH_LIST=8.0;9.0" >> $GITHUB_ENV', "run: python -m build")},
+        {WORKFLOW: job("run: TORCH_CUDA_ARCH_LIST='${{ runner.os == 'Linux' && '8.0;9.0' || '7.5' }}' pip install .")},
+        {WORKFLOW: job("""{shell: pwsh, run: "$env:TORCH_CUDA_ARCH_LIST = '8.0 9.0'\\npython setup.py build"}""")},
+        {
+            WORKFLOW: job(
+                """{uses: pypa/cibuildwheel@v2, env: {CIBW_ENVIRONMENT: 'A=1 TORCH_CUDA_ARCH_LIST="8.0 9.0"'}}"""
+            )
+        },
+        {
+            WORKFLOW: job(
+                "{id: pick, run: 'echo \"list=8.0 9.0\" >> $GITHUB_OUTPUT'}",
+                "{uses: ./.github/go, with: {archs: '${{ steps.pick.outputs.list }}'}}",
+            ),
+            ".github/go/action.yml": 'runs: {steps: [{run: \'TORCH_CUDA_ARCH_LIST="${{ inputs.archs }}" '
+            "pip install .'}]}",
+        },
+        {
+            WORKFLOW: "jobs: {a: {uses: ./.github/workflows/b.yml, with: {cuda-archs: 8.0 9.0}}}",
+            ".github/workflows/b.yml": job(
+                "run: pip install -e .", head="env: {TORCH_CUDA_ARCH_LIST: '${{ inputs.cuda-archs }}'}"
+            ),
+        },
+        {
+            WORKFLOW: job("run: docker build --build-arg L='8.0 9.0' -f docker/Dockerfile ."),
+            "docker/Dockerfile": "FROM x\nARG L=7.5\nENV TORCH_CUDA_ARCH_LIST=$L\nRUN pip install .",
+        },
+        {
+            "Dockerfile": 'ARG L="8.0;9.0"\nFROM x AS base\nARG L\nENV A=1 \\\n # note\n'
+            " TORCH_CUDA_ARCH_LIST=${L}\nFROM base\n"
+        },
+        {"Dockerfile": "FROM x\nENV TORCH_CUDA_ARCH_LIST 8.0;9.0\n"},
+        {
+            "gpu.dockerfile": "FROM x\nRUN --mount=type=cache,target=/c <<EOF\n"
+            "export TORCH_CUDA_ARCH_LIST='8.0 9.0'\npip install .\nEOF\n"
+        },
+        {"pyproject.toml": '[tool.cibuildwheel.linux]\nenvironment = { TORCH_CUDA_ARCH_LIST = "8.0;9.0" }'},
+        {
+            "recipe/meta.yaml": '{% set archs = "8.0;9.0" %}\nbuild:\n  script_env:\n'
+            "    - TORCH_CUDA_ARCH_LIST={{ archs }}\n  script: {{ PYTHON }} -m pip install ."
+        },
+        {
+            "recipe/recipe.yaml": "build:\n  script:\n    env: {TORCH_CUDA_ARCH_LIST: 8.0;9.0}\n"
+            "    content: pip install ."
+        },
+        {
+            ".gitlab-ci.yml": ".gpu: {variables: {TORCH_CUDA_ARCH_LIST: 8.0;9.0}}\n"
+            "wheel: {extends: .gpu, script: [pip wheel .]}"
+        },
+        {"Makefile": "export TORCH_CUDA_ARCH_LIST ?= 8.0;9.0\nwheel:\n\t@pip install ."},
+        {
+            "tools/wheel.py": 'import os, subprocess\nif __name__ == "__main__":\n'
+            ' os.environ["TORCH_CUDA_ARCH_LIST"] = "8.0;9.0"\n subprocess.run(["pip", "wheel", "."])'
+        },
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_where_pytorchs_list_may_live(files):
+    read = Read(TORCH | files)
+    assert (read.images(), read.build.notices) == ("sm_80 sm_90", ())
+    assert read.text(read.of().images_origin) in ("8.0;9.0", "8.0 9.0")
+
+
+PRESETS = [
+    {"name": "base", "hidden": True, "cacheVariables": {"CMAKE_CUDA_ARCHITECTURES": "70"}},
+    {"name": "gpu", "hidden": True, "cacheVariables": {"CMAKE_CUDA_ARCHITECTURES": {"value": "80-real;90-real"}}},
+    {"name": "release", "inherits": ["gpu", "base"]},
+]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CMakePresets.json": json.dumps({"configurePresets": PRESETS})},
+        {"pyproject.toml": '[tool.scikit-build]\ncmake.args = ["-DCMAKE_CUDA_ARCHITECTURES=80-real;90-real"]'},
+        {
+            "pyproject.toml": "[tool.scikit-build.cmake.define]\n"
+            'CMAKE_CUDA_ARCHITECTURES = {env = "A", default = "80-real;90-real"}'
+        },
+        {
+            "Dockerfile": "FROM x\nCOPY . /app\nWORKDIR /app/build\n"
+            'RUN cmake .. -DCMAKE_CUDA_ARCHITECTURES="80-real;90-real" && make'
+        },
+        {"install.sh": 'CMAKE_ARGS="-DA=1 -DCMAKE_CUDA_ARCHITECTURES=80-real;90-real" pip install .'},
+        {"install.sh": 'pip install . -C cmake.define.CMAKE_CUDA_ARCHITECTURES="80-real;90-real"'},
+        {"setup.py": 'from skbuild import setup\nsetup(cmake_args=["-DCMAKE_CUDA_ARCHITECTURES=80-real;90-real"])'},
+        {
+            "build.rs": 'fn main() { cmake::Config::new(".").define("CMAKE_CUDA_ARCHITECTURES", '
+            '"80-real;90-real").build(); }'
+        },
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_where_cmakes_list_may_live(files):
+    read = Read(CMAKE | files)
+    assert (read.images(), read.text(read.of().images_origin)) == ("sm_80 sm_90", "80-real;90-real")
+
+
+def test_a_conda_recipe_is_built_for_each_variant():
+    script = (
+        'if [[ $cuda_compiler_version == 11.8 ]]; then L="7.0;8.0"; else L="8.0;9.0"; fi\n'
+        "TORCH_CUDA_ARCH_LIST=$L pip install ."
+    )
+    variants = "cuda_compiler_version: [None, 11.8, 12.6]"
+    read = Read(TORCH | {"r/meta.yaml": "host: [cuda]", "r/build.sh": script, "r/conda_build_config.yaml": variants})
+    assert [read.images(toolkit=toolkit) for toolkit in ("11.8", "12.6", "13.0")] == ["sm_70 sm_80", "sm_80 sm_90", ""]
+
+
+def test_a_test_machine_adds_to_what_ships_and_never_narrows_it():
+    tests = {".github/workflows/ci.yml": job("run: TORCH_CUDA_ARCH_LIST=7.5 pip install .", head="on: push")}
+    alone = Read(TORCH | tests).of()
+    assert (names(alone), alone.only_tested) == ("sm_75", True)
+    beside = Read(TORCH | tests | {"Dockerfile": 'FROM x\nENV TORCH_CUDA_ARCH_LIST="8.0 9.0"'}).of()
+    assert (names(beside), beside.only_tested) == ("sm_75 sm_80 sm_90", False)
+
+
+def test_a_list_without_a_toolkit_is_not_blamed_for_any():
+    read = Read(TORCH | {"env.sh": 'export TORCH_CUDA_ARCH_LIST="7.0 9.0"'})
+    assert (read.images(toolkit="12.9"), refused(read)) == ("sm_70 sm_90", [])
+
+
+def test_a_list_for_a_dependency_is_not_taken():
+    assert Read(TORCH | {"deps.sh": 'TORCH_CUDA_ARCH_LIST="8.0 9.0" pip install flash-attn'}).images() is None
+
+
+def test_archs_stands_in_place_of_stated_lists():
+    read = Read(TORCH | {WORKFLOW: MATRIX}, archs=parse_list("8.6"))
+    assert (read.images(), read.of().follows_archs) == ("sm_86", True)
+
+
+def test_files_without_bearing_are_not_read():
+    others = {"tools/a.py": "def (", "a.sh": "if", WORKFLOW: "[", "Dockerfile": "FROM x", "docs/Makefile": "a:"}
+    build = Read(TORCH | others).build
+    assert (build.notices, {f"{ROOT}/{name}" for name in others} & set(build.inputs)) == ((), set())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        (WORKFLOW, "cuda: [\n", "not valid YAML"),
+        (WORKFLOW, "cuda: " + "[" * 5000, "nests too deeply"),
+        (WORKFLOW, "cuda: &a [*a]", "nests too deeply"),
+        (WORKFLOW, "cuda: &a0 [x]\n" + "".join(f"k{n}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "limit"),
+        ("pyproject.toml", "cuda_archs = ", "not read"),
+        ("CMakePresets.json", '{"cuda', "not read"),
+        ("Makefile", "A = $(A) nvcc\nB := $(A)", "deeper than the limit"),
+        ("Makefile", "include Makefile", "deeper than the limit"),
+        ("build.rs", "// cuda\nfn main() { main() }", "deeper than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_notice_names_the_cause(name, text, cause):
+    (notice,) = Read({name: text}).build.notices
+    assert notice.startswith(name)
+    assert cause in notice
