@@ -7,6 +7,32 @@ from culint.source.files import Files
 from culint.source.options import Options
 
 ROOT = "/no/such/project"
+# A project that narrows the user's list to its own, and that again for one kernel.
+INTERSECT = """
+function(common out ours theirs)
+  foreach(arch IN LISTS ours)
+    string(REGEX REPLACE "[af]$" "" plain ${arch})
+    if(plain IN_LIST theirs)
+      list(APPEND kept ${arch})
+    endif()
+  endforeach()
+  set(${out} ${kept} PARENT_SCOPE)
+endfunction()
+function(build_for source)
+  foreach(arch ${ARGN})
+    string(REPLACE "." "" arch ${arch})
+    set_property(SOURCE ${source} APPEND PROPERTY
+      COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-gencode;arch=compute_${arch},code=sm_${arch}>")
+  endforeach()
+endfunction()
+set(KNOWN_ARCHS 8.0 9.0 10.0)
+execute_process(COMMAND ask-the-gpu OUTPUT_VARIABLE USER_ARCHS)
+common(ALL "${KNOWN_ARCHS}" "${USER_ARCHS}")
+common(FAST "9.0a;12.0a" "${ALL}")
+build_for(a.cu ${ALL})
+build_for(b.cu ${FAST})
+add_library(x a.cu b.cu)
+"""
 
 
 class Read:

@@ -7,38 +7,13 @@ import subprocess
 import msgspec
 import pytest
 
-from builds import ROOT, Read, names
+from builds import INTERSECT, ROOT, Read, names
 from culint.buildfiles.model import Build
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
 from support import write
 
 LIBRARY = "add_library(a a.cu)\n"
-INTERSECT = """
-function(common out ours theirs)
-  foreach(arch IN LISTS ours)
-    string(REGEX REPLACE "[af]$" "" plain ${arch})
-    if(plain IN_LIST theirs)
-      list(APPEND kept ${arch})
-    endif()
-  endforeach()
-  set(${out} ${kept} PARENT_SCOPE)
-endfunction()
-function(build_for source)
-  foreach(arch ${ARGN})
-    string(REPLACE "." "" arch ${arch})
-    set_property(SOURCE ${source} APPEND PROPERTY
-      COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:-gencode;arch=compute_${arch},code=sm_${arch}>")
-  endforeach()
-endfunction()
-set(KNOWN_ARCHS 8.0 9.0 10.0)
-execute_process(COMMAND ask-the-gpu OUTPUT_VARIABLE USER_ARCHS)
-common(ALL "${KNOWN_ARCHS}" "${USER_ARCHS}")
-common(FAST "9.0a;12.0a" "${ALL}")
-build_for(a.cu ${ALL})
-build_for(b.cu ${FAST})
-add_library(x a.cu b.cu)
-"""
 
 
 @pytest.mark.parametrize(
@@ -59,6 +34,7 @@ add_library(x a.cu b.cu)
         ("set(CMAKE_CUDA_ARCHITECTURES 80)\nrapids_cuda_init_architectures(x)", None),
         ("cuda_select_nvcc_arch_flags(GPU_FLAGS Auto)\nadd_compile_options(${GPU_FLAGS} -arch=sm_80)", None),
         ("", None),
+        ('option(CMAKE_CUDA_ARCHITECTURES "" OFF)\nadd_compile_options(-arch=compute_80)', "compute_80"),
         ("set(CMAKE_CUDA_ARCHITECTURES all-major)", "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120 compute_120"),
         ("cuda_select_nvcc_arch_flags(F 7.5 Ampere+PTX)\nadd_compile_options(${F})", "sm_75 sm_80 compute_80"),
         ("set(TORCH_CUDA_ARCH_LIST Ampere)\nfind_package(Torch)", "sm_80 sm_86"),
@@ -77,6 +53,10 @@ add_library(x a.cu b.cu)
 )
 def test_ways_to_name_targets(setup, expected):
     assert Read(f"{setup}\n{LIBRARY}").images() == expected
+
+
+def test_find_cuda_has_flags_for_each_configuration():
+    assert Read("set(CUDA_NVCC_FLAGS_RELEASE -arch=compute_80)\ncuda_add_library(a a.cu)").images() == "compute_80"
 
 
 def test_nvcc_splits_macros_and_folders_at_commas():
@@ -117,6 +97,14 @@ def test_the_supported_list_stands_in_for_the_users():
     assert (read.images(), read.images("b.cu")) == ("sm_80 sm_90 sm_100", "sm_90a")
     assert [read.text(read.of(name).images_origin) for name in ("a.cu", "b.cu")] == ["8.0 9.0 10.0", "9.0a"]
     assert names(read.default("other.cuh")) == "sm_80 sm_90 sm_100"
+
+
+def test_each_rung_keeps_its_place_through_an_intersection():
+    ladder = "if(CUDA_VERSION LESS 13)\nset(KNOWN_ARCHS 7.0 8.0 9.0)\nelse()\nset(KNOWN_ARCHS 8.0 9.0 11.0)\nendif()"
+    read = Read(INTERSECT.replace("set(KNOWN_ARCHS 8.0 9.0 10.0)", ladder), ("a.cu", "b.cu"))
+    assert (read.images(toolkit="12.9"), read.images()) == ("sm_70 sm_80 sm_90", "sm_80 sm_90 sm_110")
+    older, newer = sorted((each for each in read.of().listings if each.target.number == 80), key=lambda each: each.span)
+    assert older.toolkits < newer.toolkits and not older.toolkits & newer.toolkits
 
 
 def test_an_added_target_passes_through_intersections():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from builds import ROOT
+from builds import INTERSECT, ROOT
 from culint.buildfiles.cmake.reader import read_cmake
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Given, Invocation, Role
@@ -85,6 +85,16 @@ def run_with(toolkit=None, role=Role.SHIPS, environment=(), **cache):
 )
 def test_archs_is_the_list_that_a_user_hands_to_the_build(text, archs, expected):
     assert Project(text, archs=archs).targets() == expected
+
+
+def test_archs_goes_through_pytorch_and_an_intersection():
+    text = HEAD + 'find_package(Torch)\nstring(REGEX MATCHALL "code=sm_[^ ]+" CODES "${CMAKE_CUDA_FLAGS}")\n'
+    text += 'string(REGEX REPLACE "code=sm_([0-9]+)([0-9])" "\\\\1.\\\\2" ASKED "${CODES}")\nset(CMAKE_CUDA_FLAGS "")\n'
+    text += (
+        INTERSECT.replace("USER_ARCHS}", "ASKED}")
+        + "add_library(other)\ntarget_compile_options(other PRIVATE ${OTHER_ARCHS})"
+    )
+    assert Project(text, archs="7.5;8.0;9.0").targets() == ["sm_80 sm_90", "sm_90a"]
 
 
 def test_archs_that_reaches_no_file_says_so():

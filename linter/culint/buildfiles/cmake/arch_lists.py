@@ -3,11 +3,12 @@
 A function counts as an intersection if it behaves as one when it is tried on two sample lists.
 """
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.buildfiles.cmake.scripts import only_computes
+from culint.buildfiles.cmake.scripts import VERSION_VARIABLE, only_computes, reaches
 from culint.buildfiles.cmake.syntax import Statement
-from culint.buildfiles.cmake.values import Argument, Item, Value, from_text, to_text
+from culint.buildfiles.cmake.values import Argument, Item, Origins, Value, from_text, to_text
 from culint.buildfiles.cmake.variables import UNSET, Scope
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.spellings import is_mostly_real, names_arch_list, parse_listed, spell_like
@@ -32,6 +33,8 @@ class Intersection(NamedTuple):
     result: Value
     guard: Guard
     call: Span
+    # Whether the function looks at the toolkit's version, and so may keep an entry for later ones on purpose.
+    picks_by_toolkit: bool
 
 
 class _Signature(NamedTuple):
@@ -70,13 +73,15 @@ class ArchLists:
         # The worlds in which CUDA is enabled, and the list as CMake then checks it.
         self.enabled: Guard = NEVER
         self.validated: list[Item] = []
+        self._folds: dict[Span, list[Item]] = {}
         self._is_spelled_out = False
         self._project_wide: str | None = None
         self._signatures: dict[Statement, _Signature | None] = {}
 
     def note_assignment(self, name: str, guard: Guard, cache: Scope | None = None) -> None:
         run = self._run
-        run.ignored.note_assignment(name, is_cached=cache is not None)
+        if name in run.watchers:
+            run.ignored.note_assignment(name, is_cached=cache is not None)
         if not names_arch_list(name):
             return
         literals = [item for word in run.statement.words[1:] if word.literal for item in word.parts[0]]
@@ -123,13 +128,53 @@ class ArchLists:
         first, second = (self._list_in(arguments[at], signature.by_name, guard) for at in signature.lists)
         if any(hides_archs(item[0]) for item in first + second):
             first, second = self._stand_in(first, second), self._stand_in(second, first)
-            arguments = self._with_lists(arguments, signature, (first, second), guard)
+            arguments = self._with_lists(arguments, signature, (self._folded(first), self._folded(second)), guard)
+        elif not signature.by_name:
+            arguments = [
+                (self._folded(value), passed) if at in signature.lists else (value, passed)
+                for at, (value, passed) in enumerate(arguments)
+            ]
         reached = run.invoke(definition, arguments, guard)
         if _is_arch_list(first) and _is_arch_list(second):
             result = run.get(to_text(arguments[signature.output][0]), guard)
-            self.intersections.append(Intersection(first, second, result, run.absolute(guard), statement.span))
+            picks = reaches(definition, run.definitions, VERSION_VARIABLE)
+            self.intersections.append(Intersection(first, second, result, run.absolute(guard), statement.span, picks))
             self.written += first + second
         return reached
+
+    def _folded(self, value: Value) -> Value:
+        """The rungs of a table repeat most entries. As one item each, they are worked on only once.
+
+        An origin with no path then stands for the entries that were folded, until `unfolded` brings them back.
+        """
+        run = self._run
+        slots: list[tuple[str, Guard, list[Item]]] = []
+        for item in value:
+            after = max((at + 1 for at, slot in enumerate(slots) if run.both(slot[1], item[1])), default=0)
+            same = next((at for at in range(after, len(slots)) if slots[at][0] == item[0]), None)
+            if same is None:
+                slots.insert(after, (item[0], item[1], [item]))
+            else:
+                slots[same] = (item[0], run.either(slots[same][1], item[1]), [*slots[same][2], item])
+        folded = []
+        for text, guard, items in slots:
+            if len(items) > 1:
+                self._folds[origin := Span("", len(self._folds), -1)] = items
+            folded.append((text, guard, (origin,)) if len(items) > 1 else items[0])
+        return tuple(folded)
+
+    def unfolded(self, guard: Guard, origins: Origins) -> Iterator[tuple[Guard, Origins]]:
+        """The literals that a text comes from, in each part of the worlds in which it exists."""
+        at = next((at for at, origin in enumerate(origins) if origin in self._folds), None) if self._folds else None
+        if at is None:
+            yield guard, origins
+            return
+        for _, exists, inner in self._folds[origins[at]]:
+            if inside := self._run.both(guard, exists):
+                yield from self.unfolded(inside, (*origins[:at], *inner, *origins[at + 1 :]))
+                guard = self._run.without(guard, inside)
+        if guard:
+            yield from self.unfolded(guard, origins[:at] + origins[at + 1 :])
 
     def _list_in(self, argument: Argument, by_name: bool, guard: Guard) -> Value:
         run = self._run

@@ -1,10 +1,9 @@
 """Works out, from targets and properties, the command line of each source in each world."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from culint.buildfiles.cmake.conditions import is_false
-from culint.buildfiles.cmake.environment import CONFIGURATIONS
 from culint.buildfiles.cmake.generator_expressions import Setup, resolved
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.paths import anchored, as_text
@@ -121,19 +120,10 @@ class Compilations:
         words = self._words.get((key, value, language))
         if words is None:
             if any("$<CONFIG" in item[0] for item in value):
-                words = self._by_configuration(lambda name: words_of(key, value, language, name))
+                words = self._run.by_configuration(lambda name: words_of(key, value, language, name))
             else:
                 words = words_of(key, value, language)
             self._words[key, value, language] = words
-        return words
-
-    def _by_configuration(self, words_in: Callable[[str], Value]) -> Value:
-        """The build type is one more option, and Release is its default."""
-        run = self._run
-        words = release = words_in(CONFIGURATIONS[0])
-        for name in CONFIGURATIONS[1:]:
-            if (other := words_in(name)) != release:
-                words = run.choose(run.question(("configuration", name)), other, words)
         return words
 
     def _flags(
@@ -146,7 +136,7 @@ class Compilations:
 
     def _directory_flags(self, directory: Directory, language: str) -> Value:
         variable = self._as_words("", self._variable(directory, f"CMAKE_{language}_FLAGS"), language)
-        variable += self._by_configuration(
+        variable += self._run.by_configuration(
             lambda name: self._as_words("", self._variable(directory, f"CMAKE_{language}_FLAGS_{name}"), language)
         )
         return variable + self._flags(directory.properties, language, _FLAG_KEYS[:-1])

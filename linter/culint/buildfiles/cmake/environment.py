@@ -36,7 +36,11 @@ _TEXTS = {
     "CMAKE_CUDA_COMPILER": "/usr/local/cuda/bin/nvcc",
     "CMAKE_CUDA_COMPILER_ID": "NVIDIA",
     "CMAKE_CUDA_COMPILER_LOADED": "1",
-    **{f"CMAKE_{language}_FLAGS_{kind}": "" for language in ("C", "CXX", "CUDA") for kind in CONFIGURATIONS},
+    **{
+        f"{tool}_FLAGS_{kind}": ""
+        for tool in ("CMAKE_C", "CMAKE_CXX", "CMAKE_CUDA", "CUDA_NVCC")
+        for kind in CONFIGURATIONS
+    },
     **dict.fromkeys(("CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS", "CUDA_NVCC_FLAGS"), ""),
     "CMAKE_MODULE_PATH": "",
 }
@@ -51,6 +55,7 @@ def _every(name: str) -> Value:
 BUILT_IN: dict[str, Value] = {
     **FIND_CUDA_VERSIONS,
     "CMAKE_CUDA_COMPILER_VERSION": _FULL,
+    "CMAKE_CUDA_COMPILER_TOOLKIT_VERSION": _FULL,
     "CUDAToolkit_VERSION": _FULL,
     "CUDAToolkit_VERSION_MAJOR": _MAJOR,
     "CUDAToolkit_VERSION_MINOR": _MINOR,

@@ -79,22 +79,24 @@ def _read_by(bare: Interpreter, invocation: Invocation, cuda: Sequence[Compiled]
 
 def _ways_in(bare: Interpreter, cuda: Sequence[Compiled]) -> Iterator[tuple[str, str]]:
     """The variables through which the project takes its list, each with its default."""
+    if takes_torch_list := f"ENV{{{_TORCH_LIST}}}" in bare.open_names:
+        yield f"ENV{{{_TORCH_LIST}}}", ""
     widest = max(cuda, key=lambda done: len(done.targets.images), default=None)
     origins = {origin for request in (widest.targets.requests if widest else ()) for origin in request.origins}
-    hidden = {request.text for done in cuda for request in done.targets.requests if request.image is None}
+    # A variable with no default counts if it is what keeps most sources' targets unknown.
+    unread = [done for done in cuda if not done.targets.images]
+    is_most = 2 * sum(len(done.sources) for done in unread) >= sum(len(done.sources) for done in cuda)
+    hidden = {request.text for done in unread if is_most for request in done.targets.requests if request.image is None}
     for name in filter(names_arch_list, bare.open_names):
         default = bare.arch_lists.settable.get(name, ())
         is_source = any(origin in origins for item in default for origin in item[2] if origin.path)
-        is_source |= bool(default) and name in bare.cache.variables and not origins and _has_all_of(widest, default)
-        if not name.endswith((*STANDARD_LISTS, _TORCH_LIST + "}")) and (
-            is_source or any(unknown(name)[:31] in text for text in hidden)
-        ):
+        is_source |= name in bare.cache.variables and not origins and _has_all_of(widest, default)
+        is_standard = name.removeprefix("ENV{").removesuffix("}") in STANDARD_LISTS
+        if not is_standard and (is_source or any(unknown(name)[:31] in text for text in hidden)):
             yield name, ";".join(item[0] for item in default)
             return
-    if f"ENV{{{_TORCH_LIST}}}" in bare.open_names:
-        yield f"ENV{{{_TORCH_LIST}}}", ""
     is_used = _LIST in bare.open_names or _LIST in bare.arch_lists.statements.values()
-    if not bare.ignored.torch and (is_used or any(done.targets.is_left_open for done in cuda)):
+    if not takes_torch_list and (is_used or any(done.targets.is_left_open for done in cuda)):
         yield _LIST, ""
 
 

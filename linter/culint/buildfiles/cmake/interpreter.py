@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.cmake.arch_lists import ArchLists
+from culint.buildfiles.cmake.call_memory import CallMemory
 from culint.buildfiles.cmake.conditions import Conditions
 from culint.buildfiles.cmake.ignored_lists import IgnoredLists
 from culint.buildfiles.cmake.loop_memory import LoopMemory
@@ -49,6 +50,7 @@ class Interpreter(Variables):
         self.depth = 0
         self._function: Statement | None = None
         self._loops = LoopMemory(self, self.definitions)
+        self._calls = CallMemory(self)
         self._commands = commands
         self._abandoned: set[Statement] = set()
         self.conditions = Conditions(self)
@@ -114,13 +116,12 @@ class Interpreter(Variables):
 
     def set_matches(self, match: re.Match[str] | None, origins: Origins, guard: Guard) -> None:
         in_function = self._function if self.scope.is_function and not self.macro_arguments else None
-        if self.scripts.reads_matches(in_function or self.statement.script):
-            groups = [match[0], *match.groups("")] if match else []
-            for number in range(10):
-                name = f"CMAKE_MATCH_{number}"
-                if number < len(groups) or self.scope.variables.get(name, UNSET)[0]:
-                    self.set(name, from_text(groups[number], origins) if number < len(groups) else (), guard)
-            self.set("CMAKE_MATCH_COUNT", from_text(str(match.lastindex or 0) if match else "0"), guard)
+        groups = [match[0], *match.groups("")] if match else []
+        for name, number in self.scripts.matches_read(in_function or self.statement.script):
+            if number is None:
+                self.set(name, from_text(str(match.lastindex or 0) if match else "0"), guard)
+            else:
+                self.set(name, from_text(groups[number], origins) if number < len(groups) else (), guard)
 
     def _if(self, statement: Statement, guard: Guard) -> Guard:
         waiting, left = guard, NEVER
@@ -264,6 +265,14 @@ class Interpreter(Variables):
         return guard
 
     def invoke(self, definition: Statement, arguments: list[Argument], guard: Guard) -> Guard:
+        if not self.scripts.can_be_remembered(definition, self.definitions):
+            return self._invoke(definition, arguments, guard)
+        is_plain = all(passed >= 0 and all(item[1] >= 0 for item in value) for value, passed in arguments)
+        key = (definition, self.toolkits(guard) if is_plain else guard, *arguments)
+        self._calls.call(key, guard, lambda: self._invoke(definition, arguments, guard))
+        return guard
+
+    def _invoke(self, definition: Statement, arguments: list[Argument], guard: Guard) -> Guard:
         bound: dict[str, Value] = {"ARGV": self.flatten(arguments)}
         rest = arguments
         for word in definition.words[1:]:

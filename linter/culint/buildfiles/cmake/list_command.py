@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import chain, takewhile
 
 from culint.buildfiles.cmake import patterns
 from culint.buildfiles.cmake.interpreter import Interpreter
@@ -122,6 +123,14 @@ _BY_ITEM: dict[str, Callable[[Call, Value, list[str]], Value]] = {
 }
 
 
+def _selected(options: list[str], count: int) -> set[int]:
+    """The indexes after `AT`, or the range after `FOR`."""
+    keyword = "AT" if "AT" in options else "FOR"
+    numbers = [int(word) for word in takewhile("OUTPUT_VARIABLE".__ne__, options[options.index(keyword) + 1 :])]
+    indexes = [number + count if number < 0 else number for number in numbers]
+    return set(indexes if keyword == "AT" else range(indexes[0], min(indexes[1], count) + 1, *numbers[2:3]))
+
+
 def _by_position(call: Call, operation: str, name: str, items: list[Item], rest: list[str]) -> None:
     run, guard, _ = call
     texts = [item[0] for item in items]
@@ -133,7 +142,11 @@ def _by_position(call: Call, operation: str, name: str, items: list[Item], rest:
     elif operation == "INSERT":
         at = int(rest[0])
         run.set(name, (*items[:at], *from_text(";".join(rest[1:]), call.origins), *items[at:]), guard)
-    elif MARK in whole or MARK in "".join(rest) or operation == "TRANSFORM":
+    elif operation == "TRANSFORM" and MARK not in whole + "".join(rest):
+        chosen = _selected(rest, len(items))
+        changed = (_transform(call, (item,), rest) if at in chosen else (item,) for at, item in enumerate(items))
+        run.set(value_after(rest, "OUTPUT_VARIABLE") or name, tuple(chain.from_iterable(changed)), guard)
+    elif MARK in whole or MARK in "".join(rest):
         changes_list = operation in ("REMOVE_AT", "TRANSFORM")
         outputs = rest if operation.startswith("POP") else [name] if changes_list else rest[-1:]
         for output in outputs:

@@ -20,7 +20,7 @@ class LoopMemory:
     def key(self, loop: Statement, guard: Guard) -> Hashable | None:
         """Everything that the loop's result depends on, or None if its text does not show that."""
         run = self._run
-        if not run.scope.is_function or run.macro_arguments:
+        if not run.scope.is_function or run.macro_arguments or run.reads is not None:
             return None
         if loop not in self._names:
             source = loop.source + loop.source_of_body

@@ -69,7 +69,7 @@ def _left_out(run: Interpreter, call: Intersection, narrow: _List, wide: _List, 
         lost = run.both(run.both(guard, call.guard), wide.has.get(target.plain, NEVER)) if target in TARGETS else NEVER
         for built, exists, _ in result.entries:
             if lost and runs_on(built, target.plain):
-                lost = run.without(lost, exists)
+                lost = NEVER if call.picks_by_toolkit and built.target == target else run.without(lost, exists)
         toolkits = _judged(run, lost, target, call.call.path) if lost else 0
         if toolkits and (entry := run.collector.locate(target, origins)):
             others = (

@@ -57,7 +57,8 @@ def _requests(
 ) -> list[Request]:
     if not images and (every := every_target(text)):
         return [Request(image, run.both(guard, toolkits), origins, text) for image, toolkits in every.items()]
-    return [Request(image, guard, origins, text) for image in or_unknown(images)]
+    parts = run.arch_lists.unfolded(guard, origins)
+    return [Request(image, *part, text) for part in parts for image in or_unknown(images)]
 
 
 def certain_toolkits(run: "Interpreter", guard: Guard) -> Toolkits:

@@ -196,7 +196,8 @@ class Results:
         faults += [(words[f.position], f.value, refusal(f)) for f in read_flags([word[0] for word in words])]
         for (_, guard, origins), text, fault in faults:
             if fault and MARK not in text and certain_toolkits(run, run.both(guard, built)) & self._in_range:
-                self._collector.add_misspelling(text, origins, misplaced_point(text) or fault)
+                for _, literals in run.arch_lists.unfolded(guard, origins):
+                    self._collector.add_misspelling(text, literals, misplaced_point(text) or fault)
 
     def _note(self, requests: list[Request], built: Guard) -> list[Listing]:
         """Record who asks for what."""

@@ -12,6 +12,7 @@ from culint.buildfiles.unknowns import ABOUT_ARCHS
 from culint.source.files import UnreadableError
 
 MAX_SCRIPT_BYTES = 2 << 20
+VERSION_VARIABLE = re.compile(r"CUDA(?:Toolkit|_COMPILER)?_VERSION")
 
 # Commands that only compute variables.
 _COMPUTING = frozenset(
@@ -24,6 +25,7 @@ _ONLY_OUTPUT = re.compile(r'\w+\s*\(\s*("|(STATUS|WARNING|DEBUG|VERBOSE|WRITE|AP
 _COMPARED_WITH_CUDA = re.compile(r"""(?:STREQUAL|MATCHES)\s+"?\^?(cuda|CUDA)(?!\w)""")
 _LAST_NAME = re.compile(r"""\b(\w+)\}?"?\s+$""")
 _CASE_CHANGE = re.compile(r"""TO(?:UPPER|LOWER)\s+"?\$\{(\w+)\}"?\s+(\w+)""")
+_ASKS_THE_PROJECT = re.compile(r"(?i)^(get_|file|cmake_path)|\b(TARGET|COMMAND|PARSE_ARGV)\b")
 _MATTERS_OUTSIDE = re.compile(r"PARENT_SCOPE|PROPAGATE|CUDA\w*_VERSION")
 _MAY_AFFECT_COMPILATION = re.compile(r"ARCH|SRC|SOURCE|FLAG|OPT|DEF|INC|DIR|VER|CUDA|GPU|NVCC|SM|CAP", re.IGNORECASE)
 
@@ -46,7 +48,8 @@ class Scripts:
         self._dispensable: dict[Statement, bool] = {}
         self._effective: dict[int, list[Statement]] = {}
         self._counts: dict[Statement, bool] = {}
-        self._reads_matches: dict[Script | Statement, bool] = {}
+        self._matches_read: dict[Script | Statement, list[tuple[str, int | None]]] = {}
+        self._memorable: dict[Statement, bool] = {}
 
     def text(self, path: str) -> str:
         try:
@@ -102,12 +105,24 @@ class Scripts:
     def starts_project(self, path: str) -> bool:
         return is_cmake(path) and re.search(r"(?im)^[ \t]*project[ \t]*\(", self.text(path)) is not None
 
-    def reads_matches(self, code: Script | Statement) -> bool:
-        if code not in self._reads_matches:
-            self._reads_matches[code] = "CMAKE_MATCH_" in (
-                code.text if isinstance(code, Script) else code.source_of_body
+    def matches_read(self, code: Script | Statement) -> list[tuple[str, int | None]]:
+        """The variables CMAKE_MATCH_* that some code may read, each with its group. The count has none."""
+        if code not in self._matches_read:
+            named = set(
+                re.findall(r"CMAKE_MATCH_(\w*)", code.text if isinstance(code, Script) else code.source_of_body)
             )
-        return self._reads_matches[code]
+            every = ((str(group), group) for group in range(10))
+            self._matches_read[code] = [
+                (f"CMAKE_MATCH_{end}", group) for end, group in (*every, ("COUNT", None)) if named & {end, ""}
+            ]
+        return self._matches_read[code]
+
+    def can_be_remembered(self, definition: Statement, defined: Mapping[str, Statement]) -> bool:
+        """Whether a function's result depends on nothing but variables."""
+        if definition not in self._memorable:
+            computes = definition.name == "function" and only_computes(definition, defined)
+            self._memorable[definition] = computes and not reaches(definition, defined, _ASKS_THE_PROJECT)
+        return self._memorable[definition]
 
     def counts_arguments(self, definition: Statement) -> bool:
         if definition not in self._counts:
@@ -172,5 +187,13 @@ def only_computes(definition: Statement, defined: Mapping[str, Statement], depth
     """Whether trying a function or macro out can change nothing but variables."""
     return depth < 4 and all(
         call.name in _COMPUTING or (call.name in defined and only_computes(defined[call.name], defined, depth + 1))
+        for call in walk(definition.body)
+    )
+
+
+def reaches(definition: Statement, defined: Mapping[str, Statement], sought: re.Pattern[str]) -> bool:
+    """Whether a command of a function or of its callees holds a text. For one that only computes, and so is shallow."""
+    return any(
+        sought.search(call.source) or (call.name in defined and reaches(defined[call.name], defined, sought))
         for call in walk(definition.body)
     )

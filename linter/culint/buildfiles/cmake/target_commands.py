@@ -49,11 +49,16 @@ def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> Non
             # FindCUDA's own commands call nvcc with these flags, and know nothing of CMake's list.
             options = run.flatten(arguments[1:])
             given = next((at for at, item in enumerate(options) if item[0] == "OPTIONS"), len(options))
-            initial.update(CUDA_ARCHITECTURES=(), NVCC_FLAGS=run.get_own("CUDA_NVCC_FLAGS", inside) + options[given:])
+            initial.update(CUDA_ARCHITECTURES=(), NVCC_FLAGS=_flags_of_find_cuda(run, inside) + options[given:])
         else:
             initial.update(CUDA_ARCHITECTURES=run.get_own("CMAKE_CUDA_ARCHITECTURES", inside))
         for key, value in initial.items():
             project.assign(target.properties, key, value, inside)
+
+
+def _flags_of_find_cuda(run: Interpreter, guard: Guard) -> Value:
+    common = run.get_own("CUDA_NVCC_FLAGS", guard)
+    return common + run.by_configuration(lambda name: run.get_own(f"CUDA_NVCC_FLAGS_{name}", guard))
 
 
 def adds_to_target(key: str) -> Handler:

@@ -129,6 +129,8 @@ class Values(Worlds):
         """Each form that the value takes under `guard`, with the worlds in which it does."""
         if is_uniform(value):
             return [(guard, value)]
+        if guard >= 0 and len(value) > 4 and (forms := _alternatives(value, guard)):
+            return forms
         return [(part, tuple(items)) for part, items in self.partition([(i[1], _certain(i)) for i in value], guard)]
 
     def partition(self, members: Sequence[tuple[Guard, Item]], guard: Guard) -> list[tuple[Guard, list[Item]]]:
@@ -195,6 +197,19 @@ class Values(Worlds):
             if later := self.without(self.both(passed, guard), taken):
                 rest.append((value, ALWAYS if later == guard else later))
         return self.narrow(tuple(first), guard), rest
+
+
+def _alternatives(value: Value, guard: Guard) -> list[tuple[Guard, Value]]:
+    """The forms of a value that has at most one item for each toolkit, as a version does. Empty for any other."""
+    forms: list[tuple[Guard, Value]] = []
+    seen = 0
+    for text, exists, origins in value:
+        if exists < 0 or exists & seen:
+            return []
+        seen |= exists
+        if exists & guard:
+            forms.append((exists & guard, ((text, ALWAYS, origins),)))
+    return [*forms, (guard & ~seen, ())] if guard & ~seen else forms
 
 
 def _certain(item: Item) -> Item:

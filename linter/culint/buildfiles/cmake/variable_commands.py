@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
+from culint.buildfiles.cmake.arch_lists import STANDARD_LISTS
 from culint.buildfiles.cmake.conditions import is_false
 from culint.buildfiles.cmake.environment import assumed_switch
 from culint.buildfiles.cmake.interpreter import Interpreter
@@ -63,7 +64,8 @@ def _switch(run: Interpreter, name: str, default: Value, guard: Guard) -> Value:
     """Either setting, where answering "no" to the question keeps the default."""
     if (assumed := assumed_switch(name)) is not None:
         return from_text("ON" if assumed else "OFF")
-    changed = NEVER if name in run.unchanged_options else run.question(("option", name))
+    is_fixed = name in run.unchanged_options or name in STANDARD_LISTS
+    changed = NEVER if is_fixed else run.question(("option", name))
     on = NEVER
     for part, value in run.variants(default, guard):
         on = run.either(on, run.both(part, changed) if is_false(to_text(value)) else run.without(part, changed))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeAlias
 
-from culint.buildfiles.cmake.environment import BUILT_IN, BY_PLATFORM, assumed_switch
+from culint.buildfiles.cmake.environment import BUILT_IN, BY_PLATFORM, CONFIGURATIONS, assumed_switch
 from culint.buildfiles.cmake.syntax import Part, Reference, Statement, Word
 from culint.buildfiles.cmake.values import Argument, Value, Values, from_text, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
@@ -12,6 +12,9 @@ from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, TooDynamicError, check
 
 # A value, and the worlds in which the variable is defined.
 Variable: TypeAlias = tuple[Value, Guard]
+
+# A name, with what the scope and the cache held for it.
+Read: TypeAlias = tuple[str, Variable | None, Variable | None]
 
 UNSET: Variable = ((), NEVER)
 MAX_WORK = 4_000_000
@@ -57,6 +60,11 @@ class Variables(Values):
         self.scope = Scope(None, ALWAYS)
         self.cache = Scope(None, ALWAYS)
         self.macro_arguments: dict[str, Value] = {}
+        # While a call is being remembered: what it reads, and what it sets in its caller's scope.
+        self.reads: list[Read] | None = None
+        self.returns: tuple[Scope, list[tuple[str, Value | None, Guard]]] | None = None
+        # Counts what a function does that depends on who called it.
+        self.effects = 0
         self.work = 0
         self.statements_run = 0
 
@@ -67,18 +75,22 @@ class Variables(Values):
 
     def open_scope(self, guard: Guard) -> Guard:
         """Returns the guard for the statements inside."""
-        self.scope = Scope(self.scope, self.toolkits(guard), guard, self.absolute(guard))
+        self.scope = Scope(self.scope, self.toolkits(guard), guard, self.both(guard, self.scope.context))
         self.work += len(self.scope.variables) >> 6
         return self.scope.guard
 
     def absolute(self, guard: Guard) -> Guard:
+        self.effects += 1
         return self.both(guard, self.scope.context)
 
     def lookup(self, name: str) -> Variable:
         """A variable in all worlds."""
         if name in self.watchers:
+            self.effects += 1
             self.watchers[name](name)
         variable = self.scope.variables.get(name)
+        if self.reads is not None:
+            self.reads.append((name, variable, self.cache.variables.get(name)))
         if variable is None:
             return self.cache.variables.get(name) or self._from_outside(name)
         if variable[1] != ALWAYS and (cached := self.cache.variables.get(name)):
@@ -105,20 +117,28 @@ class Variables(Values):
     def get_own(self, name: str, guard: Guard) -> Value:
         """Like `get`, but empty where only the user could have set the variable."""
         known = name in self.scope.variables or name in self.cache.variables or name in self.built_in
+        if not known and self.reads is not None:
+            self.reads.append((name, None, None))
         return self.get(name, guard) if known else ()
 
     def set(self, name: str, value: Value | None, guard: Guard, scope: Scope | None = None) -> None:
         """None unsets the variable."""
         if scope is None:
             scope = self.scope
-        elif not (guard := self.both(guard, self.scope.context if scope is self.cache else self.scope.entering)):
-            return
+        else:
+            if self.returns and scope is self.returns[0]:
+                self.returns[1].append((name, value, guard))
+            self.effects += scope is self.cache
+            if not (guard := self.both(guard, self.scope.context if scope is self.cache else self.scope.entering)):
+                return
         if value and len(value) > 8:
             check_count(len(value))
             self.spend(len(value) >> 4)
         if guard == scope.guard:
             scope.variables[name] = UNSET if value is None else (value, ALWAYS)
             return
+        if self.reads is not None and not (self.returns and scope is self.returns[0]):
+            self.reads.append((name, scope.variables.get(name), self.cache.variables.get(name)))
         old, defined = scope.variables.get(name) or self.built_in.get(name, UNSET)
         self.work += len(old)
         if defined != ALWAYS or value is None:
@@ -127,6 +147,8 @@ class Variables(Values):
 
     def append(self, name: str, value: Value, guard: Guard) -> None:
         own = self.scope.variables.get(name)
+        if self.reads is not None:
+            self.reads.append((name, own, self.cache.variables.get(name)))
         if own is None or name in self.cache.variables or (len(own[0]) == 1 and not own[0][0][0]):
             self.set(name, self.get_own(name, guard) + value, guard)
         elif guard == self.scope.guard:
@@ -136,6 +158,14 @@ class Variables(Values):
             self.work += len(own[0]) >> 4
             self.scope.variables[name] = (own[0] + self.only(value, guard), self.either(own[1], guard))
 
+    def by_configuration(self, value_in: Callable[[str], Value]) -> Value:
+        """The build type is one more option, and Release is its default."""
+        value = release = value_in(CONFIGURATIONS[0])
+        for name in CONFIGURATIONS[1:]:
+            if (other := value_in(name)) != release:
+                value = self.choose(self.question(("configuration", name)), other, value)
+        return value
+
     def set_unknown(self, name: str, guard: Guard, source: str = "") -> None:
         """Give a variable a value that is unlike any other. It keeps the label of an unknown `source`."""
         label, _, number = label_of(source).partition("~")
@@ -144,6 +174,7 @@ class Variables(Values):
             self.unknown_sources[str(self.statements_run)] = cause
 
     def fresh_unknown(self, label: str) -> Value:
+        self.effects += 1
         self.unknown_sources[str(self.statements_run)] = self.statement
         return from_text(unknown(f"{label[:60]}~{self.statements_run}"))
 
@@ -208,6 +239,7 @@ class Variables(Values):
 
     def lookup_in(self, namespace: str, name: str) -> Variable:
         """`ENV` or `CACHE`. The environment shares the cache's table, under names such as ENV{PATH}."""
+        self.effects += 1
         if namespace == "CACHE":
             return self.cache.variables.get(name, UNSET)
         key = f"ENV{{{name}}}"

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from culint.buildfiles.cmake.conditions import ORDERINGS, Condition, compare, is_false, parse
 from culint.buildfiles.cmake.environment import PATCH
-from culint.buildfiles.cmake.scripts import Scripts
+from culint.buildfiles.cmake.scripts import VERSION_VARIABLE, Scripts
 from culint.buildfiles.cmake.syntax import Script, Statement, Word, walk
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.model import SplitComparison
@@ -15,7 +15,6 @@ from culint.cuda.toolkits import Version
 from culint.source.spans import Span
 
 _NAME = r"(CUDA_VERSION|CUDAToolkit_VERSION|CMAKE_CUDA_COMPILER_VERSION)(_MAJOR|_MINOR|_STRING)?"
-VERSION_VARIABLE = re.compile(r"CUDA(?:Toolkit|_COMPILER)?_VERSION")
 _SUBJECT = re.compile(rf'(?:"?\$\{{)?{_NAME}(?:\}}"?)?')
 _CONSTANT = re.compile(r"[12]?\d(\.\d{1,3}){0,2}")
 _MIRRORED = {"LESS": "GREATER", "GREATER": "LESS", "LESS_EQUAL": "GREATER_EQUAL", "GREATER_EQUAL": "LESS_EQUAL"}

@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from culint.buildfiles.cmake.conditions import Condition, Operation, parse
+from culint.buildfiles.cmake.scripts import VERSION_VARIABLE
 from culint.buildfiles.cmake.syntax import Script, Statement, walk
-from culint.buildfiles.cmake.version_conditions import VERSION_VARIABLE, span_of
+from culint.buildfiles.cmake.version_conditions import span_of
 from culint.checks.conditions.editing import TextEditor
 from culint.diagnostics.findings import Edit
 from culint.source.spans import Span
