@@ -18,7 +18,11 @@ _NAMES_LIST = re.compile(
     rb"arch_?list|cuda[\w-]{0,12}?arch|gpu[_-]?arch|nvcc[_-]?arch|archs|gencode|compute[_-]?cap"
     rb"|\bsms?\b *[?:]?=|[ =]sm_[\d$]"
 )
-_SETS_LIST = re.compile(rb"""-D\w*(?:ARCH|COMPUTE_CAP)|ARCH_LIST["']\s*(?:\] *=[^=]|,)""")
+_SETS_LIST = re.compile(
+    rb"""-D\w*(?:ARCH|COMPUTE_CAP)|ARCH_LIST["'] *(?:\] *=[^=]|: *["']\d)|setdefault\(\s*"\w*ARCH"""
+)
+_NAMES_TOOLKIT = re.compile(rb"cuda[^\n\d]{0,24}\d\d?\.?\d|\bcu1\d\d")
+_FOR_OTHER_DEVICES = re.compile(r"(?<![a-z])(rocm|hip|amd|musa|xpu|sycl|cpu|tpu|hpu|npu|metal|vulkan|cann)(?![a-z])")
 _CUDA_SOURCE = re.compile(rb"""\.cu["']""")
 
 
@@ -38,6 +42,11 @@ class Bearing:
     def of_kind(self, kind: Kind) -> list[str]:
         return self._kinds.get(kind, [])
 
+    def _for_cuda(self, kind: Kind) -> list[str]:
+        """Not those whose names say that they are for other devices alone."""
+        names = ((path, os.path.basename(path).lower()) for path in self.of_kind(kind))
+        return [path for path, name in names if not _FOR_OTHER_DEVICES.search(name) or re.search("cuda|gpu", name)]
+
     def _data(self, path: str) -> bytes:
         """Not kept, and not an input of the build: the list of build files, with their stamps, is one already."""
         try:
@@ -50,7 +59,7 @@ class Bearing:
         if not self._cuda:
             return {}
         found: dict[Kind, list[str]] = {}
-        scripts = {path: self._data(path).lower() for path in self.of_kind(Kind.SHELL)}
+        scripts = {path: self._data(path).lower() for path in self._for_cuda(Kind.SHELL)}
         stating = [path for path, data in scripts.items() if _NAMES_LIST.search(data)]
         names = {os.fsencode(os.path.basename(path)).lower() for path in stating}
         callers = [path for path, data in scripts.items() if path not in stating and any(n in data for n in names)]
@@ -58,11 +67,15 @@ class Bearing:
         if any(_NAMES_LIST.search(self._data(path).lower()) for path in self.of_kind(Kind.DOCKERFILE)):
             names.add(b"build-arg")
         for kind in (Kind.WORKFLOW, Kind.PIPELINE, Kind.DOCKERFILE, Kind.RECIPE, Kind.PYPROJECT, Kind.PRESETS):
-            for path in self.of_kind(kind):
+            for path in self._for_cuda(kind):
                 data = self._data(path).lower()
                 if (
                     _NAMES_LIST.search(data)
-                    or (kind != Kind.PYPROJECT and b"cuda" in data)
+                    or (
+                        kind != Kind.PYPROJECT
+                        and b"cuda" in data
+                        and (kind != Kind.DOCKERFILE or _NAMES_TOOLKIT.search(data))
+                    )
                     or any(n in data for n in names)
                 ):
                     found.setdefault(kind, []).append(path)
@@ -88,7 +101,7 @@ class Bearing:
     def _python(self) -> dict[str, bytes]:
         """The modules that name a CUDA source or a list."""
         modules = ((path, self._data(path)) for path in self.of_kind(Kind.PYTHON) if self._cuda)
-        return {path: data for path, data in modules if _CUDA_SOURCE.search(data) or b"ARCH" in data}
+        return {path: data for path, data in modules if b'.cu"' in data or b".cu'" in data or b"ARCH" in data}
 
     def python_scripts(self) -> list[str]:
         """Scripts that set a list for a build come before the `setup.py` that may be that build."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from culint.buildfiles import toolkit_sets
@@ -18,7 +19,7 @@ from culint.cuda.toolkits import TARGETS, Version
 from culint.source.spans import Span
 
 # The environment variables that can bear on what is compiled, and for which GPUs.
-BEARS_ON_BUILD = re.compile(
+_BEARS_ON_BUILD = re.compile(
     r"(?i)cuda|gpu|nvcc|arch|gencode|capab|compute|sms?\b|cmake|backend|device|force|^(use|with|enable|build)_"
 )
 BUILD_TOOLS = re.compile(r"cmake3?|ccmake|g?make|pip[\d.]*|python[\d.]*|uv|poetry|cargo|maturin|cibuildwheel|nvcc")
@@ -37,6 +38,11 @@ class Command(NamedTuple):
     toolkit: tuple[Version, Span] | None = None
     # False if it is one of several ways in which the script may go.
     is_certain: bool = True
+
+
+@lru_cache(maxsize=4096)
+def bears_on_build(name: str) -> bool:
+    return bool(_BEARS_ON_BUILD.search(name))
 
 
 def program_of(word: str) -> str:
@@ -76,7 +82,7 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
     environment = tuple(
         Given(name, str(value), origins_of(value))
         for name, value in sorted(command.environment.items())
-        if BEARS_ON_BUILD.search(name) and MARK not in value
+        if bears_on_build(name) and MARK not in value
     )
     known = tuple({given.name: given for given in cache if MARK not in given.value}.values())
     found = Invocation(command.folder, environment, known)
@@ -87,6 +93,9 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
     if origin:
         run.started.append(Invocation(command.folder, toolkits=toolkits, toolkit_origin=origin, role=Role.TESTS))
     if not targets and not has_flags:
+        return
+    if not command.is_certain and any(given.value != given.value.strip(" ;") for given in found.lists()):
+        # Its first part is added on a path that was not taken together with this one.
         return
     able = toolkits & run.collector.in_range(command.folder + os.sep)
     for target in targets.intersection(TARGETS):
@@ -103,9 +112,10 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
 def project_at(run: Run, folder: str) -> str:
     """The project that a folder stands for: itself, a copy of it in a container, or else the script's own."""
     tree = run.tree
-    parts = os.path.relpath(folder, tree.root).split(os.sep)
-    for first in range(len(parts) if MARK in folder or not is_within(folder, tree.root) else 1):
-        candidate = os.path.normpath(os.path.join(tree.root, *parts[first:]))
+    parts = folder.split(os.sep)
+    is_real = MARK not in folder and is_within(folder, tree.root)
+    # A copy lies in some folder of its own, so `/app` is not the project's `app`.
+    for candidate in [folder] if is_real else (os.path.join(tree.root, *parts[at:]) for at in range(2, len(parts))):
         if any(os.path.join(candidate, name) in tree.paths for name in _PROJECT_FILES):
             return candidate
     return run.folder

@@ -41,6 +41,7 @@ class Results:
 
     def __init__(self, sweeps: Sequence[Sequence[Run]], collector: Collector, folder: str) -> None:
         self._is_on_demand = False
+        self._asked: dict[tuple[Span, Target, Span | None], Toolkits] = {}
         self._collector = collector
         self._folder = folder
         # If every toolkit fails, what is missing is a setting or a file, and no toolkit is to blame.
@@ -57,6 +58,8 @@ class Results:
         self._is_on_demand = is_on_demand
         collector = self._collector
         units = [(paths, self._unit(calls)) for paths, calls in self._groups()]
+        for (span, target, origin), asked in self._asked.items():
+            collector.add_entry(span, target, asked, origin)
         cuda = (unit for paths, unit in units if unit.settings.is_cuda for _ in paths)
         default = project_default(cuda, self._supported, self._floor_origin)
         if default.images is None:
@@ -105,7 +108,8 @@ class Results:
         origin = outer.toolkit_origin if outer else self._floor_origin
         for image, origins, is_certain in found.requests:
             if image and (span := collector.locate(image.target, origins)):
-                collector.add_entry(span, image.target, run.toolkits if is_certain and is_asked else 0, origin)
+                key = span, image.target, origin
+                self._asked[key] = self._asked.get(key, 0) | (run.toolkits if is_certain and is_asked else 0)
 
     def _unit(self, of_sweep: _Calls) -> Unit:
         calls = next(iter(of_sweep.values()))

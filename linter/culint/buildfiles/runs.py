@@ -1,6 +1,7 @@
 """One run of a script that culint follows, and how runs cover all toolkits and all stated settings."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 
 from culint.buildfiles import toolkit_sets
@@ -16,8 +17,10 @@ from culint.source.spans import Span
 MAX_STEPS = 200_000
 MAX_STEPS_OF_ALL = 3_000_000
 MAX_INVOCATIONS = 24
-# A run of at most this many steps is simply repeated for every toolkit.
-_CHEAP = 1_500
+# A version after an equals sign or in a pattern of `case`, however it is spelled.
+_SINGLED_OUT = re.compile(
+    r"""(?m)(?:[=!]=|-eq| = | in |\||^|\),)[ \t"'(\[*]*(?:\w*\(")?(?:cu)?(1[0-4])[., ]{0,2}(\d)(?!\d)"""
+)
 
 
 class Run:
@@ -34,6 +37,8 @@ class Run:
         self.toolkits: Toolkits = 0
         self.asked_for_toolkit = False
         self.variables_read: set[str] = set()
+        # The scripts that it has followed.
+        self.texts: set[str] = set()
         self.steps = 0
         self._counted = 0
         self.max_steps = MAX_STEPS
@@ -43,6 +48,11 @@ class Run:
         self.compilations: list[Compilation] = []
         # The other builds that it starts.
         self.started: list[Invocation] = []
+
+    @property
+    def machine(self) -> object:
+        """Equal for runs in which a script does the same."""
+        return self.folder, self._toolkit, self.invocation
 
     def toolkit(self) -> Version:
         self.asked_for_toolkit = True
@@ -80,21 +90,29 @@ def nvcc_version(toolkit: Version) -> str:
     )
 
 
-def for_each_toolkit(attempt: Callable[[Version], Run], among: Toolkits, cheap: int = _CHEAP) -> list[Run]:
+def for_each_toolkit(attempt: Callable[[Version], Run], among: Toolkits, *, finds_floor: bool = False) -> list[Run]:
     """Newest first. One run stands for all if it never asks which toolkit it has.
 
-    A long script is run for the ends of each major version, and then wherever its outcome changes.
+    Otherwise it is run for the ends of each major version, for the versions that it tests for equality, and then
+    wherever its outcome changes. Unless it is read for its oldest toolkit, that is not done if it gives no targets.
     """
     toolkits = toolkit_sets.members(among)
     runs = {len(toolkits) - 1: attempt(toolkits[-1])}
     newest = runs[len(toolkits) - 1]
-    if not newest.asked_for_toolkit:
+
+    def try_all(wanted: Iterable[int]) -> None:
+        runs.update({at: attempt(toolkits[at]) for at in dict.fromkeys(wanted) if at not in runs})
+
+    majors = [list(same) for _, same in groupby(range(len(toolkits)), lambda at: max(toolkits[at].major, 10))]
+    if newest.asked_for_toolkit:
+        named = {(int(major), int(minor)) for text in newest.texts for major, minor in _SINGLED_OUT.findall(text)}
+        try_all([*(at for at, each in enumerate(toolkits) if each in named), *(same[-1] for same in majors[-2:])])
+    if not newest.asked_for_toolkit or not (finds_floor or any(run.has_targets for run in runs.values())):
         newest.toolkits = among
         return [newest]
-    majors = [list(same) for _, same in groupby(range(len(toolkits)), lambda at: max(toolkits[at].major, 10))]
-    wanted = [at for same in majors for at in (same if newest.steps < cheap else (same[0], same[-1]))]
+    wanted = [at for same in majors for at in (same[0], same[-1])]
     while wanted:
-        runs.update({at: attempt(toolkits[at]) for at in dict.fromkeys(wanted) if at not in runs})
+        try_all(wanted)
         gaps = [(low, high) for low, high in pairwise(sorted(runs)) if high > low + 1]
         wanted = [(low + high) // 2 for low, high in gaps if runs[low].outcome() != runs[high].outcome()]
     for low, high in pairwise([-1, *sorted(runs)]):

@@ -30,8 +30,15 @@ class Number(int):
     origins: tuple[Span, ...] = ()
 
 
+class Decimal(float):
+    origins: tuple[Span, ...] = ()
+
+
+_TRACED = (Text, Number, Decimal)
+
+
 def origins_of(value: object) -> tuple[Span, ...]:
-    if isinstance(value, Text | Number):
+    if isinstance(value, _TRACED):
         return value.origins
     if isinstance(value, Span):
         return (value,)
@@ -40,7 +47,7 @@ def origins_of(value: object) -> tuple[Span, ...]:
     found: list[Span] = []
     for item in value:
         for part in item if type(item) in (list, tuple) else (item,):
-            if isinstance(part, Text | Number):
+            if isinstance(part, _TRACED):
                 found += part.origins
             elif isinstance(part, Span):
                 found.append(part)
@@ -49,11 +56,11 @@ def origins_of(value: object) -> tuple[Span, ...]:
 
 def traced(result: Any, *sources: object) -> Any:
     """A result, with its strings and numbers marked as coming from the same literals as `sources`."""
-    if type(result) not in (str, int, list, tuple) or not (origins := origins_of(sources)):
+    if type(result) not in (str, int, float, list, tuple) or not (origins := origins_of(sources)):
         return result
     if isinstance(result, list | tuple):
         return type(result)(traced(item, origins) if type(item) is str else item for item in result)
-    marked = Text(result) if isinstance(result, str) else Number(result)
+    marked = Text(result) if isinstance(result, str) else Number(result) if isinstance(result, int) else Decimal(result)
     marked.origins = origins
     return marked
 

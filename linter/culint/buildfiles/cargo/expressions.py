@@ -143,7 +143,7 @@ class Script:
 
     def _assignment_node(self, node: Node) -> None:
         value = self._field(node, "right")
-        self._bind(node.child_by_field_name("left"), None if self._doubts else value)
+        self._bind(node.child_by_field_name("left"), None if self._doubts and not isinstance(value, Builder) else value)
 
     _compound_node = _assignment_node
 
@@ -274,7 +274,7 @@ class Script:
             owner.calls.append(
                 (name, [list(each) if isinstance(each, list) else each for each in arguments], not self._doubts)
             )
-            return owner
+            return None if name.startswith("get_") else owner
         if owner is None or name in _TRANSPARENT:
             return (
                 traced(int(owner), owner)
@@ -318,8 +318,16 @@ class Script:
 
 def _configured(condition: str) -> bool | None:
     """On Linux, with the features for CUDA on and those for other back ends off."""
-    if re.search(r"\b(any|all)\(", condition):
-        return None
-    is_on = re.search(r"(?i)cuda|gpu|linux|unix", condition)
-    is_off = OTHER_BACK_END.search(condition) or re.search("windows|macos|msvc", condition)
-    return None if not is_on and not is_off else bool(is_off) == ("not(" in condition)
+    groups: list[tuple[str, list[bool | None]]] = [("all", [])]
+    for opener, closer, atom in re.findall(r"(\w*)\(|(\))|(\w[^(),]*)", condition.removeprefix("#[")):
+        if atom:
+            is_off = OTHER_BACK_END.search(atom) or re.search("windows|macos|msvc", atom)
+            groups[-1][1].append(False if is_off else True if re.search("(?i)cuda|gpu|linux|unix", atom) else None)
+        elif not closer:
+            groups.append((opener, []))
+        elif len(groups) > 1:
+            kind, parts = groups.pop()
+            decisive = kind == "any"
+            holds = decisive if decisive in parts else None if None in parts else not decisive
+            groups[-1][1].append(not holds if kind == "not" and holds is not None else holds)
+    return next(iter(groups[0][1]), None)

@@ -6,14 +6,15 @@ fails on one real Makefile in ten.
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import takewhile
 
 from culint.buildfiles.make.variables import MAX_DEPTH, Variable, Variables, closing, outside_brackets
 from culint.buildfiles.runs import Run
 from culint.buildfiles.text import excerpt, joined, origins_of, traced, whole_file
-from culint.buildfiles.tree import absolute
+from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError, unknown
 from culint.source.files import UnreadableError
 from culint.source.spans import Span
@@ -59,42 +60,32 @@ class Makefile(Variables):
         self.included.add(path)
         listed = self.variables.get("MAKEFILE_LIST", Variable("")).text
         self.variables["MAKEFILE_LIST"] = Variable(f"{listed} {os.path.relpath(path, self.folder)}".strip())
-        self.evaluate(whole_file(path, self.run.tree))
+        self.run.texts.add(text := whole_file(path, self.run.tree))
+        self.evaluate(text)
 
     def evaluate(self, text: str) -> None:
         if self._nesting >= MAX_DEPTH // 2:
             raise TooDynamicError(f"includes nest deeper than the limit of {MAX_DEPTH // 2}")
         self._nesting += 1
-        lines, rule = self._lines(text), None
-        for line in lines:
-            self.run.spend()
-            is_active = all(branch.is_active is not False for branch in self._branches)
+        parsed = _lines(text, origins_of(text), self.run.tree)
+        lines, rule = iter(parsed), None
+        self.run.spend(len(parsed))
+        for line, plain in lines:
+            is_active = not self._branches or all(branch.is_active is not False for branch in self._branches)
             if line.startswith("\t") and rule:
                 rule.recipe += [line] * is_active
                 continue
-            plain = traced(re.sub(r"\s*\\\n\s*", " ", re.sub(r"(?<!\\)#.*", "", line, flags=re.DOTALL)).strip(), line)
             if not plain:
                 continue
             if (match := _CONDITIONAL.fullmatch(plain)) and (match[2] or not match[3]):
                 self._conditional(bool(match[1]), match[2], match[3], is_active=is_active)
             elif match := re.fullmatch(r"(?:override\s+|export\s+)*define\s+(\S+)\s*([:+?]?=)?", plain):
-                body = joined(list(iter(lambda: _unless_end(next(lines, "endef")), None)) or [""], "\n")
+                body = joined([each for each, _ in takewhile(lambda pair: pair[1] != "endef", lines)] or [""], "\n")
                 if is_active:
                     self._assign(self.expand(match[1]), match[2] or "=", body)
             elif is_active:
                 rule = self.statement(plain, next(iter(origins_of(line)), None))
         self._nesting -= 1
-
-    def _lines(self, text: str) -> Iterator[str]:
-        whole = next(iter(origins_of(text)), None)
-        for match in _LINE.finditer(text):
-            start, end = match.start(), match.end() - match[0].endswith("\n")
-            if whole and whole.end - whole.start == len(text):
-                is_traced = text[start : start + 1] == "\t" or re.search(r"\d\.?\d|:", match[0])
-                span = Span(whole.path, whole.start + start, whole.start + end)
-                yield traced(text[start:end], span) if is_traced else text[start:end]
-            else:
-                yield excerpt(text, start, end, self.run.tree)
 
     def _conditional(self, is_else: bool, keyword: str, rest: str, *, is_active: bool) -> None:
         if keyword == "endif" or (is_else and not self._branches):
@@ -196,5 +187,17 @@ class Makefile(Variables):
         return "-" + MARK if is_plain else unknown(name)
 
 
-def _unless_end(line: str) -> str | None:
-    return None if line.strip().startswith("endef") else line
+@lru_cache(maxsize=64)
+def _lines(text: str, origins: tuple[Span, ...], tree: Tree) -> list[tuple[str, str]]:
+    """Each logical line as a recipe has it, and without comments and continuations."""
+    lines = []
+    for match in _LINE.finditer(text):
+        start, end = match.start(), match.end() - match[0].endswith("\n")
+        if origins and origins[0].end - origins[0].start == len(text):
+            span = Span(origins[0].path, origins[0].start + start, origins[0].start + end)
+            line = traced(text[start:end], span) if re.search(r"\d\.?\d|:(?!=)", match[0]) else text[start:end]
+        else:
+            line = excerpt(text, start, end, tree)
+        plain = re.sub(r"\s*\\\n\s*", " ", re.sub(r"(?<!\\)#.*", "", line, flags=re.DOTALL)).strip()
+        lines += [(line, traced(plain, line))] * bool(plain or line.startswith("\t"))
+    return lines

@@ -129,6 +129,8 @@ def _specific_to(makefile: Makefile, target: str) -> Iterator[int]:
 
 
 def _run_recipe(makefile: Makefile, rule: Rule, automatic: dict[str, str], sources: list[str]) -> None:
+    if not any("$" in line or _BUILDS.search(line) for line in rule.recipe):
+        return
     run, outer = makefile.run, dict(makefile.variables)
     for at in _specific_to(makefile, automatic["@"]):
         makefile.statement(makefile.specific[at][1])

@@ -4,15 +4,18 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from culint.buildfiles.runs import Run
 from culint.buildfiles.text import joined, split, traced
-from culint.buildfiles.tree import absolute
+from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError, check_length, unknown
 
 MAX_DEPTH = 64
 _BUILT_IN = {"MAKE": "make", "CC": "cc", "CXX": "g++", "RM": "rm -f", "AR": "ar", "SHELL": "sh"}
 _FUNCTION = re.compile(r"([a-z-]+)[ \t]+(.*)", re.DOTALL)
+# What `$(shell ...)` printed in any run, and whether that depended on the toolkit.
+_outputs: WeakKeyDictionary[Tree, dict[tuple[object, ...], tuple[str, bool]]] = WeakKeyDictionary()
 
 
 class Variable(NamedTuple):
@@ -92,7 +95,6 @@ class Variables:
         self.variables = {
             name: Variable(text) for name, text in (_BUILT_IN | {"CURDIR": folder, "PWD": folder}).items()
         }
-        self._outputs: dict[str, str] = {}
         self._depth = 0
 
     def evaluate(self, text: str) -> None:
@@ -219,7 +221,13 @@ class Variables:
     def _shell(self, command: str) -> str:
         from culint.buildfiles.shell.interpreter import Shell
 
-        if command not in self._outputs:
+        known = _outputs.setdefault(self.run.tree, {})
+        key: tuple[object, ...] = command, self.folder if re.search(r"pwd|/\w+\.sh", command) else ""
+        if key in known and known[key][1]:
+            key = (*key, self.run.toolkit())
+        if key not in known:
+            asked, self.run.asked_for_toolkit = self.run.asked_for_toolkit, False
             output = Shell(self.run, self.folder).output_of(command)
-            self._outputs[command] = traced(output.replace("\n", " "), output)
-        return self._outputs[command]
+            known[key] = traced(output.replace("\n", " "), output), self.run.asked_for_toolkit
+            self.run.asked_for_toolkit |= asked
+        return known[key][0]

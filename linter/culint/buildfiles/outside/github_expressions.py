@@ -74,10 +74,17 @@ class _Parser:
     def _binary(self, level: int) -> Any:
         if level == len(_LEVELS):
             return self._unary()
+        start = self._tokens[-1].start()
         left = self._binary(level + 1)
         while sign := self._accept(*_LEVELS[level]):
+            if left is None and sign == "&&" and self._is_at_list() and (decide := self._contexts(" decide")):
+                # `test && 'a' || 'b'`: both ways are tried.
+                left = decide(self._whole[start : self._tokens[-1].start()].strip(" &"))
             left = _combined(left, sign, self._binary(level + 1))
         return left
+
+    def _is_at_list(self) -> bool:
+        return bool(re.match(r"'\d+\.?\d[\w+-]*[ ;]\d", self._tokens[-1][0]))
 
     def _unary(self) -> Any:
         if self._accept("!"):

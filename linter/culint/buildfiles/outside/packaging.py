@@ -201,5 +201,6 @@ def _build_recipe(
     written = joined([rendered(line) for line in lines] or ["build.sh"], "\n")
     if (file := os.path.join(folder, written)) in shell.run.tree.paths:
         shell.run_file(file)
+        shell.note_environment()
     else:
-        shell.run_script(written)
+        shell.run_script(written, is_step=True)

@@ -71,4 +71,4 @@ def _run(scopes: list[dict[str, Any]], folder: str, shell: Shell) -> None:
     lines = [
         line for key in _SCRIPTS for each in as_list(merged.get(key)) for line in as_list(each) if isinstance(line, str)
     ]
-    shell.run_script(joined(lines or [""], "\n"))
+    shell.run_script(joined(lines or [""], "\n"), is_step=True)

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from culint.buildfiles.build_commands import nearest_project
 from culint.buildfiles.collector import Collector
-from culint.buildfiles.invocations import Role
+from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.kinds import Kind
 from culint.buildfiles.run_results import Results, pass_on
-from culint.buildfiles.runs import Run, for_each_toolkit
+from culint.buildfiles.runs import MAX_INVOCATIONS, Run, for_each_toolkit
 from culint.buildfiles.shell.docker import read_dockerfile
 from culint.buildfiles.shell.interpreter import Shell
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT
@@ -35,6 +35,7 @@ class Outside:
         self._collector = collector
         self._tree = collector.tree
         self._followed: set[str] = set()
+        self._entered: dict[bool | None, set[object]] = {}
         self._steps = 0
         self._compiling: list[tuple[str, list[Run]]] = []
 
@@ -93,15 +94,36 @@ class Outside:
             if self._steps > MAX_STEPS_OF_ALL:
                 raise TooDynamicError(f"scripts take more than the limit of {MAX_STEPS_OF_ALL:,} steps")
             start = os.path.dirname(path) if kind == Kind.SHELL else folder
-            runs = for_each_toolkit(partial(self._run, session, folder, start, publishes), EVERY_TOOLKIT)
-            pass_on(runs, self._collector)
+            attempt = partial(self._run, kind, session, folder, start, publishes)
+            runs = for_each_toolkit(partial(attempt, None), EVERY_TOOLKIT)
             if any(run.compilations for run in runs):
                 self._compiling.append((folder, runs))
+            pass_on(runs, self._collector)
+            for given in self._lists_read_by(runs, folder) if kind in (Kind.SHELL, Kind.RECIPE) else ():
+                pass_on(for_each_toolkit(partial(attempt, given), given.toolkits), self._collector)
 
-    def _run(self, session: Session, folder: str, start: str, publishes: bool | None, toolkit: Version) -> Run:
-        run = Run(self._collector, folder, toolkit, None)
+    def _lists_read_by(self, runs: Sequence[Run], folder: str) -> list[Invocation]:
+        """CI often sets a list for a script that it reaches in a way which cannot be followed."""
+        read = {name for run in runs for name in run.variables_read}
+        stated = self._collector.invocations_for(folder) if read else []
+        return [found for found in stated if any(each.name in read and each.images() for each in found.environment)][
+            :MAX_INVOCATIONS
+        ]
+
+    def _run(
+        self,
+        kind: Kind,
+        session: Session,
+        folder: str,
+        start: str,
+        publishes: bool | None,
+        given: Invocation | None,
+        toolkit: Version,
+    ) -> Run:
+        run = Run(self._collector, folder, toolkit, given)
         run.max_steps = MAX_STEPS_OF_ONE
         shell = Shell(run, start)
+        shell.entered = self._entered.setdefault(publishes, set())
         # What it has started by then stands.
         with suppress(TooDynamicError):
             shell.for_each_answer(lambda: session(shell))
@@ -110,7 +132,8 @@ class Outside:
             self._followed |= shell.followed
         for at, found in enumerate(run.started):
             gpus = {image.target.plain for given in found.lists() for image in given.images()}
-            if gpus and publishes is not None:
-                role = Role.SHIPS if publishes or len(gpus) > _MOST_TEST_GPUS else Role.TESTS
+            if gpus and (publishes is not None or kind == Kind.WORKFLOW):
+                is_shipped = len(gpus) > _MOST_TEST_GPUS if publishes is None else publishes
+                role = Role.SHIPS if is_shipped else Role.TESTS
                 run.started[at] = structs.replace(found, role=role)
         return run

@@ -25,6 +25,9 @@ _MOST_ROWS = 256
 _DEEPEST = 4
 
 _PUBLISHES = re.compile(r"(?i)release|publish|wheel|deploy|pypi|package|nightly")
+_ABOUT_CUDA = re.compile(
+    r"(?i)cuda|nvidia|nvcc|\bcu1\d|arch_?list|archs|gencode|sm_\d|build-arg|cibuildwheel|\./\.github"
+)
 _MATTERS = re.compile(r"(?i)cuda|nvcc|arch|make|pip|setup\.py|build|\.sh\b|GITHUB_(ENV|OUTPUT)|cargo|uv |docker")
 
 Session = Callable[[Shell], None]
@@ -43,12 +46,15 @@ class Workflows:
             self._documents[path] = load_yaml(path, self._tree.read(path).text)
         return self._documents[path]
 
-    def publishes(self, path: str) -> bool:
+    def publishes(self, path: str) -> bool | None:
+        """None if its name and triggers do not tell."""
         workflow = self._document(path)
         triggers = workflow.get("on")
         is_release = "release" in (triggers if isinstance(triggers, dict) else as_list(triggers))
         named = _PUBLISHES.search(os.path.basename(path) + as_string(workflow.get("name")))
-        return bool(is_release or dig(triggers, "push", "tags") or named)
+        if is_release or dig(triggers, "push", "tags") or named:
+            return True
+        return False if "test" in os.path.basename(path) else None
 
     def sessions(self, path: str, given: dict[str, Any] | None = None, depth: int = 0) -> Iterator[Session]:
         """Raises UnreadableError."""
@@ -57,6 +63,8 @@ class Workflows:
         declared = declared | as_mapping(dig(workflow, "on", "workflow_call", "inputs"))
         inputs = _Inputs(declared, given)
         for job in map(as_mapping, as_mapping(workflow.get("jobs")).values()):
+            if not _ABOUT_CUDA.search(f"{job}{workflow.get('env')}{given}"):
+                continue
             matrix = substituted(dig(job, "strategy", "matrix"), {"inputs": inputs}.get, self._tree)
             for row in _rows(matrix):
                 contexts = {"inputs": inputs, "matrix": row, "github": {"workspace": self._folder}.get}
@@ -143,7 +151,11 @@ class _Steps:
         is_windows: bool,
     ) -> None:
         self._shell, self._tree, self._action, self._is_windows = shell, tree, action, is_windows
-        self._contexts = contexts | {"steps": lambda step: {"outputs": lambda name: shell.get(f" {step}.{name}")}}
+        self._contexts = (
+            contexts
+            | {" decide": shell.decide}
+            | {"steps": lambda step: {"outputs": lambda name: shell.get(f" {step}.{name}")}}
+        )
         self.defaults: dict[str, Any] = {}
         self._depth = 0
 
@@ -169,7 +181,7 @@ class _Steps:
 
     def _step(self, step: dict[str, Any]) -> None:
         shell = self._shell
-        holds = condition(step.get("if"), self._contexts.get, self._tree)
+        holds = condition(step.get("if"), (self._contexts | {" decide": None}).get, self._tree)
         if holds is False or (holds is None and "GITHUB_" in str(step.get("run")) and not shell.decide(step["if"])):
             return
         given = as_mapping(self.value(step.get("with")))
@@ -195,7 +207,7 @@ class _Steps:
         if kind.startswith(("pwsh", "powershell", "cmd")) or (self._is_windows and not kind):
             script = as_shell(script)
         if not kind.startswith("python"):
-            shell.run_script(script)
+            shell.run_script(script, is_step=True)
 
     def _use(self, uses: str, given: dict[str, Any]) -> None:
         shell = self._shell

@@ -145,7 +145,7 @@ class _Builders:
         targets = {image.target for run in (newest, earlier) for found in run.compilations for image in found.images}
         first = toolkit_sets.oldest(reduce(or_, map(toolkit_sets.that_compile, targets)))
         able = among & toolkit_sets.between(first, None) or among
-        runs = for_each_toolkit(attempt, able, cheap=0)
+        runs = for_each_toolkit(attempt, able)
         runs[-1].toolkits |= among & ~able
         if all(len(run.compilations) == len(newest.compilations) for run in runs):
             self._sweeps[key] = runs

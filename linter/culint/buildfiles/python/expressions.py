@@ -104,7 +104,8 @@ class Expressions:
         kept = node.__dict__
         if "traced" not in kept:
             value = node.value
-            is_traced = MAY_NAME_TARGET.search(value) if isinstance(value, str) else value in _GPU_NUMBERS
+            number = value * 10 if isinstance(value, float) else value
+            is_traced = MAY_NAME_TARGET.search(value) if isinstance(value, str) else number in _GPU_NUMBERS
             kept["traced"] = traced(value, self.file.span(node)) if is_traced else value
         return kept["traced"]
 

@@ -75,6 +75,7 @@ class Interpreter(Statements):
                 file = None
             if file:
                 self.files_run.append(file)
+                self.run.texts.update([file.text] * (name == "__main__"))
                 outer = self.context, self.journal
                 self.context, self.journal = frozenset(), None
                 try:

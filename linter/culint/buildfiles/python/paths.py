@@ -44,7 +44,7 @@ def _glob(run: Run, pattern: str) -> Any:
         return UNKNOWN
     found = run.tree.glob(absolute(run.folder, pattern))
     run.spend(len(found) >> 3)
-    return found if os.path.isabs(pattern) else [os.path.relpath(path, run.folder) for path in found]
+    return found if os.path.isabs(pattern) else [path.removeprefix(run.folder + os.sep) for path in found]
 
 
 def call_method(run: Run, path: str, name: str, arguments: list[Any]) -> Any:
@@ -60,7 +60,8 @@ def call_method(run: Run, path: str, name: str, arguments: list[Any]) -> Any:
     if name in ("abspath", "realpath", "resolve", "absolute"):
         return type(path)(full)
     if name in ("relpath", "relative_to"):
-        return type(path)(os.path.relpath(full, absolute(run.folder, *arguments or ["."])))
+        start = absolute(run.folder, *arguments or ["."])
+        return type(path)(full[len(start) + 1 :] if full.startswith(start + os.sep) else os.path.relpath(full, start))
     if name in ("exists", "isdir", "isfile", "is_dir", "is_file"):
         if full.startswith("/usr/local/cuda") and not full.startswith("/usr/local/cuda-"):
             return True

@@ -88,7 +88,7 @@ class _Script:
             found = next(working, None) if attempt(probe, plain).run.asked_for_toolkit else None
             probe, plain = found or probe, Assumptions(is_lenient=found is None)
         chosen = self._most_telling(lambda assumptions: attempt(probe, assumptions), plain)
-        runs = for_each_toolkit(lambda toolkit: attempt(toolkit, chosen).run, among)
+        runs = for_each_toolkit(lambda toolkit: attempt(toolkit, chosen).run, among, finds_floor=invocation is None)
         gpus = {image.target.plain for run in runs for found in run.compilations for image in found.images}
         for run in runs if invocation is None and not chosen.has_gpu and len(gpus) == 1 else ():
             # One target for want of a GPU to ask is a stopgap, not what ships.

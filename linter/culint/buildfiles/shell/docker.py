@@ -113,7 +113,8 @@ class _Dockerfile:
                 with suppress(ValueError, TypeError):
                     shell.execute(traced([str(word) for word in json.loads(script)], rest), None)
             else:
-                shell.run_script(script)
+                with shell.subshell():
+                    shell.follow(script)
 
     def _from(self, rest: str) -> None:
         shell = self._shell

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from tree_sitter import Node
 
-from culint.buildfiles.build_commands import BEARS_ON_BUILD, BUILD_TOOLS, Command, note_command, program_of, states_list
+from culint.buildfiles.build_commands import BUILD_TOOLS, Command, bears_on_build, note_command, program_of, states_list
 from culint.buildfiles.runs import Run, nvcc_version
 from culint.buildfiles.shell import docker
 from culint.buildfiles.shell.conditions import holds
@@ -51,6 +51,7 @@ _BUILT_IN = frozenset(
     ]
 )
 _NEVER_BUILDS = frozenset(("rm", "cp", "mv", "ls", "mkdir", "chmod", "ln", "set", "find"))
+_SILENT = frozenset((*_NEVER_BUILDS, "echo", "printf", "apt-get", "apt", "yum", "dnf"))
 _MAY_BUILD = re.compile(r"(?i)cuda|nvcc|arch|make|pip|setup\.py|build|\.sh\b")
 
 
@@ -63,6 +64,10 @@ class Shell(Statements):
         self.site: Span | None = None
         # The scripts and Dockerfiles that were entered.
         self.followed: set[str] = set()
+        # The folders that other projects may have been put in, on any path through the scripts.
+        self._fetched: dict[str, None] = {}
+        # Many jobs call one script in the same way, and sessions may share this set to follow it once.
+        self.entered: set[object] = set()
 
     def export(self, variables: Mapping[str, str]) -> None:
         self.variables.update(variables)
@@ -78,13 +83,19 @@ class Shell(Statements):
         output = self.variables.get(" result")
         return traced(output.rstrip("\n"), output) if isinstance(output, str) else MARK
 
-    def run_script(self, script: str) -> None:
-        """In a process of its own. A list that it leaves exported counts, unless another project was built with it."""
+    def run_script(self, script: str, *, is_step: bool = False) -> None:
+        """In a process of its own. A list that it leaves exported counts, unless it fetched another project.
+
+        For a step of CI, so does one that it was given: the step may build in a way that cannot be followed.
+        """
         with self.subshell():
-            self.variables[" built"] = None
+            fetched = str(len(self._fetched))
+            self.variables |= {" began in": self.variables.get(" folder"), " began with": fetched}
+            inherited = [self.variables.get(name) for name in self._bearing()]
             self.follow(script)
             self.variables.pop(" left", None)
-            if not self.variables.get(" built"):
+            is_changed = inherited != [self.variables.get(name) for name in self._bearing()]
+            if str(len(self._fetched)) == fetched and (is_step or is_changed):
                 self.note_environment()
 
     def note_environment(self) -> None:
@@ -99,7 +110,7 @@ class Shell(Statements):
         self.for_each_answer(note)
 
     def _bearing(self) -> list[str]:
-        return [name for name in sorted(self.exported) if BEARS_ON_BUILD.search(name) and name[0] != " "]
+        return [name for name in sorted(self.exported) if bears_on_build(name)]
 
     def _described(self, words: Sequence[str]) -> Command:
         environment = {name: value for name in self._bearing() if isinstance(value := self.get(name), str)}
@@ -107,9 +118,11 @@ class Shell(Statements):
 
     def command(self, node: Node) -> None:
         name = node.child_by_field_name("name")
+        if name and self.source(name) in _SILENT and self.variables.get(" output") is None:
+            return self.set_status(None)
         words = self.fields(name.named_children[0]) if name and name.named_children else []
         if words and not self._matters(words[0], self.source(node)):
-            self.print(self.new_unknown() if words[0] not in (*_NEVER_BUILDS, "echo", "printf") else "")
+            self.print("" if words[0] in ("mkdir", "set", "rm", "cp") else self.new_unknown())
             return self.set_status(None)
         words += [field for argument in node.children_by_field_name("argument") for field in self.fields(argument)]
         self.take_input(node)
@@ -164,10 +177,14 @@ class Shell(Statements):
             self._enter(path, arguments, is_sourced=False)
         else:
             self.print(self.new_unknown())
-            foreign = self.get(" fetched") or ()
-            before = len(self.run.started)
-            if note_command(self.run, self._described(words)._replace(site=site), foreign) and foreign:
-                self.variables[" built"] = "foreign" if len(self.run.started) == before else None
+            note_command(self.run, self._described(words)._replace(site=site), self._foreign_folders())
+
+    def _foreign_folders(self) -> list[str]:
+        """A script that has fetched another project and has left for a folder that is not ours is building that."""
+        fetched, here = self._fetched, self.text(" folder")
+        has_left = len(fetched) > int(self.text(" began with") or 0) and here != self.text(" began in")
+        is_elsewhere = has_left and (MARK in here or not is_within(here, self.run.tree.root))
+        return [*fetched, *[here] * (is_elsewhere and not is_within(here, self.text(" own") or MARK))]
 
     def _wrapped(self, arguments: list[str], site: Span | None) -> None:
         with self.subshell():
@@ -252,8 +269,10 @@ class Shell(Statements):
             )
             name = place = archive[1] if archive and program != "git" else ""
             place += "*"
-        if name and not self._is_this_project(name):
-            self.variables[" fetched"] = (*(self.get(" fetched") or ())[-30:], absolute(self.text(" folder"), place))
+        if name and self._is_this_project(name):
+            self.variables[" own"] = absolute(self.text(" folder"), place.rstrip("*"))
+        elif name or "clone" in operands:
+            self._fetched[absolute(self.text(" folder"), place or MARK)] = None
 
     def _is_this_project(self, name: str) -> bool:
         tree, plain = self.run.tree, re.sub(r"[\W_]", "[-_.]?", name)
@@ -276,7 +295,7 @@ class Shell(Statements):
     def find(self, written: str) -> str | None:
         """The project's file that a path names, also through a copy of the project in a container."""
         tree, path = self.run.tree, absolute(self.text(" folder"), written)
-        if path in tree.paths or any(is_within(path, other) for other in self.get(" fetched") or ()):
+        if path in tree.paths or any(is_within(path, other) for other in self._fetched):
             return path if path in tree.paths else None
         parts = path.split(os.sep)
         tails = (os.sep.join(parts[first:]) for first in range(1, len(parts)))
@@ -296,6 +315,14 @@ class Shell(Statements):
         if len(script) > MAX_SCRIPT_BYTES or not (is_sourced or _MAY_BUILD.search(script)):
             return
         self.followed.add(path)
+        if not is_sourced and self.variables.get(" output") is None and "GITHUB_" not in script:
+            settings = [
+                (name, self.variables.get(name)) for name in self._bearing() if name in script or "ARCH" in name
+            ]
+            call = (path, *(arguments or ()), *settings, self.stated_toolkit(), self.run.machine)
+            if call in self.entered:
+                return
+            self.entered.add(call)
         outer = {name: self.variables.get(name) for name in ("0", " arguments")}
         given: dict[str, Stored] = {"0": path}
         if arguments or not is_sourced:

@@ -5,6 +5,7 @@ stays with the toolkit that was chosen in the same branch. The exit status and t
 that begin with a space.
 """
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -14,6 +15,7 @@ from culint.buildfiles.unknowns import unknown
 
 _MOST_CHOICES = 24
 _DEEPEST = 24
+_ABOUT_TARGETS = re.compile(r"(?i)cuda|gpu|arch|code|capab|sm_")
 _MOST_VARYING_READS = 6
 
 
@@ -98,11 +100,27 @@ def _merged(question: Hashable, yes: dict[str, Stored], no: dict[str, Stored]) -
             size = sum(each.size if isinstance(each, Choice) else 1 for each in (first, second))
             if first == second:
                 merged[name] = first
+            elif name[0] != " " and (shorter := _without_idle_options(first, second)):
+                merged[name] = shorter
             elif size <= _MOST_CHOICES:
                 merged[name] = Choice(question, first, second, size)
             else:
                 merged[name] = None if name[0] == " " else unknown(name)
     return merged
+
+
+def _without_idle_options(first: Stored, second: Stored) -> Stored:
+    """The shorter of two command lines, if the other only adds options that have nothing to do with targets."""
+    if isinstance(first, Choice) and isinstance(second, Choice) and first.question == second.question:
+        pairs = ((first.yes, second.yes), (first.no, second.no))
+        yes, no = (one if one == other else _without_idle_options(one, other) for one, other in pairs)
+        return Choice(first.question, yes, no, first.size) if yes and no else None
+    if isinstance(first, Choice) or isinstance(second, Choice) or first is None or second is None:
+        return None
+    shorter, longer = sorted((first, second), key=len)
+    added = "".join(longer[len(shorter) :]).strip()
+    is_idle = longer[: len(shorter)] == shorter and added[:1] == "-" and not _ABOUT_TARGETS.search(added)
+    return shorter if is_idle else None
 
 
 def _given(value: Stored, question: Hashable, *, answer: bool) -> Stored:

@@ -17,8 +17,16 @@ from culint.buildfiles.unknowns import MARK, TooDynamicError
 MAX_DEPTH = 16
 _MOST_ROUNDS = 64
 _TEST_PARTS = ("binary_expression", "unary_expression", "parenthesized_expression")
+_COMPOUND = ("if_statement", "case_statement", "for_statement", "while_statement", "list", "pipeline")
+_BEARS = re.compile(
+    r"(?i:cuda|nvcc|arch|gencode|\bsms?_?\b|cap|gpu|make|flag|opt|args|major|minor|ver\w*=)"
+    r"|=\W*\d\.?\d|pip.* [.$]|setup\.py|docker"
+    r"|\.sh\b|GITHUB_(ENV|OUTPUT)|\b(source|cd|pushd|popd|return|shift|break|continue|clone|tar|unzip|build|eval|read)\b"
+    r"|exit 0|(^|[;&(] *|\n\s*)(\$|\"\$|\. )"
+)
+_ASSIGNED = re.compile(r"\b([A-Za-z_]\w*)\+?=")
 # What a subshell hands back.
-_SURVIVING = (" status", " output", " built", " fetched", " github ")
+_SURVIVING = (" status", " output", " github ")
 
 
 class Statements(Words):
@@ -27,6 +35,7 @@ class Statements(Words):
         self.exported: set[str] = set()
         self.functions: dict[str, tuple[str, Node]] = {}
         self._depth = 0
+        self._conditions = 0
         self._follow: dict[str, Callable[[Node], object]] = {
             "command": self.command,
             "variable_assignment": self.assign,
@@ -58,6 +67,7 @@ class Statements(Words):
             raise TooDynamicError(f"scripts and functions nest deeper than the limit of {MAX_DEPTH}")
         outer, self.script = self.script, script
         self._depth += 1
+        self.run.texts.add(script)
         self.run.spend(0 if body else len(script) >> 7)
         try:
             self.block([body] if body else parse(script).root_node.named_children)
@@ -73,8 +83,17 @@ class Statements(Words):
 
     def block(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
-            if node.type in self._follow:
+            if node.type in _COMPOUND and self._is_idle(node):
+                self.set_status(None)
+                self.variables.update({name: self.new_unknown(name) for name in _ASSIGNED.findall(self.source(node))})
+            elif node.type in self._follow:
                 self.for_each_answer(partial(self._statement, node))
+
+    def _is_idle(self, node: Node) -> bool:
+        """Whether it has no bearing on what is built. Most of a script installs packages and moves files."""
+        text = self.source(node)
+        is_needed = self.variables.get(" output") is not None or self._conditions or _BEARS.search(text)
+        return not is_needed and not any(name in text for name in self.functions)
 
     def _statement(self, node: Node) -> None:
         if not self.get(" left"):
@@ -118,6 +137,8 @@ class Statements(Words):
         name, bracket, _ = self.source(target).partition("[") if target else ("_", "", "")
         appends = any(child.type == "+=" for child in node.children)
         self.set_status(True)
+        # A file that sets PyTorch's list without exporting it is sourced by something that does.
+        self.exported.update([name] * (name == "TORCH_CUDA_ARCH_LIST"))
         if value and value.type == "array":
             old = self.get(name) if appends else ()
             items = tuple(
@@ -220,7 +241,7 @@ class Statements(Words):
         then = next((child.start_byte for child in node.children if child.type == "then"), node.end_byte)
         others = [*(child for child in node.named_children if child.type in ("elif_clause", "else_clause")), *following]
         body = [child for child in node.named_children if child.start_byte > then and child not in others]
-        self.block([child for child in node.named_children if child.start_byte < then])
+        self._condition([child for child in node.named_children if child.start_byte < then])
 
         def choose() -> None:
             status = self.get(" status")
@@ -231,6 +252,13 @@ class Statements(Words):
             self.set_status(None)
 
         return self.for_each_answer(choose)
+
+    def _condition(self, nodes: Sequence[Node]) -> None:
+        self._conditions += 1
+        try:
+            self.block(nodes)
+        finally:
+            self._conditions -= 1
 
     def _case(self, node: Node) -> None:
         subject = self.word(node.child_by_field_name("value"))
@@ -257,7 +285,7 @@ class Statements(Words):
     def _while(self, node: Node) -> None:
         """One whose condition is unknown, such as that over a script's options, is not entered."""
         for _ in range(_MOST_ROUNDS):
-            self.block(node.children_by_field_name("condition"))
+            self._condition(node.children_by_field_name("condition"))
             if self.variables.get(" status") != ("0" if node.children[0].type == "while" else "1"):
                 break
             self.block(node.children_by_field_name("body"))

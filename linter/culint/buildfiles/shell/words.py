@@ -65,6 +65,8 @@ class Words(State):
         return joined([piece for piece, _ in self._pieces(node)] or [""]) if node else ""
 
     def fields(self, node: Node) -> list[str]:
+        if node.type == "word" and "\\" not in self.source(node):
+            return [self._literal(node.start_byte, node.end_byte)]
         fields: list[list[str]] = []
         is_open = False
         for piece, how in self._pieces(node):
