@@ -55,7 +55,7 @@ _HELP = "check the GPU before the launch; if Python does, say so with `// culint
 
 @rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS)
 def unchecked_launch(project: Project) -> Iterator[Finding]:
-    unchecked = (launch for launch in survey_of(project).launches_that_may_fail if not launch.is_checked)
+    unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
     failures = ((each, each.reaching(each.behaviour.traps | each.behaviour.absent)) for each in unchecked)
     for launch, failing in worst_of_each_site(failures):
         effect = "traps" if launch.reaching(launch.behaviour.traps) else "is not in the binary"

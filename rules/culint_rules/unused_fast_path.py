@@ -56,10 +56,8 @@ from culint.preprocess.project import Project
 def unused_fast_path(project: Project) -> Iterator[Finding]:
     guarded = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
     # A launcher template that nothing instantiates has no say, if something else launches the same kernel.
-    instantiated = {_body(each) for each in guarded if not each.route.outermost.function.is_template}
-    launches = [
-        each for each in guarded if _body(each) not in instantiated or not each.route.outermost.function.is_template
-    ]
+    instantiated = {_body(each) for each in guarded if not each.route.outermost.is_template}
+    launches = [each for each in guarded if _body(each) not in instantiated or not each.route.outermost.is_template]
     admitted: dict[Hashable, Configs] = defaultdict(int)
     for launch in launches:
         admitted[_body(launch)] |= whole_columns(launch.admitted)

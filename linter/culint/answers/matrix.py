@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from culint.checks.launches.survey import Launch, may_be_checked, survey_of
-from culint.cuda.configs import DEVICE, OF_TARGET, Configs, union
+from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.kernels import kernels_in
+from culint.checks.launches.survey import Launch, survey_of
+from culint.cuda.configs import OF_TARGET, Configs, union
 from culint.cuda.images import TEGRA
 from culint.cuda.toolkits import Target
 from culint.cuda.truth import freely, possibly
-from culint.interpret.device.behaviour import Behaviour
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
-from culint.symbols.definition import Definition
-from culint.symbols.functions import functions_of
+from culint.symbols.function import Function
 
 
 class KernelRow(NamedTuple):
@@ -23,29 +23,22 @@ class KernelRow(NamedTuple):
 
 def kernel_matrix(project: Project) -> list[KernelRow]:
     """A row for each kernel of the checked files, and for each instantiation that behaves differently."""
-    survey, functions = survey_of(project), functions_of(project)
-    homes = (unit for unit in project.checked if unit.build.is_cuda and unit.may_hold_kernel)
-    kernels = [
-        each for each in project.each(homes, functions.in_file) if each.is_kernel and possibly(each.presence) & DEVICE
+    survey = survey_of(project)
+    kernels = kernels_in(project, union(unit.bit for unit in project.checked if unit.build.is_cuda))
+    launches: dict[Function, list[Launch]] = {kernel: [] for kernel in kernels}
+    for launch in survey.launches_of(kernels):
+        definition = launch.route.kernel.definition
+        if definition in launches or (not definition.is_kernel and definition.unit in project.checked):
+            launches.setdefault(definition, []).append(launch)
+    return [
+        row
+        for kernel, own in launches.items()
+        if survey.guarded.family_of(kernel)[0] is kernel
+        for row in _rows(project, kernel, own, survey.general(kernel) if kernel in survey.kernels else Behaviour())
     ]
-    kernels += (each for each in survey.kernels if each.unit in project.checked and not each.is_kernel)
-    launches: dict[Definition, list[Launch]] = {kernel: [] for kernel in kernels}
-    for launch in survey.launches_of([each for each in kernels if each in survey.kernels or may_be_checked(each)]):
-        launches.get(launch.route.kernel.definition, []).append(launch)
-    rows = []
-    for kernel in kernels:
-        for family in survey.families_of(kernel):
-            if family.definition is kernel:
-                rows += _rows(
-                    project,
-                    kernel,
-                    launches[kernel],
-                    survey.behaviour(family) if kernel in survey.kernels else Behaviour(),
-                )
-    return rows
 
 
-def _rows(project: Project, kernel: Definition, launches: list[Launch], general: Behaviour) -> list[KernelRow]:
+def _rows(project: Project, kernel: Function, launches: list[Launch], general: Behaviour) -> list[KernelRow]:
     own = loading_of(kernel.unit.build)
     gpus = sorted({*own.image_of, *loading_of(project.targets.of_project(kernel.unit)).image_of})
     named = {

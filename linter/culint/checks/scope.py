@@ -1,21 +1,22 @@
 """The files that may hold the other side of a finding in the files being checked."""
 
 import re
+from collections.abc import Iterator
+from functools import cached_property
 
 from culint.cuda.configs import union
-from culint.interpret.host.readers import readers_of
+from culint.interpret.policies.stores import host_policy
+from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.symbols.definition import Definition, Space
-from culint.symbols.functions import functions_of
-from culint.symbols.mentions import mentions_of
+from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
+from culint.symbols.symbol import Symbol
 
-_CALLED = re.compile(r"(?<![\w.>])([A-Za-z_]\w*+)\s*+[(<]")
-# A function may be called through a pointer, as after `auto run = name;` or `run = &name;`.
-_TAKEN = re.compile(r"(?:=\s*+&|auto\s++\w++\s*+=)\s*+([A-Za-z_]\w*+)\s*+;")
-_CALL_DEPTH = 6
-# A name in more files than this is a utility or a keyword, not a step on the way to one kernel.
-_MOST_HOLDERS = 100
+# A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
+_CALLS_SHOWN = 3
+_DEFINED = re.compile(r"\b(?:void|cudaError_t|int|bool)\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]")
 
 
 def compiled_with_checked(project: Project) -> list[Unit]:
@@ -41,24 +42,77 @@ def launched_from_checked(project: Project) -> list[Unit]:
 
 
 def _launched_from_checked(project: Project) -> int:
-    files = project.shared(_compiled_with_checked)
-    sources = project.checked if project.is_whole_tree else [*project.checked, *_below_checks(project)]
-    return files | union(map(project.includes.closure, sources)) & ~_elsewhere(project)
+    includes, elsewhere = project.includes, _elsewhere(project)
+    files = project.shared(_compiled_with_checked) | union(map(includes.closure, project.checked)) & ~elsewhere
+    outside = [unit for unit in project.units if not (files | elsewhere) >> unit.index & 1 and not unit.is_header]
+    if not any(unit.may_hold_kernel or arms_testing_target(unit) for unit in outside):
+        return files
+    return files | union(map(includes.closure, _Below(project, outside).files())) & ~elsewhere
 
 
-def _below_checks(project: Project) -> set[Unit]:
-    """The files of the host functions that are called, at any depth, from the checked files' tests of the GPU."""
-    functions, checked = functions_of(project), set(project.checked)
-    wave = [each for each in readers_of(project).definitions if each.unit in checked]
-    wave += (user for each in list(wave) if not each.is_file_local for user in mentions_of(project).users(each))
-    seen: set[Definition] = set()
-    for _ in range(_CALL_DEPTH):
-        wave = [each for each in dict.fromkeys(wave) if each not in seen and Space.HOST in each.space]
-        seen.update(wave)
-        calls = {(each.unit, name) for each in wave for form in (_CALLED, _TAKEN) for name in form.findall(each.text)}
-        telling = sorted(
-            (call for call in calls if len(project.mentioning(call[1])) <= _MOST_HOLDERS),
-            key=lambda call: (call[0].index, call[1]),
-        )
-        wave = [callee for call in telling for callee in functions.visible(*call)]
-    return {each.unit for each in (*seen, *wave)}
+class _Below:
+    """The source files that the checked files' functions are linked to, at any depth."""
+
+    def __init__(self, project: Project, outside: list[Unit]) -> None:
+        self._project = project
+        self._lookup, self._index = lookup_of(project), index_of(project)
+        self._outside = union(unit.bit for unit in outside)
+        self._inside = (1 << len(project.units)) - 1 & ~self._outside
+
+    def files(self) -> set[Unit]:
+        project = self._project
+        homes = (unit for unit in project.checked if self._calling_out >> unit.index & 1)
+        own = [each for unit in homes for each in self._index.in_file(unit) if _is_host_code(each)]
+        found = self._reached(own, None if project.is_whole_tree else _CALLS_SHOWN)
+        if not project.is_whole_tree and any(
+            unit.mentions("assume") or self._may_check(unit) for unit in project.checked
+        ):
+            readers = host_policy(project).readers
+            checks = [each for each in own if each in readers.symbols or each.unit.mentions("assume")]
+            for each in checks:  # a helper's test is shown wherever its callers' launches are
+                checks += (
+                    user for user in readers.references.users(each) if user in readers.symbols and user not in checks
+                )
+            found |= self._reached(checks, None)
+        return {each.unit for each in found}
+
+    @cached_property
+    def _calling_out(self) -> int:
+        """In a whole tree, the files that may name a kernel or a launcher of a file which nobody checks."""
+        project = self._project
+        if not project.is_whole_tree:
+            return -1
+        units = (unit for unit in project.units_in(self._outside) if unit.may_hold_kernel and arms_testing_target(unit))
+        names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
+        holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, self._inside)}
+        return union(map(project.includes.ancestors, holders))
+
+    def _may_check(self, unit: Unit) -> bool:
+        return not host_policy(self._project).readers.names.isdisjoint(unit.words.split())
+
+    def _reached(self, starts: list[Symbol], depth: int | None) -> set[Symbol]:
+        seen, wave = set(starts), starts
+        while wave and depth != 0:
+            wave = [
+                each for each in dict.fromkeys(c for caller in wave for c in self._callees(caller)) if each not in seen
+            ]
+            seen.update(wave)
+            wave, depth = [each for each in wave if _is_host_code(each)], depth and depth - 1
+        return seen
+
+    def _callees(self, caller: Symbol) -> Iterator[Symbol]:
+        lookup, included = self._lookup, self._project.includes.closure(caller.unit)
+        for word in sorted(caller.words):
+            if word.isidentifier() and not word.startswith("__"):
+                declared = [each for each in lookup.declared(word, included) if type(each) is Function]
+                yield from (each for prototype in declared for each in lookup.definitions(prototype))
+                if not declared and (sources := self._project.mentioning_among(word, self._outside)):
+                    may_define = (unit for unit in sources if f"::{word}" in unit.source.text or unit.may_hold_kernel)
+                    found = (each for unit in may_define for each in self._index.named(unit, word, word))
+                    yield from (
+                        each for each in found if type(each) is Function and each.has_body and not each.is_private
+                    )
+
+
+def _is_host_code(symbol: Symbol) -> bool:
+    return isinstance(symbol, Function) and symbol.has_body and Space.HOST in symbol.space

@@ -48,6 +48,7 @@ BOOLEAN_TAGS = {"true_type": 1, "false_type": 0}
 # Status codes whose header is not in sight.
 SUCCESS = re.compile(r"\w*(?:Success|SUCCESS)")
 FAILURE = re.compile(r"(?:cuda|k)Error\w+|\w+_(?:ERROR_\w+|NOT_SUPPORTED|ARCH_MISMATCH|FAILURE)")
+SPECIAL_TREATMENT = _names("cerr cout printf fprintf puts fputs") | {"a launch"}
 COMPLAINT = re.compile(r"f?printf|f?puts|\w*(?:WARN|[wW]arn)\w*")
 
 # Dispatch macros whose real definitions only repeat their last argument for many types.
@@ -64,6 +65,8 @@ NOT_WORK = re.compile(
 PTX_THAT_IS_NOT_WORK = ("griddepcontrol", "bar", "fence", "membar", "prefetch", "nanosleep", "mov", "exit")
 PTX_THAT_TRAPS = ("trap", "brkpt")
 
+# Take a kernel, and then its arguments.
+TYPED_LAUNCHERS = _names("cudaLaunchKernelEx")
 # Take a kernel without running it.
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
 # CUTLASS's kernels that only run the functor which is their template argument, and the methods that launch them.
@@ -94,18 +97,35 @@ PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
 PROPERTIES_WORDS = PROPERTIES_TYPES | PROPERTIES_GETTERS | PROPERTIES_FILLERS | {FUNCTION_ATTRIBUTES}
-TELLS_GPUS_APART = re.compile(r"[sS]haredMem|name|Launch|Support", re.ASCII)
+TELLS_GPUS_APART = re.compile(r"shared_?mem|^name$|launch|support", re.IGNORECASE)
 ATTRIBUTES = {
     "cudaDevAttrComputeCapabilityMajor": "major",
     "cudaDevAttrComputeCapabilityMinor": "minor",
     "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": "major",
     "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": "minor",
 }
+ATTRIBUTE_PREFIXES = ("cudaDevAttr", "CU_DEVICE_ATTRIBUTE_", "cudaFuncAttribute", "cudaLaunchAttribute")
+# The fields of `GpuLimits`, by those of `cudaDeviceProp` and by the attributes that give them.
+LIMITS = {
+    **dict.fromkeys(
+        _names("""sharedMemPerBlockOptin cudaDevAttrMaxSharedMemoryPerBlockOptin
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"""),
+        "shared_opt_in",
+    ),
+    **dict.fromkeys(
+        _names("""sharedMemPerMultiprocessor cudaDevAttrMaxSharedMemoryPerMultiprocessor
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"""),
+        "shared_per_sm",
+    ),
+    **dict.fromkeys(_names("clusterLaunch cudaDevAttrClusterLaunch CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH"), "cluster"),
+}
 ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
 # A function that mentions none of these learns nothing about the GPU by itself.
 CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {
     *ATTRIBUTES,
+    *ATTRIBUTE_GETTERS,
+    *LIMITS,
     CAPABILITY_GETTER,
     *CUB_PTX_VERSION,
 }

@@ -67,6 +67,10 @@ class Analysis:
             self._leads.clear()
             self._leading_members.clear()
 
+    def follow_anew(self, name: str) -> None:
+        """What was run with a name in it may have more to find."""
+        self._names.append(name)
+
     def leads(self, argument: t.Argument) -> bool:
         """Whether a type or a function is followed, or is built from one that is."""
         if not self.symbols:
@@ -165,7 +169,7 @@ class Analysis:
             self._depth -= 1
             self.running -= {identity} if is_outermost else set()
         if isinstance(summary, Summary):
-            summary.reads = reads
+            summary.reads, summary.was_led = reads, bool(request.leading)
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
@@ -193,7 +197,11 @@ class Analysis:
         count = len(self._names)
         if summary.followed != count and not summary.is_stale:
             added, summary.followed = self._names[summary.followed :], count
-            summary.is_stale = not summary.symbol.words.isdisjoint(added) or not all(map(self._holds, summary.callees))
+            summary.is_stale = (
+                summary.was_led
+                or not summary.symbol.words.isdisjoint(added)
+                or not all(map(self._holds, summary.callees))
+            )
         return not summary.is_stale
 
     def _of_variable(self, symbol: Variable, owner: t.ClassType | None, arguments: Sequence[t.Argument]) -> Instance:

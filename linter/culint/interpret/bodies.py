@@ -168,6 +168,7 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
         frame.used,
         frame.missed,
         is_generic,
+        tuple(frame.environment.reads),
         list(dict.fromkeys(frame.callees)),
         followed,
     )

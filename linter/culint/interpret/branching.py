@@ -1,6 +1,7 @@
 """Conditions: splitting the state in two, and putting it together again."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -10,7 +11,7 @@ from culint.cuda.configs import union, varies_by_target
 from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, Truth, freely, possibly, surely
 from culint.interpret.events import Decision, Event
 from culint.interpret.frame import Frame
-from culint.interpret.objects import Deferred, Record
+from culint.interpret.objects import Deferred, Record, resolved
 from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s
 from culint.preprocess.values import (
@@ -199,7 +200,11 @@ def branch(
     for side in (true, false):
         if either_way:
             side.is_gated, side.by_configuration = True, False
-            if unsure := either_way & freely(side.path) & (frame.universe if is_compile_time else side.partly_refused):
+            if (
+                unsure := either_way
+                & freely(side.path)
+                & (frame.universe if is_compile_time and not frame.policy.trusts_constants else side.partly_refused)
+            ):
                 side.path = doubted(side.path, unsure)
                 reason = "a template's argument is not known" if is_compile_time else _PARTLY_REFUSED
                 _blame(Obstacle(reason, condition), side)
@@ -229,7 +234,9 @@ def alternatives(
         return frame.state
 
     if is_unknown_which:
+        was_guessing, frame.is_guessing = frame.is_guessing, True
         _either_way(frame, entry, sides, run, doubts_partial_exits)
+        frame.is_guessing = was_guessing
     else:
         rejoin(frame, entry, [run(*side) for side in sides], doubts_partial_exits)
     frame.exited |= outer[0]
@@ -306,17 +313,21 @@ def _either_way(
 
 
 def _keep_shared_values(state: State, entry: State, ends: list[State]) -> None:
+    """A variable is sure to have a value that every side can leave it with."""
     for slot, value in state.variables.items():
-        if value is entry.variables.get(slot) or type(value) is Deferred or not isinstance(value, dict):
-            continue
-        shared = {}
-        for key, where in value.items():
-            everywhere = ALWAYS
-            for end in ends:
-                own = end.variables.get(slot)
-                everywhere &= (own.get(key, 0) if isinstance(own, dict) else 0) & end.path | ~surely(possibly(end.path))
-            shared[key] = where | everywhere & surely(possibly(where))
-        state.variables[slot] = shared
+        if value is not entry.variables.get(slot):
+            sides = [(end.variables.get(slot, {}), end.path) for end in ends]
+            state.variables[slot] = Deferred(partial(_with_shared, value, sides))
+
+
+def _with_shared(value: Value | Deferred, sides: list[tuple[Value | Deferred, Layered]]) -> Value:
+    shared = {}
+    for key, where in resolved(value).items():
+        everywhere = surely(possibly(where))
+        for own, path in sides:
+            everywhere &= resolved(own).get(key, 0) & path | ~surely(possibly(path))
+        shared[key] = where | everywhere
+    return shared
 
 
 def _is_one_of_several(value: Value) -> bool:

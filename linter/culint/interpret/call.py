@@ -29,6 +29,9 @@ class Call:
         self.receiver: s.Node | None = None  # the object that a method is called on, if it is written
         self.this: Value | Deferred | None = None
         self._values: dict[int, Value] = {}
+        if self.arguments and (spread := frame.policy.spread(frame, self.arguments[-1][0])):
+            self._values = dict(enumerate(spread, len(self.arguments) - 1))
+            self.arguments += self.arguments[-1:] * (len(spread) - 1)
 
     def __len__(self) -> int:
         return len(self.arguments)

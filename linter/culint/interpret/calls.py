@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
+from culint.cuda import idioms
 from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, disputed, possibly, surely
 from culint.interpret import intrinsics
@@ -12,7 +13,7 @@ from culint.interpret.closures import call_closure
 from culint.interpret.deferring import value_or_later
 from culint.interpret.events import decisions_around
 from culint.interpret.frame import EVALUATORS, EXECUTORS, Frame, handles
-from culint.interpret.invocation import forget_outputs, invoke, should_follow
+from culint.interpret.invocation import forget_outputs, invoke, is_wanted, should_follow
 from culint.interpret.objects import Closure, Record, callables_in, one_result, resolved
 from culint.interpret.places import tag_value, this
 from culint.interpret.state import Obstacle, State, doubted
@@ -20,8 +21,8 @@ from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
 from culint.preprocess.values import ANY_VALUE, Value, constant
 from culint.symbols import types as t
-from culint.symbols.environment import Instance
-from culint.symbols.function import Function, Space
+from culint.symbols.environment import Instance, Lazy
+from culint.symbols.function import INSTANTIATE, Function, Space
 from culint.symbols.overloads import Choice
 
 _THIS_NAME = s.Name(0, 0, "this")
@@ -88,7 +89,7 @@ def _call_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
         return call_overloads(frame, call, methods)
     if type(meaning) is t.Unresolved:
         frame.miss(call.name, f"it could not be told what `{call.name}` means here", callee)
-    if frame.leads(callee) and isinstance(callee, s.Name | s.Member):
+    if frame.leads(callee) and (type(meaning) is t.Unresolved or t.UNKNOWN in t.nested(frame.type_of(callee))):
         frame.miss_all(callee)
     return call_unseen(frame, call, is_named=type(meaning) is t.Unresolved)
 
@@ -113,6 +114,8 @@ def call_value(frame: Frame, call: Call, target: Value) -> Value:
 
 
 def call_unseen(frame: Frame, call: Call, is_named: bool = True) -> Value:
+    if call.name == INSTANTIATE:
+        return _instantiate(frame, call)
     known = is_named and (intrinsics.library_call(frame, call) or frame.policy.library_call(frame, call))
     if known:
         return known
@@ -124,6 +127,25 @@ def call_unseen(frame: Frame, call: Call, is_named: bool = True) -> Value:
     result = frame.policy.unfollowed(frame, call, False)
     forget_outputs(frame, call, None)
     return result
+
+
+def _instantiate(frame: Frame, call: Call) -> Value:
+    """The body of an explicit instantiation. That of a class runs each of its methods that is followed."""
+    semantics, environment, symbol = frame.semantics, frame.environment, frame.symbol
+    assert isinstance(call.callee, s.Name) and isinstance(symbol, Function)
+    later = Call(frame, call.node, None, symbol.name, True)
+    for named in call.callee.arguments or ():
+        meaning = semantics.meaning(named, environment) if isinstance(named, s.Name) else t.UNKNOWN
+        if type(meaning) is t.Overloads:
+            declared = (each.type for each in symbol.parameters if each.type)
+            later.types = [Lazy(partial(semantics.argument, each, environment), (each,)) for each in declared]
+            _hand_over_function(frame, later, meaning)
+        for definition in semantics.classes.definitions(meaning) if type(meaning) is t.ClassType else ():
+            members = semantics.index.members_in_order(definition.record)
+            for name in dict.fromkeys(each.name for each in members if each.name in frame.analysis.followed):
+                if methods := semantics.expressions.methods(meaning, name):
+                    _hand_over_function(frame, later, methods)
+    return ANY_VALUE
 
 
 def call_back(frame: Frame, call: Call) -> None:
@@ -143,9 +165,15 @@ def _hand_over(frame: Frame, call: Call, key: Closure | t.Overloads, index: int)
         return ANY_VALUE
     if any(each.is_kernel for each in key.functions):
         if intrinsics.may_launch(call):
-            launch(frame, later, constant(key), None)
+            launch(
+                frame, call.without(index + 1) if call.name in idioms.TYPED_LAUNCHERS else later, constant(key), None
+            )
         return ANY_VALUE
-    # It runs some other time, so what it refuses does not stop the code that registers it.
+    return _hand_over_function(frame, later, key)
+
+
+def _hand_over_function(frame: Frame, later: Call, key: t.Overloads) -> Value:
+    """It runs some other time, so what it refuses does not stop the code that registers it."""
     state, decisions, stopped = frame.state, len(frame.decisions), (frame.exited, frame.aborted)
     frame.state = state.within(ALWAYS)
     call_overloads(frame, later, key)
@@ -220,6 +248,12 @@ def call_overloads(frame: Frame, call: Call, overloads: t.Overloads) -> Value:
         and "static" not in functions[0].specifiers
     ):
         call.this, call.receiver = frame.state.variables.get(THIS), _THIS_NAME
+    if len(functions) > 1 and not frame.leads(call.node) and not frame.analysis.leads(overloads):
+        # Choosing among overloads takes the arguments' types, which is in vain if none of them would be run.
+        defined = [each for each in frame.semantics.overloads.linked(functions) if each.has_body]
+        has_code = any(map(frame.holds_followed, call.telling))
+        if defined and not has_code and not any(each.never_returns or is_wanted(frame, call, each) for each in defined):
+            return _unfollowed(frame, call, defined[0])
     choices = _dispatched(frame, call, overloads)
     if not any(each.instance.function.has_body for each in choices):
         for function in functions:

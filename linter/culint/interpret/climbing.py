@@ -8,6 +8,7 @@ from culint.interpret.events import Summary
 from culint.interpret.frame import ANY_NAME
 from culint.interpret.objects import callables_in
 from culint.source.unknowns import Unknown
+from culint.symbols import types as t
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Symbol, Variable
@@ -21,114 +22,113 @@ class Outermost(NamedTuple):
 
 
 class Climb:
-    """`admits` says whether a function that names a followed symbol can be a user of it at all."""
+    """`admits` says whether a symbol that names a followed one can be its user at all, and `prefers` picks among those."""
 
-    def __init__(self, analysis: Analysis, admits: Callable[[Symbol, Function], bool]) -> None:
+    def __init__(
+        self,
+        analysis: Analysis,
+        admits: Callable[[Symbol, Symbol], bool],
+        prefers: Callable[[Symbol, list[Symbol]], list[Symbol]] = lambda _, users: users,
+    ) -> None:
         self._analysis = analysis
         self._project = analysis.project
         self._references = references_of(analysis.project)
         self._lookup = analysis.semantics.lookup
-        self._admits = admits
-        # The functions that may use each open symbol, and what each function that has been run did.
+        self._admits, self._prefers = admits, prefers
+        # For each followed symbol, the functions and initialisers that may use it; and what each of those did.
         self.users: dict[Symbol, list[Symbol]] = {}
         self.results: dict[Symbol, Summary | str] = {}
+        self._named_by: dict[Symbol, list[Symbol]] = {}
 
     def start_at(self, functions: Iterable[Symbol]) -> None:
         """Run these, and climb from those that are open."""
-        self._climb(self._run(list(functions)))
+        self.start_above(self._run(list(functions)))
 
     def start_above(self, symbols: Iterable[Symbol]) -> None:
         """Follow these, and run their users."""
-        self._climb(list(symbols))
-
-    def _climb(self, opened: list[Symbol]) -> None:
+        opened = list(symbols)
         while opened:
-            pending = self._open(opened)
-            opened = self._run(pending)
+            opened = self._run(self._open(opened))
 
     def _open(self, symbols: list[Symbol]) -> list[Symbol]:
-        """Follow some symbols, and the aliases, classes and variables that name them. Gives the functions to run."""
+        """Follow some symbols, and the aliases, classes and variables that name them. Gives what there is to run."""
         pending: dict[Symbol, None] = {}
+        seen: set[Symbol] = set()
         for symbol in symbols:
-            if symbol in self.users:
+            if symbol in seen or (symbol in self.users and isinstance(symbol, Function)):
                 continue
-            self.users[symbol] = []
+            seen.add(symbol)
+            if symbol in self.users:  # a class has one more followed member, which its users may call
+                self._analysis.follow_anew(symbol.name)
+                pending.update(dict.fromkeys(self.users[symbol]))
+                symbols += self._named_by[symbol]
+                continue
             self._analysis.follow([symbol])
-            record = self._lookup.class_of(symbol)
-            symbols += [record] if record else []
-            symbols += self._declarators(symbol)
-            for user in self._project.attempt(symbol.unit, self._references.users, symbol):
-                if isinstance(user, Variable) or (
-                    isinstance(user, Function) and user.has_body and self._admits(symbol, user)
-                ):
-                    self.users[symbol].append(user)
-                    pending[user] = None
-                if not isinstance(user, Function) and not (isinstance(user, Variable) and isinstance(symbol, Function)):
-                    symbols.append(user)
-                elif isinstance(user, Function) and not isinstance(symbol, Function) and symbol.name in user.specifiers:
-                    self._analysis.follow((), [user.name])  # it returns one
+            found = self._project.attempt(symbol.unit, self._references.users, symbol)
+            users = [user for user in found if self._admits(symbol, user)]
+            is_value = isinstance(symbol, Function | Variable)
+            runnable = [
+                each
+                for each in users
+                if (isinstance(each, Function) and each.has_body) or (is_value and isinstance(each, Variable))
+            ]
+            self.users[symbol] = self._prefers(symbol, runnable)
+            pending.update(dict.fromkeys(self.users[symbol]))
+            named_by = [user for user in users if not isinstance(user, Function) and user not in runnable]
+            self._named_by[symbol] = [*named_by, *self._holders(symbol)]
+            symbols += self._named_by[symbol]
+            returning = (each for each in users if isinstance(each, Function) and symbol.name in each.specifiers)
+            self._analysis.follow((), () if is_value else [each.name for each in returning])
         return list(pending)
 
-    def _declarators(self, symbol: Symbol) -> list[Symbol]:
-        """The names in `struct { ... } first, second;`."""
-        if type(symbol) is not Class:
-            return []
-        siblings = self._analysis.semantics.index.symbols_of(symbol.region, symbol.item, symbol.owner)
-        return [each for each in siblings if getattr(each, "defined", None) is symbol]
+    def _holders(self, symbol: Symbol) -> list[Symbol]:
+        """A member's class, and the names in `struct { ... } first, second;`."""
+        index, record = self._analysis.semantics.index, self._lookup.class_of(symbol)
+        siblings = index.symbols_of(symbol.region, symbol.item, symbol.owner) if type(symbol) is Class else ()
+        return [*filter(None, [record]), *(each for each in siblings if getattr(each, "defined", None) is symbol)]
 
-    def _run(self, functions: list[Symbol]) -> list[Symbol]:
-        opened: list[Symbol] = []
-        for function in functions:
-            assert isinstance(function, Function | Variable)
-            found = self._project.attempt(function.unit, lambda each: [self._analysis.generic(each)], function)
-            result = self.results[function] = found[0] if found else f"`{function.name}` is nested too deeply"
-            if isinstance(result, Summary) and self._is_open(result):
-                opened.append(function)
-        return opened
+    def _run(self, symbols: list[Symbol]) -> list[Symbol]:
+        opened = []
+        for symbol in symbols:
+            assert isinstance(symbol, Function | Variable)
+            found = self._project.attempt(symbol.unit, lambda each: [self._analysis.generic(each)], symbol)
+            result = self.results[symbol] = found[0] if found else f"`{symbol.name}` is nested too deeply"
+            if isinstance(result, Summary) and (self._hands_on(result) or self._analysis.listener.is_open(result)):
+                opened += [symbol] * (symbol not in self.users)
+        return list(opened)
 
-    def _is_open(self, summary: Summary) -> bool:
-        values = (summary.result, *summary.outputs.values())
-        hands_on = any(
-            getattr(key, "carries", None) or self._analysis.leads(key)
-            for value in values
-            for key, _ in callables_in(value)
-        )
-        return hands_on or self._analysis.listener.is_open(summary)
+    def _hands_on(self, summary: Summary) -> bool:
+        """Whether it gives its caller followed code."""
+        given = (key for value in (summary.result, *summary.outputs.values()) for key, _ in callables_in(value))
+        return any(self._analysis.leads(key) if type(key) is t.Overloads else key.carries for key in given)
+
+    @property
+    def used(self) -> set[Symbol]:
+        summaries = (each for each in self.results.values() if isinstance(each, Summary))
+        return {symbol for summary in summaries for symbol in summary.used if symbol is not summary.symbol}
 
     def outermost(self) -> list[Outermost]:
-        found = []
-        for symbol, result in self.results.items():
-            if isinstance(result, Summary) and symbol in self.users and not self.is_used(symbol):
-                found.append(Outermost(result, self.obstacle(symbol)))
-        return found
+        used = self.used
+        return [
+            Outermost(result, self.obstacle(symbol))
+            for symbol, result in self.results.items()
+            if isinstance(result, Summary) and symbol in self.users and symbol not in used
+        ]
 
-    def _users_of(self, symbol: Symbol) -> list[Symbol]:
-        """Those of a method include those of its class, and of the names for that."""
-        found, pending = dict.fromkeys(self.users.get(symbol, ())), [symbol]
-        seen = {symbol}
-        for each in pending:
-            through = [*filter(None, [self._lookup.class_of(each)]), *self._declarators(each)]
-            through += (
-                user for user in self._references.users(each) if not isinstance(user, Function) and each is not symbol
-            )
-            for other in through:
-                if other in self.users and other not in seen:
-                    seen.add(other)
-                    pending.append(other)
-                    found.update(dict.fromkeys(self.users[other]))
-        return [each for each in found if each is not symbol]
-
-    def is_used(self, symbol: Symbol) -> bool:
-        results = (self.results.get(user) for user in self._users_of(symbol))
-        return any(isinstance(each, Summary) and symbol in each.used for each in results)
-
-    def obstacle(self, symbol: Symbol) -> Unknown | None:
+    def obstacle(self, symbol: Symbol, through_classes: bool = False) -> Unknown | None:
         """Why it is not known that none of a symbol's users uses it."""
-        codes = self._analysis.semantics.codes
-        for user in self.users.get(symbol, ()):
-            result = self.results.get(user)
-            if isinstance(result, str):
-                return Unknown(result, span=user.span)
-            if result and (missed := result.missed.get(symbol.name) or result.missed.get(ANY_NAME)):
-                return Unknown(missed.reason, missed.help, codes.span(missed.node))
+        if isinstance(symbol, Function) and symbol.is_virtual:
+            return Unknown(f"`{symbol.name}` is virtual, and no call of it could be followed", span=symbol.span)
+        codes, above = self._analysis.semantics.codes, [symbol]
+        for each in above:
+            further = self._named_by.get(each, ()) if through_classes or not each.name.isidentifier() else ()
+            above += [other for other in dict.fromkeys(further) if other not in above]
+            for user in self.users.get(each, ()):
+                result = self.results.get(user)
+                if isinstance(result, str):
+                    return Unknown(result, span=user.span)
+                if result and (missed := result.missed.get(symbol.name) or result.missed.get(ANY_NAME)):
+                    return Unknown(missed.reason, missed.help, codes.span(missed.node))
+                if result and self._hands_on(result) and (isinstance(user, Function) or self.users.get(user)):
+                    return Unknown(f"`{user.name}` hands it on, and no call of that could be followed", span=user.span)
         return None

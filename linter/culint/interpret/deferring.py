@@ -21,7 +21,7 @@ _NOBODY = Listener()
 
 
 def can_wait(frame: Frame, node: s.Node) -> bool:
-    if frame.must_run(node):
+    if frame.must_run(node) or frame.listener.wants(frame, node):
         return False
     if not frame.prunes:
         return type(node) is not s.Return
@@ -31,10 +31,10 @@ def can_wait(frame: Frame, node: s.Node) -> bool:
     if type(node) is s.Declaration:
         return True
     options = frame.code.options
-    if frame.is_controlled or not mentioned.isdisjoint((*options.check_macros, *options.trap_macros)):
+    if not mentioned.isdisjoint((*options.check_macros, *options.trap_macros)):
         return False
     # A call that only some GPUs get to may be their refusal, and a lone word may be a check that nobody has seen.
-    may_refuse = CALL in mentioned and (frame.is_probed or frame.state.by_configuration)
+    may_refuse = CALL in mentioned and frame.may_be_refusing
     return not (type(node) is s.Name or (may_refuse and type(node) in (s.Call, s.Block, s.Loop, s.Binary)))
 
 
@@ -47,6 +47,7 @@ def put_off(frame: Frame, node: s.Node) -> None:
     elif THIS not in slots and CALL in frame.code.mentioned_in(node) and type(variables[THIS]) is not Deferred:
         variables[THIS] = without_constants(frame, resolved(variables[THIS]))  # another method may change it
     if slots:
+        frame.varying.update(slots if frame.is_controlled and type(node) is not s.Declaration else ())
         run = _Later(frame, node)
         for slot in slots:
             variables[slot] = Deferred(partial(run.variable, slot))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from culint.cuda.configs import Configs, varies_by_target
 from culint.cuda.truth import Layered
@@ -55,10 +55,12 @@ class Summary(Struct, eq=False):
     used: set[Symbol]
     missed: dict[str, Obstacle]
     is_generic: bool  # whether it read a template's parameter that had no argument
+    read: tuple[Hashable, ...]  # the parameters that it read
     callees: "list[Summary]"
     followed: int  # how many names were followed when it was last known to hold
     reads: Reads | None = None
-    is_stale: bool = field(default=False)
+    was_led: bool = False  # whether its arguments led to followed code, which its own words do not show
+    is_stale: bool = False
 
 
 def decisions_around(symbol: Symbol, here: Configs, universe: Configs) -> list[Decision]:

@@ -231,7 +231,8 @@ def _declaration(frame: Frame, node: s.Declaration) -> Value:
 def _holds_type(frame: Frame, node: s.Declaration) -> bool:
     if "typedef" in node.qualifiers:
         return True
-    return frame.analysis.leads(frame.semantics.expressions.of_declaration(node, frame.environment))
+    type_ = t.plain(frame.semantics.expressions.of_declaration(node, frame.environment))
+    return frame.analysis.leads(type_) or (type_ is t.UNKNOWN and node.type is not None and frame.leads(node.type))
 
 
 def initial_value(frame: Frame, node: s.Declaration) -> Value:

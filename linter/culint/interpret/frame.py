@@ -75,6 +75,7 @@ class Frame:
         self.activity = 0  # grows with each statement that may do something
         self.loop_depth = 0
         self.is_controlled = False  # whether the configuration has chosen the branch that is being run
+        self.is_guessing = False  # whether it is run as if it were taken, though an unknown decides that
         self.is_probed = False  # whether it was called in such a branch, to see if it refuses
         self.is_result_read = True
         self.unseen: Obstacle | None = None  # the last thing that gave an unknown value
@@ -104,7 +105,14 @@ class Frame:
 
     def must_run(self, node: s.Node) -> bool:
         is_wanted = not self.code.mentioned_in(node).isdisjoint(self.listener.words)
-        return is_wanted or self.leads(node) or self.may_vary(node) or self.listener.wants(self, node)
+        return is_wanted or self.leads(node) or self.may_vary(node)
+
+    @property
+    def may_be_refusing(self) -> bool:
+        """Whether only some GPUs get here, so that a call may be what turns them away."""
+        if self.is_controlled or self.is_probed:
+            return True
+        return bool(self.state.by_configuration) and not self.leads(self.code.tree)
 
     def holds_followed(self, value: Value) -> bool:
         analysis = self.analysis

@@ -88,6 +88,13 @@ def _get(frame: Frame, call: Call) -> Value | None:
     return component(call.value(0), arguments[0]) if len(call) and arguments and isinstance(arguments[0], int) else None
 
 
+def _is_function(frame: Frame, call: Call) -> Value:
+    named = call.nodes[0]
+    return constant(
+        int(isinstance(named, s.Name) and type(frame.semantics.meaning(named, frame.environment)) is t.Overloads)
+    )
+
+
 def _initialise(frame: Frame, call: Call) -> Value:
     """One of a constructor's member initialisers. That of a base runs the base's constructor."""
     target, given = call.nodes
@@ -134,6 +141,7 @@ def _contains(frame: Frame, call: Call) -> Value | None:
 _FUNCTIONS: dict[str, Callable[[Frame, Call], Value | None]] = {
     CHECK: _check,
     INITIALISE: _initialise,
+    "__culint_is_function": _is_function,
     **dict.fromkeys((STOP, *idioms.NEVER_RETURN), _stop),
     "assert": _assert,
     **dict.fromkeys(("min", "max"), _extreme),

@@ -16,6 +16,7 @@ from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
 from culint.preprocess.values import Value
+from culint.symbols import types as t
 from culint.symbols.environment import Instance, Lazy
 from culint.symbols.function import Function
 from culint.symbols.templates import is_pack
@@ -32,7 +33,9 @@ def leading_parameters(frame: Frame, instance: Instance) -> frozenset[str]:
             codes = frame.semantics.codes
             if not any(codes.of(node) is not frame.code or frame.leads(node) for node in argument.origin):
                 continue
-            argument = argument.get()
+            is_written, argument = argument.is_written, argument.get()
+            if isinstance(name, str) and argument is t.UNKNOWN and is_written:
+                names.add(name)  # it may be followed code
         if isinstance(name, str) and analysis.leads(argument):
             names.add(name)
     return frozenset(names)
@@ -48,6 +51,10 @@ def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
         return True
     if not leading_parameters(frame, instance).isdisjoint(function.words):
         return True
+    return is_wanted(frame, call, function)
+
+
+def is_wanted(frame: Frame, call: Call, function: Function) -> bool:
     verdict = frame.listener.follows(frame, call, function)
     return frame.policy.follows(frame, call, function) if verdict is None else verdict
 
@@ -66,7 +73,7 @@ def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
         partial(_argument, frame, call, parameters),
         leading_parameters(frame, instance) | {key for key, value in telling.items() if frame.holds_followed(value)},
         frozenset(key for key, value in telling.items() if frame.varies(value)),
-        call.is_statement and bool(frame.is_controlled or frame.is_probed or frame.state.by_configuration),
+        call.is_statement and frame.may_be_refusing,
         not (call.is_statement or instance.function.returns_nothing),
     )
 
@@ -91,7 +98,7 @@ def invoke(frame: Frame, call: Call, instance: Instance) -> Value:
     if isinstance(summary, str):
         frame.miss(function.name, summary, call.callee)
         frame.listener.unfollowed(frame, call, True)
-        return frame.policy.failed_to_follow(frame, call, summary)
+        return frame.policy.failed_to_follow(frame, call, summary, function)
     absorb(frame, call, summary)
     _take_outputs(frame, call, summary)
     if summary.obstacle:

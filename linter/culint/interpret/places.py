@@ -251,7 +251,7 @@ def bind(frame: Frame, declaration: s.Declaration, value: Value) -> None:
 def _set_local(frame: Frame, local: s.Local, value: Value) -> None:
     if frame.state.path:
         frame.state.variables[local] = value
-        if frame.is_controlled or frame.varies(value):
+        if frame.is_controlled or OPAQUE in value or frame.varies(value):
             frame.varying.add(local)
         if frame.holds_followed(value):
             frame.leading.add(local)

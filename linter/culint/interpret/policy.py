@@ -30,6 +30,7 @@ class Policy:
     loops_repeated = 0  # how many levels of loops get a second round, to carry values over
     rounds_counted = 64  # for how many rounds a loop whose condition is known is really run
     stops_at_traps = True
+    trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
     def passes(self, unit: Unit) -> Layered:
         """The passes whose code is run."""
@@ -90,6 +91,10 @@ class Policy:
     def follows(self, frame: "Frame", call: "Call", function: Function) -> bool:
         return not function.specifiers.isdisjoint(("constexpr", "consteval")) or function.is_model
 
+    def spread(self, frame: "Frame", node: s.Node) -> list[Value] | None:
+        """The items of a list for which one word stands."""
+        return None
+
     def stated(self, frame: "Frame", call: "Call") -> Value | None:
         """A call that the settings give a value."""
         return None
@@ -101,7 +106,7 @@ class Policy:
     def unfollowed(self, frame: "Frame", call: "Call", is_resolved: bool) -> Value:
         return OPAQUE_VALUE
 
-    def failed_to_follow(self, frame: "Frame", call: "Call", reason: str) -> Value:
+    def failed_to_follow(self, frame: "Frame", call: "Call", reason: str, function: Function) -> Value:
         """A call that should have been run."""
         return OPAQUE_VALUE
 

@@ -46,10 +46,11 @@ class Code:
     @cached_property
     def _parsed(self) -> Parsed:
         unit, plain = self.unit, PlainCxx(self._written)
-        del self._written
         self.rendering = Rendering(plain.tokens, offset := codes_of(unit.project).start_of(self, plain.tokens))
+        self.asm_statements = plain.asm_statements
         context = Context(offset, self._parameters, plain.asm_statements, self._arm_truth)
         parsed = parse(self.rendering.text, self._form, context)
+        del self._written
         unit.project.held_bodies.add(len(plain.tokens), self.rendering.pack)
         return parsed
 

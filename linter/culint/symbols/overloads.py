@@ -53,7 +53,7 @@ class OverloadResolution:
 
     def choose(self, overloads: t.Overloads, types: Sequence[Lazy] | None) -> list[Choice]:
         """`types` are those of the arguments, or None if the function is only named."""
-        candidates = self._linked(overloads.functions)
+        candidates = self.linked(overloads.functions)
         if len(candidates) > 1:
             fitting = {each: its for each, its in candidates.items() if self._fits(each, its, overloads, types)}
             candidates = fitting or candidates
@@ -68,7 +68,7 @@ class OverloadResolution:
             chosen = [Choice(each, each.function.presence) for each in instances]
         return [each for choice in chosen for each in self._specialised(choice, special, overloads)]
 
-    def _linked(self, functions: tuple[Function, ...]) -> dict[Function, tuple[Function, ...]]:
+    def linked(self, functions: tuple[Function, ...]) -> dict[Function, tuple[Function, ...]]:
         """Each definition with its prototypes, and each prototype that has none."""
         if len(functions) == 1 and functions[0].has_body and not functions[0].head.templates:
             return {functions[0]: ()}

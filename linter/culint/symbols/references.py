@@ -38,10 +38,13 @@ class Reference(NamedTuple):
         return "" if position is None else self.user.region.code[max(0, position - _CONTEXT) : position].rstrip()
 
     @property
-    def is_in_head(self) -> bool:
+    def is_in_body(self) -> bool:
+        """As opposed to a function's signature, or what stands before a class or a variable."""
         user = self.user
+        if self.position is None and isinstance(user.region, Expansion):
+            return True
         at = self.offset if self.position is None else self.position
-        return not (isinstance(user, Function) and user.has_body) or at < user.item.body_start
+        return at > (user.item.body_start if isinstance(user, Function) and user.has_body else user.offset)
 
 
 class References:
@@ -77,6 +80,9 @@ class References:
                 elif not _is_own_name(user, at):
                     found.append(Reference(user, at, at))
         return list(dict.fromkeys(found))
+
+    def functions_at(self, unit: Unit, offset: int) -> list[Function]:
+        return [each for each in self._users_at(unit, offset) if isinstance(each, Function) and each.has_body]
 
     def _users_at(self, unit: Unit, offset: int) -> Iterator[Symbol]:
         symbols = self._index.at(self._index.region(unit), offset)
@@ -147,11 +153,9 @@ class References:
             pending = [each for each in self._index.symbols_of(record.region, record.item, record.owner) if each.name]
         seen = set(pending)
         for symbol in pending:
-            for reference in self.to(symbol):
+            for reference in self._named_uses(symbol):
                 user = reference.user
-                is_result = (
-                    isinstance(user, Function) and (reference.position or 0) < user.offset and reference.is_in_head
-                )
+                is_result = isinstance(user, Function) and (reference.position or reference.offset) < user.offset
                 is_deduced = isinstance(user, Function) and "auto" in user.specifiers
                 if (is_result or is_deduced or not isinstance(user, Function)) and user not in seen:
                     seen.add(user)
@@ -159,6 +163,10 @@ class References:
             if len(seen) > _MAX_NAMES_OF_A_CLASS:
                 return None
         return frozenset(each.name for each in seen)
+
+    def _named_uses(self, symbol: Symbol) -> list[Reference]:
+        files = self._lookup.compiled_with(symbol.unit)
+        return self.of_word(symbol.name, files) if symbol.name.isidentifier() else []
 
     def bases_of(self, record: Class) -> list[Class]:
         """By their names alone, at any depth."""

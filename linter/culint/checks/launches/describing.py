@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from culint.checks.launches.kernels import kernels_in
 from culint.checks.launches.survey import Launch, survey_of
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, union, whole_rows
@@ -11,8 +12,9 @@ from culint.diagnostics.wording import describe_admitted, describe_toolkit_range
 from culint.parse.lexical import blank_all_but_code, occurrences, words_of
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
-from culint.symbols.definition import Definition, Space
-from culint.symbols.functions import functions_of
+from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
 
 _END_OF_STATEMENT = re.compile("[;{}]")
 _MAY_LAUNCH = re.compile(rf"<<\s*<|(?i:launch)|[.>]\s*(?:{'|'.join(sorted(idioms.LAUNCHING_METHODS))})\s*\(")
@@ -30,7 +32,7 @@ def describe_launches(unit: Unit, start: int, end: int) -> list[str]:
         places = [(statement[0], min(statement[1], end))]
     text = code[slice(*statement)]
     by_kernel: dict[str, list[Launch]] = {}
-    for kernels in filter(None, _candidates(unit, text, places) if text else ()):
+    for kernels in _candidates(unit, text, places) if text else ():
         for launch in survey_of(unit.project).launches_of(kernels):
             span = launch.route.event.span
             if span.path == unit.path and any(span.start < last and span.end > first for first, last in places):
@@ -65,22 +67,23 @@ def _uses(unit: Unit, macro: str) -> Iterator[int]:
         yield from occurrences(name, unit.code)
 
 
-def _candidates(unit: Unit, statement: str, places: list[tuple[int, int]]) -> Iterator[list[Definition]]:
+def _candidates(unit: Unit, statement: str, places: list[tuple[int, int]]) -> Iterator[list[Function]]:
     """Ever wider guesses: the kernels that it names, then those that a variable, a parameter or a type may carry."""
-    project, functions = unit.project, functions_of(unit.project)
-    around = [each for _, end in places for each in functions.at(unit, end - 1) if Space.HOST in each.space]
+    project, index, lookup = unit.project, index_of(unit.project), lookup_of(unit.project)
+    around = [each for _, end in places for each in index.functions_at(unit, end - 1) if Space.HOST in each.space]
     if not around:
         return
+    included = project.includes.closure(unit)
 
-    def named_in(text: str) -> list[Definition]:
-        words = sorted(through_macros(unit, places[0][0], text))
-        return [each for word in words for each in functions.visible(unit, word) if each.is_kernel]
+    def among(words: Iterable[str]) -> list[Function]:
+        declared = (each for word in sorted(words) if word.isidentifier() for each in lookup.declared(word, included))
+        kernels = (each for each in declared if type(each) is Function and each.is_kernel)
+        return [each for kernel in kernels for each in lookup.definitions(kernel) if isinstance(each, Function)]
 
-    yield named_in(statement)
+    yield among(through_macros(unit, places[0][0], statement))
     if _MAY_LAUNCH.search(statement):
-        yield named_in(" ".join(each.text for each in dict.fromkeys(around)))
-        included = project.mentioning_among("__global__", project.includes.closure(unit))
-        yield [each for other in included for each in functions.in_file(other) if each.is_kernel]
+        yield among({word for each in around for word in each.words})
+        yield kernels_in(project, included)
         yield survey_of(project).kernels
 
 

@@ -21,7 +21,7 @@ from culint.diagnostics.wording import (
     describe_failing,
     describe_passes,
 )
-from culint.interpret.flow.branching import Decision
+from culint.interpret.events import Decision
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 

@@ -2,17 +2,26 @@
 
 from collections.abc import Iterator
 
-from culint.checks.launches.routes import Route, follow_launches
-from culint.checks.launches.survey import Launch, may_be_checked
+from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.kernels import kernels_in
+from culint.checks.launches.survey import Launch
+from culint.checks.launches.tracing import LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import Configs, of_targets, whole_columns, whole_rows
 from culint.cuda.truth import freely, possibly
-from culint.interpret.device.behaviour import Behaviour
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.symbols.definition import Definition
-from culint.symbols.functions import functions_of
+from culint.symbols.function import Function
+
+
+class _Tracer(LaunchTracer):
+    def __init__(self, project: Project, images: "MissingImages") -> None:
+        super().__init__(project)
+        self._images = images
+
+    def is_settled(self, route: Route, is_generic: bool) -> bool:
+        return not possibly(route.event.reach) & self._images.lacking(route.unit)
 
 
 class MissingImages:
@@ -20,18 +29,15 @@ class MissingImages:
         self._project = project
         self._lacking: dict[Unit, Configs] = {}
         narrow = (unit for unit in launched_from_checked(project) if not unit.is_header and self.lacking(unit))
-        kernels = [kernel for kernel in dict.fromkeys(project.each(narrow, self._kernels_of)) if may_be_checked(kernel)]
-        routes = follow_launches(project, kernels, self._is_settled) if kernels else []
+        kernels = list(dict.fromkeys(project.each(narrow, self._kernels_of)))
+        routes = _Tracer(project, self).routes(kernels) if kernels else []
         self.launches = [Launch(route, Behaviour(), loading_of(route.unit.build)) for route in routes]
 
-    def _kernels_of(self, unit: Unit) -> Iterator[Definition]:
+    def _kernels_of(self, unit: Unit) -> Iterator[Function]:
         """Those in the file, and in the headers that only files with the same targets include."""
-        for other in self._project.units_in(self._project.includes.closure(unit)):
-            if other.mentions("__global__") and (other is unit or other.build.images == unit.build.images):
-                yield from (each for each in functions_of(self._project).in_file(other) if each.is_kernel)
-
-    def _is_settled(self, route: Route) -> bool:
-        return not possibly(route.event.reach) & self.lacking(route.unit)
+        for each in kernels_in(self._project, self._project.includes.closure(unit)):
+            if each.unit is unit or each.unit.build.images == unit.build.images:
+                yield each
 
     def lacking(self, unit: Unit) -> Configs:
         """The (toolkit, GPU) pairs that the project is built for and that can load nothing from a file."""

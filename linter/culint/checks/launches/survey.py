@@ -1,39 +1,33 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from culint.checks.launches.routes import MAX_CALLER_DEPTH, Route, follow_launches, host_callers
-from culint.checks.launches.tracing import kernel_families
+from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.guarded import GuardedCode
+from culint.checks.launches.kernels import Launched
+from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, union, varies_by_target
+from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
-from culint.cuda.truth import freely, possibly
-from culint.interpret.device.behaviour import Behaviour, behaviour_of
-from culint.interpret.device.guarded import GuardedCode
-from culint.interpret.flow.branching import Decision
-from culint.interpret.flow.things import FunctionRef, is_code
-from culint.interpret.flow.world import World
-from culint.interpret.host.readers import readers_of
-from culint.interpret.kernels import Kernel
+from culint.cuda.truth import ALWAYS, Layered, freely, possibly
+from culint.interpret.call import Call
+from culint.interpret.events import Decision
+from culint.interpret.frame import Frame
+from culint.interpret.request import Request
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
+from culint.preprocess.values import Value, constant
 from culint.source.unknowns import GUARDED_KERNELS, Unknown
-from culint.symbols.definition import Definition
-from culint.symbols.functions import functions_of
-from culint.symbols.mentions import mentions_of
+from culint.symbols import types as t
+from culint.symbols.code import codes_of
+from culint.symbols.environment import forced
+from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
 
-_SPECIALISED = Unknown("it is a member of a class template's specialisation, and what selects that is not followed")
-_BODY_IN_DOUBT = Unknown(
-    "what it does on some GPUs depends on a macro, template argument or call that is not known",
-    "state the macro with `defines` or `undefines`",
-)
-_LAUNCH_NOT_FOUND = Unknown("it is used, but no launch of it could be followed")
-# With no targets known there is a finding only where a check contradicts the guard, and such a check is close by.
-_DEPTH_WITHOUT_TARGETS = 5
-_DEPTH_OF_LAUNCHER = 2
+_MOST_MODES = 4
 
 
 class Launch(NamedTuple):
@@ -82,12 +76,16 @@ class Launch(NamedTuple):
 
     @property
     def obstacle(self) -> Unknown:
-        if self.loading.on_gpus(self.behaviour.unknown) & self.admitted:
-            return _BODY_IN_DOUBT
+        event = self.route.event
+        if self.behaviour.obstacle and self.loading.on_gpus(self.behaviour.unknown) & self.admitted:
+            return self.behaviour.obstacle
+        if self.route.unknown or event.obstacle is None:
+            return self.route.unknown or Unknown("a test on the way to this launch is not understood", span=event.span)
+        span = codes_of(self.route.outermost.unit.project).span(event.obstacle.node)
         return Unknown(
-            "a test or call on the way to this launch is not understood, and may keep out the GPUs on which it fails",
-            "name the test's helper in `capability-helpers`, or its macro in `check-macros`",
-            self.route.event.span,
+            event.obstacle.reason,
+            event.obstacle.help,
+            span if span.path in self.route.outermost.unit.project.by_path else event.span,
         )
 
 
@@ -103,146 +101,151 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
     return of_targets(named) & ~FUTURE
 
 
-def may_be_checked(kernel: Definition) -> bool:
-    """Whether any host function that leads to a kernel may test the GPU."""
-    project = kernel.unit.project
-    callers, _ = host_callers(project, [kernel])
-    return any(readers_of(project).may_read(each) or each.unit.mentions("assume") for each in callers[1:])
+class _Tracer(LaunchTracer):
+    """The facts of its kernels are the sets of a `Behaviour`."""
+
+    def __init__(self, project: Project, guarded: GuardedCode, to_the_top: bool) -> None:
+        super().__init__(project)
+        self._guarded = guarded
+        self._to_the_top = to_the_top
+        self._behaviours: dict[Kernel, Behaviour] = {}
+
+    def launches(self, symbols: Iterable[Symbol]) -> list[Launch]:
+        return [
+            Launch(each, self._behaviours[each.kernel], loading_of(each.unit.build)) for each in self.routes(symbols)
+        ]
+
+    def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
+        guarded, entry = self._guarded, frame.state
+        general = guarded.general(tuple(each.function for each in launched.instances))
+        for flag, where in _modes(frame, call):
+            behaviour, read = general, set[object]()
+            if launched.leading or general.unknown or flag:
+                behaviour, read = self._of_instance(launched, flag)
+            definition = self._functor(launched) or launched.definition
+            home = None if launched.definition.is_model else launched.definition.unit
+            kernel = Kernel(definition, launched.name(read), behaviour[:4], home)
+            self._behaviours.setdefault(kernel, behaviour)
+            frame.state = entry.within(where)
+            self.note_launch(frame, call, kernel)
+        frame.state = entry
+
+    def _of_instance(self, launched: Launched, flag: dict[Hashable, Value]) -> tuple[Behaviour, set[object]]:
+        bound, leads = launched.instances[0].bound, self._guarded.analysis.leads
+        given = {name: forced(bound[name]) for name in launched.leading if name in bound}
+        if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
+            unknown = Unknown("the class that it runs could not be worked out")
+            return Behaviour(unknown=DEVICE, obstacle=unknown), set()
+        leading = frozenset(name for name, each in given.items() if leads(each))
+        return self._guarded.behaviour([Request(each, flag.get, leading) for each in launched.instances])
+
+    def _functor(self, launched: Launched) -> Function | None:
+        """The guarded method that stands for a generic kernel which is given its class."""
+        if launched.definition in self._guarded.kernels:
+            return None
+        bound, classes = launched.instances[0].bound, self.analysis.semantics.classes
+        given = (part for name in sorted(launched.leading) if name in bound for part in t.nested(forced(bound[name])))
+        records = (each.record for part in given if type(part) is t.ClassType for each in classes.definitions(part))
+        return next((method for record in records for method in self._guarded.functors.get(record, ())), None)
+
+    def is_settled(self, route: Route, is_generic: bool) -> bool:
+        """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
+        behaviour = self._behaviours[route.kernel]
+        at_risk = behaviour.fails | (behaviour.unknown if is_generic else 0)
+        loadings = map(loading_of, self.project.targets.of(route.unit))
+        return not (self._to_the_top or any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings))
+
+
+def _modes(frame: Frame, call: Call) -> list[tuple[dict[Hashable, Value], Layered]]:
+    """Each value of the first flag or mode that the host picks by the GPU, and where it does."""
+    for index, node in enumerate(call.nodes):
+        if frame.may_vary(node):
+            value = call.value(index)
+            if (
+                len(value) <= _MOST_MODES
+                and all(isinstance(key, int) for key in value)
+                and frame.varies_by_target(value)
+            ):
+                return [({index: constant(key)}, where) for key, where in value.items()]
+    return [({}, ALWAYS)]
 
 
 class Survey:
     def __init__(self, project: Project) -> None:
         self._project = project
-        guarded = GuardedCode(project, launched_from_checked(project))
-        self._world = World(project, guarded.names)
-        self._hollow, self._own_guards = guarded.hollow, guarded.seeds
-        for each in guarded.specialised:
-            project.leave_undecided(GUARDED_KERNELS, each.span, _SPECIALISED)
-        self._behaviours: dict[Kernel, Behaviour] = {}
-        self.kernels = [
-            each for each in guarded.entries if any(self.behaviour(k).is_guarded for k in self.families_of(each))
-        ]
+        self.guarded = GuardedCode(project, launched_from_checked(project))
+        self.kernels = self.guarded.kernels
 
-    def families_of(self, definition: Definition) -> list[Kernel]:
-        if len(definition.unit.outline.by_name.get(definition.name, ())) == 1 or definition.class_name:
-            return kernel_families([definition])
-        namesakes = functions_of(self._project).named_in(definition.unit, definition.name)
-        siblings = [each for each in namesakes if each.function.scope == definition.function.scope]
-        return [kernel for kernel in kernel_families(siblings) if definition in kernel.function.overloads]
+    def general(self, kernel: Function) -> Behaviour:
+        return self.guarded.general(self.guarded.family_of(kernel))
 
-    def behaviour(self, kernel: Kernel) -> Behaviour:
-        if kernel not in self._behaviours:
-            found = self._project.attempt(
-                kernel.definition.unit, lambda: [behaviour_of(self._world, kernel, kernel.definition in self._hollow)]
-            )
-            self._behaviours[kernel] = found[0] if found else Behaviour(unknown=DEVICE)
-        return self._behaviours[kernel]
+    def _on_built_gpus(self, kernel: Function, part: Callable[[Behaviour], Configs]) -> bool:
+        passes = part(self.general(kernel))
+        return any(loading_of(build).on_gpus(passes) for build in self._project.targets.of(kernel.unit))
 
-    def _launch(self, route: Route) -> Launch:
-        """An instantiation is looked into only if the kernel in general may fail on a GPU that gets to it."""
-        loading, general = loading_of(route.unit.build), self._general(route)
-        is_clear = not self._may_fail(route, general)
-        return Launch(route, general if is_clear else self.behaviour(route.kernel), loading)
-
-    def _general(self, route: Route) -> Behaviour:
-        kernel = route.kernel
-        given = (*(key for argument in kernel.function.arguments for key, _ in argument), *kernel.argument_types)
-        if kernel.function.owner or any(map(is_code, given)):
-            return self.behaviour(kernel)
-        return self.behaviour(Kernel(FunctionRef(kernel.function.overloads)))
-
-    def _may_fail(self, route: Route, behaviour: Behaviour) -> bool:
-        loadings = map(loading_of, self._project.targets.of(route.unit))
-        return any(possibly(route.event.reach) & each.on_gpus(behaviour.fails | behaviour.unknown) for each in loadings)
-
-    def _is_settled(self, route: Route) -> bool:
-        """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
-        if not self._may_fail(route, self._general(route)):
-            return True
-        behaviour, outermost = self.behaviour(route.kernel), route.outermost
-        if not self._may_fail(route, behaviour):
-            return True
-        return (
-            not outermost.function.is_template
-            and route.kernel.is_bound
-            and not self._may_fail(route, behaviour._replace(unknown=0))
-        )
-
-    def _on_built_gpus(self, definition: Definition, part: Callable[[Behaviour], Configs]) -> bool:
-        passes = union(part(self.behaviour(kernel)) for kernel in self.families_of(definition))
-        return any(loading_of(build).on_gpus(passes) for build in self._project.targets.of(definition.unit))
-
-    def _needs_tracing(self, kernel: Definition) -> bool:
-        """With no test of the GPU among its callers, a default rule can only find the kernel empty."""
-        is_known = kernel.unit.build.images is not None
-        if is_known and kernel in self._hollow and self._on_built_gpus(kernel, lambda each: each.empty | each.unknown):
-            return True
-        if not is_known and not self._on_built_gpus(kernel, lambda each: each.fails) and kernel not in self._own_guards:
-            return False
-        return may_be_checked(kernel)
+    def _needs_tracing(self, kernel: Function) -> bool:
+        """With no targets known, only a guard that surely fails, or the kernel's own, can contradict a check."""
+        if kernel.unit.build.images is None and kernel not in self.guarded.with_own_guard:
+            return self._on_built_gpus(kernel, lambda each: each.fails)
+        return self._on_built_gpus(kernel, lambda each: each.fails | each.unknown)
 
     @cached_property
-    def _at_risk(self) -> list[Definition]:
-        return [each for each in self.kernels if self._on_built_gpus(each, lambda found: found.fails | found.unknown)]
-
-    def _traced(self, kernels: list[Definition]) -> list[Launch]:
-        by_depth: dict[int, list[Definition]] = {}
-        for kernel in kernels:
-            by_depth.setdefault(self._depth_for(kernel), []).append(kernel)
+    def _functors(self) -> list[Function]:
+        """The guarded methods that no device code was seen to call, so that a generic kernel may."""
+        methods = (each for methods in self.guarded.functors.values() for each in methods)
         return [
-            self._launch(route)
-            for depth, group in by_depth.items()
-            for route in follow_launches(self._project, group, self._is_settled, depth=depth, kind=self._kind)
+            each
+            for each in methods
+            if each not in self.guarded.used and self._on_built_gpus(each, lambda found: found.fails | found.unknown)
         ]
 
-    def _depth_for(self, kernel: Definition) -> int:
-        if kernel.unit.build.images is not None:
-            return MAX_CALLER_DEPTH
-        return _DEPTH_WITHOUT_TARGETS if self._on_built_gpus(kernel, lambda each: each.fails) else _DEPTH_OF_LAUNCHER
-
-    def _kind(self, route: Route) -> Hashable:
-        return self.behaviour(route.kernel)[:4] if route.kernel.is_bound else route.kernel
+    def _traced(self, kernels: Iterable[Function], to_the_top: bool = False) -> tuple[list[Launch], _Tracer | None]:
+        classes = (self.guarded.analysis.semantics.lookup.class_of(each) for each in self._functors)
+        starts = [*kernels, *filter(None, classes)]
+        tracer = _Tracer(self._project, self.guarded, to_the_top) if starts else None
+        return (tracer.launches(starts) if tracer else []), tracer
 
     @cached_property
     def launches(self) -> list[Launch]:
-        """The launches that a host check admits wrongly or that do nothing are among these."""
-        traced = list(filter(self._needs_tracing, self._at_risk))
-        launches = self._traced(traced)
-        self._count(set(traced), launches)
+        """Every launch that may fail on a GPU that is built for."""
+        traced = list(filter(self._needs_tracing, self.kernels))
+        launches, tracer = self._traced(traced)
+        self._count(set(traced), launches, tracer)
         return launches
 
-    def _count(self, traced: set[Definition], launches: list[Launch]) -> None:
+    def _count(self, traced: set[Function], launches: list[Launch], tracer: _Tracer | None) -> None:
         """A kernel is decided if it has a finding, or if nothing about its launches is in doubt."""
-        of_kernel: dict[Definition, list[Launch]] = defaultdict(list)
+        of_kernel: dict[Function, list[Launch]] = defaultdict(list)
         for launch in launches:
-            for each in launch.route.kernel.function.overloads:
+            for each in self.guarded.family_of(launch.route.kernel.definition):
                 of_kernel[each].append(launch)
-        for kernel in self.kernels:
-            if own := of_kernel[kernel]:
+        lookup = self.guarded.analysis.semantics.lookup
+        for kernel in dict.fromkeys((*self.kernels, *self._functors, *of_kernel)):
+            own, record = of_kernel[kernel], None if kernel.is_kernel else lookup.class_of(kernel)
+            if kernel.is_model:
+                continue
+            if own:
                 has_finding = any(each.reaching(each.behaviour.fails) for each in own)
                 unknowns = [] if has_finding else [each.obstacle for each in own if each.is_undecided]
-            elif kernel in traced:
-                unknowns = [_LAUNCH_NOT_FOUND] if mentions_of(self._project).users(kernel) else []
+            elif tracer and (kernel in traced or record):
+                unknowns = [*filter(None, [tracer.obstacle(record or kernel)])]
             else:
-                unknowns = [_BODY_IN_DOUBT] if self._on_built_gpus(kernel, lambda each: each.unknown) else []
-            self._project.decide(GUARDED_KERNELS, kernel.span)
+                general = self.general(kernel)
+                is_open = general.obstacle and self._on_built_gpus(kernel, lambda each: each.unknown)
+                unknowns = [general.obstacle] if general.obstacle and is_open else []
+            if kernel.is_kernel or own or unknowns:
+                self._project.decide(GUARDED_KERNELS, kernel.span)
             for unknown in unknowns:
                 self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
-
-    @cached_property
-    def launches_that_may_fail(self) -> list[Launch]:
-        """As `launches`, with those that trap and that no caller checks."""
-        return self._traced(self._at_risk)
 
     @cached_property
     def launches_from_the_top(self) -> list[Launch]:
         """Every launch of a guarded kernel, harmless or not, to learn of every GPU that is kept from it."""
         return self.launches_of(self.kernels)
 
-    def launches_of(self, kernels: list[Definition]) -> list[Launch]:
+    def launches_of(self, kernels: Iterable[Function]) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels, guarded or not."""
-        routes = follow_launches(self._project, kernels, kind=self._kind)
-        return [Launch(route, self.behaviour(route.kernel), loading_of(route.unit.build)) for route in routes]
+        return self._traced(kernels, to_the_top=True)[0]
 
 
 def survey_of(project: Project) -> Survey:

@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 from culint.cuda.configs import DEVICE, Configs, targets_in, varies_by_target
 from culint.cuda.truth import Truth, possibly
-from culint.interpret.flow.world import World
-from culint.interpret.host.interpreter import HostInterpreter
+from culint.interpret.analysis import Analysis
+from culint.interpret.frame import Frame
+from culint.interpret.listener import Listener
+from culint.interpret.policies.stores import host_policy
 from culint.parse import syntax as s
 from culint.parse.lexical import comments
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.preprocess.values import COMPARISONS, Value, truth_of
+from culint.preprocess.values import Value, binary, truth_of
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
-from culint.symbols.definition import Space
-from culint.symbols.functions import functions_of
-from culint.symbols.mentions import mentions_of
+from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
+from culint.symbols.references import references_of
 
 SYNC_MARKS = Kind("sync marks", ("sync-mismatch",))
 _NOTHING_MARKED = Unknown(
@@ -50,33 +52,27 @@ class _Marked(NamedTuple):
     end: int
 
 
-class _Watching(World):
-    def __init__(self, project: Project, marked: _Marked, followed: set[str]) -> None:
-        super().__init__(project, followed)
-        self.marked = marked
+class _Watcher(Listener):
+    def __init__(self, marked: _Marked) -> None:
+        self._marked = marked
         self.tests: dict[Span, tuple[Configs, Configs]] = {}
 
+    def wants(self, frame: Frame, node: s.Node) -> bool:
+        return self._is_marked(frame.span(node))
 
-class _Watcher(HostInterpreter):
-    world: _Watching
+    def _is_marked(self, span: Span) -> bool:
+        marked = self._marked
+        return span.path == marked.unit.path and span.start < marked.end and marked.start < span.end
 
-    def observe(self, node: s.Node, truth: Truth) -> None:
-        super().observe(node, truth)
-        marked, here = self.world.marked, possibly(self.state.path)
-        span = self.code.span(node)
-        if span.path == marked.unit.path and span.start < marked.end and marked.start < span.end:
-            self._keep(span, truth.true & here, truth.false & here)
+    def test(self, frame: Frame, node: s.Node, truth: Truth) -> None:
+        span, here = frame.span(node), possibly(frame.state.path)
+        true, false = truth.true & here, truth.false & here
+        if self._is_marked(span) and (varies_by_target(true, true | false) or varies_by_target(false, true | false)):
+            was_true, was_false = self.tests.get(span, (0, 0))
+            self.tests[span] = (was_true | true, was_false | false)
 
-    def operation(self, node: s.Binary, left: Value, right: Value) -> Value:
-        result = super().operation(node, left, right)
-        if node.operator in COMPARISONS:
-            self.observe(node, truth_of(result))
-        return result
-
-    def _keep(self, span: Span, true: Configs, false: Configs) -> None:
-        if varies_by_target(true, true | false) or varies_by_target(false, true | false):
-            was_true, was_false = self.world.tests.get(span, (0, 0))
-            self.world.tests[span] = (was_true | true, was_false | false)
+    def comparison(self, frame: Frame, node: s.Binary, left: Value, right: Value) -> None:
+        self.test(frame, node, truth_of(binary(node.operator, left, right)))
 
 
 class Disagreement(NamedTuple):
@@ -138,12 +134,15 @@ def _directive(marked: _Marked) -> Synced | None:
 def _host_test(marked: _Marked) -> Synced | None:
     """The widest test of the GPU on the line. A helper's test of its parameter takes its callers' arguments."""
     project = marked.unit.project
-    around = [each for each in functions_of(project).at(marked.unit, marked.end - 1) if Space.HOST in each.space]
-    world = _Watching(project, marked, {each.name for each in around})
-    for functions in (around, [user for each in around for user in mentions_of(project).users(each)]):
-        for definition in functions:
-            _Watcher.outcome(world, definition, {})
-        if world.tests:
-            span = max(world.tests, key=lambda each: each.end - each.start)
-            return Synced(span, *world.tests[span])
+    around = [each for each in index_of(project).functions_at(marked.unit, marked.end - 1) if Space.HOST in each.space]
+    watcher = _Watcher(marked)
+    analysis = Analysis(project, host_policy(project), watcher)
+    analysis.follow(around)
+    users = [user for each in around for user in references_of(project).users(each) if isinstance(user, Function)]
+    for functions in (around, users):
+        for function in functions:
+            analysis.generic(function)
+        if watcher.tests:
+            span = max(watcher.tests, key=lambda each: each.end - each.start)
+            return Synced(span, *watcher.tests[span])
     return None

@@ -39,7 +39,7 @@ def too_new_for_toolkits(project: Project) -> Iterator[Finding]:
 def _each_instruction(project: Project, part: Callable[[Rejection], Configs]) -> list[tuple[Rejection, Configs]]:
     merged: dict[Span, tuple[Rejection, Configs]] = {}
     for rejection in sorted(
-        rejections_of(project), key=lambda each: (len(each.event.calls), each.root.span, each.event.span)
+        rejections_of(project), key=lambda each: (len(each.held.calls), each.held.root.span, each.statement)
     ):
         if failing := part(rejection):
             first, so_far = merged.get(rejection.use.span, (rejection, 0))
@@ -57,12 +57,12 @@ def _finding(
         related += macro_labels(project.unit(span.path), arm) if arm is not None else ()
     # One guard macro can let hundreds of instructions through.
     cause = related[-1].span if len(related) > 1 else None
-    if rejection.root.is_kernel or rejection.event.calls:
+    if getattr(rejection.held.root, "is_kernel", False) or rejection.held.calls:
         related.append(
-            Label(rejection.root.span, f"`{rejection.root.name}` is compiled for {describe_targets(failing)}")
+            Label(rejection.held.root.span, f"`{rejection.held.root.name}` is compiled for {describe_targets(failing)}")
         )
-    related += (Label(span, f"calls `{callee.name}`") for span, callee in rejection.event.calls)
-    use, statement = rejection.use.span, rejection.event.span
+    related += (Label(span, f"calls `{callee.name}`") for span, callee in rejection.held.calls)
+    use, statement = rejection.use.span, rejection.statement
     if use.path != statement.path or use.start < statement.start:
         related.append(Label(statement, "expanded here"))
     related += [Label(origin, "the build asks for this")] if origin else []

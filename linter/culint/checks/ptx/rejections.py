@@ -1,38 +1,37 @@
 """From suspect asm statements up to the kernels that hold them, and down again with the interpreter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Hashable, Iterator
 from typing import NamedTuple
 
-from culint.checks.launches.routes import Route, follow_launches
-from culint.checks.ptx.emission import InstantiationTracer, OfferedPtxFinder, PtxFinder
-from culint.checks.ptx.statements import Use, rough_acceptance
+from msgspec import structs
+
+from culint.checks.ptx.statements import Use, limited_instructions, rough_acceptance
 from culint.checks.scope import compiled_with_checked
-from culint.cuda.configs import (
-    DEVICE,
-    FUTURE,
-    GRID,
-    OF_TARGET,
-    Configs,
-    targets_in,
-    union,
-    varies_by_target,
-    whole_rows,
-)
-from culint.cuda.truth import ALWAYS, Layered, by_default, possibly, surely
+from culint.cuda import idioms
+from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
+from culint.cuda.truth import Layered, possibly, surely
 from culint.diagnostics.shortfall import shortfall
-from culint.interpret.flow.interpreter import definition_decisions
-from culint.interpret.flow.things import FunctionRef
-from culint.interpret.flow.world import Event, World
-from culint.interpret.kernels import Kernel
+from culint.interpret.analysis import Analysis
+from culint.interpret.climbing import Climb
+from culint.interpret.events import Decision, Event, Summary, decisions_around
+from culint.interpret.frame import Frame
+from culint.interpret.listener import Listener
+from culint.interpret.policies.emission import EmissionPolicy
+from culint.interpret.request import Request
+from culint.parse import syntax as s
+from culint.parse.cxx.mentions import ASSEMBLY
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.preprocess.values import ANY
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
-from culint.symbols.definition import Definition, Space
-from culint.symbols.functions import functions_of
-from culint.symbols.mentions import Mention, mentions_of
+from culint.symbols.code import codes_of
+from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
+from culint.symbols.references import references_of
+from culint.symbols.symbol import Symbol
 
 INSTRUCTIONS = Kind("instructions", ("missing-arch-guard", "missing-ptx-isa-guard"))
 _MAYBE_GUARDED = Unknown(
@@ -41,50 +40,117 @@ _MAYBE_GUARDED = Unknown(
 )
 
 _TARGET_TEST = re.compile(r"NV_PROVIDES_SM_\d+")
-_CALL_DEPTH = 8
-_LAUNCHER_DEPTH = 6
-# A functor that this many aliases and classes carry is picked by template machinery that is not followed.
-_MOST_ALIASES = 12
 _NOT_EMITTED_UNLESS_USED = frozenset(("static", "inline", "__inline__", "__forceinline__", "constexpr"))
+_COUNT_TYPES = ("size_t", "int", "unsigned int", "uint32_t")
+
+
+class InKernel(NamedTuple):
+    """An instruction as the device code that holds it sees it."""
+
+    use: Use
+    root: Symbol  # the kernel, or the function whose own guard admits it
+    calls: tuple[tuple[Span, Symbol], ...]
+    decisions: tuple[Decision, ...]
+    reach: Layered
 
 
 class Rejection(NamedTuple):
-    use: Use
+    held: InKernel
     failing: Configs
-    event: Event
-    root: Definition  # the kernel that holds it, or the function whose own guard admits it
+    statement: Span
     unit: Unit  # the file whose targets count
 
+    @property
+    def use(self) -> Use:
+        return self.held.use
 
-class _Emitted(NamedTuple):
-    kernel: Kernel
-    unit: Unit
-    where: Layered
+
+def _held(symbol: Symbol, event: Event) -> InKernel:
+    if isinstance(event.what, InKernel):
+        return event.what
+    assert isinstance(event.what, Use)
+    return InKernel(event.what, symbol, event.calls, event.decisions, event.reach & symbol.presence)
+
+
+class _Instructions(Listener):
+    """Notes a `Use` for each suspect instruction that survives into the PTX. Above a kernel it is an `InKernel`."""
+
+    words = frozenset((ASSEMBLY,))
+
+    def __init__(self, holders: Container[Symbol]) -> None:
+        self._holders = holders
+        self.emitted: list[tuple[Symbol, Event]] = []
+
+    def assembly(self, frame: Frame, node: s.Assembly) -> None:
+        if frame.symbol in self._holders or frame.code.unit is not getattr(frame.symbol, "unit", None):
+            for use in limited_instructions(frame.code.unit, node.statement):
+                if possibly(frame.state.path) & ~use.accepted:
+                    frame.note(use, frame.span(node))
+
+    def open_events(self, symbol: Symbol, events: list[Event], is_generic: bool) -> list[Event]:
+        possible = -1 if symbol.is_model or symbol.is_template else symbol.unit.project.targets.possible(symbol.unit)
+        events = [
+            each
+            for each in events
+            if possibly(each.reach & symbol.presence & possible) & ~_held(symbol, each).use.accepted
+        ]
+        if not isinstance(symbol, Function):
+            return events
+        if symbol.is_kernel or _is_linked_separately(symbol):
+            events = [_in_kernel(symbol, each) for each in events]
+        if symbol.is_template:
+            return events
+        self.emitted += ((symbol, each) for each in events if isinstance(each.what, InKernel))
+        return [each for each in events if not isinstance(each.what, InKernel) and symbol.space is not Space.HOST]
+
+    def kind(self, symbol: Symbol, event: Event) -> Hashable:
+        return _held(symbol, event).use
+
+    def is_open(self, summary: Summary) -> bool:
+        return bool(summary.events or (summary.is_generic and summary.missed))
+
+
+def _in_kernel(kernel: Function, event: Event) -> Event:
+    held = _held(kernel, event)
+    if kernel.is_model and held.calls:  # a library's shell goes by the functor that it runs
+        held = held._replace(root=held.calls[0][1], calls=held.calls[1:])
+    return structs.replace(event, what=held, reach=held.reach, decisions=(), calls=())
 
 
 class Rejections:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._functions = functions_of(project)
-        self._mentions = mentions_of(project)
+        self._index, self._references = index_of(project), references_of(project)
         # For each function, the passes in which it may hold something that they reject.
-        self._needs: dict[Definition, Configs] = {}
-        for definition, need in project.each(compiled_with_checked(project), self._suspects):
-            self._needs[definition] = self._needs.get(definition, 0) | need
-        self._outermost: dict[Definition, set[Definition]] = {}
-        holders = list(self._needs)
-        reached, names = self._mentions.climb(holders, self._inherits, _CALL_DEPTH)
-        self._world = World(project, names)
+        self._needs: dict[Symbol, Configs] = {}
+        for function, need in project.each(compiled_with_checked(project), self._suspects):
+            self._needs[function] = self._needs.get(function, 0) | need
         self.found: list[Rejection] = []
-        self._doubtful: set[Span] = set()
-        for emitted in self._emitted(reached):
-            self.found += project.attempt(emitted.unit, self._in_kernel, emitted)
-        for holder in holders:
-            self.found += project.attempt(holder.unit, self._under_own_guard, holder)
-        for span in self._doubtful - {rejection.use.span for rejection in self.found}:
-            project.leave_undecided(INSTRUCTIONS, span, _MAYBE_GUARDED)
+        self._doubtful: dict[Span, Unknown] = {}
+        self._outermost: dict[tuple[Symbol, Configs], dict[Symbol, Configs]] = {}
+        if self._needs:
+            self._judge_all()
 
-    def _suspects(self, unit: Unit) -> Iterator[tuple[Definition, Configs]]:
+    def _judge_all(self) -> None:
+        project, listener = self._project, _Instructions(self._needs)
+        self._analysis = Analysis(project, EmissionPolicy(), listener)
+        climb = Climb(self._analysis, _can_inherit)
+        climb.start_at(self._needs)
+        emitted = list(listener.emitted)
+        for summary, _ in climb.outermost():
+            top = summary.symbol
+            if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
+                emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
+        for top, event in emitted:
+            self.found += self._judged(_held(top, event), event, event.reach & top.presence, top.unit)
+        for holder in self._needs:
+            self.found += project.attempt(holder.unit, self._under_own_guard, holder)
+        rejected = {rejection.use.span for rejection in self.found}
+        for span, unknown in self._doubtful.items():
+            if span not in rejected:
+                project.leave_undecided(INSTRUCTIONS, span, unknown)
+
+    def _suspects(self, unit: Unit) -> Iterator[tuple[Function, Configs]]:
         if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
             return
         if unit.build.images is None and not (arms_testing_target(unit) or unit.mentions("NV_IF_TARGET")):
@@ -92,11 +158,14 @@ class Rejections:
         for at, accepted in rough_acceptance(unit):
             if not DEVICE & ~accepted:
                 continue
-            macro = unit.define_at(at)
-            mentions = self._mentions.of_word(macro.name, unit).mentions if macro else [Mention(unit, at, None)]
-            for user, offset, _ in mentions:
+            if macro := unit.define_at(at):
+                uses = self._references.of_word(macro.name, self._project.includes.ancestors(unit))
+                places = [(each.user.unit, each.offset) for each in uses]
+            else:
+                places = [(unit, at)]
+            for user, offset in places:
                 if (need := self._need(user, offset, accepted)) and user.code[offset] != " ":
-                    yield from ((definition, need) for definition in self._functions.at(user, offset))
+                    yield from ((each, need) for each in self._references.functions_at(user, offset))
 
     def _need(self, unit: Unit, offset: int, accepted: Configs) -> Configs:
         live = self._project.presence.at(unit, offset)
@@ -108,105 +177,82 @@ class Rejections:
             need |= shortfall(unit, surely(possibly(live & in_code)), accepted | GRID & ~DEVICE)
         return need
 
-    def _inherits(self, callee: Definition, user: Definition) -> bool:
-        if callee.is_kernel or user.space is Space.HOST:
-            return False
-        presence = self._project.presence
-        sites = (mention for mention in self._mentions.of(callee).mentions if mention.user is user)
-        need = self._needs[callee] & union(possibly(presence.at(site.unit, site.offset)) for site in sites)
-        need &= possibly(self._project.targets.possible(user.unit))
-        if need:
-            self._needs[user] = self._needs.get(user, 0) | need
-        return bool(need)
-
-    def _emitted(self, reached: list[Definition]) -> Iterator[_Emitted]:
-        templates = []
-        for definition in reached:
-            if definition.is_functor_entry or (definition.is_kernel and definition.function.is_template):
-                templates += self._project.attempt(definition.unit, self._if_suspect, definition)
-            elif definition.is_kernel or _is_linked_separately(definition):
-                yield _Emitted(Kernel(FunctionRef((definition,))), definition.unit, ALWAYS)
-        for definition in templates:
-            yield from (
-                _Emitted(Kernel(FunctionRef((definition,))), *place) for place in self._instantiations(definition)
-            )
-        if templates:
-            routes = follow_launches(self._project, templates, _is_instantiated, InstantiationTracer, _LAUNCHER_DEPTH)
-            yield from (emitted for route in routes for emitted in self._emitted_by(route))
-
-    def _if_suspect(self, template: Definition) -> Iterator[Definition]:
-        """A template whose instantiations are worth finding: some of them may hold what their targets reject."""
-        if (
-            template.unit.build.images is None
-            or template.is_of_specialisation
-            or len(self._mentions.of(template).names) > _MOST_ALIASES
-        ):
-            return
-        outcome = PtxFinder.outcome(self._world, template, {})
-        reaches = ((possibly(event.reach), event.what) for event in (outcome.events if outcome else ()))
-        if any(isinstance(use, Use) and reach & self._needs[template] & ~use.accepted for reach, use in reaches):
-            yield template
-
-    def _emitted_by(self, route: Route) -> Iterator[_Emitted]:
-        toolkits = surely(whole_rows(by_default(route.event.reach)))
-        outermost, unit = route.outermost, route.unit
-        is_library = outermost.unit.is_header and not self._project.targets.is_included_by_source(outermost.unit)
-        if _is_instantiated(route) or is_library:
-            yield _Emitted(route.kernel, unit, toolkits)
-        else:
-            yield from (
-                _Emitted(route.kernel, other, toolkits & where) for other, where in self._instantiations(outermost)
-            )
-
-    def _instantiations(self, template: Definition) -> Iterator[tuple[Unit, Layered]]:
-        """The places of its explicit instantiations."""
-        for unit, offset, user in self._mentions.of(template).mentions:
-            before = unit.code[unit.outline.statement_around(offset)[0] : offset].split() if user is None else []
-            if before[:1] == ["template"] and before[1:] and not before[1].startswith("<"):
-                yield unit, self._project.presence.at(unit, offset)
-
-    def _in_kernel(self, emitted: _Emitted) -> Iterator[Rejection]:
-        for definition, bound in emitted.kernel.bodies():
-            outcome = PtxFinder.outcome(self._world, definition, bound, emitted.kernel.function.owner)
-            for event in outcome.events if outcome else ():
-                yield from self._judged(event, emitted.where & definition.presence, definition, emitted.unit)
-
-    def _judged(self, event: Event, where: Layered, root: Definition, unit: Unit) -> Iterator[Rejection]:
-        use = event.what
-        assert isinstance(use, Use)
-        live, accepted = event.reach & where, use.accepted | GRID & ~DEVICE
+    def _judged(self, held: InKernel, event: Event, live: Layered, unit: Unit) -> Iterator[Rejection]:
+        accepted = held.use.accepted | GRID & ~DEVICE
         if failing := shortfall(unit, live, accepted):
-            yield Rejection(use, failing, event, root, unit)
+            yield Rejection(held, failing, event.span, unit)
         elif shortfall(unit, surely(possibly(live)), accepted):
-            self._doubtful.add(use.span)
+            obstacle, unknown = event.obstacle, _MAYBE_GUARDED
+            if obstacle and (span := codes_of(self._project).span(obstacle.node)).path in self._project.by_path:
+                unknown = Unknown(obstacle.reason, obstacle.help, span)
+            self._doubtful.setdefault(held.use.span, unknown)
 
-    def _under_own_guard(self, holder: Definition) -> Iterator[Rejection]:
+    def _under_own_guard(self, holder: Function) -> Iterator[Rejection]:
         """A function's own guard says where it may be used, unless its callers say otherwise.
 
         A kernel may pick its targets in ways that are not followed, but hardly its toolkits.
         """
-        tops = self._outermost_users(holder)
-        is_offered = bool(tops) and holder.unit.is_header and not any(top.is_kernel for top in tops)
-        if holder.is_kernel or not (is_offered or any(top.is_kernel and top.function.is_template for top in tops)):
+        if holder.is_kernel or not self._has_own_guard(holder):
             return
-        outcome = OfferedPtxFinder.outcome(self._world, holder, {})
-        for event in outcome.events if outcome else ():
-            if not event.calls and varies_by_target(possibly(event.reach & holder.presence), DEVICE):
-                for rejection in self._judged(event, holder.presence, holder, holder.unit):
-                    old_toolkits = (
-                        rejection.failing & ~on_lacking_targets(rejection) & union(map(self._needs.__getitem__, tops))
-                    )
+        tops = self._outermost_users(holder, self._needs[holder])
+        kernels = [top for top in tops if isinstance(top, Function) and top.is_kernel]
+        is_offered = bool(tops) and holder.unit.is_header and not kernels
+        if not (is_offered or any(top.is_template for top in kernels)):
+            return
+        for event in self._offered(holder):
+            held = _held(holder, event)
+            if not event.calls and varies_by_target(possibly(held.reach), DEVICE):
+                for rejection in self._judged(held, event, held.reach, holder.unit):
+                    old_toolkits = rejection.failing & ~on_lacking_targets(rejection) & union(tops.values())
                     if is_offered or old_toolkits:
                         yield rejection if is_offered else rejection._replace(failing=old_toolkits)
 
-    def _outermost_users(self, definition: Definition) -> set[Definition]:
+    def _has_own_guard(self, holder: Function) -> bool:
+        summary = self._analysis.generic(holder)
+        events = summary.events if isinstance(summary, Summary) else ()
+        return any(varies_by_target(possibly(each.reach & holder.presence), DEVICE) for each in events)
+
+    def _offered(self, holder: Function) -> list[Event]:
+        """A library's template may be given any size or count, though not any flag or type."""
+        instance = self._analysis.semantics.overloads.generic(holder)
+        for parameter in holder.template_parameters:
+            if getattr(parameter.type, "name", "") in _COUNT_TYPES and not idioms.sounds_like_capability(
+                parameter.name
+            ):
+                instance.bound[parameter.name] = ANY
+        summary = Analysis(self._project, _OfferedPolicy(), _Instructions(self._needs)).summary(Request(instance))
+        return summary.events if isinstance(summary, Summary) else []
+
+    def _outermost_users(self, symbol: Symbol, need: Configs) -> dict[Symbol, Configs]:
         """The kernels and the functions that nothing calls, which reach it through no guard that is enough."""
-        if definition not in self._outermost:
-            self._outermost[definition] = set()  # what recursion sees
-            users = [] if definition.is_kernel else self._mentions.users(definition)
-            above = (self._outermost_users(user) for user in users if user in self._needs)
-            self._outermost[definition] = set[Definition]().union(*above) if users else {definition}
-        return self._outermost[definition]
+        if (symbol, need) not in self._outermost:
+            found = self._outermost[symbol, need] = dict[Symbol, Configs]()  # what recursion sees
+            is_kernel = isinstance(symbol, Function) and symbol.is_kernel
+            named = symbol if symbol.name.isidentifier() else self._analysis.semantics.lookup.class_of(symbol) or symbol
+            references = [
+                each
+                for each in self._references.to(named)
+                if isinstance(each.user, Function) and each.user.has_body and each.user is not symbol
+            ]
+            if is_kernel or not references:
+                found[symbol] = need
+            for user, offset, _ in () if is_kernel else references:
+                here = need & possibly(
+                    self._project.presence.at(user.unit, offset) & self._project.targets.possible(user.unit)
+                )
+                if here and isinstance(user, Function) and user.space is not Space.HOST:
+                    for top, its in self._outermost_users(user, here).items():
+                        found[top] = found.get(top, 0) | its
+        return self._outermost[symbol, need]
+
+
+class _OfferedPolicy(EmissionPolicy):
+    trusts_constants = True
+
+
+def _can_inherit(callee: Symbol, user: Symbol) -> bool:
+    """With no targets known, only a function's own guard can be judged."""
+    return user.unit.build.is_cuda and user.unit.build.images is not None
 
 
 def on_lacking_targets(rejection: Rejection) -> Configs:
@@ -215,31 +261,20 @@ def on_lacking_targets(rejection: Rejection) -> Configs:
     return rejection.failing & union(c for c in columns if not rejection.use.accepted >> c.bit_length() - 1 & 1)
 
 
-def _is_instantiated(route: Route) -> bool:
-    return not route.outermost.function.is_template
-
-
-def _is_linked_separately(definition: Definition) -> bool:
-    function = definition.function
-    has_linkage = (
-        not function.is_template
-        and function.owner is None
-        and definition.specifiers.isdisjoint(_NOT_EMITTED_UNLESS_USED)
-    )
-    return has_linkage and definition.unit.build.separable and Space.DEVICE in definition.space
+def _is_linked_separately(function: Function) -> bool:
+    if function.is_model or function.is_template or function.owner or Space.DEVICE not in function.space:
+        return False
+    return function.unit.build.separable and function.specifiers.isdisjoint(_NOT_EMITTED_UNLESS_USED)
 
 
 def guard_span(rejection: Rejection) -> tuple[Span, int | None] | None:
     """The innermost guard that lets the failing passes through while it stops others."""
-    event = rejection.event
-    functions = [rejection.root, *(callee for _, callee in event.calls)]
-    around = [d for each in functions for d in definition_decisions(each, possibly(each.presence) & DEVICE, DEVICE)]
-    reach = possibly(event.reach & rejection.root.presence)
-    for decision in reversed([*around, *event.decisions]):
-        if any(
-            side & ~other and not side & reach
-            for side, other in ((decision.true, decision.false), (decision.false, decision.true))
-        ):
+    held = rejection.held
+    functions = [held.root, *(callee for _, callee in held.calls)]
+    around = [d for each in functions for d in decisions_around(each, possibly(each.presence) & DEVICE, DEVICE)]
+    for decision in reversed([*around, *held.decisions]):
+        sides = ((decision.true, decision.false), (decision.false, decision.true))
+        if any(side & ~other and not side & held.reach for side, other in sides):
             return decision.span, decision.arm
     return None
 

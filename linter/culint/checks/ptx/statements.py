@@ -15,7 +15,7 @@ from culint.parse.ptx import instructions
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 
-_OPENING = re.compile(r"\w++(?:\s|\\)*+(?:\w*volatile\w*(?:\s|\\)*+)?\(")
+_OPENING = re.compile(rf"\w++(?:[\s\\]|{COMMENT}|\w++)*+\(")
 _PLAIN_TEMPLATE = re.compile(rf"(?:\s++|{STRING}|{COMMENT}|{CONTINUATION})*+(?=[:)])")
 _LITERAL = re.compile(f"{COMMENT}|({STRING})")
 

@@ -86,7 +86,7 @@ struct cudaDeviceProp {
   int major;
   int minor;
 };
-struct dim3 {
+__culint_complete struct dim3 {
   unsigned x = 1;
   unsigned y = 1;
   unsigned z = 1;
@@ -145,7 +145,10 @@ template <class Operator, class... A> __culint_outranks int kernel_launch(dim3 g
 namespace gemm { namespace device {
 template <class Operator, class... Rest> __culint_outranks struct GemmUniversalAdapter {
   using GemmKernel = Operator;
-  template <class... A> static int run(A... arguments) { device_kernel<Operator><<<__culint_memory>>>(__culint_memory); }
+  template <class... A> static int run(A... arguments) {
+    if constexpr (__culint_is_function(Operator::invoke)) Kernel2<Operator><<<__culint_memory>>>(__culint_memory);
+    else device_kernel<Operator><<<__culint_memory>>>(__culint_memory);
+  }
   template <class... A> int operator()(A... arguments) { return run(); }
 };
 } }

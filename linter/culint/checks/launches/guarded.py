@@ -1,0 +1,92 @@
+"""The kernels that do nothing, or trap, on some targets; and the classes that make a generic kernel do so."""
+
+from collections.abc import Iterable
+
+from culint.checks.launches.behaviour import Behaviour, WorkFinder, WorkPolicy, behaviour_of
+from culint.checks.launches.guards import Guards
+from culint.cuda.configs import DEVICE, union
+from culint.cuda.truth import possibly
+from culint.interpret.analysis import Analysis
+from culint.interpret.climbing import Climb
+from culint.interpret.request import Request
+from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+from culint.symbols.function import Function, Space
+from culint.symbols.symbol import Class, Symbol
+
+
+class GuardedCode:
+    def __init__(self, project: Project, units: list[Unit]) -> None:
+        self._project = project
+        homes = {unit for unit in units if unit.build.is_cuda}
+        self._compiled = compiled = union(map(project.includes.closure, homes))
+        self.analysis = Analysis(project, WorkPolicy(), WorkFinder())
+        climb = Climb(self.analysis, self._can_inherit)
+        self._general: dict[tuple[Function, ...], Behaviour] = {}
+        found = dict.fromkeys(project.each(project.units_in(compiled), Guards(project, compiled).in_file))
+        functions = [each for each in found if isinstance(each, Function)]
+        self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
+        climb.start_above(each for each in found if not isinstance(each, Function))
+        climb.start_at(each for each in functions if each in self.with_own_guard)
+        kernels = (
+            each for each in climb.results if isinstance(each, Function) and each.is_kernel and each.unit in homes
+        )
+        self.kernels = [each for each in kernels if self.general(self.family_of(each)).is_guarded]
+        self.used = climb.used
+        # The methods that may decide what a generic kernel does, by their classes.
+        self.functors: dict[Class, list[Function]] = {}
+        for each in climb.users:
+            record = self.analysis.semantics.lookup.class_of(each) if isinstance(each, Function) else None
+            if record and record.unit in homes and isinstance(each, Function):
+                self.functors.setdefault(record, []).append(each)
+
+    def _can_inherit(self, callee: Symbol, user: Symbol) -> bool:
+        if not self._compiled >> user.unit.index & 1:
+            return False
+        return not isinstance(user, Function) or _may_run_on_device(user)
+
+    def family_of(self, kernel: Function) -> tuple[Function, ...]:
+        if possibly(kernel.presence) & DEVICE == DEVICE:
+            return (kernel,)
+        declared = self.analysis.semantics.declarations_of(kernel)
+        namesakes = (
+            each for each in declared if isinstance(each, Function) and each.has_body and each.unit is kernel.unit
+        )
+        return next((family for family in families(namesakes) if kernel in family), (kernel,))
+
+    def general(self, family: tuple[Function, ...]) -> Behaviour:
+        """What holds for every instance."""
+        if family not in self._general:
+            self._general[family] = self.behaviour(
+                [Request(self.analysis.semantics.overloads.generic(each)) for each in family]
+            )[0]
+        return self._general[family]
+
+    def behaviour(self, requests: list[Request]) -> tuple[Behaviour, set[object]]:
+        """Also the parameters that it hangs on."""
+        requests = [
+            each._replace(is_result_read=False)
+            for each in requests
+            if possibly(each.instance.function.presence) & DEVICE
+        ]
+        summaries = [(each.instance.function, self.analysis.summary(each)) for each in requests]
+        return behaviour_of([*summaries]), {
+            key for _, each in summaries if not isinstance(each, str) for key in each.read
+        }
+
+
+def _may_run_on_device(function: Function) -> bool:
+    return function.space is not Space.HOST or "constexpr" in function.specifiers
+
+
+def families(overloads: Iterable[Function]) -> list[tuple[Function, ...]]:
+    """Definitions that never exist in the same pass are one kernel: its body, and a stub for older targets."""
+    found: list[list[Function]] = []
+    for definition in overloads:
+        here = possibly(definition.presence) & DEVICE
+        family = next((each for each in found if not any(possibly(other.presence) & here for other in each)), None)
+        if family is None:
+            found.append([definition])
+        else:
+            family.append(definition)
+    return [tuple(family) for family in found]

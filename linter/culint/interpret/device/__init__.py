@@ -1,1 +1,0 @@
-"""What a kernel does on each target."""
