@@ -6,9 +6,8 @@ from typing import NamedTuple
 from culint.interpret.analysis import Analysis
 from culint.interpret.events import Summary
 from culint.interpret.frame import ANY_NAME
-from culint.interpret.objects import callables_in
+from culint.interpret.objects import Closure, callables_in
 from culint.source.unknowns import Unknown
-from culint.symbols import types as t
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Symbol, Variable
@@ -22,7 +21,7 @@ class Outermost(NamedTuple):
 
 
 class Climb:
-    """`admits` says whether a symbol that names a followed one can be its user at all, and `prefers` picks among those."""
+    """`admits` says whether a symbol that names a followed one can be its user, and `prefers` picks among those."""
 
     def __init__(
         self,
@@ -67,7 +66,7 @@ class Climb:
             found = self._project.attempt(symbol.unit, self._references.users, symbol)
             users = [user for user in found if self._admits(symbol, user)]
             is_value = isinstance(symbol, Function | Variable)
-            runnable = [
+            runnable: list[Symbol] = [
                 each
                 for each in users
                 if (isinstance(each, Function) and each.has_body) or (is_value and isinstance(each, Variable))
@@ -100,7 +99,7 @@ class Climb:
     def _hands_on(self, summary: Summary) -> bool:
         """Whether it gives its caller followed code."""
         given = (key for value in (summary.result, *summary.outputs.values()) for key, _ in callables_in(value))
-        return any(self._analysis.leads(key) if type(key) is t.Overloads else key.carries for key in given)
+        return any(key.carries if isinstance(key, Closure) else self._analysis.leads(key) for key in given)
 
     @property
     def used(self) -> set[Symbol]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from culint.cuda.configs import DEVICE
-from culint.cuda.truth import Layered, disputed, possibly
+from culint.cuda.truth import disputed, possibly
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
 from culint.interpret.invocation import leading_parameters
@@ -14,6 +14,7 @@ from culint.preprocess.values import Value
 from culint.symbols import types as t
 from culint.symbols.environment import Instance, Lazy, forced
 from culint.symbols.function import Function
+from culint.symbols.overloads import Choice
 from culint.symbols.references import references_of
 
 _MOST_ARGUMENTS_SHOWN = 5
@@ -83,8 +84,8 @@ def each_launched(frame: Frame, call: Call, kernel: Value) -> Iterator[Launched]
     frame.state = entry
 
 
-def _families(choices: list[tuple[Instance, Layered]]) -> list[list[Instance]]:
-    found: list[list[tuple[Instance, Layered]]] = []
+def _families(choices: list[Choice]) -> list[list[Instance]]:
+    found: list[list[Choice]] = []
     for choice in choices:
         family = next((each for each in found if not disputed(where for _, where in (*each, choice))), None)
         if family is None:

@@ -1,4 +1,4 @@
-"""What functions that ask about the GPU keep in fields and globals. A field is the same in every object of its class."""
+"""What functions that ask about the GPU keep in globals and fields. A field is the same in all objects."""
 
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
