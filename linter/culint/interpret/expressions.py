@@ -245,7 +245,7 @@ def initial_value(frame: Frame, node: s.Declaration) -> Value:
     if isinstance(type_, s.Name) and not is_deduced(type_):
         made = frame.semantics.argument(type_, frame.environment)
         if is_listed or any(type(each) is t.ClassType for each, _ in t.options(made)):
-            return tag_value(frame, made) or construct(frame, made, Call(frame, node, items, type_.name, True))
+            return tag_value(frame, made) or construct(frame, made, Call(frame, node, items, type_.name))
     elif is_listed:
         is_array = isinstance(type_, s.ArrayOf)
         return Call(frame, node, items).aggregate(is_list=is_array) if items or is_array else constant(0)

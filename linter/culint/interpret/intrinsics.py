@@ -97,8 +97,9 @@ def _is_function(frame: Frame, call: Call) -> Value:
 
 def _initialise(frame: Frame, call: Call) -> Value:
     """One of a constructor's member initialisers. That of a base runs the base's constructor."""
-    target, given = call.nodes
-    assert isinstance(given, s.Braces)
+    target, given = call.nodes[0], call.nodes[-1]
+    if len(call) != 2 or not isinstance(given, s.Braces):
+        return ANY_VALUE
     target = s.Name(target.start, target.end, target.name) if isinstance(target, s.Name) and target.local else target
     frame.notes[id(target)] = target
     meaning = frame.semantics.meaning(target, frame.environment) if isinstance(target, s.Name) else None

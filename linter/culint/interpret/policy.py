@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Set
 from typing import TYPE_CHECKING
 
+from culint.cuda import idioms
 from culint.cuda.configs import GRID, Configs
 from culint.cuda.truth import ALWAYS, Layered, Truth, surely
 from culint.interpret.events import Event
@@ -18,6 +19,8 @@ from culint.symbols.symbol import Variable
 if TYPE_CHECKING:
     from culint.interpret.call import Call
     from culint.interpret.frame import Frame
+
+_FEW_STATEMENTS = 8
 
 
 class Policy:
@@ -133,3 +136,13 @@ class Policy:
 
     def go_to(self, frame: "Frame", node: s.Node) -> None:
         frame.doubt(self.universe, "`goto` is not followed", node)
+
+
+def may_only_refuse(function: Function) -> bool:
+    """Whether it may never return: its last statement holds a way out, or it is short enough to wrap one."""
+    code, start, end = function.region.code, function.item.body_start, function.item.body_end
+    if code.count(";", start, end) <= _FEW_STATEMENTS:
+        return True
+    last = code.rfind(";", start, code.rfind(";", start, end))
+    words = function.region.words(last, end)
+    return "throw" in words or "asm" in words or not words.isdisjoint(idioms.WAYS_OUT)

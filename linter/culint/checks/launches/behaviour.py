@@ -11,6 +11,7 @@ from culint.interpret.events import Decision, Event, Summary, decisions_around
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
 from culint.interpret.policies.device import DevicePolicy
+from culint.interpret.policy import may_only_refuse
 from culint.interpret.state import State
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import ASSEMBLY, CALL, THIS
@@ -25,7 +26,6 @@ from culint.symbols.symbol import Symbol
 # A mark that is a parameter's position, or THIS, stands for a write to what the caller has passed.
 TRAP, WORK, HOLE = "trap", "work", "hole"
 _PENDING = "declarations that may do work"
-_FEW_STATEMENTS = 8
 
 
 class Behaviour(NamedTuple):
@@ -99,7 +99,7 @@ class WorkFinder(Listener):
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         if _needs_work(frame):
             return True
-        may_trap = call.is_statement and frame.may_be_refusing and _may_only_trap(function)
+        may_trap = call.is_statement and frame.may_be_refusing and may_only_refuse(function)
         return may_trap or None
 
     def call(self, frame: Frame, call: Call) -> Value | None:
@@ -178,12 +178,6 @@ def _guards_only_calls(frame: Frame, condition: s.Node) -> bool:
 def _has_trap(frame: Frame, node: s.Node) -> bool:
     templates = (each.template for each in frame.code.asm_statements)
     return any(name in template for template in templates for name in idioms.PTX_THAT_TRAPS)
-
-
-def _may_only_trap(function: Function) -> bool:
-    item = function.item
-    is_wrapper = function.region.code.count(";", item.body_start, item.body_end) <= _FEW_STATEMENTS
-    return is_wrapper or not function.words.isdisjoint(idioms.WAYS_OUT)
 
 
 def _mark_write(frame: Frame, target: s.Node, depth: int, where: int) -> None:

@@ -20,11 +20,12 @@ from culint.cuda.truth import (
 from culint.interpret.call import Call
 from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.frame import Frame
+from culint.interpret.objects import Record, resolved
 from culint.interpret.policies import gpu_queries
 from culint.interpret.policies.capability import ASSUMPTION, PARTS, stated_truth, stated_value
 from culint.interpret.policies.gpu_queries import Limit
 from culint.interpret.policies.readers import Readers
-from culint.interpret.policy import Policy
+from culint.interpret.policy import Policy, may_only_refuse
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import Mention
 from culint.preprocess.unit import Unit
@@ -200,10 +201,16 @@ class HostPolicy(Policy):
         )
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        if not call.is_statement or function.is_model or function in self.readers.symbols or frame.may_be_refusing:
+        if function.is_model or function in self.readers.symbols or _is_informed(frame, call):
             return True
-        given = (*call.telling, *[call.this] * isinstance(call.this, dict))
-        return any(isinstance(value, dict) and frame.varies_by_target(value) for value in given)
+        if call.is_statement:
+            return frame.may_be_refusing and may_only_refuse(function)
+        if "constexpr" in function.specifiers or any(map(idioms.sounds_like_capability, function.words)):
+            return True
+        is_on_data = call.receiver is not None and not any(
+            type(key) is Record and key.is_new for key in resolved(call.this or {})
+        )
+        return not is_on_data and not any(is_unknown(key) for index in range(len(call)) for key in call.value(index))
 
     def spread(self, frame: Frame, node: s.Node) -> list[Value] | None:
         return gpu_queries.arch_list(frame, node)
@@ -220,8 +227,7 @@ class HostPolicy(Policy):
         if is_resolved:
             return ANY_VALUE
         name, is_toolkit = call.name, bool(idioms.RETURNS_STATUS.match(call.name))
-        given = (*call.telling, *[call.this] * isinstance(call.this, dict))
-        is_informed = any(isinstance(value, dict) and frame.varies_by_target(value) for value in given)
+        is_informed = _is_informed(frame, call)
         is_suspect = idioms.sounds_like_capability(name) and not is_toolkit
         if call.is_statement and not idioms.NEVER_A_CHECK.fullmatch(name) and call.receiver is None:
             _doubt_unseen_check(frame, call, is_informed, is_suspect)
@@ -267,6 +273,10 @@ class HostPolicy(Policy):
         """A `goto` is taken to leave the function, as it does on the way to cleaning up."""
         frame.returned.append((OPAQUE_VALUE, frame.state))
         frame.leave()
+
+
+def _is_informed(frame: Frame, call: Call) -> bool:
+    return any(isinstance(value, dict) and frame.varies_by_target(value) for value in (*call.telling, call.this))
 
 
 def _host_pass(unit: Unit) -> Configs:

@@ -39,7 +39,7 @@ class _Writes(Listener):
     def wants(self, frame: Frame, node: s.Node) -> bool:
         mentioned = frame.code.mentioned_in(node)
         is_told = frame.varying or frame.is_controlled or frame.decisions or type(node) is s.Assign
-        return bool(is_told) and (INITIALISE in mentioned or not self._readers.writers.keys().isdisjoint(mentioned))
+        return bool(is_told) and (INITIALISE in mentioned or not self._readers.written.isdisjoint(mentioned))
 
     def write(self, frame: Frame, target: s.Node, value: Value) -> None:
         path = frame.state.path
@@ -128,10 +128,8 @@ class Stores:
         ]
         references = self._readers.references
         named = (field.owner if field.owner and each.name == field.owner.name else each for each in setters)
-        users = [
-            user for each in dict.fromkeys(named) for user in references.users(each) if user in self._readers.symbols
-        ]
-        self._readers.writers.setdefault(field.name, [])
+        users = [user for each in dict.fromkeys(named) for user in references.users(each) if user in self._readers.told]
+        self._readers.written.add(field.name)
         for user in dict.fromkeys(users):
             if isinstance(user, Function):
                 self._project.attempt(user.unit, self._run, user)
