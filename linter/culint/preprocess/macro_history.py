@@ -1,7 +1,7 @@
 """What one file does to one macro, directive by directive. Each step is worked out once, from the one before."""
 
 from bisect import bisect_right
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from culint.cuda.truth import ALWAYS
 from culint.parse.summary import TOP_LEVEL, Define
@@ -11,6 +11,9 @@ from culint.preprocess.unit import Unit
 
 if TYPE_CHECKING:
     from culint.preprocess.macros import Macros
+
+# A macro's name, or a file that stands for all the macros which it alone defines.
+Subject: TypeAlias = str | Unit
 
 # Guarded headers that define one macro, and that an `#include` reaches after they may have been read.
 MAX_DOUBTFUL_HEADERS = 4
@@ -41,11 +44,15 @@ class _Block:
 class History:
     """`already_read` are the guarded headers that define the macro, and that were read before this file was."""
 
-    def __init__(self, macros: "Macros", unit: Unit, name: str, already_read: int) -> None:
+    def __init__(self, macros: "Macros", unit: Unit, name: Subject, already_read: int) -> None:
         self._macros = macros
         self._unit = unit
         self._name = name
-        self._definers = macros.definers.get(name, 0)
+        self._definers = name.bit if isinstance(name, Unit) else macros.definers.get(name, 0)
+        # With one definer in reach, a second reading of it is the same as the first.
+        self._is_alone = (
+            unit is macros.library or (self._definers & unit.project.includes.closure(unit)).bit_count() == 1
+        )
         self._top = _Block()
         self._top.progress.append(_Progress(INHERITED, already_read, already_read, None))
         self._blocks = {TOP_LEVEL: self._top}
@@ -69,7 +76,7 @@ class History:
     def _directives(self, already_read: int) -> list[tuple[int, int, Define | Unit]]:
         unit, includes = self._unit, self._unit.project.includes
         found: list[tuple[int, int, Define | Unit]] = []
-        if unit is self._macros.library or self._definers & unit.bit & ~already_read:
+        if isinstance(self._name, str) and (unit is self._macros.library or self._definers & unit.bit & ~already_read):
             found += ((each.start, each.arm, each) for each in self._macros.defines_in(unit).get(self._name, ()))
         unread = 0 if unit is self._macros.library else self._definers & ~already_read & ~unit.bit
         for include, header in includes.of(unit) if unread else ():
@@ -122,13 +129,15 @@ class History:
         effect = macros.exported(header, self._name, skipped)
         possibly_read = before.possibly_read | reached & includes.guarded
         # Reading a header again is the same as skipping it, unless another file has had its say since.
-        is_alone = (self._definers & includes.closure(self._unit)).bit_count() == 1
-        is_repeat = is_alone or before.only_effect == (effect, reached)
+        is_repeat = self._is_alone or before.only_effect == (effect, reached)
         doubtful = 0 if is_repeat else reached & before.possibly_read & ~skipped
         if doubtful.bit_count() > MAX_DOUBTFUL_HEADERS:
             effects = [effect, UNKNOWN]
         else:
-            effects = [macros.exported(header, self._name, skipped | some) for some in _subsets(doubtful)]
+            effects = [
+                effect,
+                *(macros.exported(header, self._name, skipped | some) for some in _subsets(doubtful)[1:]),
+            ]
         return _Progress(
             macros.states.agreed([(macros.states.after(before.state, each), ALWAYS) for each in effects]),
             before.surely_read | reached & includes.done_with(header),

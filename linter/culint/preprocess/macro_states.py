@@ -16,6 +16,7 @@ class Bodiless(Enum):
     PREDEFINED = "set by nvcc"
     UNKNOWN = "may come from a -D flag or an absent header"
     INHERITED = "whatever it was before this file"
+    REACHED = "whatever the one file that defines it makes of it"
 
     __hash__ = object.__hash__
 
@@ -28,6 +29,7 @@ UNDEFINED: State = {Bodiless.UNDEFINED: ALWAYS}
 UNKNOWN: State = {Bodiless.UNKNOWN: ALWAYS}
 BY_NVCC: State = {Bodiless.PREDEFINED: ALWAYS}
 INHERITED: State = {Bodiless.INHERITED: ALWAYS}
+REACHED: State = {Bodiless.REACHED: ALWAYS}
 
 
 def is_past_limit(state: State) -> bool:
@@ -44,7 +46,7 @@ class States:
     """Makes states, each once."""
 
     def __init__(self) -> None:
-        self._interned = {frozenset(each.items()): each for each in (UNDEFINED, UNKNOWN, BY_NVCC, INHERITED)}
+        self._interned = {frozenset(each.items()): each for each in (UNDEFINED, UNKNOWN, BY_NVCC, INHERITED, REACHED)}
         self._chained: dict[tuple[int, int], State] = {}
 
     def only(self, meaning: Meaning) -> State:
@@ -74,6 +76,14 @@ class States:
             own: State = {meaning: where for meaning, where in change.items() if meaning is not Bodiless.INHERITED}
             self._chained[key] = self.merged(((own, ALWAYS), (before, change[Bodiless.INHERITED])))
         return self._chained[key]
+
+    def substituted(self, reached: State, effect: State) -> State:
+        """The effect of a file, where it is reached."""
+        if reached is REACHED:
+            return effect
+        return self.merged(
+            ((effect, reached.get(Bodiless.REACHED, 0)), (INHERITED, reached.get(Bodiless.INHERITED, 0)))
+        )
 
     def agreed(self, candidates: list[tuple[State, Layered]]) -> State:
         """Any of some states, each of which can be the one within its set. Where they differ, each is only possible."""

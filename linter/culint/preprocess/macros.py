@@ -16,8 +16,18 @@ from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.parse.expansion import Macro
 from culint.parse.scan import scan
 from culint.parse.summary import TOP_LEVEL, Define
-from culint.preprocess.macro_history import History
-from culint.preprocess.macro_states import BY_NVCC, INHERITED, UNDEFINED, UNKNOWN, Bodiless, Meaning, State, States
+from culint.preprocess.macro_history import History, Subject
+from culint.preprocess.macro_states import (
+    BY_NVCC,
+    INHERITED,
+    REACHED,
+    UNDEFINED,
+    UNKNOWN,
+    Bodiless,
+    Meaning,
+    State,
+    States,
+)
 from culint.preprocess.unit import SPLICED, Unit
 from culint.source.files import Files
 
@@ -59,7 +69,7 @@ class Macros:
         self.library = Unit(project, LIBRARY_MACROS, scan(Files()[LIBRARY_MACROS]), len(project.units))
         self._modelled = {define.name for define in self.library.summary.defines}
         self._defines: dict[Unit, dict[str, list[Define]]] = {}
-        self._histories: dict[tuple[Unit, str, int], History] = {}
+        self._histories: dict[tuple[Unit, Subject, int], History] = {}
         # For each file and name, the offset from which its state stays the same, and that state.
         self._settled: dict[tuple[Unit, str], tuple[int, State]] = {}
         self._entries: dict[tuple[Unit, str], State] = {}
@@ -109,29 +119,47 @@ class Macros:
         if offset >= SPLICED:
             inclusion, (_, offset) = self._includes.inclusion_at(offset), unit.locate(offset)
             before = self.lookup(unit, name, inclusion.directive)
-            return self.states.after(before, self._history(inclusion.unit, name).at(offset))
+            return self.states.after(before, self._effect(inclusion.unit, name, offset)[0])
         settled = self._settled.get((unit, name))
         if settled and offset >= settled[0]:
             return settled[1]
         if unit is not self.library and name not in self.definers and name not in self.flag_names:
             return self._from_outside(name)
-        history = self._history(unit, name)
-        state = history.at(offset)
+        state, end = self._effect(unit, name, offset)
         if Bodiless.INHERITED in state:
             state = self.states.after(self._at_entry(unit, name), state)
         elif unit.is_header and self.definers.get(name, 0).bit_count() > 1:
             state = self._unless_overridden(unit, name, state)
-        if offset >= history.end:
-            self._settled[unit, name] = history.end, state
+        if offset >= end:
+            self._settled[unit, name] = end, state
         return state
 
-    def exported(self, unit: Unit, name: str, already_read: int = 0) -> State:
+    def exported(self, unit: Unit, name: Subject, already_read: int = 0) -> State:
         """The effect of including a file, given the guarded headers that will not be read again."""
-        unread = self.definers.get(name, 0) & self._includes.closure(unit) & ~already_read
+        definers = name.bit if isinstance(name, Unit) else self.definers.get(name, 0)
+        unread = definers & self._includes.closure(unit) & ~already_read
         if unread.bit_count() == 1 and unread & self._includes.sure_closure(unit):
             unit = self._project.units[unread.bit_length() - 1]
             already_read &= self._includes.closure(unit)
+        if unit is name:
+            return REACHED
         return self._history(unit, name, already_read).whole() if unread else INHERITED
+
+    def _effect(self, unit: Unit, name: str, offset: int) -> tuple[State, int]:
+        """That of a file up to an offset, and the offset from which the file changes nothing more.
+
+        Where only one other file defines a name, the ways to that file are followed once for all of its macros.
+        """
+        definers = self.definers.get(name, 0)
+        if definers.bit_count() != 1 or definers == unit.bit or unit is self.library:
+            history = self._history(unit, name)
+            return history.at(offset), history.end
+        definer = self._project.units[definers.bit_length() - 1]
+        history = self._history(unit, definer)
+        reached = history.at(offset)
+        if reached is INHERITED:
+            return reached, history.end
+        return self.states.substituted(reached, self._history(definer, name).whole()), history.end
 
     def defined_by(self, unit: Unit, define: Define) -> State:
         if define.body is None:
@@ -140,7 +168,7 @@ class Macros:
             self._of_define[id(define)] = self.states.only(Macro(define, unit.path))
         return self._of_define[id(define)]
 
-    def _history(self, unit: Unit, name: str, already_read: int = 0) -> History:
+    def _history(self, unit: Unit, name: Subject, already_read: int = 0) -> History:
         key = (unit, name, already_read)
         if key not in self._histories:
             self._histories[key] = History(self, unit, name, already_read)
@@ -217,7 +245,7 @@ class Macros:
                 leading = (include for include, other in edges if ancestors & other.bit)
                 states += (self._history(definer, name).at(include.start) for include in leading)
             if ancestors & self._includes.ancestors(definer) & ~definer.bit:
-                states.append(self.exported(definer, name))
+                states.append(self._history(definer, name).whole())
         return _distinct([(state, ALWAYS) for state in states])
 
     def _entries_of(self, unit: Unit, name: str, wanted: Unit | None) -> _Entries:
@@ -243,7 +271,7 @@ class Macros:
                 continue
             state, before = INHERITED, [(INHERITED, ALWAYS)]
             if includes.closure(includer) & definers:
-                state = self._history(includer, name).at(include.start)
+                state = self._effect(includer, name, include.start)[0]
             if Bodiless.INHERITED in state or wanted:
                 before = self._entries_of(includer, name, wanted)
                 if not before and state is not INHERITED and not includes.ancestors(includer) & includes.sources:

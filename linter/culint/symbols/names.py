@@ -65,6 +65,14 @@ class Names:
             return self._semantics.expressions.declared_type(name.arguments[0], environment)
         return self.named(self._unqualified(name.name, environment), name, environment)
 
+    def looked_up(self, name: s.Name, environment: Environment) -> t.Argument:
+        """What lookup finds for a name that is not local, before aliases are followed and arguments applied."""
+        if name.scope is None:
+            return self._unqualified(name.name, environment)
+        return t.for_each(
+            self._qualifier(name.scope, environment), lambda each: self.member(each, name.name, environment)
+        )
+
     def _qualifier(self, name: s.Name, environment: Environment) -> t.Argument:
         is_plain = name.scope is None and name.local is None and name.arguments is None
         if is_plain and (name.name in _LIBRARIES or name.name in environment.scope.namespace):

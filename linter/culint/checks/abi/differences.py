@@ -1,213 +1,315 @@
-"""Names that mean one thing in the host pass and another in a device pass."""
+"""What a type, an expression or a symbol depends on that differs between the host pass and a device pass."""
 
-import re
-from collections.abc import Iterator
-from enum import Enum
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 
-from culint.checks.abi.splits import Split, disagreeing, has_kernels
-from culint.cuda.configs import DEVICE, Configs
-from culint.cuda.truth import ALWAYS, Layered
+from culint.checks.abi.difference import Difference, Kind, distinct, in_macros
+from culint.checks.abi.splits import disagreeing, split_around
+from culint.cuda.configs import HOST, Configs, whole_rows
+from culint.cuda.truth import ALWAYS, Layered, freely, possibly
 from culint.diagnostics.findings import Label
-from culint.parse.expansion import ExpansionLimitError
-from culint.parse.lexical import any_word, occurrences
-from culint.parse.outline import Record
-from culint.parse.tokens import spell
-from culint.preprocess.forking import expansions
-from culint.preprocess.project import Project
-from culint.preprocess.unit import Unit
-from culint.symbols.definition import Space
-from culint.symbols.functions import functions_of
+from culint.parse import syntax as s
+from culint.symbols import types as t
+from culint.symbols.classes import Definition, Found
+from culint.symbols.environment import Environment
+from culint.symbols.function import Function, Space
+from culint.symbols.semantics import Semantics
+from culint.symbols.symbol import Alias, Class, Enum, Enumerator, Symbol, Variable
+from culint.symbols.walking import walk
 
-_STATEMENT = re.compile(r"[^;{}\s](?:[^;{}]++|(?<=[\w\s])\{[^;{}]*+\}(?=\s*;))*+;")
-_ALIAS = re.compile(r"\btypedef\b.*?(\w+)\s*(?:\[[^\]]*\]\s*)*;|\busing\s+(\w+)\s*=", re.DOTALL)
-_CONSTANT = re.compile(r"\b(?:const(?:expr)?|enum)\b(?:[^=({]|\{(?=\s*\w+\s*=))*?(\w+)\s*(?:=|\{(?!\s*\w+\s*=))")
-_DATA_MEMBER = re.compile(
-    r"(?:\s*(?:public|private|protected)\s*:)*\s*(?!.*\b(?:static|using|typedef|friend|return|template|enum|operator)\b)"
-    r"(?:(?:alignas|__align__)\s*\([^()]*\)\s*)?[\w:]+(?:<.*>)?[\s*&][\w\s*&,:]*(?:\[[^\]]*\]\s*)*(?:[={].*)?;",
-    re.DOTALL,
-)
-_RECORD = re.compile(any_word("struct class union") + r"\s+(?:\w+\s*\([^()]*\)\s*)?(\w+)[^;{}()]*\{")
-_SIGNS_OF_A_FUNCTION = (r"\)\s*+\{", any_word("return"), r"\b(?!alignas|sizeof|__align__)\w++\s*+\([^;()]*+\)\s*+;")
-_PLAIN_RETURN = re.compile(r"\s*return\b[^;.()]*;\s*")
-_ATTRIBUTE = re.compile(r"\b__[a-z]\w*__\b|\b(?:inline|static|constexpr|if|try|catch|throw|typeid|_Pragma)\b|[;{\"]")
-_NV_TARGET_WORKINGS = ("_NV_", "NV_TARGET_")  # `NV_IF_TARGET` is modelled, so nothing leads to these
-_FLAG_VALUES = {"0", "1", "true", "false"}
+# Symbols followed from one, and ways in which the fields of one class can be present.
+MAX_DEPTH = 48
+MAX_LAYOUTS = 64
+
+# The types of a class's fields, and the passes in which it has just those.
+_Way = tuple[tuple[str, ...], Layered]
 
 
-class Kind(Enum):
-    VALUE = "value"
-    TYPE = "type"
-    LAYOUT = "layout"  # a class that keeps its name, and so the names of the kernels that take it
-    MACRO = "meaning"
+class Differences:
+    def __init__(self, semantics: Semantics) -> None:
+        self._semantics = semantics
+        self._known: dict[Hashable, list[Difference]] = {}
+        self._depth = 0
+
+    def of_type(self, node: s.Node | None, environment: Environment) -> list[Difference]:
+        """Those of kind LAYOUT matter only to an object of the type. The others make it another type."""
+        return distinct([*self._in_macros(node), *self._of_type(node, environment)]) if node else []
+
+    def of_value(self, node: s.Node | None, environment: Environment) -> list[Difference]:
+        found = distinct([*self._in_macros(node), *self._of_value(node, environment)]) if node else []
+        if not found or not node:
+            return []
+        # The tree is that of one meaning of each macro, so its value tells nothing of theirs.
+        of_macros = [each for each in found if each.kind is Kind.MACRO]
+        others = (each for each in found if each.kind is not Kind.MACRO)
+        return of_macros + distinct(others, may_differ(self._semantics.constant(node, environment)))
+
+    def of_arguments(self, name: s.Name, environment: Environment) -> list[Difference]:
+        """Those of a name's template arguments, and of its qualifier's."""
+        found = self.of_arguments(name.scope, environment) if name.scope else []
+        for argument in name.arguments or ():
+            is_type = self._is_type(argument, environment)
+            each = self.of_type(argument, environment) if is_type else self.of_value(argument, environment)
+            found += (difference for difference in each if difference.kind is not Kind.LAYOUT)
+        return found
+
+    def of_symbol(self, symbol: Symbol) -> list[Difference]:
+        """With its template's parameters unknown."""
+        semantics, record = self._semantics, self._semantics.lookup.class_of(symbol)
+        owner = semantics.classes.generic(record)
+        namesakes = semantics.declarations_of(symbol) if symbol.name else ()
+        if type(symbol) is Class:
+            twins = [each for each in namesakes if type(each) is Class] if symbol in namesakes else [symbol]
+            is_plain = not symbol.is_template
+            return self._of_class(
+                semantics.names.record(twins, owner) if is_plain else semantics.classes.generic(symbol)
+            )
+        return self._of_found(Found(namesakes if symbol in namesakes else (symbol,), owner))
+
+    def _once(self, key: Hashable, compute: Callable[[], Iterable[Difference]]) -> list[Difference]:
+        if key not in self._known and self._depth < MAX_DEPTH:
+            self._known[key] = []  # what a cycle sees
+            self._depth += 1
+            try:
+                self._known[key] = distinct(compute())
+            finally:
+                self._depth -= 1
+        return self._known.get(key, [])
+
+    def _in_macros(self, node: s.Node) -> Iterator[Difference]:
+        code = self._semantics.codes.of(node)
+        return iter(()) if code.is_model else in_macros(code.unit, code.rendering.tokens_of(node.start, node.end))
+
+    def _is_type(self, node: s.Node, environment: Environment) -> bool:
+        if isinstance(node, s.Name):
+            return all(isinstance(each, t.Type) for each, _ in t.options(self._semantics.meaning(node, environment)))
+        return isinstance(node, s.PointerTo | s.ReferenceTo | s.ConstOf | s.ArrayOf)
+
+    def _of_type(self, node: s.Node, environment: Environment) -> Iterator[Difference]:
+        if isinstance(node, s.PointerTo | s.ReferenceTo):
+            yield from (each for each in self._of_type(node.target, environment) if each.kind is not Kind.LAYOUT)
+        elif isinstance(node, s.ConstOf):
+            yield from self._of_type(node.target, environment)
+        elif isinstance(node, s.ArrayOf):
+            yield from (*self._of_type(node.element, environment), *self.of_value(node.bound, environment))
+        elif isinstance(node, s.Name):
+            yield from (*self.of_arguments(node, environment), *self.of_name(node, environment))
+            yield from self._of_class(self._semantics.meaning(node, environment))
+
+    def _of_value(self, node: s.Node, environment: Environment) -> Iterator[Difference]:
+        if isinstance(node, s.Measure):
+            layout = self._semantics.layouts.of(self._semantics.expressions.measured(node.operand, environment))
+            is_type = self._is_type(node.operand, environment)
+            measured = (
+                self._of_type(node.operand, environment)
+                if is_type
+                else iter(self._of_class(self._semantics.type_of(node.operand, environment)))
+            )
+            yield from distinct(measured, may_differ(layout))
+        elif isinstance(node, s.Name):
+            yield from self.of_arguments(node, environment)
+            yield from () if self._is_type(node, environment) else self.of_name(node, environment)
+        elif isinstance(node, s.Member):
+            yield from self._of_value(node.owner, environment)
+        elif isinstance(node, s.Cast | s.Braces):
+            parts = node.items if isinstance(node, s.Braces) else (node.operand,)
+            yield from (each for part in parts for each in self._of_value(part, environment))
+        elif not isinstance(node, s.Function):
+            yield from (each for child in s.children(node) for each in self._of_value(child, environment))
+
+    def of_name(self, name: s.Name, environment: Environment) -> Iterator[Difference]:
+        if name.local:
+            yield from self._once((id(name), environment.root), lambda: self._of_local(name, environment))
+            return
+        for found, _ in t.options(self._semantics.names.looked_up(name, environment)):
+            yield from self._of_found(found) if type(found) is Found else ()
+
+    def _of_local(self, name: s.Name, environment: Environment) -> Iterator[Difference]:
+        """What was written to it before, back to the last statement that may have overwritten it all."""
+        assert name.local
+        home, local = environment.home(name.local)
+        code, sources = self._semantics.codes.of(name), list[tuple[s.Node, Environment]]()
+        for declared in local.declarations:
+            if "typedef" in declared.qualifiers:
+                yield from self.of_type(declared.type, home)
+            elif declared.value and "parameter" not in declared.qualifiers:
+                sources.append((declared.value, home))
+        is_written = code.mentions.writes.within(code.tree).count(local) > len(local.declarations)
+        for node, inner in walk(code.tree, environment.root) if is_written else ():
+            if node.end <= name.start and isinstance(node, s.Assign) and _is_part_of(node.target, local):
+                is_whole = node.operator == "=" and isinstance(node.target, s.Name)
+                sources[0 if is_whole else len(sources) :] = [(node.value, inner)]
+            elif node.end <= name.start and isinstance(node, s.Unary) and node.operator == "&":
+                sources = [] if isinstance(node.operand, s.Name) and node.operand.local is local else sources
+        for value, inner in sources:
+            for each in self.of_value(value, inner):
+                step = Label(code.span(value), f"`{local.name}` depends on `{each.name}`")
+                yield each._replace(steps=(*each.steps, step))
+
+    def _of_found(self, found: Found) -> list[Difference]:
+        symbols = tuple(each for each in found.symbols if not each.is_model and not isinstance(each, Class))
+        return self._once((symbols, found.owner), lambda: self._of_symbols(symbols, found.owner)) if symbols else []
+
+    def _of_symbols(self, symbols: Sequence[Symbol], owner: t.ClassType | None) -> Iterator[Difference]:
+        if isinstance(symbols[0], Function):
+            defined = (each for symbol in symbols for each in self._semantics.lookup.definitions(symbol))
+            return self._of_results([each for each in dict.fromkeys(defined) if isinstance(each, Function)])
+        return self._of_declarations(symbols, owner)
+
+    def _of_declarations(self, symbols: Sequence[Symbol], owner: t.ClassType | None) -> Iterator[Difference]:
+        """Those of aliases, constants or enumerators of one name."""
+        semantics, name = self._semantics, symbols[0].name
+        kind = Kind.TYPE if isinstance(symbols[0], Alias) else Kind.VALUE
+        meanings: list[tuple[object, Layered]] = []
+        values: list[tuple[t.Argument, Layered]] = []
+        inherited: list[Difference] = []
+        for symbol in symbols:
+            unbound = [t.UNBOUND] * len(symbol.template_parameters)
+            inside = semantics.names.environment_of(symbol, semantics.classes.holder(owner, symbol), unbound)
+            for node, where in _definitions_of(symbol):
+                meanings.append((semantics.codes.of(node).spelling(node), where & symbol.presence))
+                found = self.of_type(node, inside) if kind is Kind.TYPE else self.of_value(node, inside)
+                for each in distinct(found, _in_both_passes(symbol.presence)):
+                    own_kind = Kind.LAYOUT if each.kind is Kind.LAYOUT and kind is Kind.TYPE else kind
+                    inherited.append(each.through(name, own_kind, symbol.span))
+                if len(symbols) > 1:
+                    values.append((semantics.argument(node, inside), where & symbol.presence))
+        if len(symbols) > 1 and (failing := disagreeing(meanings)):
+            yield from _at_first_split(symbols, kind, failing & may_differ(t.one_of(values)))
+        yield from inherited
+
+    def _of_results(self, functions: list[Function]) -> Iterator[Difference]:
+        """Those of what the host can call. Overloads that do not all differ tell nothing."""
+        found = [self._once(function, partial(self._of_result, function)) for function in functions]
+        return (each for some in found for each in some) if all(found) else iter(())
+
+    def _of_result(self, function: Function) -> Iterator[Difference]:
+        if Space.HOST not in function.space or Space.UNSURE in function.space or function.returns_nothing:
+            return
+        semantics, results = self._semantics, list[tuple[s.Node, Layered]]()
+        for code in function.bodies() or ():
+            environment = semantics.overloads.generic(function).environment()
+            semantics.enter(environment, code)
+            for value, where in _results(code.tree, code.where & function.presence):
+                results.append((value, where))
+                found = self.of_value(value, environment) if possibly(where) & HOST else ()
+                yield from (each.through(function.name, Kind.VALUE, code.span(value)) for each in found)
+        if Space.DEVICE not in function.space and "constexpr" not in function.specifiers:
+            return  # the device passes never run it
+        # A call or a member in a result may well be the same value by another road, as an intrinsic's is.
+        plain = [each for each in results if not any(isinstance(n, s.Call | s.Member) for n in s.walk(each[0]))]
+        if failing := disagreeing((semantics.codes.of(value).spelling(value), where) for value, where in plain):
+            spans = (semantics.codes.span(value) for value, _ in plain)
+            splits = (split_around(function.unit.project.unit(span.path), span.start) for span in spans)
+            if split := next((each for each in splits if each and each.depends_on_target), None):
+                yield Difference(function.name, Kind.VALUE, failing, split)
+
+    def _of_class(self, type_: t.Argument) -> list[Difference]:
+        if type(type_) is t.Varying:
+            return self._once(type_, lambda: self._of_layouts(self._definitions(type_)))
+        if type(type_) is t.Array or type(type_) is t.Const:
+            return self._of_class(type_.target)
+        if type(type_) is not t.ClassType or type_.symbol.is_model:
+            return []
+        return self._once(type_, lambda: self._of_layouts(self._definitions(type_)))
+
+    def _definitions(self, type_: t.Argument) -> list[Definition]:
+        classes = (each for each, _ in t.options(type_) if type(each) is t.ClassType and not each.symbol.is_model)
+        found = [each for one in classes for each in self._semantics.classes.definitions(one)]
+        return found if len({each.record.name for each in found}) == 1 else []
+
+    def _of_layouts(self, definitions: Sequence[Definition]) -> Iterator[Difference]:
+        semantics, ways = self._semantics, list[_Way]()
+        conditional: list[Symbol] = [each.record for each in definitions] if len(definitions) > 1 else []
+        for record, environment, where in definitions:
+            name = _name_of(semantics, record)
+            own: list[_Way] = [((), where & record.presence)]
+            parts: list[tuple[Symbol, s.Node]] = [(record, base) for base in record.bases]
+            for field in semantics.classes.fields(record):
+                conditional += [field] * (field.presence != record.presence)
+                parts += ((field, each.type) for each, _ in field.declarations if each.type)
+                if field.presence != record.presence and len(own) <= MAX_LAYOUTS:
+                    own = _with_field(own, self._spelled_type(field), field.presence)
+                elif len(definitions) > 1:
+                    own = [((*fields, self._spelled_type(field)), its) for fields, its in own]
+            ways += own
+            for member, node in parts:
+                inside = (
+                    semantics.names.environment_of(member, environment.owner) if member is not record else environment
+                )
+                found = distinct(self.of_type(node, inside), _in_both_passes(member.presence))
+                yield from (each.through(name, Kind.LAYOUT, member.span) for each in found)
+            for written in record.variants:
+                asked = (*(written.attribute("alignas") or ()), *(written.attribute("__align__") or ()))
+                found = [each for node in asked for each in self.of_value(node, environment)]
+                yield from (each.through(name, Kind.LAYOUT, record.span) for each in found)
+        if conditional and (failing := disagreeing(ways)):
+            name = _name_of(semantics, definitions[0].record)
+            yield from (each._replace(name=name) for each in _at_first_split(conditional, Kind.LAYOUT, failing))
+
+    def _spelled_type(self, field: Variable) -> str:
+        types = (each.type for each, _ in field.declarations[:1] if each.type)
+        parts = (part for type_ in types for part in s.walk(type_))
+        return " ".join(str(getattr(part, "name", getattr(part, "value", type(part).__name__))) for part in parts)
 
 
-class Difference(NamedTuple):
-    name: str
-    kind: Kind
-    unit: Unit
-    owner: Record | None
-    failing: Configs
-    split: Split  # where it begins
-    steps: tuple[Label, ...] = ()
+def may_differ(value: t.Argument) -> Configs:
+    """Two differences can cancel out."""
+    is_known = not any(type(part) in (t.Unresolved, t.Placeholder) for part in t.nested(value))
+    return disagreeing(t.options(value)) if is_known else -1
 
 
-def declared_by(statement: str) -> tuple[str, Kind] | None:
-    """The alias or constant that a statement declares."""
-    if ("typedef" in statement or "using" in statement) and (alias := _ALIAS.search(statement)):
-        return alias[1] or alias[2], Kind.TYPE
-    constant = _CONSTANT.search(statement) if "const" in statement or "enum" in statement else None
-    return (constant[1], Kind.VALUE) if constant else None
+def _in_both_passes(presence: Layered) -> Configs:
+    """Only code that both passes read can disagree with itself."""
+    return freely(presence) & whole_rows(freely(presence) & HOST)
 
 
-def is_data_member(statement: str) -> bool:
-    return bool(_DATA_MEMBER.fullmatch(statement))
+def _is_part_of(target: s.Node, local: s.Local) -> bool:
+    root = s.root_of(target)
+    return root is not None and root.local is local
 
 
-def macro_disagreement(unit: Unit, name: str, offset: int) -> Configs:
-    """The device passes in which a macro, used at an offset, expands otherwise than in the host pass."""
-    macros = unit.project.presence.macros
-    try:
-        ways = expansions([(name, offset, None)], ALWAYS, macros.names, lambda word, at: macros.lookup(unit, word, at))
-    except ExpansionLimitError:
-        return 0
-    texts = ((spell(tokens), where) for where, tokens in ways)
-    return disagreeing((text, where) for text, where in texts if text not in (name, "") and not _ATTRIBUTE.search(text))
+def _definitions_of(symbol: Symbol) -> list[tuple[s.Node, Layered]]:
+    if isinstance(symbol, Alias):
+        return symbol.targets
+    if isinstance(symbol, Enumerator):
+        return [(symbol.written_value.tree, ALWAYS)] if symbol.written_value else []
+    is_constant = isinstance(symbol, Variable) and not symbol.specifiers.isdisjoint(("const", "constexpr"))
+    declarations = symbol.declarations if isinstance(symbol, Variable) and is_constant and not symbol.is_field else ()
+    return [(each.value, where) for each, where in declarations if each.value]
 
 
-def is_confirmed(difference: Difference) -> bool:
-    """A macro is only suspected at first."""
-    unit, name = difference.unit, difference.name
-    places = (len(unit.source.text), difference.split.range[1])
-    return difference.kind is not Kind.MACRO or any(macro_disagreement(unit, name, at) for at in places)
+def _results(node: s.Node | None, where: Layered) -> Iterator[tuple[s.Node, Layered]]:
+    if isinstance(node, s.Return) and node.value:
+        yield node.value, where
+    elif isinstance(node, s.Directive):
+        yield from (*_results(node.then, where & node.true), *_results(node.otherwise, where & node.false))
+    elif isinstance(node, s.Block):
+        for statement in node.statements:
+            found = list(_results(statement, where))
+            yield from found
+            if isinstance(statement, s.Directive) and any(
+                type(each) is s.Return for each in s.children(statement.then)
+            ):
+                where &= statement.false
+    elif isinstance(node, s.If | s.Switch | s.Loop | s.Try | s.Shared):
+        yield from (each for child in s.children(node) for each in _results(child, where))
 
 
-def differences_in(split: Split) -> Iterator[Difference]:
-    unit = split.unit
-    start, end = split.range
-    defined = (each.name for each in unit.summary.defines if start < each.start < end and each.parameters is None)
-    for name in dict.fromkeys(defined):
-        if _may_reach_launch(unit.project, name):
-            # Expanding is dear, so it waits until there is a use.
-            yield Difference(name, Kind.MACRO, unit, None, DEVICE, split)
-    text = unit.source.text[start:end]
-    if ";" not in text or (_holds_asm(text) and not _RECORD.search(text)):
-        return
-    codes = [split.code_of(arm) for arm in split.arms]
-    if any(_PLAIN_RETURN.fullmatch(code) for code in codes):
-        yield from _of_result(split, codes)
-    elif _are_data_members("".join(codes)):
-        yield from _of_members(split, codes)
-    if len(codes) > 1:
-        yield from _of_twins(split, codes)
-
-
-def _may_reach_launch(project: Project, name: str) -> bool:
-    """Whether a macro has several values or types. A flag counts only if a file with kernels names it."""
-    if name.startswith(_NV_TARGET_WORKINGS):
-        return False
-    macros = project.presence.macros
-    definers = project.units_in(macros.definers.get(name, 0))
-    bodies = {(each.body or "").strip() for unit in definers for each in macros.defines_in(unit)[name]} - {""}
-    if len(bodies) < 2 or any(map(_ATTRIBUTE.search, bodies)):
-        return False
-    return not bodies <= _FLAG_VALUES or any(map(has_kernels, project.mentioning(name)))
-
-
-def _holds_asm(text: str) -> bool:
-    return next(occurrences("asm", text), None) is not None
-
-
-def _are_data_members(code: str) -> bool:
-    if any(re.search(pattern, code) for pattern in _SIGNS_OF_A_FUNCTION):
-        return False
-    return any(map(is_data_member, _STATEMENT.findall(code)))
-
-
-def _presence(split: Split, index: int) -> Layered:
-    return split.unit.project.presence.of_arm(split.unit, index)
-
-
-def _by_arm(split: Split, meanings: list[str]) -> Configs:
-    """The passes that disagree, given what each arm says. A chain with no `#else` says nothing there."""
-    unit, presence = split.unit, split.unit.project.presence
-    untaken = presence.tested(unit, split.arms[-1]) & presence.condition(unit, split.arms[-1]).false
-    ways = ((meaning.split(), _presence(split, arm)) for meaning, arm in zip(meanings, split.arms, strict=True))
-    return disagreeing([*(("".join(words), where) for words, where in ways), ("", untaken)])
-
-
-def _of_result(split: Split, codes: list[str]) -> Iterator[Difference]:
-    """A function that both sides can call, and that returns a number by target."""
-    unit = split.unit
-    if not (function := unit.outline.function_at(split.range[0])):
-        return
-    definition = functions_of(unit.project).of(unit, function)
-    is_shared = definition.space == Space.HOST | Space.DEVICE or (
-        definition.space is Space.HOST and "constexpr" in definition.specifiers
+def _with_field(ways: list[_Way], spelled: str, presence: Layered) -> list[_Way]:
+    every = (
+        each for fields, where in ways for each in (((*fields, spelled), where & presence), (fields, where & ~presence))
     )
-    if is_shared and split.depends_on_target and (failing := _by_arm(split, codes)):
-        yield Difference(function.name, Kind.VALUE, unit, function.owner, failing, split)
+    return [each for each in every if each[1]]
 
 
-def _of_members(split: Split, codes: list[str]) -> Iterator[Difference]:
-    outline, start = split.unit.outline, split.range[0]
-    record = outline.record_at(start)
-    if not record or record.keyword == "enum" or start < record.body_start or outline.function_at(start):
-        return
-    if failing := _by_arm(split, [_layout(code) for code in codes]):
-        yield layout_of(record, split.unit, failing, split)
+def _at_first_split(symbols: Sequence[Symbol], kind: Kind, failing: Configs) -> Iterator[Difference]:
+    splits = (split_around(each.unit.project.unit(each.span.path), each.span.start) for each in symbols if failing)
+    if split := next(filter(None, splits), None):
+        yield Difference(symbols[0].name, kind, failing, split)
 
 
-def layout_of(record: Record, unit: Unit, failing: Configs, split: Split) -> Difference:
+def _name_of(semantics: Semantics, record: Class) -> str:
     """`typedef struct { ... } Name;` goes by the name after it."""
-    after = re.compile(r"\s*(\w*)").match(unit.outline.code, record.end)
-    name = record.name or (after[1] if after else "")
-    return Difference(name, Kind.LAYOUT, unit, record.owner, failing, split)
-
-
-def _layout(code: str) -> str:
-    """Data members without their initialisers."""
-    return "".join(
-        re.sub(r"[={].*|;", "", each, flags=re.DOTALL) for each in _STATEMENT.findall(code) if is_data_member(each)
-    )
-
-
-def _of_twins(split: Split, codes: list[str]) -> Iterator[Difference]:
-    """What more than one arm declares."""
-    unit = split.unit
-    found: dict[tuple[str, Kind], list[tuple[int, str]]] = {}
-    for index, code in zip(split.arms, codes, strict=True):
-        offset = unit.summary.arms[index].body_start
-        for statement in _STATEMENT.finditer(code):
-            if declared := declared_by(statement[0]):
-                found.setdefault(declared, []).append((offset + statement.start(), statement[0]))
-        for head in _RECORD.finditer(code):
-            found.setdefault((head[1], Kind.LAYOUT), []).append((offset + head.end(), ""))
-    for (name, kind), places in found.items():
-        if len({unit.arm_at(at) for at, _ in places}) < 2:
-            continue
-        outline, presence = unit.outline, unit.project.presence
-        meanings = []
-        owner = outline.record_at(split.range[0])
-        for at, text in places:
-            record = outline.record_at(at)
-            if kind is Kind.LAYOUT and record:
-                text, record = _layout(_own_statements(unit, record)), record.owner
-            if record is owner and not outline.function_at(at):
-                meanings.append((_meaning(text, kind), presence.at(unit, at)))
-        if failing := disagreeing(meanings):
-            yield Difference(name, kind, unit, owner, failing, split)
-
-
-def _meaning(statement: str, kind: Kind) -> str:
-    text = statement.partition("=")[2] or statement if kind is Kind.VALUE else statement
-    return "".join(text.split())
-
-
-def _own_statements(unit: Unit, record: Record) -> str:
-    code, position, parts = unit.outline.code, record.body_start + 1, []
-    for function in unit.outline.functions:
-        if position <= function.start < record.end:
-            parts.append(code[position : function.start])
-            position = function.end
-    return "".join((*parts, code[position : record.end]))
+    beside = semantics.index.symbols_of(record.region, record.item, record.owner)
+    return next((each.name for each in beside if each.name and not isinstance(each, Enum)), "")

@@ -1,68 +1,131 @@
-"""Whether a place in a function surely runs on the host alone."""
+"""Whether a place in a function surely runs on the host alone, and what its code does there."""
 
-import re
+from collections.abc import Iterator
 
-from culint.parse.lexical import words_of
+from culint.parse import syntax as s
+from culint.parse.cxx.mentions import LAUNCH
+from culint.parse.tokens import Token, is_word, tokenize_code
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.unit import Unit
-from culint.symbols.definition import Definition, Space
-from culint.symbols.functions import functions_of
+from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
+from culint.symbols.regions import looks_like_macro
 
-_MAYBE_QUALIFIER = re.compile(r"[A-Z_][A-Z0-9_]+|__\w+__|\w*(?:device|DEVICE)\w*")
-_HARMLESS = frozenset(("__host__", "__forceinline__", "__noinline__", "__inline__", "__attribute__", "__restrict__"))
-_DEVICE_ONLY = re.compile(r"threadIdx|blockIdx|asm|__(?:syncthreads|syncwarp|shfl\w*|ldg|trap)|atomic[A-Z]\w+")
-_AFTER_CAPTURES = re.compile(r"\]\s*(?:\([^()]*\)\s*)?[A-Z_][A-Z0-9_]{3,}|\b[A-Z_]*(?:DEVICE|LAMBDA)\b\s+\w")
-_DEVICE_PROTOTYPE = r"(?:__device__|DEVICE)[^;{{}}()]*\b{0}\s*\([^;{{}}]*;"
-
-
-def host_function_at(unit: Unit, offset: int) -> Definition | None:
-    function = unit.outline.function_at(offset)
-    if function is None or offset < function.body_start:
-        return None
-    definition = functions_of(unit.project).of(unit, function)
-    return definition if is_host_only(definition) and not _in_device_lambda(definition, offset) else None
+_KNOWN_SPECIFIERS = frozenset(("__host__", "__forceinline__", "__noinline__", "__inline__", "__attribute__"))
+_DEVICE_ONLY = frozenset(("threadIdx", "blockIdx", "asm", "__syncthreads", "__syncwarp", "__ldg", "__trap"))
+_LAUNCHERS = frozenset((LAUNCH, "cudaLaunchKernel", "cudaLaunchKernelEx", "cudaLaunchCooperativeKernel"))
+_LEAVING = ("abort", "exit", "terminate", "assert")
 
 
-def is_host_only(definition: Definition) -> bool:
+def host_function_at(unit: Unit, offset: int) -> Function | None:
+    functions = index_of(unit.project).functions_at(unit, offset)
+    inside = (each for each in functions if each.region.offset_in_file(each.item.body_start) < offset)
+    return next((each for each in inside if runs_on_host_alone(each, offset)), None)
+
+
+def runs_on_host_alone(function: Function, offset: int) -> bool:
+    return is_host_only(function) and not _is_in_device_lambda(function, offset)
+
+
+def is_host_only(function: Function) -> bool:
     """A `constexpr` function may be called from device code, and NVRTC can make every function a device one."""
-    unit, function, words = definition.unit, definition.function, definition.specifiers
-    if (
-        definition.space is not Space.HOST
-        or not words.isdisjoint(("constexpr", "consteval"))
-        or function.name.isupper()
-    ):
+    if not _is_declared_for_host(function) or looks_like_macro(function.name):
         return False
-    macros = unit.project.presence.macros
-    for word in words - _HARMLESS - words_of(function.template_parameters or ""):
-        if _MAYBE_QUALIFIER.fullmatch(word) and Bodiless.UNKNOWN in macros.lookup(unit, word, function.name_start):
-            return False
-    if "__device__" not in definition.words and any(map(_DEVICE_ONLY.fullmatch, definition.words)):
+    words = function.words
+    is_for_device = not words.isdisjoint(_DEVICE_ONLY) or any(w.startswith(("__shfl", "atomicAdd")) for w in words)
+    if is_for_device and "__device__" not in words:
         return False
-    return not _is_declared_for_device(definition)
+    # A definition may leave out the qualifiers of its prototype.
+    index, lookup = index_of(function.unit.project), lookup_of(function.unit.project)
+    record = lookup.class_of(function)
+    namesakes = index.members(record, function.name) if record else lookup.find(function.scope, (), function.name, ())
+    return all(_is_declared_for_host(each) for each in namesakes if isinstance(each, Function) and not each.has_body)
 
 
-def _is_declared_for_device(definition: Definition) -> bool:
-    """A definition may leave out the qualifiers of its prototype."""
-    project, name = definition.unit.project, definition.name
-    if definition.function.owner or not name.isidentifier():
+def _is_declared_for_host(function: Function) -> bool:
+    words = function.specifiers
+    if function.space is not Space.HOST or not words.isdisjoint(("constexpr", "consteval")):
         return False
-    closure = project.includes.closure(definition.unit)
-    holders = [unit for unit in project.mentioning(name) if closure >> unit.index & 1]
-    return any(re.search(_DEVICE_PROTOTYPE.format(name), unit.source.text) for unit in holders)
+    macros, offset = function.unit.project.presence.macros, function.region.offset_in_file(function.offset)
+    parameters = {each.name for header in function.template_headers for each in header}
+    doubtful = (word for word in words - _KNOWN_SPECIFIERS - parameters if _may_be_qualifier(word))
+    return not any(Bodiless.UNKNOWN in macros.lookup(function.unit, word, offset) for word in doubtful)
 
 
-def _in_device_lambda(definition: Definition, offset: int) -> bool:
-    unit = definition.unit
-    code, start = unit.outline.code, definition.function.body_start + 1
-    heads = []
-    for mark in re.compile("[;{}]").finditer(code, start, offset):
-        if mark[0] == "{":
-            heads.append(code[start : mark.start()])
-        elif mark[0] == "}" and heads:
-            heads.pop()
-        start = mark.end()
-    text = " ".join(heads)
-    return bool(_AFTER_CAPTURES.search(text)) or any(
-        "__device__" in through_macros(unit, offset, head) for head in heads
+def _may_be_qualifier(word: str) -> bool:
+    """A guess that only ever makes a function's side unknown."""
+    return (word.isupper() and len(word) > 1) or word[:2] == word[-2:] == "__" or "device" in word.lower()
+
+
+def _is_in_device_lambda(function: Function, offset: int) -> bool:
+    """From tokens, as a lambda with an unseen macro after its captures does not parse."""
+    unit, start = function.unit, function.region.offset_in_file(function.item.body_start) + 1
+    heads: list[list[Token]] = [[]]
+    for token in tokenize_code(unit.source.text, start, offset):
+        if token[0] == "{":
+            heads.append([])
+        elif token[0] in (";", "}"):
+            heads[-1 - (token[0] == "}" and len(heads) > 1) :] = [[]]
+        else:
+            heads[-1].append(token)
+    return any(_may_open_device_lambda(unit, offset, [token[0] for token in head]) for head in heads[:-1])
+
+
+def _may_open_device_lambda(unit: Unit, offset: int, head: list[str]) -> bool:
+    if "__device__" in through_macros(unit, offset, " ".join(head)):
+        return True
+    macros = unit.project.presence.macros.names
+    unseen = (index for index, text in enumerate(head) if looks_like_macro(text) and text not in macros)
+    after_captures = head.index("]") if "]" in head else len(head)
+    return any(
+        (index > after_captures and head[index - 1] in ("]", ")")) or "LAMBDA" in head[index] or "DEVICE" in head[index]
+        for index in unseen
     )
+
+
+def launches(function: Function) -> bool:
+    return any(not code.mentioned_in(code.tree).isdisjoint(_LAUNCHERS) for code in function.bodies() or ())
+
+
+def complains(function: Function) -> bool:
+    """Whether it throws, leaves, returns `false` or gives out a message."""
+    nodes = (node for code in function.bodies() or () for node in s.walk(code.tree))
+    return any(
+        isinstance(node, s.Text)
+        or (isinstance(node, s.Jump) and node.keyword == "throw")
+        or (isinstance(node, s.Name) and node.name in _LEAVING)
+        or (isinstance(node, s.Return) and isinstance(node.value, s.Number) and _is_false(node.value))
+        for node in nodes
+    )
+
+
+def _is_false(number: s.Number) -> bool:
+    return number.type == "bool" and not number.value
+
+
+def is_idle(statement: s.Node) -> bool:
+    """Whether all that it does is keep a compiler quiet."""
+    if isinstance(statement, s.Block):
+        return all(map(is_idle, statement.statements))
+    if isinstance(statement, s.Loop):
+        return statement.runs_once_first and is_idle(statement.body)
+    if isinstance(statement, s.Cast):
+        return not any(isinstance(each, s.Call) for each in s.walk(statement))
+    named = statement.target if isinstance(statement, s.Assign) else getattr(statement, "callee", None)
+    if isinstance(named, s.Name):
+        return named.name == "ignore" or (is_word(named.name) and "unused" in named.name.lower())
+    return isinstance(statement, s.StaticAssert) or (type(statement) is s.Other and not statement.parts)
+
+
+def conditions_in(node: s.Node) -> Iterator[s.Node]:
+    """What a statement or an expression decides on."""
+    if isinstance(node, s.If | s.Choice | s.Loop) and node.condition:
+        yield node.condition
+    elif isinstance(node, s.Switch):
+        yield node.subject
+    elif isinstance(node, s.Call) and isinstance(node.callee, s.Name) and node.arguments:
+        name = node.callee.name
+        is_check = name == "assert" or (looks_like_macro(name) and ("CHECK" in name or "ASSERT" in name))
+        yield from node.arguments[:1] if is_check else ()

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from culint.cuda.configs import DEVICE, FUTURE, HOST, Configs, varies_by_target, whole_rows
 from culint.cuda.truth import Layered, freely, possibly
-from culint.parse.lexical import blank_all_but_code
 from culint.parse.outline import chain_from
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.unit import Unit
@@ -35,10 +34,6 @@ class Split(NamedTuple):
         """Whether it tells targets apart, and not only the device from the host."""
         presence = self.unit.project.presence
         return any(varies_by_target(freely(presence.of_arm(self.unit, arm)), _RELEASED) for arm in self.arms)
-
-    def code_of(self, index: int) -> str:
-        arm = self.unit.summary.arms[index]
-        return blank_all_but_code(self.unit.source.text[arm.body_start : arm.body_end])
 
 
 def only_on_device(where: Layered) -> Configs:
@@ -70,6 +65,17 @@ def has_kernels(unit: Unit) -> bool:
 def built(unit: Unit) -> Configs:
     """The device passes that may read a file. A file that nvcc never sees has none."""
     return possibly(unit.project.targets.possible(unit)) & _RELEASED
+
+
+def split_around(unit: Unit, offset: int) -> Split | None:
+    """The innermost one."""
+    unit, offset = unit.locate(offset)
+    testing = set(arms_testing_target(unit)) if unit.path in unit.project.by_path else ()
+    for around in unit.arms_around(unit.arm_at(offset)) if testing else ():
+        chain = chain_from(unit.summary.arms, unit.chain_up_to(around)[-1])
+        if tests := [index for index in chain if index in testing]:
+            return Split(unit, tuple(chain), tests[0])
+    return None
 
 
 def splits_in(unit: Unit) -> list[Split]:

@@ -1,0 +1,81 @@
+"""From an `#if` on the target, through the reference graph, to the functions in which it may make a difference."""
+
+from collections.abc import Iterator
+
+from culint.checks.abi.difference import Difference
+from culint.checks.abi.differences import Differences
+from culint.checks.abi.splits import Split
+from culint.checks.abi.uses import Use, Uses
+from culint.interpret.analysis import semantics_of
+from culint.preprocess.project import Project
+from culint.source.unknowns import Kind, Unknown
+from culint.symbols.function import Function, Space
+from culint.symbols.references import Reference, references_of
+from culint.symbols.symbol import Class, Symbol
+
+MAX_SYMBOLS = 256
+SPLITS = Kind("tests of the target outside device code", ("arch-dependent-abi", "arch-in-host-code"))
+
+_TOO_MANY = Unknown(f"more symbols depend on it than the limit of {MAX_SYMBOLS}")
+
+
+class Follower:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._semantics, self._references = semantics_of(project), references_of(project)
+        self._differences = Differences(self._semantics)
+        self._uses = Uses(self._semantics, self._differences)
+        self._in_function: dict[Function, list[Use]] = {}
+
+    def uses_of(self, split: Split, macros: list[str], may_declare: bool) -> Iterator[Use]:
+        pending = [*(self._declared_in(split) if may_declare else ())]
+        pending += (each for name in macros for each in self._users(self._references.of_word(name), split))
+        seen = set(pending := list(dict.fromkeys(pending)))
+        count = 0
+        for symbol in pending:
+            if isinstance(symbol, Function):
+                if symbol not in self._in_function:
+                    self._in_function[symbol] = list(self._uses.in_function(symbol))
+                yield from (use for use in self._in_function[symbol] if use.difference.split == split)
+            if not _has(self._differences.of_symbol(symbol), split):
+                continue
+            if (count := count + 1) > MAX_SYMBOLS:
+                self._project.leave_undecided(SPLITS, split.span, _TOO_MANY)
+                return
+            named = [each for each in self._beside(symbol) if each.name]
+            users = (user for each in named for user in self._users(self._references.to(each), split))
+            pending += (new := [user for user in dict.fromkeys(users) if user not in seen])
+            seen.update(new)
+
+    def _beside(self, symbol: Symbol) -> list[Symbol]:
+        """A class may go by the name of a `typedef` after it."""
+        is_record = type(symbol) is Class
+        return self._semantics.index.symbols_of(symbol.region, symbol.item, symbol.owner) if is_record else [symbol]
+
+    def _declared_in(self, split: Split) -> Iterator[Symbol]:
+        """And the class or the function that it stands in, unless only the device runs that."""
+        index, (start, end) = self._semantics.index, split.range
+        region = index.region(split.unit)
+        around = [each for each in index.at(region, start) if each.item.body_start < start < each.item.body_end]
+        if any(isinstance(each, Function) for each in around):
+            yield from (each for each in around if isinstance(each, Function) and Space.HOST in each.space)
+            return
+        record = next((each for each in around if isinstance(each, Class)), None)
+        yield from around
+        items = [item for item in (index.items_of(record) if record else region.items) if start < item.start < end]
+        symbols = (each for item in items for each in index.symbols_of(region, item, record))
+        yield from (each for each in symbols if not isinstance(each, Function))
+
+    def _users(self, references: list[Reference], split: Split) -> Iterator[Symbol]:
+        closure = self._project.includes.closure
+        for reference in references:
+            user = reference.user
+            if isinstance(user, Function):
+                if reference.is_in_head if user.is_kernel else Space.HOST in user.space:
+                    yield from [user] * bool(closure(user.unit) & split.unit.bit)
+            elif closure(user.unit) & split.unit.bit:
+                yield user.owner if user.owner and getattr(user, "is_field", False) else user
+
+
+def _has(differences: list[Difference], split: Split) -> bool:
+    return any(each.split == split for each in differences)
