@@ -92,3 +92,18 @@ def test_a_kernel_builder_takes_the_capability_that_ci_gives():
     files = {"build.rs": "fn main() { bindgen_cuda::Builder::default().build_ptx(); }", "Cargo.toml": ""}
     found = Read(files | {"ci.sh": "CUDA_COMPUTE_CAP=86 cargo build"}, ["src/a.cu"]).build.of_file(f"{ROOT}/src/a.cu")
     assert [(names(each), each.only_tested) for each in found] == [("sm_86 compute_86", True)]
+
+
+def test_an_inner_makefile_takes_what_the_outer_exports():
+    outer = "CAP = 80\nNVCCFLAGS = -arch=compute_$(CAP)\nexport NVCCFLAGS\nall:\n\t$(MAKE) --directory k"
+    read = Read({"Makefile": outer, "k/Makefile": "all:\n\t$(NVCC) $(NVCCFLAGS) -c a.cu"}, ["k/a.cu"])
+    assert read.images("k/a.cu") == "compute_80"
+
+
+@pytest.mark.parametrize(
+    "needs",
+    ["all: b/k/a.run b/other.o\nb/%.run: b/%.o\n\tld $^", "all: $(patsubst %.cu,b/%.o,$(shell find k -name '*.cu'))"],
+)
+def test_sources_that_a_pattern_rule_reaches(needs):
+    read = Read({"Makefile": f"{needs}\nb/%.o: %.cu\n\tnvcc -arch=compute_80 -c $<"}, ["k/a.cu", "other.cu", "idle.cu"])
+    assert (read.images("k/a.cu"), read.build.of_file(f"{ROOT}/idle.cu")) == ("compute_80", ())

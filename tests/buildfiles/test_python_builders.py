@@ -177,3 +177,29 @@ def test_lists_that_pytorch_refuses(listed, fault):
 def test_classifiers_may_rule_out_windows():
     build = read('setup(classifiers=["Operating System :: POSIX :: Linux"])').build
     assert build.is_never_built_on_windows(f"{ROOT}/a.cpp")
+
+
+def test_a_list_for_machines_without_a_gpu_counts_beside_an_extension_with_flags():
+    script = f"""
+if not torch.cuda.is_available(): os.environ["TORCH_CUDA_ARCH_LIST"] = "7.5;9.0"
+CUDAExtension("x", ["a.cu"]), CUDAExtension("y", ["b.cu"], extra_compile_args={SM80})"""
+    found = read(script, ("a.cu", "b.cu"))
+    assert (found.images(), found.images("b.cu"), found.build.ignored_lists) == ("sm_75 sm_90", "sm_80", ())
+
+
+def test_flags_that_a_patched_compiler_adds():
+    script = """
+listed = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
+FLAGS = [f"-gencode=arch=compute_{name[3:]},code={name}" for name in listed if name.startswith("sm_9")]
+class Build:
+    def build_extensions(self):
+        def wrapped(source): self.spawn(["nvcc", source] + FLAGS)
+        self.compiler._compile = wrapped
+setup(ext_modules=[Extension("x", ["a.cu"])], cmdclass={"build_ext": Build})"""
+    assert read(script).images() == "sm_90"
+
+
+def test_a_variable_of_the_release_script_may_choose_the_list():
+    script = 'flags = ["-arch=compute_80"] if os.getenv("X_MODE") == "all" else ["-arch=native"]\n'
+    files = {"setup.py": f'{HEAD}{script}CUDAExtension("x", ["a.cu"], extra_compile_args=flags)'}
+    assert Read(files | {"wheel.sh": "export CUDA_HOME=/cuda X_MODE=all; python -m build"}).images() == "compute_80"

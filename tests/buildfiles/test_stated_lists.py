@@ -213,3 +213,25 @@ def test_a_notice_names_the_cause(name, text, cause):
     (notice,) = Read({name: text}).build.notices
     assert notice.startswith(name)
     assert cause in notice
+
+
+def test_an_absent_submodule_may_take_the_list_from_the_environment():
+    project = "add_subdirectory(absent)\nset(CMAKE_CUDA_ARCHITECTURES ${X_CUDA_ARCHS})\nadd_library(a a.cu)"
+    read = Read({"CMakeLists.txt": project, "ci.sh": 'X_CUDA_ARCHS="80-real;90-real" cmake -S .'})
+    assert read.images() == "sm_80 sm_90"
+
+
+def test_a_script_that_ci_does_not_run_names_no_supported_toolkit():
+    old = 'export CUDA_HOME=/usr/local/cuda-10.2 TORCH_CUDA_ARCH_LIST="6.0 7.0"'
+    read = Read(TORCH | {WORKFLOW: MATRIX, "old.sh": old})
+    assert read.build.oldest_toolkit_used(f"{ROOT}/a.cu")[0] == Version(11, 8)
+
+
+def test_a_list_reaches_a_script_that_ci_starts_out_of_sight():
+    workflow = job("run: conda build recipe", head="env: {CUDA_ARCHS: 80-real;90-real}")
+    script = 'cmake -B b -DCMAKE_CUDA_ARCHITECTURES="$CUDA_ARCHS" .'
+    assert Read(CMAKE | {WORKFLOW: workflow, "recipe/lib.sh": script}).images() == "sm_80 sm_90"
+
+
+def test_installing_packages_is_not_building_the_project():
+    assert Read(TORCH | {"a.sh": "TORCH_CUDA_ARCH_LIST='8.0 9.0' pip install $WHERE numpy"}).images() is None

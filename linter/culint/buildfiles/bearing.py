@@ -23,6 +23,7 @@ _SETS_LIST = re.compile(
 )
 _NAMES_TOOLKIT = re.compile(rb"cuda[^\n\d]{0,24}\d\d?\.?\d|\bcu1\d\d")
 _FOR_OTHER_DEVICES = re.compile(r"(?<![a-z])(rocm|hip|amd|musa|xpu|sycl|cpu|tpu|hpu|npu|metal|vulkan|cann)(?![a-z])")
+_BUILDS_WHEEL = re.compile(rb"bdist_wheel|-m build|pip wheel")
 _CUDA_SOURCE = re.compile(rb"""\.cu["']""")
 
 
@@ -63,7 +64,8 @@ class Bearing:
         stating = [path for path, data in scripts.items() if _NAMES_LIST.search(data)]
         names = {os.fsencode(os.path.basename(path)).lower() for path in stating}
         callers = [path for path, data in scripts.items() if path not in stating and any(n in data for n in names)]
-        found[Kind.SHELL] = [*callers, *stating]
+        building = [path for path, data in scripts.items() if b"cuda" in data and _BUILDS_WHEEL.search(data)]
+        found[Kind.SHELL] = list(dict.fromkeys([*callers, *stating, *building]))
         if any(_NAMES_LIST.search(self._data(path).lower()) for path in self.of_kind(Kind.DOCKERFILE)):
             names.add(b"build-arg")
         for kind in (Kind.WORKFLOW, Kind.PIPELINE, Kind.DOCKERFILE, Kind.RECIPE, Kind.PYPROJECT, Kind.PRESETS):

@@ -16,11 +16,12 @@ from culint.buildfiles.text import origins_of, traced
 from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute, is_within
 from culint.buildfiles.unknowns import MARK
 from culint.cuda.toolkits import TARGETS, Version
+from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 # The environment variables that can bear on what is compiled, and for which GPUs.
 _BEARS_ON_BUILD = re.compile(
-    r"(?i)cuda|gpu|nvcc|arch|gencode|capab|compute|sms?\b|cmake|backend|device|force|^(use|with|enable|build)_"
+    r"(?i)cuda|gpu|nvcc|arch|gencode|capab|compute|sms?\b|cmake|backend|device|force|build|_mode$|^(use|with|enable)_"
 )
 BUILD_TOOLS = re.compile(r"cmake3?|ccmake|g?make|pip[\d.]*|python[\d.]*|uv|poetry|cargo|maturin|cibuildwheel|nvcc")
 
@@ -84,6 +85,7 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
         for name, value in sorted(command.environment.items())
         if bears_on_build(name) and MARK not in value
     )
+    cache = [*_never_set(run, command.folder, environment), *cache]
     known = tuple({given.name: given for given in cache if MARK not in given.value}.values())
     found = Invocation(command.folder, environment, known)
     targets = {image.target for given in found.lists() for image in given.images()}
@@ -93,6 +95,8 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
     if origin:
         run.started.append(Invocation(command.folder, toolkits=toolkits, toolkit_origin=origin, role=Role.TESTS))
     if not targets and not has_flags:
+        if environment and command.words:
+            run.switched.append(Invocation(command.folder, environment, (), toolkits, origin))
         return
     if not command.is_certain and any(given.value != given.value.strip(" ;") for given in found.lists()):
         # Its first part is added on a path that was not taken together with this one.
@@ -107,6 +111,17 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
     toolkits = able if able and not origin else toolkits
     role = Role.TESTS if len({target.plain for target in targets}) == 1 else Role.SHIPS
     run.started.append(Invocation(command.folder, environment, known, toolkits, origin, role))
+
+
+def _never_set(run: Run, folder: str, environment: Sequence[Given]) -> list[Given]:
+    """The lists that CMake uses but takes from nowhere. A submodule that is absent reads them from the environment."""
+    path, lists = os.path.join(folder, "CMakeLists.txt"), [given for given in environment if given.images()]
+    try:
+        text = run.tree.read(path).text if lists and path in run.tree.paths else ""
+    except UnreadableError:
+        return []
+    used = (given for given in lists if f"${{{given.name}}}" in text)
+    return [given for given in used if not re.search(rf"(ENV\{{|(?i:set)\(\s*){re.escape(given.name)}\b", text)]
 
 
 def project_at(run: Run, folder: str) -> str:
@@ -140,14 +155,17 @@ def _source_folder(program: str, arguments: Sequence[str]) -> str | None:
         paths = [word for before, word in zip(["", *arguments], arguments, strict=False) if before not in ("-B", "-G")]
         return _option(arguments, "-S") or next((word for word in paths if word in operands and _is_path(word)), ".")
     if program in ("make", "gmake"):
-        return _option(arguments, "-C") or "."
+        return _option(arguments, "-C") or (_option(arguments, "--directory") or ".").removeprefix("=")
     if program.startswith("python"):
         return os.path.dirname(operands[0]) or "." if operands and operands[0].endswith("setup.py") else None
     if program.startswith("pip") or (program == "uv" and operands[:1] == ["pip"]):
         skipped = ("-r", "-c", "-w", "-f", "-i", "--wheel-dir", "--index-url", "--extra-index-url", "--find-links")
         named = [word for before, word in zip(["", *arguments], arguments, strict=False) if before not in skipped]
         local = (word for word in named if word in operands and _is_path(word) and not re.search(r"://|\.whl", word))
-        return next((word.partition("[")[0] for word in local), None)
+        # An unknown word beside the names of packages is one of them, or an option.
+        is_alone = len([word for word in named if word in operands and word not in ("pip", "install", "wheel")]) == 1
+        paths = [word for word in local if word[0] != MARK or "/" in word or is_alone]
+        return paths[0].partition("[")[0] if paths and {"install", "wheel"}.intersection(operands) else None
     if program in ("build", "cibuildwheel"):
         return "."
     builds = {"build", "sync", "install", "develop", "test"}.intersection(operands[:1])

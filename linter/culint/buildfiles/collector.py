@@ -58,6 +58,7 @@ class Collector:
         self._entries: dict[tuple[Span, Target], Entry] = {}
         self._notices: dict[str, None] = {}
         self._located: dict[tuple[Target, tuple[Span, ...]], Span | None] = {}
+        self.switched_invocations: dict[Invocation, None] = {}
         # Spent by all the runs of scripts.
         self.steps = 0
 

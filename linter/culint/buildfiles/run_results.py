@@ -24,6 +24,7 @@ def pass_on(runs: Iterable[Run], collector: Collector) -> None:
     """Hand over the builds that a script starts, each with the toolkits under which it does."""
     merged: dict[Invocation, Toolkits] = {}
     for run in runs:
+        collector.switched_invocations.update(dict.fromkeys(run.switched))
         for found in run.started:
             outer = run.invocation
             origin = found.toolkit_origin or (outer.toolkit_origin if outer else None)

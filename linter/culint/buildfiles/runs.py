@@ -1,7 +1,7 @@
 """One run of a script that culint follows, and how runs cover all toolkits and all stated settings."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby, pairwise
 
 from culint.buildfiles import toolkit_sets
@@ -10,8 +10,9 @@ from culint.buildfiles.compilations import Compilation
 from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.text import Text
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
+from culint.buildfiles.tree import is_within
 from culint.buildfiles.unknowns import TooDynamicError
-from culint.cuda.toolkits import Version
+from culint.cuda.toolkits import GPUS, Version, can_compile
 from culint.source.spans import Span
 
 MAX_STEPS = 200_000
@@ -48,6 +49,8 @@ class Run:
         self.compilations: list[Compilation] = []
         # The other builds that it starts.
         self.started: list[Invocation] = []
+        # Those that it starts with variables but no list. One of the variables may choose a list.
+        self.switched: list[Invocation] = []
 
     @property
     def machine(self) -> object:
@@ -82,12 +85,18 @@ class Run:
         return self.failed, compiled, [found.lists() for found in self.started]
 
 
-def nvcc_version(toolkit: Version) -> str:
-    """What `nvcc --version` prints."""
-    return (
-        "nvcc: NVIDIA (R) Cuda compiler driver\nCopyright (c) NVIDIA Corporation\nBuilt on some day\n"
-        f"Cuda compilation tools, release {toolkit}, V{toolkit}.999\nBuild cuda_{toolkit}.r{toolkit}/compiler.0_0\n"
-    )
+def nvcc_answer(arguments: Collection[str], toolkit: Callable[[], Version]) -> str | None:
+    """What nvcc prints when asked about itself."""
+    if "-V" in arguments or "--version" in arguments:
+        version = toolkit()
+        return (
+            "nvcc: NVIDIA (R) Cuda compiler driver\nCopyright (c) NVIDIA Corporation\nBuilt on some day\n"
+            f"Cuda compilation tools, release {version}, V{version}.999\nBuild cuda_{version}.r{version}/compiler.0_0\n"
+        )
+    for flags, kind in ((("--list-gpu-arch", "-arch-ls"), "compute"), (("--list-gpu-code", "-code-ls"), "sm")):
+        if any(flag in arguments for flag in flags):
+            return "".join(f"{kind}_{gpu.number}\n" for gpu in GPUS if can_compile(toolkit(), gpu))
+    return None
 
 
 def for_each_toolkit(attempt: Callable[[Version], Run], among: Toolkits, *, finds_floor: bool = False) -> list[Run]:
@@ -135,6 +144,11 @@ def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> It
             others = [(given.name, given.value) for given in invocation.environment if given.name in read]
             key = (*lists, *others, invocation.role, invocation.archs, invocation.toolkit_origin is None)
             alike.setdefault(key, []).append(invocation)
+    if not alike and not any(run.has_targets for run in plain):
+        for invocation in collector.switched_invocations:
+            others = [(given.name, given.value) for given in invocation.environment if given.name in read]
+            if others and is_within(folder, invocation.folder):
+                alike.setdefault((*others, invocation.toolkit_origin is None), []).append(invocation)
     ranked = sorted(alike.values(), key=lambda same: (same[0].role != Role.SETTINGS, same[0].role != Role.SHIPS))
     for same in ranked[:MAX_INVOCATIONS]:
         toolkits = 0

@@ -19,6 +19,7 @@ from culint.buildfiles.unknowns import MARK, TooDynamicError, unknown
 from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
+_EVERYTHING = ".EXPORT_ALL_VARIABLES"
 _LINE = re.compile(r"(?:.*\\\n)*.*\n?")
 _CONDITIONAL = re.compile(r"(else\s*)?(ifn?eq|ifn?def|endif\b|$)\s*(.*)", re.DOTALL)
 
@@ -62,6 +63,10 @@ class Makefile(Variables):
         self.variables["MAKEFILE_LIST"] = Variable(f"{listed} {os.path.relpath(path, self.folder)}".strip())
         self.run.texts.add(text := whole_file(path, self.run.tree))
         self.evaluate(text)
+
+    def exported_names(self) -> list[str]:
+        exports_all = _EVERYTHING in self.exported or any(_EVERYTHING in rule.targets for rule in self.rules)
+        return sorted(self.variables if exports_all else self.exported)
 
     def evaluate(self, text: str) -> None:
         if self._nesting >= MAX_DEPTH // 2:
@@ -132,7 +137,7 @@ class Makefile(Variables):
         elif keyword == "vpath":
             self._assign(" vpath", "+=", "".join(rest))
         elif keyword == "export":
-            self.exported.update(self.expand("".join(rest)).split())
+            self.exported.update(self.expand("".join(rest)).split() or [_EVERYTHING])
         elif mark:
             return self._rule(self.expand(line[: mark.start()]).split(), traced(line[mark.end() :], line), site)
         elif "$" in line:

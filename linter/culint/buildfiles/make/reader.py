@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
+from culint.buildfiles.build_commands import bears_on_build
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Invocation
 from culint.buildfiles.make.makefile import Makefile, Rule
@@ -16,11 +17,11 @@ from culint.buildfiles.spellings import is_switch, names_arch_list
 from culint.buildfiles.text import Text, joined, traced
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import absolute
-from culint.buildfiles.unknowns import MARK, TooDynamicError
+from culint.buildfiles.unknowns import MARK, MAX_ITEMS, TooDynamicError
 from culint.cuda.toolkits import Version
 from culint.source.files import UnreadableError
 
-_BUILDS = re.compile(r"nvcc|\bcmake\b|\bmake\b.*=|pip.* (install|wheel)|setup\.py")
+_BUILDS = re.compile(r"nvcc|\bcmake\b|\bmake\b|pip.* (install|wheel)|setup\.py")
 # Stands for the source in a pattern rule's recipe, which is then run once for all the files that it fits.
 _ANY_SOURCE = "culint-any-source"
 
@@ -69,6 +70,12 @@ def _run(path: str, run: Run, switches: dict[str, str]) -> tuple[Run, Makefile]:
     for included in makefile.included - {path}:
         run.collector.note_macro_names(run.tree.read(included).text)
     needed = list(dict.fromkeys(word for rule in makefile.rules for word in rule.prerequisites if "%" not in word))
+    # One pattern rule may ask for what another makes.
+    for rule in [rule for rule in makefile.rules if "%" in "".join(rule.targets[:1]) and rule.recipe] * 2:
+        run.spend(len(needed) >> 4)
+        stems = filter(None, (stem_of(rule.targets[0], word) for word in needed))
+        made = [word.replace("%", stem, 1) for stem in stems for word in rule.prerequisites if "%" in word]
+        needed = list(dict.fromkeys(needed + made))[:MAX_ITEMS]
     for rule in makefile.rules:
         if rule.recipe:
             for automatic, sources in _uses(makefile, rule, needed):
@@ -103,7 +110,9 @@ def _uses(makefile: Makefile, rule: Rule, needed: Sequence[str]) -> Iterator[tup
         }
         of_target = {word: path for word, path in of_target.items() if path in tree.paths}
         if not of_target and not rule.pattern and source.endswith(".cu") and MARK not in source:
-            of_target = {path: path for path in tree.glob(absolute(makefile.folder, source.replace("%", "*")))}
+            # A stem may hold folders, but that is assumed only if the list of objects could not be read.
+            anything = "**/*" if any(MARK in word for word in needed) and re.search("(^|/)%", source) else "*"
+            of_target = {path: path for path in tree.glob(absolute(makefile.folder, source.replace("%", anything)))}
         groups: dict[tuple[int, ...], list[str]] = {}
         for word in of_target:
             groups.setdefault(tuple(_specific_to(makefile, word)), []).append(word)
@@ -136,7 +145,7 @@ def _run_recipe(makefile: Makefile, rule: Rule, automatic: dict[str, str], sourc
         makefile.statement(makefile.specific[at][1])
     lines = [makefile.expand_with(automatic, line) for line in rule.recipe]
     if any(map(_BUILDS.search, lines)):
-        exported = {name: makefile.value(name) for name in makefile.exported}
+        exported = {name: makefile.value(name) for name in makefile.exported_names() if bears_on_build(name)}
         first = len(run.compilations)
         for line in lines:
             script = traced(re.sub(r"(?m)^\s*[@+-]+(?=[\w/$.\0])", "", line), line)

@@ -37,6 +37,7 @@ class Outside:
         self._followed: set[str] = set()
         self._entered: dict[bool | None, set[object]] = {}
         self._steps = 0
+        self._ci_names_toolkits = False
         self._compiling: list[tuple[str, list[Run]]] = []
 
     def read(self, paths: Mapping[Kind, Sequence[str]]) -> None:
@@ -48,9 +49,16 @@ class Outside:
                 try:
                     self._read(kind, path)
                 except (UnreadableError, TooDynamicError) as error:
-                    self._collector.notice(path, f"not read: {error}")
+                    if not self._is_template(kind, path):
+                        self._collector.notice(path, f"not read: {error}")
                 except RecursionError:
                     self._collector.notice(path, "not read: it nests too deeply")
+
+    def _is_template(self, kind: Kind, path: str) -> bool:
+        """Until it is rendered, it need not be valid."""
+        with suppress(UnreadableError):
+            return kind in (Kind.PIPELINE, Kind.RECIPE) and "{{" in self._tree.read(path).text
+        return False
 
     def add_compiled_files(self) -> None:
         """Those that a script hands to nvcc itself, and that no build lists."""
@@ -130,6 +138,10 @@ class Outside:
         self._steps += run.steps
         if run.has_targets:
             self._followed |= shell.followed
+        self._ci_names_toolkits |= kind == Kind.WORKFLOW and any(found.toolkit_origin for found in run.started)
+        if kind == Kind.SHELL and self._ci_names_toolkits:
+            # A script that CI does not run may be left over from a toolkit that has been given up.
+            run.started = [structs.replace(found, toolkit_origin=None) for found in run.started]
         for at, found in enumerate(run.started):
             gpus = {image.target.plain for given in found.lists() for image in given.images()}
             if gpus and (publishes is not None or kind == Kind.WORKFLOW):

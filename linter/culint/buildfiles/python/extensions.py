@@ -54,6 +54,7 @@ class Builder(Machine):
         super().__init__(run, files, file, assumptions)
         self._lists = lists
         self._declared: list[_Declared] = []
+        self._added_flags: list[Any] = []
         # A function that may change targets while building, in a way that could not be followed.
         self.unseen: Function | None = None
 
@@ -127,11 +128,25 @@ class Builder(Machine):
                     if getattr(getattr(method, "callee", None), "node", None) not in before or arguments:
                         self.apply(method, list(arguments), {})
                     before |= self.called
+        self._added_flags = self._added_flags or self._global_flags(methods)
         for method in methods:
             for node in ast.walk(method.node):
                 is_unseen = isinstance(node, ast.FunctionDef) and node not in self.called
                 if is_unseen and _CHANGES_TARGETS.search(method.file.source(node)):  # type: ignore[arg-type]
                     self.unseen = method
+
+    def _global_flags(self, functions: list[Function]) -> list[Any]:
+        """A plain extension's compiler is patched in ways that cannot be followed. Does the patch name target flags?"""
+        found: dict[int, list[Any]] = {}
+        functions = list(functions)
+        for function in functions:
+            names = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
+            for value in map(function.closure[-1].get, sorted(names)):
+                if isinstance(value, Function) and value not in functions:
+                    functions.append(value)
+                elif isinstance(value, list) and any(re.search("arch=|sm_", as_word(present(item))) for item in value):
+                    found[id(value)] = value
+        return next(iter(found.values())) if len(found) == 1 else []
 
     def _compile(self, declared: _Declared) -> None:
         given, folder = declared.extension.attributes, self.run.folder
@@ -156,6 +171,8 @@ class Builder(Machine):
         ):
             return
         items = [*common, *_TORCH_FLAGS * declared.is_torch, *self.items(nvcc)]
+        if not declared.is_torch and not any("arch" in as_word(present(item)) for item in items[len(common) :]):
+            items += self.items(self._added_flags)
         words = [as_word(present(item)) for item in items]
         doubtful = {at for at, item in enumerate(items) if isinstance(item, Maybe)}
         found = by_nvcc(self.run, declared.site, cuda, words, folder, doubtful)

@@ -17,7 +17,7 @@ from culint.buildfiles.python.values import (
     as_word,
     present,
 )
-from culint.buildfiles.runs import Run, nvcc_version
+from culint.buildfiles.runs import Run, nvcc_answer
 from culint.buildfiles.spellings import OTHER_BACK_END, is_switch
 from culint.buildfiles.text import Text, traced
 from culint.buildfiles.tree import absolute
@@ -189,8 +189,8 @@ class Machine(Library):
             words = [as_word(present(item)) for item in items] or [""]
             if program_of(words[0]) == "nvcc":
                 words = list(map(as_word, items))
-            if program_of(words[0]) == "nvcc" and not {"-V", "--version"}.isdisjoint(words):
-                self._output = nvcc_version(self.run.toolkit())
+            if program_of(words[0]) == "nvcc" and (answer := nvcc_answer(words, self.run.toolkit)):
+                self._output = answer
             elif words == ["which", "nvcc"]:
                 self._output = f"{CUDA_HOME}/bin/nvcc\n"
             else:

@@ -96,21 +96,22 @@ class _Script:
         return runs
 
     def _most_telling(self, attempt: Callable[[Assumptions], Builder], plain: Assumptions) -> Assumptions:
-        """The first assumptions under which the script gives targets, or else compiles anything."""
-        waiting, fallback = [plain], None
+        """The first assumptions under which the script gives all its targets, or else gives most."""
+        waiting, merits = [plain], []
         for assumptions in waiting:
             script = attempt(assumptions)
             run = script.run
-            if run.has_targets and not run.failed:
+            cuda = [found for found in run.compilations if found.settings.is_cuda]
+            if run.has_targets and not run.failed and all(found.images for found in cuda):
                 return assumptions
-            compiles = any(found.settings.is_cuda for found in run.compilations)
-            fallback = fallback or (assumptions if compiles else None)
+            compiles = bool(cuda)
+            merits.append((0 if run.failed else sum(bool(found.images) for found in cuda), compiles))
             others = [assumptions._replace(has_gpu=False)] * script.asked_for_gpu
             others += [assumptions._replace(switches_on=True)] * (
                 not compiles and any(map(is_switch, run.variables_read))
             )
             waiting += [other for other in others if other not in waiting]
-        return fallback or plain
+        return waiting[merits.index(max(merits))]
 
     def _run(self, toolkit: Version, invocation: Invocation | None, assumptions: Assumptions) -> Builder:
         run = Run(self._collector, self._folder, toolkit, invocation)

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from tree_sitter import Node
 
 from culint.buildfiles.build_commands import BUILD_TOOLS, Command, bears_on_build, note_command, program_of, states_list
-from culint.buildfiles.runs import Run, nvcc_version
+from culint.buildfiles.runs import Run, nvcc_answer
 from culint.buildfiles.shell import docker
 from culint.buildfiles.shell.conditions import holds
 from culint.buildfiles.shell.state import Stored
 from culint.buildfiles.shell.statements import Statements
-from culint.buildfiles.shell.utilities import UTILITIES, output_of
+from culint.buildfiles.shell.utilities import UTILITIES, found_files, output_of
 from culint.buildfiles.text import joined, origins_of, traced, whole_file
 from culint.buildfiles.toolkit_names import INSTALLED
 from culint.buildfiles.tree import absolute, is_within
@@ -24,7 +24,7 @@ MAX_SCRIPT_BYTES = 1 << 18
 
 _WRAPPERS = frozenset(("sudo", "env", "time", "exec", "nice", "ccache", "sccache", "nohup", "retry", "timeout"))
 _SHELLS = frozenset(("bash", "sh", "zsh", "source", "."))
-_PRINTING = frozenset(("echo", "printf", "pwd", "which", "command", *UTILITIES))
+_PRINTING = frozenset(("echo", "printf", "pwd", "find", "which", "command", *UTILITIES))
 _BUILT_IN = frozenset(
     [
         "cd",
@@ -171,8 +171,8 @@ class Shell(Statements):
             self._print(program, arguments)
         elif program in _SHELLS:
             self._shell(program, arguments)
-        elif program == "nvcc" and not {"-V", "--version"}.isdisjoint(arguments):
-            self.print(nvcc_version(self.toolkit()))
+        elif program == "nvcc" and (answer := nvcc_answer(arguments, self.toolkit)):
+            self.print(answer)
         elif path := self.find(words[0]) if "/" in words[0] and not words[0].endswith(".py") else None:
             self._enter(path, arguments, is_sourced=False)
         else:
@@ -201,6 +201,8 @@ class Shell(Statements):
         output = output_of(program, arguments, given if isinstance(given, str) else None)
         if program == "pwd":
             output = self.text(" folder") + "\n"
+        elif program == "find":
+            output = found_files(arguments, self.text(" folder"), self.run.tree)
         elif program in ("which", "command") and arguments and program_of(arguments[-1]) == "nvcc":
             output = "/usr/local/cuda/bin/nvcc\n"
         elif program == "tee" and output and any("GITHUB_ENV" in word for word in arguments):

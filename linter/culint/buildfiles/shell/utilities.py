@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
 
 from culint.buildfiles.shell.arithmetic import calculate
 from culint.buildfiles.text import is_safe_match, joined, traced
+from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.unknowns import MARK, check_length
 
 # From arguments and input to output. One that raises ValueError has an unknown result.
@@ -25,6 +27,21 @@ def output_of(name: str, arguments: Sequence[str], given: str | None) -> str | N
     except (ValueError, LookupError, re.error):
         return None
     return output
+
+
+def found_files(arguments: Sequence[str], folder: str, tree: Tree) -> str | None:
+    """What `find` prints for tests of names. Only sources can be found, as the tree lists nothing else."""
+    line = " ".join(word for word in arguments if word not in ("-type", "f"))
+    match = re.fullmatch(r"((?:[^-!(\s]\S* )+)((?:(?:! |-not )?-name \S+ ?)+)", line)
+    if not match or MARK in line + folder or not re.search(r"\.(cu|cuh|cpp|cc|c|h|hpp)\b", line):
+        return None
+    tests = re.findall(r"(! |-not )?-name (\S+)", match[2])
+    return "".join(
+        os.path.join(top, path[len(absolute(folder, top)) + 1 :]) + "\n"
+        for top in match[1].split()
+        for path in tree.under(absolute(folder, top))
+        if all(fnmatchcase(os.path.basename(path), pattern) != bool(negated) for negated, pattern in tests)
+    )
 
 
 def _echo(arguments: list[str]) -> str:
