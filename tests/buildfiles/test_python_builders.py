@@ -190,13 +190,13 @@ CUDAExtension("x", ["a.cu"]), CUDAExtension("y", ["b.cu"], extra_compile_args={S
 def test_flags_that_a_patched_compiler_adds():
     script = """
 listed = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
-FLAGS = [f"-gencode=arch=compute_{name[3:]},code={name}" for name in listed if name.startswith("sm_9")]
+FLAGS = [f"-gencode=arch=compute_{name[3:]},code={name}" for name in listed if name.endswith("0")]
 class Build:
     def build_extensions(self):
         def wrapped(source): self.spawn(["nvcc", source] + FLAGS)
         self.compiler._compile = wrapped
 setup(ext_modules=[Extension("x", ["a.cu"])], cmdclass={"build_ext": Build})"""
-    assert read(script).images() == "sm_90"
+    assert read(script).images(toolkit="12.0") == "sm_50 sm_60 sm_70 sm_80 sm_90"
 
 
 def test_a_variable_of_the_release_script_may_choose_the_list():

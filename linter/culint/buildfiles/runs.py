@@ -139,7 +139,9 @@ def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> It
     read = {name for run in plain for name in run.variables_read}
     alike: dict[object, list[Invocation]] = {}
     for invocation in collector.invocations_for(folder):
-        lists = [given for given in invocation.environment if given.images() or "sm_" in given.value]
+        lists = [
+            given for given in invocation.environment if given.images() or re.search(r"(sm|compute)_\d", given.value)
+        ]
         if lists or invocation.role == Role.SETTINGS:
             others = [(given.name, given.value) for given in invocation.environment if given.name in read]
             key = (*lists, *others, invocation.role, invocation.archs, invocation.toolkit_origin is None)
