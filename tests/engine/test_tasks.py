@@ -28,15 +28,17 @@ TEXTS = {
     "config.h": [f"#pragma once\n#define FAST_ARCH {arch}\n" for arch in (900, 800, 90)],
     "api.h": ["void launch(int* x);\nvoid middle(int* x);\nint capability();\n"],
     "kernel.cuh": [SCALE % pair for pair in (("*x *= 2;", ""), ("*x *= 2;", "*x += *x;"), (COPY, "__trap();"))],
-    "launch.cu": [f'#include "kernel.cuh"\nvoid launch(int* x) {{ {body} }}\n' for body in ("scale<<<1, 1>>>(x);", "")],
+    "launch.cu": [
+        f'#include "kernel.cuh"\nvoid launch(int* x) {{\n  {body}\n}}\n' for body in ("scale<<<1, 1>>>(x);", "")
+    ],
     "middle.cpp": [
-        f'#include "api.h"\nvoid middle(int* x) {{ {body} }}\n'
+        f'#include "api.h"\nvoid middle(int* x) {{\n  {body}\n}}\n'
         for body in ("launch(x);", "if (capability() >= 90) launch(x);", "")
     ],
     "entry.cpp": [ENTRY % check for check in ("if (capability() < 80) return;", "if (capability() < 90) return;", "")],
     "gpu.cpp": [GPU % value for value in ("p.major * 10 + p.minor", "p.major * 100", "90")],
     "device.cuh": [
-        f"__device__ inline void fetch(int* x) {{ {body} }}\n"
+        f"__device__ inline void fetch(int* x) {{\n  {body}\n}}\n"
         for body in (
             COPY,
             "*x = 0;",
@@ -48,7 +50,8 @@ TEXTS = {
     "sizes.h": ["constexpr int size() { return 4; }\n", "int size();\n"],
     "arrays.cu": ['#include "sizes.h"\nvoid fill() { int values[size()]; }\n'],
     "other.cu": [
-        f'#include "api.h"\nvoid other(int* x) {{ {body} }}\n' for body in ("", "if (capability() >= 75) launch(x);")
+        f'#include "api.h"\nvoid other(int* x) {{\n  {body}\n}}\n'
+        for body in ("", "if (capability() >= 75) launch(x);")
     ],
 }
 PROJECT = {name: texts[0] for name, texts in TEXTS.items()} | {".git/HEAD": ""}
@@ -76,7 +79,7 @@ def test_cached_equals_uncached(tmp_path, monkeypatch, seed, workers):
     monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
     for step in range(25 // workers):
         name = chance.choice(list(TEXTS))
-        write(tmp_path, {name: "\n" * chance.randrange(3) + chance.choice(TEXTS[name])})
+        write(tmp_path, {name: "\n" * (chance.random() < 0.2) + chance.choice(TEXTS[name])})
         monkeypatch.setenv("CULINT_JOBS", str(workers))
         words = [name] if chance.random() < 0.25 else []
         cached = culint(tmp_path, "check", *FLAGS, *words)
@@ -141,3 +144,28 @@ def test_a_link_in_the_repository_does_not_move_the_cache_out(tmp_path, clone):
     (clone("one") / "cache").symlink_to("../outside")
     culint(tmp_path / "one", "check", "--cache-dir", "cache")
     assert list((tmp_path / "outside").iterdir()) == []
+
+
+SIZES = "constexpr int size() {\n  return 4;\n}\n\n"
+SIZES += "inline int unrelated(int n) {\n  if (n) {\n    n++;\n  }\n  return n;\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_repeated"),
+    [
+        ("    n++;\n", "    n++;\n    n *= 2;\n", False),
+        ("  if (n) {\n", "  while (n < 9) {\n", False),
+        ("}\n\ninline", "}\n\n// A comment.\n\ninline", False),
+        ("constexpr int size", "int size", True),
+        ("  return n;\n", "  return n;\n}\nint size(int n = 0) {\n  return n;\n", True),
+        ("    n++;\n", "    n++; /*\n", True),
+    ],
+)
+def test_an_edit_inside_a_function_leaves_the_readers_of_its_neighbours_alone(tmp_path, ran, old, new, is_repeated):
+    write(tmp_path, PROJECT | {"sizes.h": SIZES})
+    culint(tmp_path, "check", *FLAGS)
+    ran.clear()
+    write(tmp_path, {"sizes.h": SIZES.replace(old, new)})
+    cached = culint(tmp_path, "check", *FLAGS)
+    assert ("arrays.cu" in ran) == is_repeated
+    assert cached == lint_folder(tmp_path, *FLAGS)

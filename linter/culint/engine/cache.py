@@ -103,6 +103,10 @@ class Cache:
             os.replace(temporary, path)
 
 
+def unmoved(value: T, *_: object) -> T:
+    return value
+
+
 def moved_keys(value: dict[str, T], _: object, move: Callable[[str], str]) -> dict[str, T]:
     return {move(path): each for path, each in value.items()}
 

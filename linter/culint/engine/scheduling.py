@@ -31,15 +31,15 @@ def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) 
     """Tasks that cover the files. A few named files are checked afresh, and so leave a whole tree's tasks alone."""
     if not rules:
         return []
-    summaries = workspace.summaries
+    summaries, runner = workspace.summaries, _Runner(workspace, rules, analysed)
     if not workspace.keeps_tasks:
         workers = _workers_for(analysed, summaries)
         count = workers * _TASKS_FOR_A_WORKER if workers > 1 else 1 + _size(analysed, summaries) // _MOST_BYTES_AT_ONCE
-        return _Runner(workspace, rules, analysed).run(_grouped(analysed, summaries, count))
+        return runner.run(_grouped(analysed, summaries, count))
 
     from culint.engine.task_store import TaskStore
 
-    store = TaskStore(workspace, [rule.name for rule in rules], analysed)
+    store = TaskStore(workspace, [rule.name for rule in rules], analysed, runner.project)
     holding, stale = store.load()
     # A file that was edited is likely to be edited again, so it becomes a task of its own.
     groups = [[path] for task in stale for path in task.paths if path in store.edited]
@@ -49,7 +49,7 @@ def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) 
     elif not (holding or stale):
         count = min(_MOST_TASKS, 1 + sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_TASK)
         groups = _grouped(analysed, summaries, count)
-    tasks = holding + _Runner(workspace, rules, analysed).run(groups)
+    tasks = holding + runner.run(groups)
     if groups or store.edited:
         store.save(tasks)
     return tasks
@@ -118,6 +118,9 @@ class _Runner:
             self._project, self._room = None, self._most
             gc.collect()
             self._project = self._workspace.project([], Files(self._workspace.files.buffers))
-        self._project = self._project or self._workspace.project([])
         self._room -= size
+        return self.project()
+
+    def project(self) -> "Project":
+        self._project = self._project or self._workspace.project([])
         return self._project

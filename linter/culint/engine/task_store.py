@@ -1,15 +1,24 @@
 """The tasks of the last run, and which of them the edits since then leave true."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from culint.engine.cache import moved_paths
+from culint.engine.cache import moved_paths, unmoved
 from culint.engine.scanning import Scanned
-from culint.engine.stamps import portable_digest
+from culint.engine.stamps import digest, portable_digest
 from culint.engine.tasks import Task
 from culint.engine.workspace import Workspace
+from culint.source.files import SourceFile, UnreadableError
+
+if TYPE_CHECKING:
+    from culint.engine.local_edits import LocalEdit
+    from culint.preprocess.project import Project
+
+_MOST_BYTES_OF_TEXTS = 30_000_000
 
 
 class _Kept(Struct):
@@ -17,11 +26,15 @@ class _Kept(Struct):
     contents: list[int]  # of each source, in order of path
     others: dict[str, tuple[int, int]]  # the stamp and content of each other file that was read
     tasks: list[Task]
+    # By content, the texts of excerpted files that were edited after the rest were kept.
+    recent_texts: dict[int, bytes]
 
 
 class TaskStore:
-    def __init__(self, workspace: Workspace, rules: Sequence[str], analysed: Sequence[str]) -> None:
-        self._workspace = workspace
+    def __init__(
+        self, workspace: Workspace, rules: Sequence[str], analysed: Sequence[str], project: Callable[[], "Project"]
+    ) -> None:
+        self._workspace, self._project = workspace, project
         self._name = workspace.slot("tasks" if workspace.is_whole_tree else "tasks-of-folders")
         self._sources = sorted(workspace.scanned.items())
         paths = ("\0".join(path for path, _ in self._sources), "\0".join(analysed))
@@ -30,6 +43,7 @@ class TaskStore:
         )
         # Files whose code has changed since the tasks were kept.
         self.edited: set[str] = set()
+        self._recent_texts: dict[int, bytes] | None = None
 
     def load(self) -> tuple[list[Task], list[Task]]:
         """The tasks that still hold, and those that do not."""
@@ -37,12 +51,14 @@ class TaskStore:
         if kept is None or kept.key != self._key:
             return [], []
         words: dict[int, frozenset[str]] = {}
+        earlier: dict[str, int] = {}
         for (path, scanned), content in zip(self._sources, kept.contents, strict=True):
             if scanned.content != content:
                 changed = scanned.words_changed_since(content)
                 if changed is None or self._has_twin(path, scanned, content):
                     return [], []
                 self.edited.add(path)
+                earlier[path] = content
                 words[list(self._workspace.summaries).index(path)] = changed
         stamps = self._workspace.run.stamps
         self.edited.update(path for path, version in kept.others.items() if not stamps.is_still(path, version))
@@ -55,7 +71,26 @@ class TaskStore:
                 or any(map(task.looked_for, words.values(), words))
             )
             (stale if is_stale else holding).append(task)
+        self._recent_texts = kept.recent_texts
+        for path, content in earlier.items():
+            if any(path in task.excerpts for task in holding):
+                edit = self._local_edit(path, content)
+                stale += (task for task in holding if path in task.excerpts and not (edit and edit.passes_by(task)))
+                gone = set(map(id, stale))
+                holding = [
+                    edit.moved(task) if edit and path in task.excerpts else task
+                    for task in holding
+                    if id(task) not in gone
+                ]
         return holding, stale
+
+    def _local_edit(self, path: str, content: int) -> "LocalEdit | None":
+        from culint.engine.local_edits import local_edit
+
+        data = (self._recent_texts or {}).get(content)
+        if data is None:
+            data = (self._workspace.cache.load(f"{self._name}-texts", dict[int, bytes], unmoved) or {}).get(content)
+        return None if data is None else local_edit(self._project().unit(path), SourceFile(path, data).text)
 
     def _has_twin(self, path: str, scanned: Scanned, earlier: int) -> bool:
         """Whether two files of one name are copies of each other can decide what an `#include` means."""
@@ -70,4 +105,20 @@ class TaskStore:
         others = {path for task in tasks for path in task.read}.difference(workspace.scanned)
         versions = {path: workspace.run.stamps.version(path) for path in others}
         contents = [scanned.content for _, scanned in self._sources]
-        workspace.cache.save(self._name, _Kept(self._key, contents, versions, tasks))
+        excerpted = {path for task in tasks for path in task.excerpts}
+        if self._recent_texts is None:
+            workspace.cache.save(f"{self._name}-texts", dict(self._texts_of(excerpted)))
+        current = set(contents)
+        recent = {content: data for content, data in (self._recent_texts or {}).items() if content in current}
+        recent.update(self._texts_of(excerpted & self.edited if self._recent_texts is not None else ()))
+        workspace.cache.save(self._name, _Kept(self._key, contents, versions, tasks, recent))
+
+    def _texts_of(self, paths: Iterable[str]) -> Iterator[tuple[int, bytes]]:
+        """The smallest first, up to a limit. An edit of a file whose text was not kept counts as one of all of it."""
+        workspace, room = self._workspace, _MOST_BYTES_OF_TEXTS
+        for path in sorted(paths, key=lambda path: workspace.summaries[path].size):
+            room -= workspace.summaries[path].size
+            with suppress(UnreadableError):
+                data = workspace.files.read_without_keeping(path).data if room >= 0 else b""
+                if digest(data) == workspace.scanned[path].content:
+                    yield workspace.scanned[path].content, data

@@ -10,7 +10,7 @@ from culint.buildfiles.model import NO_BUILD
 from culint.cuda.toolkits import DATA_FOLDER
 from culint.diagnostics.findings import Finding, Rule
 from culint.engine.errors import describe_failure
-from culint.source.reads import Anywhere, Reads
+from culint.source.reads import Anywhere, Excerpt, Reads, Sought
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided
 
@@ -44,6 +44,10 @@ class Task(Struct, array_like=True):
     words: str = ""
     parts: list[str] = field(default_factory=list)
     searched: bytes = b""
+    # Files of which it read only the declarations and some ranges, each a start and an end. And the words whose uses
+    # it looked for in them, between spaces.
+    excerpts: dict[str, list[int]] = field(default_factory=dict)
+    sought: str = ""
 
     def looked_for(self, words: Collection[str], index: int) -> bool:
         """Whether it would have seen one of these words come or go in the file with this index."""
@@ -70,7 +74,7 @@ def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewh
     task.failures += project.failures.items()
 
     _take_notes(task, reads, (1 << len(project.units)) - 1)
-    task.notices = list(_notices_about(set(task.read), project))
+    task.notices = list(_notices_about({*task.read, *task.excerpts}, project))
     return task
 
 
@@ -78,8 +82,13 @@ def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
     read, searched = set(task.paths), 0
     words: list[str] = []
     anywhere: list[str] = []
+    sought: list[str] = []
     for note in reads.flattened():
-        if isinstance(note, str):
+        if type(note) is Excerpt:
+            ranges = task.excerpts.setdefault(note.path, [])
+            if note.end:
+                ranges += note.start, note.end
+        elif isinstance(note, str):
             if os.sep in note:
                 read.add(note)
             else:
@@ -88,6 +97,8 @@ def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
             searched |= note if note >= 0 else 1 << ~note
         elif isinstance(note, Anywhere):
             anywhere.append(note.word)
+        elif isinstance(note, Sought):
+            sought.append(note.word)
         elif isinstance(note, Undecided):
             task.undecided.append(note)
         elif isinstance(note, tuple):
@@ -95,6 +106,10 @@ def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
     read.update(span.path for span in _spans_in(task))
     # The cache as a whole is tied to culint's own tables, wherever they are installed.
     task.read = [path for path in read if not path.startswith(DATA_FOLDER)]
+    task.excerpts = {
+        path: each for path, each in task.excerpts.items() if path not in read and not path.startswith(DATA_FOLDER)
+    }
+    task.sought = " ".join(("", *sought, ""))
     task.words_anywhere, task.words = " ".join(("", *anywhere, "")), "".join(words)
     task.searched = (searched & every_file).to_bytes(every_file.bit_length() // 8 + 1)
 

@@ -140,7 +140,7 @@ class Policy:
 
 def may_only_refuse(function: Function) -> bool:
     """Whether it may never return: its last statement holds a way out, or it is short enough to wrap one."""
-    code, start, end = function.region.code, function.item.body_start, function.item.body_end
+    code, start, end = function.region.code_for(function.item), function.item.body_start, function.item.body_end
     if code.count(";", start, end) <= _FEW_STATEMENTS:
         return True
     last = code.rfind(";", start, code.rfind(";", start, end))

@@ -10,7 +10,7 @@ from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
-from culint.source.reads import log
+from culint.source.reads import Excerpt, log
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -60,6 +60,22 @@ class Unit:
         return self._outline
 
     @property
+    def declarations_code(self) -> str:
+        """`code`, for a reader whose result depends on no function's body."""
+        log.notes.add(self._declarations)
+        return self._code
+
+    @property
+    def declarations_text(self) -> str:
+        """The same for `source.text`."""
+        log.notes.add(self._declarations)
+        return self._source.text
+
+    @cached_property
+    def _declarations(self) -> Excerpt:
+        return Excerpt(self.path)
+
+    @property
     def words(self) -> str:
         """Each distinct word, between spaces. This counts as reading the file, which `mentions` does not."""
         log.notes.add(self.path)
@@ -67,7 +83,7 @@ class Unit:
 
     @cached_property
     def _source(self) -> SourceFile:
-        source = self.project.files[self.path]
+        source = self.project.files.unnoted(self.path)
         self.project.held_texts.add(len(source.text), self._let_go_of_text)
         return source
 
@@ -93,7 +109,7 @@ class Unit:
             self._code_depends_on_macros = True
             return not self.project.presence.of_arm(self, arm)
 
-        return balanced_code(self.source.text, self.summary.arms, is_dead)
+        return balanced_code(self._source.text, self.summary.arms, is_dead)
 
     @cached_property
     def _outline(self) -> Outline:

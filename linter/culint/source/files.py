@@ -70,6 +70,10 @@ class Files:
 
     def __getitem__(self, path: str) -> SourceFile:
         note(path)
+        return self.unnoted(path)
+
+    def unnoted(self, path: str) -> SourceFile:
+        """For a caller that notes what it reads itself."""
         if path not in self._read:
             self._read[path] = self.read_without_keeping(path)
         return self._read[path]

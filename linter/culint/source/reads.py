@@ -7,7 +7,9 @@ a change to those repeats everything.
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import wraps
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
+
+from msgspec import Struct
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -60,14 +62,45 @@ class _Log:
 log = _Log()
 
 
-class Anywhere(NamedTuple):
+class Anywhere(Struct, frozen=True, gc=False):
     """A word that was looked for in every file."""
 
     word: str
 
 
+class Excerpt(Struct, frozen=True, gc=False):
+    """A file's declarations were read, but of its functions' bodies only what lies in this range."""
+
+    path: str
+    start: int = 0
+    end: int = 0
+
+
+class Sought(Struct, frozen=True, gc=False):
+    """A word whose uses were looked for, with the text around them, in files of which only excerpts were read."""
+
+    word: str
+
+
+class OnlyWithin:
+    """As a context: whatever is read of one file in it stays within an excerpt."""
+
+    __slots__ = ("_excerpt", "_was_read")
+
+    def __init__(self, path: str, start: int, end: int) -> None:
+        self._excerpt = Excerpt(path, start, end)
+
+    def __enter__(self) -> None:
+        self._was_read = self._excerpt.path in log.notes
+
+    def __exit__(self, *_: object) -> None:
+        if not self._was_read:
+            log.notes.discard(self._excerpt.path)
+            log.notes.add(self._excerpt)
+
+
 def note(what: Hashable) -> None:
-    """Any of these, or an `Anywhere`, a record to repeat, or a `Reads`:
+    """Any of these, one of the classes above, or a record to repeat:
 
     - the path of a file whose code was read;
     - a text that was looked for among the words of some files;

@@ -186,7 +186,7 @@ class Classes:
         return found
 
     def is_anonymous(self, record: Class) -> bool:
-        return not record.name and not record.region.code[record.item.body_end : record.item.end].strip()
+        return not record.name and not record.region.declarations[record.item.body_end : record.item.end].strip()
 
     def fields(self, record: Class) -> list[Variable]:
         return [each for each in self._index.members_in_order(record) if type(each) is Variable and each.is_field]

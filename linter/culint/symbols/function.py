@@ -45,7 +45,7 @@ class Function(Symbol):
             return Space.KERNEL
         if "__device__" in words:
             return Space.DEVICE | Space.HOST if "__host__" in words else Space.DEVICE
-        parts = parts_of(self.region.code, self.head.start, self.head.qualifier_start)
+        parts = parts_of(self.region.declarations, self.head.start, self.head.qualifier_start)
         before = [part.text for part in parts if part.text.isidentifier() and part.text not in _SPECIFIERS]
         before = before if self.owner and self.name.lstrip("~") == self.owner.name else before[:-1]
         is_unsure = any(looks_like_macro(word) and self.region.kind_of(word) is MacroKind.NONE for word in before)
@@ -58,11 +58,11 @@ class Function(Symbol):
     @property
     def is_specialisation(self) -> bool:
         templates = self.head.templates
-        return bool(templates) and not self.region.code[slice(*templates[-1])].strip()
+        return bool(templates) and not self.region.declarations[slice(*templates[-1])].strip()
 
     @cached_property
     def is_virtual(self) -> bool:
-        after = self.region.code[self.head.rest : self._end_of_head()].split()
+        after = self.region.declarations[self.head.rest : self._end_of_head()].split()
         return "virtual" in self.specifiers or "override" in after or "final" in after
 
     @cached_property
@@ -90,10 +90,11 @@ class Function(Symbol):
 
     @cached_property
     def returns_nothing(self) -> bool:
-        return "void" in self.specifiers and "*" not in self.region.code[self.head.start : self.offset]
+        return "void" in self.specifiers and "*" not in self.region.declarations[self.head.start : self.offset]
 
     def bodies(self, passes: Layered = ALWAYS) -> list[Code] | None:
         """The variants of its body that some passes compile. None if they are past a limit."""
+        self.region.note_read(self.item.start, self.item.end)
         every = self._every_body
         if every is None:
             return self._bodies_within(passes & self.presence) if passes != ALWAYS else None
@@ -123,7 +124,9 @@ class Function(Symbol):
     def _member_initialisers(self) -> list[Token]:
         """A constructor's `: a(x), b{y}` as the statements `INITIALISE(a, {x}); INITIALISE(b, {y});`."""
         statements: list[Token] = []
-        for written in self.variants[:1] if ":" in self.region.code[self.head.rest : self.item.body_start] else ():
+        for written in (
+            self.variants[:1] if ":" in self.region.declarations[self.head.rest : self.item.body_start] else ()
+        ):
             colon = next(
                 (p for p in parts_of(written.code, written.head.rest, len(written.code)) if p.text == ":"), None
             )

@@ -70,10 +70,10 @@ class Index:
     def named(self, unit: Unit, name: str, spelled: str) -> list[Symbol]:
         """What a file declares by a name outside any class, where it has the word `spelled`: the name, or a macro."""
         is_the_name = name.startswith(spelled)
-        if is_the_name and not may_declare(spelled, unit.source.text):
+        if is_the_name and not may_declare(spelled, unit.declarations_text):
             return []
         region = self.region(unit)
-        code, items = region.code, region.items
+        code, items = region.declarations, region.items
         found: dict[Item, list[Symbol]] = {}
         for at in occurrences(spelled, code):
             item = item_at(items, at)
@@ -96,7 +96,7 @@ class Index:
     @remembered
     def using_directives(self, unit: Unit) -> list[UsingNamespace]:
         region = self.region(unit)
-        starts = [match.start() for match in _USING_NAMESPACE.finditer(unit.source.text)]
+        starts = [match.start() for match in _USING_NAMESPACE.finditer(unit.declarations_text)]
         items = [item for at in starts if (item := item_at(region.items, at)) and item.body_start == NO_BODY]
         symbols = (each for item in dict.fromkeys(items) for each in self.symbols_of(region, item, None))
         return [each for each in symbols if isinstance(each, UsingNamespace) and possibly(each.presence)]
@@ -134,7 +134,7 @@ class Index:
 
     def members(self, record: Class, name: str) -> list[Symbol]:
         """Those in its own body."""
-        record.unit.source  # noqa: B018 - counts as reading the file
+        record.region.note_read(0, 0)
         if record not in self._members:
             named = self._members[record] = {}
             for each in self.members_in_order(record):
@@ -147,7 +147,7 @@ class Index:
         return self._symbols[item]
 
     def _read(self, region: Region, item: Item, owner: Class | None) -> list[Symbol]:
-        code, has_body = region.code, item.body_start != NO_BODY
+        code, has_body = region.declarations, item.body_start != NO_BODY
         if item.is_macro:
             return self._written_by_macro(region, item, owner)
         head = read_head(code, item.start, item.body_start if has_body else item.end, has_body, region.may_be_macro)
@@ -169,8 +169,8 @@ class Index:
         symbols: list[Symbol] = [record]
         if isinstance(record, Enum) and not record.is_scoped:
             symbols += record.enumerators
-        is_typedef = "typedef" in region.code[item.start : head.rest].split()
-        for name in declared_after(region.code, item.body_end, item.end) if record.has_body else ():
+        is_typedef = "typedef" in region.declarations[item.start : head.rest].split()
+        for name in declared_after(region.declarations, item.body_end, item.end) if record.has_body else ():
             declared = (Alias if is_typedef else Variable)(region, item, head, owner, name)
             declared.defined = record
             symbols += [declared] if name[0] != record.name else []

@@ -238,7 +238,7 @@ def _closeness(one: Unit, other: Unit) -> int:
 
 
 def _signature(symbol: Symbol) -> str:
-    return "".join(symbol.region.code[symbol.offset : symbol.head.rest].split())
+    return "".join(symbol.region.declarations[symbol.offset : symbol.head.rest].split())
 
 
 def _defines(symbol: Symbol) -> bool:

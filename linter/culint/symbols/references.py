@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.cuda.truth import possibly
 from culint.parse.lexical import occurrences
 from culint.preprocess.unit import Unit
-from culint.source.reads import remembered
+from culint.source.reads import Sought, note, remembered
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.index import index_of
 from culint.symbols.lookup import EVERY_FILE, lookup_of
@@ -35,7 +35,11 @@ class Reference(NamedTuple):
     @property
     def before(self) -> str:
         position = self.position
-        return "" if position is None else self.user.region.code[max(0, position - _CONTEXT) : position].rstrip()
+        if position is None:
+            return ""
+        region, start = self.user.region, max(0, position - _CONTEXT)
+        region.note_read(start, position)
+        return region.declarations[start:position].rstrip()
 
     @property
     def is_in_body(self) -> bool:
@@ -69,7 +73,8 @@ class References:
     def _in_file(self, unit: Unit, word: str, spelled: str) -> list[Reference]:
         region, found = self._index.region(unit), list[Reference]()
         is_macro = word in self._project.presence.macros.names
-        for at in occurrences(spelled, region.code):
+        note(Sought(spelled))
+        for at in occurrences(spelled, region.declarations):
             if not possibly(region.presence(at)):
                 continue
             for user in self._users_at(unit, at):
@@ -196,7 +201,7 @@ def _is_own_name(user: Symbol, position: int) -> bool:
 def _uses_in(user: Symbol, word: str) -> Iterator[int]:
     item = user.item
     end = item.body_start if type(user) is Class and user.has_body else item.end
-    return (at for at in occurrences(word, user.region.code, item.start, end) if not _is_own_name(user, at))
+    return (at for at in occurrences(word, user.region.code_for(item), item.start, end) if not _is_own_name(user, at))
 
 
 def references_of(project: "Project") -> References:

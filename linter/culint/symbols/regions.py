@@ -10,6 +10,7 @@ from culint.parse.tokens import Rendering, Token, spell, tokenize_code
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import Variant, token_variants
+from culint.source.reads import Excerpt, OnlyWithin, note
 from culint.symbols.macro_names import macro_names_of
 
 # Libraries define these away for compilers that predate C++11.
@@ -29,12 +30,26 @@ class Region:
     def code(self) -> str:
         return self.unit.code
 
+    @property
+    def declarations(self) -> str:
+        """`code`, for a reader that stays out of functions' bodies, and so is not troubled by an edit in one."""
+        return self.unit.declarations_code
+
+    def code_for(self, item: Item) -> str:
+        """`code`, for a reader that stays within one item."""
+        self.note_read(item.start, item.end)
+        return self.declarations
+
+    def note_read(self, start: int, end: int) -> None:
+        """Say that a result depends on a range, bodies included."""
+        note(Excerpt(self.unit.path, start, end))
+
     @cached_property
     def items(self) -> list[Item]:
-        return self.items_in(0, len(self.code), self._around)
+        return self.items_in(0, len(self.declarations), self._around)
 
     def items_in(self, start: int, end: int, around: Namespace) -> list[Item]:
-        items = Items(self.code, start, end, around, self)
+        items = Items(self.declarations, start, end, around, self)
         if items.is_too_deep:
             self.note_limit(f"namespaces are nested past the limit of {MAX_NAMESPACE_DEPTH} levels")
         return items.all
@@ -81,7 +96,8 @@ class FileRegion(Region):
         options = self.unit.options
         kept = _KEYWORDS.union(options.check_macros, options.trap_macros)
         try:
-            return token_variants(self.unit, start, end, within, kept.__contains__, shares_copies=True)
+            with OnlyWithin(self.unit.path, start, end):
+                return token_variants(self.unit, start, end, within, kept.__contains__, shares_copies=True)
         except ExpansionLimitError as error:
             self.note_limit(str(error))
             return None
@@ -90,7 +106,8 @@ class FileRegion(Region):
         return self.unit.project.presence.at(self.unit, offset)
 
     def words(self, start: int, end: int) -> frozenset[str]:
-        return through_macros(self.unit, start, self.code[start:end])
+        self.note_read(start, end)
+        return through_macros(self.unit, start, self.declarations[start:end])
 
     def kind_of(self, word: str) -> MacroKind:
         return self._macros.kind_of(word)
@@ -108,6 +125,12 @@ class Expansion(Region):
     @property
     def code(self) -> str:
         return self._code
+
+    declarations = code
+
+    def note_read(self, start: int, end: int) -> None:
+        """An edit of what a macro was given counts as one of the file's declarations."""
+        note(Excerpt(self.unit.path))
 
     def tokens(self, start: int, end: int) -> list[Token]:
         return self._rendering.tokens_of(start, end)

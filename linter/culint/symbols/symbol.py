@@ -70,7 +70,7 @@ class Symbol:
     @cached_property
     def span(self) -> Span:
         unit, start = self.unit.locate(self.region.offset_in_file(self.offset))
-        word = WORD.match(unit.source.text, start)
+        word = WORD.match(unit.declarations_text, start)
         return unit.span(start, word.end() if word else start + 1)
 
     @cached_property
@@ -103,7 +103,7 @@ class Symbol:
     @property
     def words(self) -> frozenset[str]:
         """All that it may name."""
-        self.unit.source  # noqa: B018 - counts as reading the file
+        self.region.note_read(self.item.start, self.item.end)
         return self._words
 
     @cached_property
@@ -118,7 +118,7 @@ class Symbol:
     @property
     def is_template(self) -> bool:
         """Whether it is compiled only where something instantiates it."""
-        code = self.region.code
+        code = self.region.declarations
         has_parameters = any(not code[start:end].isspace() and start < end for start, end in self.head.templates)
         return has_parameters or (self.owner is not None and self.owner.is_template)
 
@@ -171,11 +171,11 @@ class Class(Symbol):
 
     @property
     def is_union(self) -> bool:
-        return "union" in self.region.code[self.head.start : self.head.rest].split()
+        return "union" in self.region.declarations[self.head.start : self.head.rest].split()
 
     @cached_property
     def bases(self) -> tuple[s.Node, ...]:
-        if ":" not in self.region.code[self.head.rest : self._end_of_head()]:
+        if ":" not in self.region.declarations[self.head.rest : self._end_of_head()]:
             return ()
         for written in self.variants[:1]:
             for part in parts_of(written.code, written.head.rest, len(written.code)):
@@ -195,7 +195,7 @@ class Enum(Class):
 
     @property
     def is_scoped(self) -> bool:
-        return not {"class", "struct"}.isdisjoint(self.region.code[self.head.start : self.head.rest].split())
+        return not {"class", "struct"}.isdisjoint(self.region.declarations[self.head.start : self.head.rest].split())
 
     @cached_property
     def enumerators(self) -> list["Enumerator"]:

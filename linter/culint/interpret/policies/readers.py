@@ -104,7 +104,7 @@ class Readers:
 def _is_host_code(symbol: Symbol) -> bool:
     if isinstance(symbol, Function):
         return symbol.has_body and Space.HOST in symbol.space and not isinstance(symbol, Instantiation)
-    return isinstance(symbol, Variable) and "=" in symbol.region.code[symbol.offset : symbol.item.end]
+    return isinstance(symbol, Variable) and "=" in symbol.region.declarations[symbol.offset : symbol.item.end]
 
 
 def _reads(reference: Reference, word: str) -> bool:
@@ -112,7 +112,8 @@ def _reads(reference: Reference, word: str) -> bool:
     if position is None:
         return True
     if word in idioms.ATTRIBUTE_GETTERS:  # most ask for what tells no GPUs apart, such as the number of SMs
-        asked = words_of(reference.user.region.code[position : position + _ARGUMENTS].partition(";")[0])
+        user = reference.user
+        asked = words_of(user.region.code_for(user.item)[position : position + _ARGUMENTS].partition(";")[0])
         attributes = [each for each in asked if each.startswith(idioms.ATTRIBUTE_PREFIXES)]
         return not attributes or any(map(idioms.TELLS_GPUS_APART.search, attributes))
     return word not in ("major", "minor") or reference.before.endswith((".", "->"))

@@ -29,7 +29,7 @@ class Taint(NamedTuple):
 
 
 def taint_of(function: Function, sources: Set[str]) -> Taint:
-    code, item = function.region.code, function.item
+    code, item = function.region.code_for(function.item), function.item
     head, body = code[function.head.rest : item.body_start], code[item.body_start : item.body_end]
     initialised = _INITIALISED.findall(head)
     own = set(_DECLARED.findall(body)).difference(initialised)

@@ -1,0 +1,80 @@
+"""An edit that leaves a file's declarations as they were: one inside a function's body, or of comments."""
+
+import re
+from bisect import bisect_left
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from culint.engine.tasks import Task
+from culint.parse.lexical import blank_all_but_code, words_of
+from culint.symbols.index import index_of
+
+if TYPE_CHECKING:
+    from culint.preprocess.unit import Unit
+
+_BRACKET = re.compile(r"[(){}]")
+_CLOSING = {"(": ")", "{": "}"}
+
+
+class LocalEdit(NamedTuple):
+    path: str
+    # The whole lines that were replaced, in the earlier text.
+    start: int
+    end: int
+    growth: int
+    words: frozenset[str]  # of the code in those lines, before or after
+
+    def passes_by(self, task: Task) -> bool:
+        """Whether a task that read only excerpts of the file would find them the same."""
+        ranges = task.excerpts[self.path]
+        overlaps = (
+            start <= self.end and self.start <= end for start, end in zip(ranges[::2], ranges[1::2], strict=True)
+        )
+        return not any(overlaps) and not any(f" {word} " in task.sought for word in self.words)
+
+    def moved(self, task: Task) -> Task:
+        ranges = [offset + self.growth * (offset > self.end) for offset in task.excerpts[self.path]]
+        return structs.replace(task, excerpts=task.excerpts | {self.path: ranges})
+
+
+def local_edit(unit: "Unit", before: str) -> LocalEdit | None:
+    """None if the text may differ from `before` in more than that. The directives are known to be the same."""
+    after = unit.source.text
+    start, end = _replaced_lines(before, after)
+    growth = len(after) - len(before)
+    old, new = blank_all_but_code(before), blank_all_but_code(after)
+    texts, codes = (before[start:end], after[start : end + growth]), (old[start:end], new[start : end + growth])
+    if old[:start] != new[:start] or old[end:] != new[end + growth :] or any("#" in text for text in texts):
+        return None
+    edit = LocalEdit(unit.path, start, end, growth, words_of(" ".join(codes)))
+    if not "".join(codes).strip() and not any('"' in text for text in texts):
+        return edit
+    if _unmatched(codes[0]) != _unmatched(codes[1]):
+        return None
+    # Each brace that the lines close must be one that was opened inside the body.
+    index = index_of(unit.project)
+    bodies = (each.item for each in index.functions_at(unit, start) if each.region is index.region(unit))
+    return edit if any(body.body_start < start and end + growth < body.body_end for body in bodies) else None
+
+
+def _replaced_lines(before: str, after: str) -> tuple[int, int]:
+    shorter = min(len(before), len(after))
+    head = bisect_left(range(shorter), True, key=lambda index: before[: index + 1] != after[: index + 1])
+    start = before.rfind("\n", 0, head) + 1
+    tail = bisect_left(range(shorter - start), True, key=lambda index: before[~index:] != after[~index:])
+    end, growth = len(before) - tail, len(after) - len(before)
+    if all(at == start or text[at - 1] == "\n" for text, at in ((before, end), (after, end + growth))):
+        return start, end
+    return start, before.find("\n", end) + 1 or len(before)
+
+
+def _unmatched(code: str) -> list[str]:
+    """The brackets that are left when pairs are taken out."""
+    left: list[str] = []
+    for bracket in _BRACKET.findall(code):
+        if left and _CLOSING.get(left[-1]) == bracket:
+            left.pop()
+        else:
+            left.append(bracket)
+    return left
