@@ -21,7 +21,7 @@ OLD_HEAD = "cmake_minimum_required(VERSION 3.10)\nproject(p LANGUAGES CXX CUDA)\
 BOTH = "add_library(a a.cu)\nadd_library(b b.cu)\n"
 HOPPER = "set_property(TARGET b PROPERTY CUDA_ARCHITECTURES 90a-real)\n"
 DERIVED = """add_library(a a.cu)
-if("90-real" IN_LIST CMAKE_CUDA_ARCHITECTURES)
+if(CMAKE_CUDA_ARCHITECTURES MATCHES 90)
   add_library(b b.cu)
   set_property(TARGET b PROPERTY CUDA_ARCHITECTURES 90a-real)
 endif()
@@ -34,6 +34,17 @@ add_library(a a.cu)
 target_compile_options(a PRIVATE ${flags})
 add_library(b b.cu)
 target_compile_options(b PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+"""
+ONE_AT_A_TIME = 'set(SM 75 CACHE STRING "")\nadd_library(a a.cu)\ntarget_compile_options(a PRIVATE -arch=sm_${SM})\n'
+ONE_AT_A_TIME += "add_library(b b.cu)\ntarget_compile_options(b PRIVATE -gencode=arch=compute_90a,code=sm_90a)\n"
+COPIED = """function(choose)
+  set(CMAKE_CUDA_ARCHITECTURES 75 PARENT_SCOPE)
+endfunction()
+if(MY_ARCHS)
+  set(CMAKE_CUDA_ARCHITECTURES ${MY_ARCHS})
+else()
+  choose()
+endif()
 """
 SOMEWHERE = Span(f"{ROOT}/CMakeLists.txt", 0, 1)
 
@@ -79,6 +90,9 @@ def run_with(toolkit=None, role=Role.SHIPS, environment=(), **cache):
         (OLD_HEAD + "if(NOT GPU_ARCHS)\nset(GPU_ARCHS 75)\nendif()\n" + OWN_VARIABLE, "8.9", ["sm_89", "sm_90a"]),
         (OLD_HEAD + "set(GPU_ARCHS 75 80)\n" + OWN_VARIABLE, "8.9", ["sm_89", "sm_90a"]),
         (OLD_HEAD + 'set(CMAKE_CUDA_FLAGS "-arch=sm_75")\n' + BOTH, "8.9", ["sm_89", "sm_89"]),
+        (OLD_HEAD + ONE_AT_A_TIME, "8.0;8.9", ["sm_80 sm_89", "sm_90a"]),
+        (HEAD + COPIED + BOTH + HOPPER, "8.0;compute_86", ["compute_80 compute_86 sm_80", "sm_90a"]),
+        (HEAD + BOTH + "if(100 IN_LIST CMAKE_CUDA_ARCHITECTURES)\n" + HOPPER + "endif()", "10.0", ["sm_100", "sm_90a"]),
         (HEAD + "find_package(Torch)\n" + BOTH, "8.0;9.0+PTX", ["compute_90 sm_80 sm_90"] * 2),
         (HEAD + "set(CMAKE_CUDA_ARCHITECTURES native)\n" + BOTH + HOPPER, "8.0", ["sm_80", "sm_90a"]),
     ],

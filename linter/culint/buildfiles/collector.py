@@ -236,12 +236,13 @@ class Collector:
             is_taken = any(
                 unit.images is None or unit.settings.only_tested or unit.settings.follows_archs for unit in cuda
             )
-            is_wide = len({image.target.plain for image, _ in default.images or ()}) > 1
+            widest = _targets_of(default)
+            is_wide = len({target.plain for target in widest}) > 1
             changed = {
                 index: self._index(_for_archs(unit))
                 for index, unit in units.items()
                 if unit.settings.is_cuda is False
-                or (not is_taken and unit.images == default.images and (is_wide or unit.settings.is_shared_list))
+                or (not is_taken and _targets_of(unit) == widest and (is_wide or unit.settings.is_shared_list))
             }
             for path in paths:
                 self._units_of_file[path] = {changed.get(index, index): None for index in self._units_of_file[path]}
@@ -346,9 +347,13 @@ def with_images_of(project: Unit, host_code: Unit) -> Unit:
     return Unit(host_code.settings.with_targets_of(project.settings), project.images)
 
 
+def _targets_of(unit: Unit) -> set[Target]:
+    return {image.target for image, _ in unit.images or ()}
+
+
 def _width(unit: Unit) -> tuple[int, int]:
     """Lists rank by the generations that they cover, then by their plain targets."""
-    targets = {image.target for image, _ in unit.images or ()}
+    targets = _targets_of(unit)
     return len({target.capability.major for target in targets}), sum(not target.suffix for target in targets)
 
 

@@ -64,7 +64,8 @@ class Invocation(Struct, frozen=True):
             return None
         sample = next((entry for entry in split_list(like) if parse_listed(entry)), None)
         if name in ("CMAKE_CUDA_ARCHITECTURES", "CUDAARCHS"):
-            sample = "80-real"
+            # Projects look for plain numbers in it.
+            sample = "80"
         elif sample is None:
             sample = "8.0" if name.endswith("ARCH_LIST") else "80"
         separator = next((mark for mark in ";, " if mark in like.strip()), ";")

@@ -99,5 +99,6 @@ def spell_like(sibling: str, added: Iterable[Image]) -> list[tuple[str, Target]]
         else:
             kind = "-virtual" if cubin(target) not in images else "" if ptx(target) in images else "-real"
             prefix = "sm_" if "_" in sibling else ""
-            entries.append((f"{prefix}{target.number}{target.suffix}{kind if '-' in sibling else ''}", target))
+            is_needed = "-" in sibling or (kind == "-virtual" and not prefix)
+            entries.append((f"{prefix}{target.number}{target.suffix}{kind * is_needed}", target))
     return entries

@@ -93,7 +93,7 @@ class ArchLists:
             if not run.scope.is_function:
                 self._add_what_if(name, entries[0][0], len(entries), guard, cache)
                 self._yield_to_archs(name, guard, cache)
-        if (cache or name in run.open_names) and name not in STANDARD_LISTS:
+        if (cache or (entries and name in run.open_names)) and name not in STANDARD_LISTS:
             value = (cache or run.scope).variables.get(name, UNSET)[0]
             self.settable[name] = value
         if cache and _is_arch_list(value := run.narrow(cache.variables.get(name, UNSET)[0], guard)):

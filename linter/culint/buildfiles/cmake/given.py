@@ -1,6 +1,7 @@
 """Which further runs of a project the stated lists call for, and what each of them is handed."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -10,17 +11,20 @@ from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.results import Compiled
 from culint.buildfiles.cmake.values import Origins, Value, from_text
 from culint.buildfiles.cmake.worlds import ALWAYS
-from culint.buildfiles.invocations import Given, Invocation, Role
+from culint.buildfiles.invocations import FROM_SETTINGS, Given, Invocation, Role
 from culint.buildfiles.spellings import names_arch_list, parse_listed, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits, that_compile
 from culint.buildfiles.unknowns import unknown
 from culint.cuda.archlists import split_list
 from culint.cuda.images import Image
+from culint.cuda.toolkits import Target
 
 MOST_RUNS = 6
 
 _LIST, _TORCH_LIST = STANDARD_LISTS
+_TORCH_IN_ENVIRONMENT = f"ENV{{{_TORCH_LIST}}}"
 _CMAKE_LISTS = (_LIST, "ENV{CUDAARCHS}")
+_COPIED_TO_LIST = re.compile(rf"\(\s*{_LIST}\s+\"?\$(?:ENV)?\{{(\w+)\}}")
 
 # Variables by their names in the cache, where the environment's are ENV{NAME}.
 _Variables = dict[str, Given]
@@ -33,6 +37,26 @@ class Handover(NamedTuple):
     toolkits: Toolkits
     values: dict[str, Value]
     unchanged_options: frozenset[str] = frozenset()
+    # What `archs` asks for under any toolkit.
+    archs: frozenset[Image] = frozenset()
+
+    def as_meant(self, compiled: list[Compiled]) -> list[Compiled]:
+        """Undo what came only of spelling `archs` for the project's variable."""
+        following = [done for done in compiled if done.targets.settings.follows_archs]
+        widest = max((len(_gpus(done.targets.images)) for done in following), default=0)
+        if _LIST in self.values:
+            # CMake adds PTX to each plain number.
+            with_ptx = {image.target.plain for image in self.archs if image.real is None}
+            for targets in (done.targets for done in following):
+                given = (r for r in targets.requests if FROM_SETTINGS in r.origins and r.text.rstrip("af").isdigit())
+                for image in (request.image for request in given):
+                    if image and image.real is None and image.target.plain not in with_ptx:
+                        targets.images.pop(image, None)
+        elif _TORCH_IN_ENVIRONMENT not in self.values and widest <= 1 < len(_gpus(self.archs)):
+            # The variable takes one target at a time. With none known, its files take `archs` whole.
+            for done in following:
+                done.targets.images.clear()
+        return compiled
 
     def give_to(self, run: Interpreter) -> None:
         run.unchanged_options = self.unchanged_options
@@ -40,6 +64,10 @@ class Handover(NamedTuple):
             run.cache.variables[name] = (run.narrow(value, self.toolkits), ALWAYS)
             if self.role == Role.SETTINGS and (bare := name.removeprefix("ENV{").removesuffix("}")) in STANDARD_LISTS:
                 run.arch_lists.replacements[bare] = run.cache.variables[name][0]
+
+
+def _gpus(images: Iterable[Image]) -> set[Target]:
+    return {image.target.plain for image in images}
 
 
 def handovers(
@@ -70,7 +98,10 @@ def _read_by(bare: Interpreter, invocation: Invocation, cuda: Sequence[Compiled]
         for name, each in given.items()
         if name in always or (name in bare.open_names and not name.startswith("CMAKE_"))
     }
-    if invocation.archs and not any(each.images() for each in variables.values()):
+    if invocation.role == Role.SETTINGS:
+        # `archs` is for every setting of the options, not only for those of one script that passes it on.
+        variables = {name: each for name, each in variables.items() if each.images()}
+    if invocation.archs and not variables:
         for name, like in _ways_in(bare, cuda):
             if spelled := invocation.archs_as(name.removeprefix("ENV{").removesuffix("}"), like):
                 variables[name] = spelled
@@ -79,18 +110,22 @@ def _read_by(bare: Interpreter, invocation: Invocation, cuda: Sequence[Compiled]
 
 def _ways_in(bare: Interpreter, cuda: Sequence[Compiled]) -> Iterator[tuple[str, str]]:
     """The variables through which the project takes its list, each with its default."""
-    if takes_torch_list := f"ENV{{{_TORCH_LIST}}}" in bare.open_names:
-        yield f"ENV{{{_TORCH_LIST}}}", ""
+    if takes_torch_list := _TORCH_IN_ENVIRONMENT in bare.open_names:
+        yield _TORCH_IN_ENVIRONMENT, ""
     widest = max(cuda, key=lambda done: len(done.targets.images), default=None)
     origins = {origin for request in (widest.targets.requests if widest else ()) for origin in request.origins}
     # A variable with no default counts if it is what keeps most sources' targets unknown.
     unread = [done for done in cuda if not done.targets.images]
-    is_most = 2 * sum(len(done.sources) for done in unread) >= sum(len(done.sources) for done in cuda)
+    is_most = not takes_torch_list and 2 * sum(len(done.sources) for done in unread) >= sum(
+        len(done.sources) for done in cuda
+    )
     hidden = {request.text for done in unread if is_most for request in done.targets.requests if request.image is None}
+    copied = {name for script in bare.scripts_run for name in _COPIED_TO_LIST.findall(script.text)}
     for name in filter(names_arch_list, bare.open_names):
         default = bare.arch_lists.settable.get(name, ())
         is_source = any(origin in origins for item in default for origin in item[2] if origin.path)
         is_source |= name in bare.cache.variables and not origins and _has_all_of(widest, default)
+        is_source |= name.removeprefix("ENV{").removesuffix("}") in copied
         is_standard = name.removeprefix("ENV{").removesuffix("}") in STANDARD_LISTS
         if not is_standard and (is_source or any(unknown(name)[:31] in text for text in hidden)):
             yield name, ";".join(item[0] for item in default)
@@ -165,4 +200,7 @@ def _pool(
             items.sort(key=lambda item: [image.target for image in parse_listed(item[0]) or ()][:1])
         values[name] = tuple(items)
         toolkits &= reduce(or_, taken.values(), 0)
-    return Handover(role, toolkits, values, switches.difference(values))
+    archs = frozenset(image for invocation, _ in members for image in invocation.archs)
+    return Handover(
+        role, toolkits, values, frozenset() if role == Role.SETTINGS else switches.difference(values), archs
+    )
