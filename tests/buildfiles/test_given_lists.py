@@ -111,6 +111,17 @@ def test_archs_goes_through_pytorch_and_an_intersection():
     assert Project(text, archs="7.5;8.0;9.0").targets() == ["sm_80 sm_90", "sm_90a"]
 
 
+def test_archs_replaces_a_spelled_out_list_whatever_an_inner_project_does():
+    files = {
+        "CMakeLists.txt": HEAD + "add_library(a a.cu)\nset_property(TARGET a PROPERTY CUDA_ARCHITECTURES 75 80)",
+        "a.cu": '__global__ void k() { asm("cp.async.wait_all;"); }',
+        "demo/CMakeLists.txt": HEAD + "add_library(b b.cu)",
+        "demo/b.cu": "",
+    }
+    assert lint(files).places == [("missing-arch-guard", "a.cu", 1)]
+    assert lint(files, "--archs", "8.0").places == []
+
+
 def test_archs_that_reaches_no_file_says_so():
     project = Project(OLD_HEAD + "add_library(b a.cu b.cu)\n" + HOPPER, archs="8.0")
     assert project.targets() == ["sm_90a", "sm_90a"]

@@ -13,10 +13,11 @@ from culint.buildfiles.nvcc_flags import split_words
 from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import names_arch_list
 from culint.buildfiles.text import origins_of, traced
-from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute, is_within
+from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute
 from culint.buildfiles.unknowns import MARK
 from culint.cuda.toolkits import TARGETS, Version
 from culint.source.files import UnreadableError
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 # The environment variables that can bear on what is compiled, and for which GPUs.

@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from culint.buildfiles import toolkit_sets
-from culint.buildfiles.collector import Collector, covering, make_unit, project_default
+from culint.buildfiles.collector import Collector
 from culint.buildfiles.model import LEFT_OUT_FOR_ARCHS, FileBuild, Listing, Loss, Unit
 from culint.buildfiles.nvcc_flags import read_flags, requested_images, settings_from
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import COMPILED_SUFFIXES, absolute
+from culint.buildfiles.units import covering, make_unit, project_default
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.archlists import parse_list
 from culint.cuda.images import Image, runs_on

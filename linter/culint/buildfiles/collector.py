@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from msgspec import structs
 
 from culint.buildfiles import toolkit_sets
+from culint.buildfiles.file_table import FileTable
 from culint.buildfiles.invocations import Invocation, Role, combine, from_settings
 from culint.buildfiles.model import (
     Build,
@@ -21,21 +21,22 @@ from culint.buildfiles.model import (
     SplitComparison,
     StatedList,
     ToolkitTest,
-    Unit,
-    nearest,
 )
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import Tree, is_within
+from culint.buildfiles.tree import Tree
+from culint.buildfiles.units import covering, make_unit
 from culint.cuda.images import Image
-from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, TARGETS, Target, Version
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, Target, Version
 from culint.source.options import Options
+from culint.source.paths import is_within
 from culint.source.spans import Span
-from culint.source.unknowns import Unknown
+
+_SPELLING = re.compile(r"(?:(?:sm|compute)_)?(?<![\d.])(\d{1,3})\.?(\d)(?!\d)([a-z]?)(?:\+PTX|-real|-virtual)?")
 
 
-class Collector:
+class Collector(FileTable):
     def __init__(self, tree: Tree, options_for: Callable[[str], Options]) -> None:
-        self.tree = tree
+        super().__init__(tree)
         self.options_for = cache(options_for)
         self.macro_names: set[str] = set()
         self.misspellings: list[Misspelling] = []
@@ -47,14 +48,6 @@ class Collector:
         self.toolkit_tests: list[ToolkitTest] = []
         self.split_comparisons: list[SplitComparison] = []
         self._invocations: dict[Invocation, None] = {}
-        self._units_of_file: dict[str, dict[int, None]] = {}
-        self._units: dict[Unit, int] = {}
-        self._by_index: list[Unit] = []
-        self._defaults: dict[str, Unit] = {}
-        # For each folder, how many of its readers may have missed a source.
-        self._doubts: Counter[str] = Counter()
-        self._withheld: dict[str, tuple[str, Unit]] = {}
-        self._floors: dict[str, tuple[Version, Span | None]] = {}
         self._entries: dict[tuple[Span, Target], Entry] = {}
         self._notices: dict[str, None] = {}
         self._located: dict[tuple[Target, tuple[Span, ...]], Span | None] = {}
@@ -81,65 +74,6 @@ class Collector:
             # One build tool has already translated the setting for the next.
             return stated
         return [*stated, *from_settings(folder, self.options_for(os.path.join(folder, "")))]
-
-    def add_files(self, paths: Iterable[str], unit: Unit) -> None:
-        index = self._index(unit)
-        for path in paths:
-            self._units_of_file.setdefault(path, {})[index] = None
-
-    @property
-    def listed(self) -> Collection[str]:
-        return self._units_of_file.keys()
-
-    def has_targets(self, path: str) -> bool:
-        return any(self._by_index[index].images for index in self._units_of_file.get(path, ()))
-
-    def leave_open(self, paths: Iterable[str]) -> None:
-        """These files may be built for more than their known targets."""
-        for path in paths:
-            for index in self._units_of_file.pop(path, ()):
-                unit = self._by_index[index]
-                self.add_files([path], Unit(structs.replace(unit.settings, only_tested=bool(unit.images)), unit.images))
-
-    def has_default_above(self, folder: str) -> bool:
-        return any(folder.startswith(other + os.sep) for other in self._defaults)
-
-    def fill_in(self, path: str, units: Iterable[Unit]) -> None:
-        """Use one local configuration of a file, unless the project's own build files give its targets."""
-        stated = [self._by_index[index] for index in self._units_of_file.get(path, ())]
-        if not any(unit.images for unit in stated):
-            self._units_of_file.pop(path, None)
-            for unit in units:
-                known = stated[0].settings if stated else unit.settings
-                bounds = {name: getattr(known, name) for name in ("min_cuda", "min_cuda_origin", "max_cuda")}
-                self.add_files([path], Unit(structs.replace(unit.settings, **bounds), unit.images))
-
-    def add_default(self, folder: str, unit: Unit) -> None:
-        """Where two tools describe one folder, the first that knows a thing is believed."""
-        first = self._defaults.get(folder, unit)
-        listing, floor = first if first.images else unit, (first if first.settings.min_cuda else unit).settings
-        settings = FileBuild(
-            min_cuda=floor.min_cuda,
-            min_cuda_origin=floor.min_cuda_origin,
-            max_cuda=first.settings.max_cuda or unit.settings.max_cuda,
-            include_dirs=tuple(dict.fromkeys(first.settings.include_dirs + unit.settings.include_dirs)),
-        ).with_targets_of(listing.settings if listing.images or not first.settings.obstacle else first.settings)
-        self._defaults[folder] = Unit(settings, listing.images)
-        self._doubts[folder] += 1
-
-    def add_complete(self, folder: str) -> None:
-        """After `add_default`: the reader understood every list of sources, so it compiles no other file."""
-        self._doubts[folder] -= 1
-
-    def withhold_targets(self, path: str, obstacle: Unknown, *, is_compiled: bool = True) -> None:
-        """Give an unlisted file its project's settings without the targets."""
-        if (around := nearest(os.path.dirname(path), self._defaults)) is not None:
-            settings = self._defaults[around].settings.without_targets(obstacle)
-            self._withheld[path] = around, Unit(structs.replace(settings, is_compiled=is_compiled))
-
-    def add_floor(self, folder: str, configuring: Toolkits, origin: Span | None) -> None:
-        if floor := toolkit_sets.oldest(configuring):
-            self._floors.setdefault(folder, (floor, origin))
 
     def in_range(self, path: str) -> Toolkits:
         options = self.options_for(path)
@@ -182,12 +116,6 @@ class Collector:
                         return Span(origin.path, *match.span())
         return None
 
-    def _index(self, unit: Unit) -> int:
-        index = self._units.setdefault(unit, len(self._units))
-        if index == len(self._by_index):
-            self._by_index.append(unit)
-        return index
-
     def _take_in_invocations(self) -> dict[str, tuple[Version, Span | None]]:
         """Check the given lists, and use them where no build was read. Returns each folder's oldest toolkit."""
         oldest: dict[str, tuple[Version, Span | None]] = {}
@@ -216,57 +144,13 @@ class Collector:
             self.add_default(folder, make_unit(settings, images, toolkit_sets.EVERY_TOOLKIT))
         return oldest
 
-    def _complete_folders(self) -> frozenset[str]:
-        """A build that leaves out most CUDA sources is not the one that matters: they may be compiled at run time."""
-        balance = {folder: 0 for folder in self._defaults if not self._doubts[folder]}
-        for path in self.tree.paths if balance else ():
-            if path.endswith(".cu") and (folder := nearest(path, self._defaults)) in balance:
-                balance[folder] += 1 if path in self._units_of_file else -1
-        return frozenset(folder for folder, listed in balance.items() if listed >= 0)
-
-    def _yield_to_archs(self) -> None:
-        """`archs` stands for the project-wide list. If the build does not take it, it replaces the widest one."""
-        tops = {folder: unit for folder, unit in self._defaults.items() if not self.has_default_above(folder)}
-        for folder, default in tops.items():
-            if not self.has_archs(folder):
-                continue
-            paths = [path for path in self.tree.under(folder) if path in self._units_of_file]
-            units = {index: self._by_index[index] for path in paths for index in self._units_of_file[path]}
-            cuda = [unit for unit in units.values() if unit.settings.is_cuda is not False]
-            is_taken = any(
-                unit.images is None or unit.settings.only_tested or unit.settings.follows_archs for unit in cuda
-            )
-            widest = _targets_of(default)
-            is_wide = len({target.plain for target in widest}) > 1
-            changed = {
-                index: self._index(_for_archs(unit))
-                for index, unit in units.items()
-                if unit.settings.is_cuda is False
-                or (not is_taken and _targets_of(unit) == widest and (is_wide or unit.settings.is_shared_list))
-            }
-            for path in paths:
-                self._units_of_file[path] = {changed.get(index, index): None for index in self._units_of_file[path]}
-            if cuda and not is_taken and not any(units[index].settings.is_cuda is not False for index in changed):
-                self.notice(folder, "`archs` is not used, as each file has its own list; `[[overrides]]` forces one")
-        for folder, default in self._defaults.items():
-            if self.has_archs(folder):
-                self._defaults[folder] = _for_archs(default)
-
     def finish(self) -> Build:
         oldest_used = self._take_in_invocations()
-        self._yield_to_archs()
-        complete = self._complete_folders()
-        for path, (around, unit) in self._withheld.items():
-            self._defaults[path] = unit
-            if around in self._floors:
-                self._floors[path] = self._floors[around]
-        unit_of_folder = {folder: self._index(unit) for folder, unit in self._defaults.items()}
-        return Build(
-            units=tuple(self._units),
-            units_of_file={path: tuple(indexes) for path, indexes in self._units_of_file.items()},
-            unit_of_folder=unit_of_folder,
-            floor_of_folder=self._floors,
-            complete=complete,
+        for folder in [folder for folder in self._defaults if self.has_archs(folder)]:
+            if not self._yield_to_archs(folder):
+                self.notice(folder, "`archs` is not used, as each file has its own list; `[[overrides]]` forces one")
+        return structs.replace(
+            self._as_build(),
             oldest_used=oldest_used,
             not_for_windows=self.not_for_windows,
             inputs=tuple(sorted(self.tree.inputs)),
@@ -283,9 +167,6 @@ class Collector:
         )
 
 
-_SPELLING = re.compile(r"(?:(?:sm|compute)_)?(?<![\d.])(\d{1,3})\.?(\d)(?!\d)([a-z]?)(?:\+PTX|-real|-virtual)?")
-
-
 def _merged(losses: Iterable[Loss]) -> tuple[Loss, ...]:
     """One for each entry and GPU, however many calls lose it."""
     merged: dict[tuple[Span, Target], Loss] = {}
@@ -293,79 +174,3 @@ def _merged(losses: Iterable[Loss]) -> tuple[Loss, ...]:
         first = merged.get((loss.entry, loss.target), loss)
         merged[loss.entry, loss.target] = structs.replace(first, toolkits=first.toolkits | loss.toolkits)
     return tuple(merged.values())
-
-
-def _for_archs(unit: Unit) -> Unit:
-    """Without a list, a unit takes `archs` as it stands."""
-    return unit if unit.settings.follows_archs else Unit(unit.settings.without_targets())
-
-
-def make_unit(settings: FileBuild, images: Mapping[Image, Toolkits], toolkits: Toolkits) -> Unit:
-    """A unit that is built under `toolkits`. It keeps only images that exist."""
-    kept = {
-        image: asked & toolkit_sets.that_compile(image.target) & toolkit_sets.that_compile(image.virtual)
-        for image, asked in images.items()
-        if image.target in TARGETS
-    }
-    ordered = sorted((item for item in kept.items() if item[1]), key=lambda item: (item[0].target, not item[0].real))
-    floor = toolkit_sets.oldest(toolkits)
-    settings = structs.replace(
-        settings,
-        images_origin=settings.images_origin if ordered else None,
-        obstacle=None if ordered and not settings.only_tested else settings.obstacle,
-        min_cuda=floor,
-        min_cuda_origin=settings.min_cuda_origin if floor else None,
-        max_cuda=toolkit_sets.newest(toolkits),
-    )
-    return Unit(settings, tuple(ordered) or None)
-
-
-def project_default(units: Iterable[Unit], toolkits: Toolkits, floor_origin: Span | None) -> Unit:
-    """What a project's unlisted files get: its widest list of targets, and all of its include folders."""
-    units = list(units)
-    distinct = list({id(unit): unit for unit in units}.values())
-    # The few files with a list of their own say nothing about the many without.
-    is_typical = 2 * sum(unit.images is not None for unit in units) >= len(units)
-    following = [unit for unit in distinct if unit.settings.follows_archs]
-    widest = max((following or distinct) if is_typical else (), key=_width, default=Unit(FileBuild()))
-    include_dirs = tuple(dict.fromkeys(folder for unit in distinct for folder in unit.settings.include_dirs))
-    settings = FileBuild(
-        images_origin=widest.settings.images_origin,
-        obstacle=next((unit.settings.obstacle for unit in distinct if unit.settings.obstacle), None),
-        listings=widest.settings.listings,
-        only_tested=widest.settings.only_tested,
-        # A file without a list takes `archs` whole, which no derived list is wider than.
-        follows_archs=widest.settings.follows_archs and all(unit.images for unit in distinct),
-        min_cuda_origin=floor_origin,
-        include_dirs=include_dirs,
-    )
-    return make_unit(settings, dict(widest.images or ()), toolkits)
-
-
-def with_images_of(project: Unit, host_code: Unit) -> Unit:
-    """Host code runs on whichever GPUs its project is built for."""
-    return Unit(host_code.settings.with_targets_of(project.settings), project.images)
-
-
-def _targets_of(unit: Unit) -> set[Target]:
-    return {image.target for image, _ in unit.images or ()}
-
-
-def _width(unit: Unit) -> tuple[int, int]:
-    """Lists rank by the generations that they cover, then by their plain targets."""
-    targets = _targets_of(unit)
-    return len({target.capability.major for target in targets}), sum(not target.suffix for target in targets)
-
-
-def covering(spans: Iterable[Span | None]) -> Span | None:
-    """The list that holds most of some entries: the longest run of them that stand close together."""
-    runs: list[list[Span]] = []
-    for span in sorted({span for span in spans if span}):
-        if not runs or runs[-1][-1].path != span.path or span.start - runs[-1][-1].end > _LIST_GAP:
-            runs.append([])
-        runs[-1].append(span)
-    longest = max(runs, key=len, default=None)
-    return Span(longest[0].path, longest[0].start, longest[-1].end) if longest else None
-
-
-_LIST_GAP = 32

@@ -5,7 +5,7 @@ import os
 import msgspec
 from msgspec import Struct, structs
 
-from culint.buildfiles.collector import Collector, make_unit, project_default
+from culint.buildfiles.collector import Collector
 from culint.buildfiles.model import Unit
 from culint.buildfiles.nvcc_flags import (
     Flag,
@@ -17,6 +17,7 @@ from culint.buildfiles.nvcc_flags import (
     without_overridden,
 )
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
+from culint.buildfiles.units import make_unit, project_default
 from culint.cuda.images import Image
 from culint.source.files import UnreadableError
 from culint.source.paths import absolute

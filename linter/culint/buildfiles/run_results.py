@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from culint.buildfiles.collector import Collector, covering, make_unit, project_default, with_images_of
+from culint.buildfiles.collector import Collector
 from culint.buildfiles.compilations import Compilation
 from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role, combine
 from culint.buildfiles.model import FileBuild, Listing, Misspelling, Unit
@@ -12,6 +12,7 @@ from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import parse_listed, spell_like
 from culint.buildfiles.text import origins_of
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
+from culint.buildfiles.units import covering, make_unit, project_default, with_images_of
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
 from culint.source.spans import Span

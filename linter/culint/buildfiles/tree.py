@@ -19,10 +19,6 @@ def absolute(folder: str, path: str) -> str:
     return os.path.normpath(os.path.join(folder, path))
 
 
-def is_within(path: str, folder: str) -> bool:
-    return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
-
-
 def with_slashes(path: str) -> str:
     return path.replace(os.sep, "/")
 

@@ -6,10 +6,10 @@ from culint.engine.baseline import Baseline
 from culint.engine.certainty import Certainty
 from culint.engine.check import Request, gather_new, outcome_of
 from culint.engine.errors import UsageError
-from culint.engine.paths import is_within, relative, repository_of
+from culint.engine.paths import relative, repository_of
 from culint.engine.report import Part, Report
 from culint.engine.writing import leads_outside
-from culint.source.paths import absolute
+from culint.source.paths import absolute, is_within
 
 
 class Edited(NamedTuple):

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from culint.engine.paths import is_within
 from culint.source.files import Files, UnreadableError
+from culint.source.paths import is_within
 
 _LICENCES = [name + suffix for name in ("LICENSE", "COPYING") for suffix in ("", ".txt", ".md")]
 # A header by which each library is known.

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from culint.buildfiles.read import is_build_file
 from culint.engine.cache import CACHE_FOLDER, Cache
-from culint.engine.paths import as_prefix, is_within, repository_of, upwards
+from culint.engine.paths import repository_of, upwards
 from culint.engine.patterns import Patterns
 from culint.engine.settings_files import SETTINGS_NAMES
 from culint.engine.stamps import Stamps
 from culint.engine.tracked import tracked_but_ignored
 from culint.source.files import Files, UnreadableError
+from culint.source.paths import as_prefix, is_within
 
 SOURCE_SUFFIXES = (
     *(".cu", ".cuh", ".h", ".hpp", ".cpp", ".cc", ".c", ".cxx", ".c++", ".hh", ".hxx", ".h++"),

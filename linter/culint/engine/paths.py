@@ -5,14 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 
-def as_prefix(folder: str) -> str:
-    return folder.rstrip(os.sep) + os.sep
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(as_prefix(folder))
-
-
 def upwards(folder: str) -> Iterator[str]:
     """A folder and each one above it."""
     yield folder

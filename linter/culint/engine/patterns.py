@@ -6,7 +6,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from culint.engine.paths import as_prefix
+from culint.source.paths import as_prefix
 
 # Matching takes time to the power of this.
 MAX_STARS_IN_A_NAME = 4

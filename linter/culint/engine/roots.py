@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from culint.engine.paths import is_within, upwards
+from culint.engine.paths import upwards
 from culint.engine.settings_files import SettingsFile, settings_in
 from culint.source.files import Files
-from culint.source.paths import absolute
+from culint.source.paths import absolute, is_within
 
 _TOP_LEVEL_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "build.toml", "compile_commands.json")
 _SOURCE_FOLDERS = ("include", "src", "csrc")

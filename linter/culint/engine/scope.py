@@ -2,9 +2,9 @@
 
 import os
 
-from culint.engine.paths import as_prefix, is_within
 from culint.engine.patterns import Patterns
 from culint.engine.settings import Settings
+from culint.source.paths import as_prefix, is_within
 
 VENDOR_FOLDERS = ("third_party", "third-party", "3rdparty", "vendor", "external", "_deps")
 

@@ -7,12 +7,12 @@ from functools import reduce
 from msgspec import Struct, structs
 
 from culint.engine.errors import UsageError
-from culint.engine.paths import as_prefix, relative
+from culint.engine.paths import relative
 from culint.engine.patterns import Patterns
 from culint.engine.settings import KEYS, NO_SETTINGS, PER_PATH_KEYS, Settings, read_patterns, read_settings
 from culint.source.files import Files, UnreadableError
 from culint.source.options import Options
-from culint.source.paths import absolute
+from culint.source.paths import absolute, as_prefix
 
 SETTINGS_NAMES = ("culint.toml", "pyproject.toml")
 

@@ -7,10 +7,10 @@ from msgspec import structs
 
 from culint.diagnostics.findings import Finding, Needs, Rule
 from culint.engine.catalogue import AnyRule, load_rule, rule_names, selected
-from culint.engine.paths import is_within
 from culint.engine.report import Diagnostic
 from culint.engine.suppressions import Suppression, Unused, hiding, suppressions_in
 from culint.engine.workspace import Workspace
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 

@@ -14,7 +14,7 @@ from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import CACHE_FOLDER, Cache
 from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
 from culint.engine.errors import describe_failure
-from culint.engine.paths import as_prefix, is_within, relative, repository_of, upwards
+from culint.engine.paths import relative, repository_of, upwards
 from culint.engine.report import Outcome
 from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress, Scanned, Scanner
@@ -25,6 +25,7 @@ from culint.engine.stamps import ABSENT, Stamps, digest_of, portable_digest
 from culint.engine.writing import leads_outside
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
+from culint.source.paths import as_prefix, is_within
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project

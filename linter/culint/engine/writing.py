@@ -5,7 +5,8 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from culint.engine.paths import is_within, repository_of
+from culint.engine.paths import repository_of
+from culint.source.paths import is_within
 
 
 def leads_outside(path: str, root: str) -> bool:

@@ -4,10 +4,10 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from culint.engine.paths import is_within, relative, repository_of, upwards
+from culint.engine.paths import relative, repository_of, upwards
 from culint.engine.report import Diagnostic
 from culint.source.files import Files
-from culint.source.paths import absolute
+from culint.source.paths import absolute, is_within
 from culint.source.spans import Span
 
 MOST_OTHERS_SHOWN = 5

@@ -8,11 +8,12 @@ from culint.buildfiles.model import Build, FileBuild
 from culint.cuda.archlists import parse_entry
 from culint.cuda.configs import DEVICE, of_targets, toolkit_range
 from culint.cuda.toolkits import TARGETS, TOOLKITS, Version
-from culint.engine.paths import is_within, relative
+from culint.engine.paths import relative
 from culint.engine.scope import VENDOR_FOLDERS
 from culint.output.spelling import arch_entries, can_be_spelled, toml_value
 from culint.output.terminal import printable
 from culint.source.files import Files
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 _MOST_QUOTES = 12

@@ -15,7 +15,7 @@ from culint.source.spans import Span
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
-    from culint.preprocess.targets import UnitBuild
+    from culint.preprocess.unit_build import UnitBuild
 
 # An offset from here up lies in a file that an `#include` splices in, and its high bits name that inclusion.
 SPLICED = 1 << 32

@@ -15,11 +15,11 @@ from culint.buildfiles.cmake.project import Directory
 from culint.buildfiles.cmake.requests import GIVE_ARCHS
 from culint.buildfiles.cmake.results import Compiled
 from culint.buildfiles.cmake.syntax import walk
-from culint.buildfiles.collector import make_unit, project_default, with_images_of
 from culint.buildfiles.invocations import Role, combine
 from culint.buildfiles.model import LEFT_OUT_FOR_ARCHS, Unit
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import is_within
+from culint.buildfiles.units import make_unit, project_default, with_images_of
+from culint.source.paths import is_within
 from culint.source.unknowns import Unknown
 
 _NAMED_SOURCE = re.compile(r"\.cu\b")

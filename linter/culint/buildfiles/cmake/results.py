@@ -25,16 +25,16 @@ from culint.buildfiles.cmake.requests import (
 )
 from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import NEVER, Guard
-from culint.buildfiles.collector import covering
 from culint.buildfiles.invocations import FROM_SETTINGS
 from culint.buildfiles.model import FileBuild, Listing, StatedList
 from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from
 from culint.buildfiles.spellings import misplaced_point, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import is_within
+from culint.buildfiles.units import covering
 from culint.buildfiles.unknowns import MARK
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
+from culint.source.paths import is_within
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 

@@ -25,10 +25,11 @@ from culint.buildfiles.python.values import (
     present,
 )
 from culint.buildfiles.runs import Run
-from culint.buildfiles.tree import COMPILED_SUFFIXES, absolute, is_within
+from culint.buildfiles.tree import COMPILED_SUFFIXES, absolute
 from culint.buildfiles.unknowns import MARK
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 # PyTorch adds these to every nvcc command line.

@@ -15,9 +15,10 @@ from culint.buildfiles.shell.statements import Statements
 from culint.buildfiles.shell.utilities import UTILITIES, found_files, output_of
 from culint.buildfiles.text import joined, origins_of, traced, whole_file
 from culint.buildfiles.toolkit_names import INSTALLED
-from culint.buildfiles.tree import absolute, is_within
+from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK
 from culint.source.files import UnreadableError
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 MAX_SCRIPT_BYTES = 1 << 18

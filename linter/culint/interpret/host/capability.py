@@ -10,7 +10,7 @@ from culint.parse import syntax as s
 from culint.parse.lowering import parse_expression
 from culint.preprocess.evaluator import Evaluator
 from culint.preprocess.loading import loading_of
-from culint.preprocess.targets import UnitBuild
+from culint.preprocess.unit_build import UnitBuild
 from culint.preprocess.values import OPAQUE, OPAQUE_VALUE, NonNull, Value, binary, collected, constant, extent, truth_of
 
 _COLUMNS = [(gpu.capability, surely(OF_TARGET[gpu])) for gpu in (*GPUS, FUTURE_GPU)]

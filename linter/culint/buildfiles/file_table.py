@@ -1,0 +1,160 @@
+"""Which units each file and each folder has, as the readers add them."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from msgspec import structs
+
+from culint.buildfiles import toolkit_sets
+from culint.buildfiles.model import (
+    Build,
+    FileBuild,
+    Unit,
+    nearest,
+)
+from culint.buildfiles.toolkit_sets import Toolkits
+from culint.buildfiles.tree import Tree
+from culint.buildfiles.units import targets_of
+from culint.cuda.toolkits import Version
+from culint.source.spans import Span
+from culint.source.unknowns import Unknown
+
+
+class FileTable:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._units_of_file: dict[str, dict[int, None]] = {}
+        self._units: dict[Unit, int] = {}
+        self._by_index: list[Unit] = []
+        self._defaults: dict[str, Unit] = {}
+        # For each folder, how many of its readers may have missed a source.
+        self._doubts: Counter[str] = Counter()
+        self._withheld: dict[str, tuple[str, Unit]] = {}
+        self._floors: dict[str, tuple[Version, Span | None]] = {}
+
+    def add_files(self, paths: Iterable[str], unit: Unit) -> None:
+        index = self._index(unit)
+        for path in paths:
+            self._units_of_file.setdefault(path, {})[index] = None
+
+    @property
+    def listed(self) -> Collection[str]:
+        return self._units_of_file.keys()
+
+    def has_targets(self, path: str) -> bool:
+        return any(self._by_index[index].images for index in self._units_of_file.get(path, ()))
+
+    def leave_open(self, paths: Iterable[str]) -> None:
+        """These files may be built for more than their known targets."""
+        for path in paths:
+            for index in self._units_of_file.pop(path, ()):
+                unit = self._by_index[index]
+                self.add_files([path], Unit(structs.replace(unit.settings, only_tested=bool(unit.images)), unit.images))
+
+    def has_default_above(self, folder: str) -> bool:
+        return any(folder.startswith(other + os.sep) for other in self._defaults)
+
+    def fill_in(self, path: str, units: Iterable[Unit]) -> None:
+        """Use one local configuration of a file, unless the project's own build files give its targets."""
+        stated = [self._by_index[index] for index in self._units_of_file.get(path, ())]
+        if not any(unit.images for unit in stated):
+            self._units_of_file.pop(path, None)
+            for unit in units:
+                known = stated[0].settings if stated else unit.settings
+                bounds = {name: getattr(known, name) for name in ("min_cuda", "min_cuda_origin", "max_cuda")}
+                self.add_files([path], Unit(structs.replace(unit.settings, **bounds), unit.images))
+
+    def add_default(self, folder: str, unit: Unit) -> None:
+        """Where two tools describe one folder, the first that knows a thing is believed."""
+        first = self._defaults.get(folder, unit)
+        listing, floor = first if first.images else unit, (first if first.settings.min_cuda else unit).settings
+        settings = FileBuild(
+            min_cuda=floor.min_cuda,
+            min_cuda_origin=floor.min_cuda_origin,
+            max_cuda=first.settings.max_cuda or unit.settings.max_cuda,
+            include_dirs=tuple(dict.fromkeys(first.settings.include_dirs + unit.settings.include_dirs)),
+        ).with_targets_of(listing.settings if listing.images or not first.settings.obstacle else first.settings)
+        self._defaults[folder] = Unit(settings, listing.images)
+        self._doubts[folder] += 1
+
+    def add_complete(self, folder: str) -> None:
+        """After `add_default`: the reader understood every list of sources, so it compiles no other file."""
+        self._doubts[folder] -= 1
+
+    def withhold_targets(self, path: str, obstacle: Unknown, *, is_compiled: bool = True) -> None:
+        """Give an unlisted file its project's settings without the targets."""
+        if (around := nearest(os.path.dirname(path), self._defaults)) is not None:
+            settings = self._defaults[around].settings.without_targets(obstacle)
+            self._withheld[path] = around, Unit(structs.replace(settings, is_compiled=is_compiled))
+
+    def add_floor(self, folder: str, configuring: Toolkits, origin: Span | None) -> None:
+        if floor := toolkit_sets.oldest(configuring):
+            self._floors.setdefault(folder, (floor, origin))
+
+    def _index(self, unit: Unit) -> int:
+        index = self._units.setdefault(unit, len(self._units))
+        if index == len(self._by_index):
+            self._by_index.append(unit)
+        return index
+
+    def _complete_folders(self) -> frozenset[str]:
+        """A build that leaves out most CUDA sources is not the one that matters: they may be compiled at run time."""
+        balance = {folder: 0 for folder in self._defaults if not self._doubts[folder]}
+        for path in self.tree.paths if balance else ():
+            if path.endswith(".cu") and (folder := nearest(path, self._defaults)) in balance:
+                balance[folder] += 1 if path in self._units_of_file else -1
+        return frozenset(folder for folder, listed in balance.items() if listed >= 0)
+
+    def _yield_to_archs(self, folder: str) -> bool:
+        """`archs` stands for the project-wide list, so it replaces the widest one if the build does not take it.
+
+        Returns False if it reaches none of the project's CUDA sources.
+        """
+        default, self._defaults[folder] = self._defaults[folder], _for_archs(self._defaults[folder])
+        if self.has_default_above(folder):
+            return True
+        paths = [path for path in self.tree.under(folder) if path in self._units_of_file]
+        every = self._cuda_units(paths)
+        # A project inside this one, as for tests, says nothing about where this one takes its list from.
+        own = self._cuda_units(path for path in paths if nearest(path, self._defaults) == folder) or every
+        is_taken = any(_takes_archs(self._by_index[index]) for index in own)
+        widest = targets_of(default)
+        is_wide = len({target.plain for target in widest}) > 1
+        changed = {}
+        for index in {index for path in paths for index in self._units_of_file[path]}:
+            unit = self._by_index[index]
+            is_project_wide = targets_of(unit) == widest and (is_wide or unit.settings.is_shared_list)
+            if index not in every or (is_project_wide and not is_taken):
+                changed[index] = self._index(_for_archs(unit))
+        for path in paths:
+            self._units_of_file[path] = {changed.get(index, index): None for index in self._units_of_file[path]}
+        return not every or any(index in changed or _takes_archs(self._by_index[index]) for index in every)
+
+    def _cuda_units(self, paths: Iterable[str]) -> set[int]:
+        indexes = {index for path in paths for index in self._units_of_file[path]}
+        return {index for index in indexes if self._by_index[index].settings.is_cuda is not False}
+
+    def _as_build(self) -> Build:
+        complete = self._complete_folders()
+        for path, (around, unit) in self._withheld.items():
+            self._defaults[path] = unit
+            if around in self._floors:
+                self._floors[path] = self._floors[around]
+        unit_of_folder = {folder: self._index(unit) for folder, unit in self._defaults.items()}
+        return Build(
+            units=tuple(self._units),
+            units_of_file={path: tuple(indexes) for path, indexes in self._units_of_file.items()},
+            unit_of_folder=unit_of_folder,
+            floor_of_folder=self._floors,
+            complete=complete,
+        )
+
+
+def _takes_archs(unit: Unit) -> bool:
+    return unit.images is None or unit.settings.only_tested or unit.settings.follows_archs
+
+
+def _for_archs(unit: Unit) -> Unit:
+    """Without a list, a unit takes `archs` as it stands."""
+    return unit if unit.settings.follows_archs else Unit(unit.settings.without_targets())
