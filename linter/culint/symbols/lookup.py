@@ -111,6 +111,11 @@ class Lookup:
                 return found
         return []
 
+    def opened(self, scope: Scope, usings: tuple[Path, ...]) -> list[Path]:
+        """The namespaces that `using namespace` may open in a scope."""
+        files = 0 if scope.unit is self._index.model else self._project.includes.closure(scope.unit)
+        return list(self._opened(scope, scope.namespace, usings, files))
+
     def _opened(self, scope: Scope, around: Path, usings: tuple[Path, ...], files: int) -> dict[Path, int]:
         """The namespaces that `using namespace` opens here, each with the depth at which its names then stand."""
         opened: dict[Path, int] = {}

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from culint.cuda.builtin_types import builtin_named
 from culint.cuda.layouts import toolkit_type
+from culint.cuda.overloads import NEWEST
+from culint.cuda.truth import possibly
 from culint.parse import syntax as s
 from culint.symbols import types as t
 from culint.symbols.classes import Definition, Found
@@ -119,7 +121,7 @@ class Names:
         symbols = self._lookup.find(environment.scope._replace(owner=None), qualifier, word, environment.root.usings)
         if symbols and isinstance(symbols[0], Using):
             qualifier, symbols = symbols[0].head.qualifier, ()
-        if symbols:
+        if symbols and not (toolkit_type(word) and all(map(_stands_in_for_toolkit, symbols))):
             return Found(symbols)
         qualifier = tuple(filter(None, qualifier))
         return t.External((not qualifier and toolkit_type(word)) or word, qualifier)
@@ -276,6 +278,12 @@ class Names:
                 if type(found) is t.Pack:
                     return len(found.items)
         return None
+
+
+def _stands_in_for_toolkit(symbol: Symbol) -> bool:
+    """`struct __half;`, or a definition for the toolkits that lack the type."""
+    is_only_declared = type(symbol) is Class and not symbol.has_body
+    return not symbol.path and not symbol.is_model and (is_only_declared or not possibly(symbol.presence) & NEWEST)
 
 
 def item_of(pack: t.Pack, index: int) -> t.Argument:

@@ -286,15 +286,20 @@ class OverloadResolution:
     def _specialised(self, choice: Choice, special: list[Function], overloads: t.Overloads) -> list[Choice]:
         primary, left, chosen = choice.instance, choice.where, []
         for function in special if primary.function.head.templates else ():
-            instance = self._instance(function, (), overloads, None)
-            verdict = self._is_specialisation_of(instance, primary)
-            chosen += [Choice(instance, choice.where & function.presence)] * (verdict is not False)
+            key = function, primary.function, primary.owner
+            arguments = self._semantics.once(key, self._arguments_of, function, primary, overloads)
+            if type(arguments) is not tuple:
+                continue
+            verdict = all_of(same(each, primary.answer(name)) for name, each in arguments if name in primary.bound)
+            if verdict is not False:
+                chosen.append(Choice(self._instance(function, (), overloads, None), choice.where & function.presence))
             left &= ~surely(possibly(function.presence)) if verdict else -1
         is_kept = possibly(left) and (primary.function.has_body or not chosen)
         return [*chosen, Choice(primary, left)] if is_kept else chosen
 
-    def _is_specialisation_of(self, special: Instance, primary: Instance) -> Verdict:
-        declared, function = primary.function.template_parameters, special.function
+    def _arguments_of(self, function: Function, primary: Instance, overloads: t.Overloads) -> t.Argument:
+        """Those for which a function specialises a template, by name. False if it is not that template's."""
+        declared, special = primary.function.template_parameters, self._instance(function, (), overloads, None)
         if len(function.parameters) != len(primary.function.parameters):
             return False
         written = self._semantics.once(
@@ -307,7 +312,7 @@ class OverloadResolution:
             for pattern, actual in zip(self._patterns(primary), self._patterns(special), strict=True):
                 if matches(t.plain(pattern), t.plain(actual), deduced) is False:
                     return False
-        return all_of(same(each, primary.answer(key)) for key, each in deduced.items() if key in primary.bound)
+        return tuple(deduced.items())
 
 
 def _takes(parameters: Sequence[s.Declaration], count: int) -> bool:
