@@ -7,6 +7,9 @@ pass, where `__CUDA_ARCH__` counts as 0. One that depends on a macro which culin
 So is a file's own minimum target or toolkit, where ten or more sources that no build file lists refuse the project's
 targets: such a project evidently chooses targets file by file. Per-path `archs` in the settings say which.
 
+A `static_assert` in a function counts too, if it stands under a test of the target or reads a macro that depends on it.
+In a template it counts for the arguments with which the build instantiates that.
+
 ## Why it matters
 
 The build fails, but only for the target or toolkit that nobody tried.
@@ -33,10 +36,12 @@ Use instead:
 from collections.abc import Iterator
 
 from culint.checks.conditions.reached_errors import reached_errors
+from culint.checks.toolkit.assertions import failed_assertions
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
 @rule("error", needs=Needs.TARGETS | Needs.TOOLKITS)
 def reachable_error(project: Project) -> Iterator[Finding]:
-    return project.each((unit for unit in project.checked if unit.summary.errors), reached_errors)
+    yield from failed_assertions(project)
+    yield from project.each((unit for unit in project.checked if unit.summary.errors), reached_errors)

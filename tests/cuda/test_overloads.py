@@ -13,7 +13,7 @@ from culint.cuda.toolkits import Target, Version, can_compile
 from oracles import NVCC, SEEDS, needs, nvcc_release
 
 BF16, BF162 = "__nv_bfloat16", "__nv_bfloat162"
-TYPES = [*sorted(HALVES), "__half", BF16, "float", "double", "int", "unsigned", "long", "bool", "unsigned char"]
+TYPES = [*sorted(HALVES), "__half", BF16, "float", "double", "int", "unsigned int", "long", "bool", "unsigned char"]
 FUNCTIONS = ["__hmul", "__hfma", "__hadd2", "__hmax", "__hgt", "hexp", "hsqrt", "__low2float", "__float2bfloat16"]
 FUNCTIONS += ["__half2float", "__bfloat162float", "make_bfloat162", "atomicAdd", "__ldg", "__shfl_xor_sync"]
 
@@ -27,7 +27,7 @@ def config(toolkit, target):
     [
         (overloads.of_conversion(BF16, "int"), False),  # `float` and `double` are equally good
         (overloads.of_conversion(BF16, "float"), True),
-        (overloads.of_assignment(BF16, "unsigned"), False),
+        (overloads.of_assignment(BF16, "unsigned int"), False),
         (overloads.of_operator("+", (BF16, BF16)), True),  # through `float`
         (overloads.of_operator("+=", (BF16, BF16)), False),
         (overloads.of_operator("*", (BF162, BF162)), False),

@@ -1,6 +1,6 @@
 import pytest
 
-from culint.cuda import surface
+from culint.cuda import overloads, surface
 from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, of_toolkits
 from culint.cuda.surface_availability import parse_availability
 from culint.cuda.toolkits import Target, Version
@@ -20,7 +20,9 @@ def test_an_availability_is_ranges_of_toolkits_and_of_targets():
     assert [has(configs, toolkit, 75) for toolkit in ("12.2", "13.0", "13.1")] == [False, True, False]
 
 
-@pytest.mark.parametrize("kind", ["names", "headers", "overloads", "fields", "fragments", "attributes", "emitted"])
+@pytest.mark.parametrize(
+    "kind", ["names", "headers", "overloads", "prototypes", "fields", "fragments", "attributes", "emitted"]
+)
 def test_every_entry_is_spelled_back_to_the_same_configurations(kind):
     measured = of_toolkits(PACKAGED_TOOLKITS) & NVCC
     sets = {configs & measured for owner in surface.owners(kind) for configs in surface.entries(kind, owner).values()}
@@ -36,7 +38,7 @@ def test_stated_facts_only_add_to_the_toolkits_before_the_packaged_ones():
 
 
 def test_stated_and_measured_facts_combine():
-    configs = surface.having("names", "", "__hmax") & surface.accepting("__hmax", ["__half", "__half"])
+    configs = overloads.of_call("__hmax", ("__half", "__half")).accepted
     cases = [("10.2", 75), ("11.6", 75), ("11.6", 80), ("11.7", 75)]
     assert [has(configs, *case) for case in cases] == [False, False, True, True]
 

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from culint.cuda.surface_types import ANY, plain_type
+from culint.cuda.surface_types import ANY
+from tools.surface_table.plain_types import plain_type
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*(\w*)(.*)\n", re.MULTILINE)
 _LITERAL = re.compile(r"""R"(\w*)\((?s:.*?)\)\1"|"(?:[^"\\\n]|\\.)*"|(?<![0-9a-fA-F])'(?:[^'\\\n]|\\.)+'""")

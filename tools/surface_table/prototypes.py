@@ -82,7 +82,7 @@ def _prototypes(head: Head, owner: str, aliases: Mapping[str, str]) -> Iterator[
 
 
 def _type(words: list[str], aliases: Mapping[str, str]) -> str:
-    """`const unsigned*`, without a parameter's name or the `const` that only its function can see."""
+    """`const unsigned int*`, without a parameter's name or the `const` that only its function can see."""
     words = [word for word in words if word not in _SPECIFIERS]
     if "..." in words:
         return "..."
@@ -92,7 +92,7 @@ def _type(words: list[str], aliases: Mapping[str, str]) -> str:
     if numbers := [word for word in base if word in _NUMBER_WORDS]:
         size = " ".join(word for word in numbers if word not in ("unsigned", "signed", "int"))
         sign = "unsigned" if "unsigned" in numbers else "signed" if "signed" in numbers and size == "char" else ""
-        name = f"{sign} {size}".strip() or "int"
+        name = f"{sign} {size or 'int'}".strip()
     else:
         name = next((aliases.get(word, word) for word in base if word not in ("const", "volatile")), ANY)
     return ANY if name == ANY or "<" in words else " ".join([*qualifiers, name]) + marks

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from culint.cuda.configs import HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_toolkits
+from culint.cuda.overloads import NEWEST
 from culint.cuda.surface_availability import parse_passes
 from culint.cuda.toolkits import TARGETS, Version, can_compile
 from tools.nvidia_packages import PACKAGED_TOOLKITS
@@ -55,7 +56,10 @@ def _listed(facts: Mapping[Fact, Configs]) -> Iterator[tuple[str, Fact, Configs]
         if kind == "overload":
             overloads[owner][entry] = configs
         elif kind == "prototype":
-            yield "prototypes", fact, configs
+            if _file_of("", owner.partition("::")[0]):
+                yield "prototypes", fact, configs
+            elif configs & NEWEST:  # C's own, which its library declares where the toolkit does not.
+                yield "prototypes", fact, _EVERYWHERE
         elif kind == "field":
             if _file_of("", owner) == "api" and facts["name", "", owner] & ~configs:
                 yield "fields", fact, configs
@@ -63,11 +67,17 @@ def _listed(facts: Mapping[Fact, Configs]) -> Iterator[tuple[str, Fact, Configs]
             continue
         elif configs != _EVERYWHERE and (file := _file_of(owner, entry) if kind == "name" else f"{kind}s"):
             yield file, fact, configs
+    prototyped = {owner for kind, owner, _ in facts if kind == "prototype"}
     for name, signatures in overloads.items():
         is_plain = name[0].islower() and not name.startswith("operator") and not _GLOBAL_API.match(name)
         if is_plain and "..." not in signatures and facts["name", "", name] == _EVERYWHERE:
             yield "standard", ("name", "", name), _EVERYWHERE
-        if _file_of("", name) and len(set(signatures.values())) > 1 and not name.endswith("_raw"):
+        if (
+            _file_of("", name)
+            and len(set(signatures.values())) > 1
+            and not name.endswith("_raw")
+            and name not in prototyped
+        ):
             for signature, configs in signatures.items():
                 yield "overloads", ("overload", name, signature), configs
 

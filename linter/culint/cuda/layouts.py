@@ -31,5 +31,9 @@ def toolkit_type(name: str) -> str | None:
     return table.aliases.get(name) or (name if name in table.types else None)
 
 
+def spellings_of(name: str) -> list[str]:
+    return [name, *(alias for alias, meaning in _table().aliases.items() if meaning == name)]
+
+
 def layout_of(name: str) -> Layout | None:
     return _table().types.get(toolkit_type(name) or "")

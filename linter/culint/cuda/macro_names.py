@@ -14,6 +14,7 @@ _HARDWARE = re.compile(
     r"|AVAILABLE|SUPPORT|(?:^|_)(?:HAS|HAVE)_|FEAT|(?:TOOLKIT|CUB|THRUST|CUTLASS|CUDNN|NCCL|DRIVER)_VERSION"
     r"|CU(?:BLAS|FFT|RAND|SOLVER|SPARSE)_VER|^NVML_"
 )
+_OPT_OUT = re.compile(r"^(?!_)(?:\w+_)?(?:NO|DISABLE|WITHOUT)_")
 
 
 def is_other_platform(name: str) -> bool:
@@ -23,6 +24,10 @@ def is_other_platform(name: str) -> bool:
 def sounds_like_hardware(name: str) -> bool:
     """Whether a build or an absent header is likely to set it by target or toolkit."""
     return bool(_HARDWARE.search(name.upper()))
+
+
+def turns_off(name: str) -> bool:
+    return bool(_OPT_OUT.search(name))
 
 
 # Real macros of other compilers and libraries, which are one edit away from one of those below.

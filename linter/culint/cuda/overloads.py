@@ -1,6 +1,6 @@
 """C++ overload resolution among the toolkit's prototypes, in every configuration at once.
 
-Types are bare names, such as `__half2` and `unsigned*`. One that is not known is ANY, and never makes a call fail.
+Types are bare names, such as `__half2` and `unsigned int*`. One that is not known is ANY, and never makes a call fail.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -8,12 +8,13 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from culint.cuda import surface
+from culint.cuda.builtin_types import promoted
 from culint.cuda.configs import DEVICE, GRID, OF_TARGET, OF_TOOLKIT, Configs
 from culint.cuda.prototypes import ANY, HALVES, Prototype, bare, prototypes
 from culint.cuda.toolkits import NEWEST_TOOLKIT, TARGETS
 
-# In the order of the usual arithmetic conversions.
-_PROMOTED = ("int", "unsigned", "long", "unsigned long", "long long", "unsigned long long", "float", "double")
+_PROMOTED = ("int", "unsigned int", "long", "unsigned long", "long long", "unsigned long long", "float", "double")
 _PROMOTIONS = dict.fromkeys(("bool", "char", "signed char", "unsigned char", "short", "unsigned short"), "int")
 NUMBERS = frozenset({*_PROMOTED, *_PROMOTIONS})
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
@@ -171,7 +172,7 @@ def of_operator(symbol: str, operands: tuple[str, ...]) -> Resolution:
         choices = (_PROMOTED if each in HALVES else (_PROMOTIONS.get(each, each),) for each in operands)
         for parameters in product(*choices):
             if NUMBERS.issuperset(parameters):
-                result = "bool" if symbol in _COMPARISONS else max(parameters, key=_PROMOTED.index)
+                result = "bool" if symbol in _COMPARISONS else promoted(*parameters)
                 built_in.append(Prototype(result, parameters))
     return _resolve(name, operands, lambda declared: declared.choose([*declared.named(name), *built_in], operands))
 
@@ -199,6 +200,10 @@ def of_construction(target: str, arguments: tuple[str, ...]) -> Resolution:
 def of_conversion(target: str, source: str) -> Resolution:
     """An initialiser after `=`, an argument or a returned value."""
     return _resolve("", (target, source), lambda declared: declared.choose([Prototype(target, (target,))], [source]))
+
+
+def is_declared(function: str) -> bool:
+    return function in surface.owners("prototypes")
 
 
 def may_convert(argument: str, parameter: str) -> bool:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from culint.cuda import surface
 from culint.cuda.configs import Configs
+from culint.cuda.surface_types import ANY as ANY
 
-ANY = "?"  # a type that is not known, or a template's parameter
-SCALAR_HALVES = frozenset({"__half", "__nv_bfloat16"})
-HALVES = SCALAR_HALVES | {"__half2", "__nv_bfloat162"}
+HALVES = frozenset({"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"})
 
 
 class Prototype(NamedTuple):

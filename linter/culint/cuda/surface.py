@@ -12,7 +12,7 @@ import msgspec
 
 from culint.cuda.configs import GRID, Configs, union
 from culint.cuda.surface_availability import parse_availability
-from culint.cuda.surface_types import ANY, accepts
+from culint.cuda.surface_types import accepts
 from culint.cuda.toolkits import DATA_FOLDER
 
 TABLE_FOLDER = os.path.join(DATA_FOLDER, "surface")
@@ -69,6 +69,12 @@ def owners(kind: Kind) -> frozenset[str]:
 
 
 @cache
+def varying(kind: Kind) -> frozenset[str]:
+    """The owners of which some entry is missing from some configuration."""
+    return frozenset(owner for table in _tables(kind) for owner, groups in table.items() if groups.keys() != {".."})
+
+
+@cache
 def entries(kind: Kind, owner: str = "") -> Mapping[str, Configs]:
     """The configurations that have each listed member of a namespace, signature of a function or field of a struct."""
     found: dict[str, Configs] = {}
@@ -87,8 +93,4 @@ def having(kind: Kind, owner: str, entry: str) -> Configs:
 
 def accepting(function: str, arguments: Sequence[str]) -> Configs:
     """The configurations that have an overload which a call with these types may match."""
-    overloads = entries("overloads", function).items()
-    if function.startswith("atomic"):
-        # Their templates are for 128-bit types alone, which the table cannot tell from other types.
-        return union(where for signature, where in overloads if signature[0] != ANY and accepts(signature, arguments))
-    return union(where for signature, where in overloads if accepts(signature, arguments))
+    return union(where for signature, where in entries("overloads", function).items() if accepts(signature, arguments))

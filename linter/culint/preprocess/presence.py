@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda.configs import union
-from culint.cuda.macro_names import sounds_like_hardware
+from culint.cuda.macro_names import sounds_like_hardware, turns_off
 from culint.cuda.predefined import values_of
 from culint.cuda.truth import (
     ALWAYS,
@@ -175,7 +175,8 @@ class Presence:
             self._project.limits_hit.add(f"{self._project.relative(unit.path)}: {error}")
             return result(OPAQUE_VALUE, True, str(error))
         readings = [
-            _Atoms(condition_of(tokens), lambda atom: _unexpanded_value(atom, lookup(atom.name))) for _, tokens in ways
+            _Atoms(condition_of(tokens), lambda atom: _unexpanded_value(atom, lookup(atom.name), self._may_protect))
+            for _, tokens in ways
         ]
         value = merged(*((atoms.result(), where) for atoms, (where, _) in zip(readings, ways, strict=True)))
         return result(value, all(is_one_operand(tokens) for _, tokens in ways), max(each.limit for each in readings))
@@ -194,13 +195,19 @@ class Presence:
             definers |= files
         return None if definers & ~self._included_before(unit, offset) else definers
 
+    def _may_protect(self, name: str) -> bool:
+        """Only a build turns a feature off, and it cannot do so without naming the switch."""
+        if not sounds_like_hardware(name):
+            return False
+        return not turns_off(name) or any(name in text for text in self._project.build_texts)
 
-def _unexpanded_value(atom: Atom, state: State) -> Value:
+
+def _unexpanded_value(atom: Atom, state: State, may_protect: Callable[[str], bool]) -> Value:
     """The value of a `defined` test, or of a name that expansion has left."""
     name = atom.name
     if name == "__culint_cplusplus":
         return _CPLUSPLUS
-    unknown: Value = {OPAQUE: POSSIBLE_LAYER} if sounds_like_hardware(name) else _SWITCH
+    unknown: Value = {OPAQUE: POSSIBLE_LAYER} if may_protect(name) else _SWITCH
     if len(atom.tokens) > 1 and not atom.is_defined_test:
         return {OPAQUE: POSSIBLE_LAYER}
     parts: list[tuple[Value, Layered]] = []

@@ -1,6 +1,7 @@
 """The project as the rules see it. Everything is worked out on first use."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ from culint.preprocess.presence import Presence
 from culint.preprocess.targets import Targets
 from culint.preprocess.unit import Unit
 from culint.preprocess.word_index import WordIndex
-from culint.source.files import Files
+from culint.source.files import Files, UnreadableError
 from culint.source.options import Options
 from culint.source.reads import Anywhere, Memo, note
 from culint.source.spans import Span
@@ -97,6 +98,14 @@ class Project:
     @cached_property
     def targets(self) -> Targets:
         return Targets(self)
+
+    @cached_property
+    def build_texts(self) -> list[str]:
+        texts = []
+        for path in self.build.inputs:
+            with suppress(UnreadableError):  # The build also depends on files being absent.
+                texts.append(self.files[path].text)
+        return texts
 
     def unit(self, path: str) -> Unit:
         return self.by_path[path]

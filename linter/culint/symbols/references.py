@@ -77,7 +77,7 @@ class References:
         for at in occurrences(spelled, region.declarations):
             if not possibly(region.presence(at)):
                 continue
-            for user in self._users_at(unit, at):
+            for user in self.users_at(unit, at):
                 if isinstance(user.region, Expansion) and not is_macro:
                     found += (Reference(user, at, position) for position in _uses_in(user, word))
                 elif spelled != word or user.region is not region:
@@ -87,9 +87,9 @@ class References:
         return list(dict.fromkeys(found))
 
     def functions_at(self, unit: Unit, offset: int) -> list[Function]:
-        return [each for each in self._users_at(unit, offset) if isinstance(each, Function) and each.has_body]
+        return [each for each in self.users_at(unit, offset) if isinstance(each, Function) and each.has_body]
 
-    def _users_at(self, unit: Unit, offset: int) -> Iterator[Symbol]:
+    def users_at(self, unit: Unit, offset: int) -> Iterator[Symbol]:
         symbols = self._index.at(self._index.region(unit), offset)
         yield from (each for each in symbols if not isinstance(each.region, Expansion))
         yield from self._index.with_members([each for each in symbols if isinstance(each.region, Expansion)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from culint.checks.includes.adding import adding
 from culint.checks.includes.outside import ANYTHING, OutsideHeaders
-from culint.checks.toolkit.overrides import Overrides
+from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import includes
 from culint.cuda.configs import GRID, Configs, union, whole_rows
 from culint.cuda.truth import ALWAYS, possibly
@@ -65,15 +65,15 @@ def _uses_in(unit: Unit) -> Iterator[_Use]:
         if not includes.lacking(name, outside.of(unit)) or not (lack := _lack(unit, name, outside)):
             continue
         namespace, _, word = name.rpartition("::")
-        overrides = project.shared(Overrides)
-        if overrides.has_own_cccl(unit) or not macros.names.isdisjoint(name.split("::")):
+        surroundings = project.shared(Surroundings)
+        if surroundings.has_own_cccl(unit) or not macros.names.isdisjoint(name.split("::")):
             continue
         found = [
             _Use(span, name, failing, lack)
             for span in _places(unit, name, used_macros)
             if (failing := shortfall(unit, project.presence.at(unit, span.start), GRID & ~lack.lacking))
         ]
-        if found and not overrides.provided(unit, word, namespace, None):
+        if found and not surroundings.provided(unit, word, namespace, None):
             yield from found
 
 

@@ -39,7 +39,8 @@ def too_new_for_toolkits(project: Project) -> Iterator[Finding]:
 def _each_instruction(project: Project, part: Callable[[Rejection], Configs]) -> list[tuple[Rejection, Configs]]:
     merged: dict[Span, tuple[Rejection, Configs]] = {}
     for rejection in sorted(
-        rejections_of(project), key=lambda each: (len(each.held.calls), each.held.root.span, each.statement)
+        rejections_of(project),
+        key=lambda each: (not each.is_reached, len(each.held.calls), each.held.root.span, each.statement),
     ):
         if failing := part(rejection):
             first, so_far = merged.get(rejection.use.span, (rejection, 0))
@@ -67,11 +68,12 @@ def _finding(
         related.append(Label(statement, "expanded here"))
     related += [Label(origin, "the build asks for this")] if origin else []
     return Finding(
-        message,
+        message if rejection.is_reached else f"{message} once a kernel calls it".replace("but is", "but would be"),
         Label(use, "rejected here"),
         tuple({label.span: label for label in related}.values()),
         f"guard it with `#if {guard}`",
         arch_names(failing),
         toolkit_names(failing),
         cause=cause,
+        severity=None if rejection.is_reached else "warning",
     )

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from culint.checks.ptx.statements import Use, limited_instructions, rough_acceptance
+from culint.checks.ptx.statements import Use, limited_instructions, rough_acceptance, wrapped_instruction
 from culint.checks.scope import compiled_with_checked
-from culint.cuda import idioms
+from culint.cuda import idioms, surface
 from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
 from culint.cuda.truth import Layered, possibly, surely
 from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import Analysis
+from culint.interpret.call import Call
 from culint.interpret.climbing import Climb
 from culint.interpret.events import Decision, Event, Summary, decisions_around
 from culint.interpret.frame import Frame
@@ -59,6 +60,7 @@ class Rejection(NamedTuple):
     failing: Configs
     statement: Span
     unit: Unit  # the file whose targets count
+    is_reached: bool = True  # by a kernel that the build compiles
 
     @property
     def use(self) -> Use:
@@ -75,9 +77,8 @@ def _held(symbol: Symbol, event: Event) -> InKernel:
 class _Instructions(Listener):
     """Notes a `Use` for each suspect instruction that survives into the PTX. Above a kernel it is an `InKernel`."""
 
-    words = frozenset((ASSEMBLY,))
-
     def __init__(self, holders: Container[Symbol]) -> None:
+        self.words = frozenset((ASSEMBLY, *surface.entries("emitted")))
         self._holders = holders
         self.emitted: list[tuple[Symbol, Event]] = []
 
@@ -86,6 +87,10 @@ class _Instructions(Listener):
             for use in limited_instructions(frame.code.unit, node.statement):
                 if possibly(frame.state.path) & ~use.accepted:
                     frame.note(use, frame.span(node))
+
+    def call(self, frame: Frame, call: Call) -> None:
+        if call.name in self.words and frame.symbol in self._holders:
+            frame.note(wrapped_instruction(call.name, frame.span(call.callee)), frame.span(call.node))
 
     def open_events(self, symbol: Symbol, events: list[Event], is_generic: bool) -> list[Event]:
         possible = -1 if symbol.is_model or symbol.is_template else symbol.unit.project.targets.possible(symbol.unit)
@@ -151,6 +156,10 @@ class Rejections:
                 project.leave_undecided(INSTRUCTIONS, span, unknown)
 
     def _suspects(self, unit: Unit) -> Iterator[tuple[Function, Configs]]:
+        for name, accepted in surface.entries("emitted").items():
+            for each in self._references.of_word(name, unit.bit) if unit.build.is_cuda else ():
+                if isinstance(each.user, Function) and (need := self._need(unit, each.offset, accepted)):
+                    yield each.user, need
         if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
             return
         if unit.build.images is None and not (arms_testing_target(unit) or unit.mentions("NV_IF_TARGET")):
@@ -204,8 +213,12 @@ class Rejections:
             if not event.calls and varies_by_target(possibly(held.reach), DEVICE):
                 for rejection in self._judged(held, event, held.reach, holder.unit):
                     old_toolkits = rejection.failing & ~on_lacking_targets(rejection) & union(tops.values())
-                    if is_offered or old_toolkits:
-                        yield rejection if is_offered else rejection._replace(failing=old_toolkits)
+                    if is_offered:
+                        yield rejection._replace(
+                            is_reached=not self._project.targets.is_included_by_source(holder.unit)
+                        )
+                    elif old_toolkits:
+                        yield rejection._replace(failing=old_toolkits)
 
     def _has_own_guard(self, holder: Function) -> bool:
         summary = self._analysis.generic(holder)

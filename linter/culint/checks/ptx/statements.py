@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from culint.cuda import surface
 from culint.cuda.configs import DEVICE, GRID, Configs
 from culint.cuda.ptx import accepted_by
 from culint.cuda.ptx_forms import Form
@@ -41,6 +42,12 @@ def limited_instructions(unit: Unit, statement: AsmStatement) -> Iterator[Use]:
         path, start = origin if origin and origin[0] in unit.project.by_path else (holder.path, at)
         length = max(1, min(len(instruction.name), len(text) - within - 1))
         yield Use(instruction.name, instruction.form, accepted, Span(path, start + within, start + within + length))
+
+
+def wrapped_instruction(function: str, span: Span) -> Use:
+    """One of the toolkit's functions that is declared for every target, and holds an instruction that some reject."""
+    [instruction] = instructions("griddepcontrol.wait;")
+    return Use(function, instruction.form, surface.having("emitted", "", function), span)
 
 
 def rough_acceptance(unit: Unit) -> Iterator[tuple[int, Configs]]:

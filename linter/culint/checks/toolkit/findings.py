@@ -74,7 +74,7 @@ def _by_cause(found: Iterator[Lack], cause_of: Callable[[Lack], Hashable]) -> It
     """Each group starts with the first of its uses that fail most widely."""
     groups: dict[Hashable, dict[Span, Lack]] = {}
     for lack in sorted((lack for lack in found if lack.failing), key=lambda lack: lack.span):
-        group = groups.setdefault((lack.unit, lack.need.definition, cause_of(lack)), {})
+        group = groups.setdefault((lack.unit, lack.need.definition, lack.is_reached, cause_of(lack)), {})
         earlier = group.get(lack.span, lack)
         group[lack.span] = earlier._replace(failing=earlier.failing | lack.failing)
     for group in groups.values():
@@ -88,7 +88,7 @@ def _target_finding(group: list[Lack]) -> Finding:
     # The targets that every failing toolkit accepts, with those that only later toolkits know.
     needed = accepted & DEVICE & ~whole_columns(DEVICE & whole_rows(failing) & ~accepted) or accepted
     guard = arch_guard(needed, possibly(first.unit.project.targets.possible(first.unit)))
-    if accepted & HOST and not _is_in_a_body(first):  # The host pass must still see what is declared here.
+    if accepted & HOST and not first.is_in_a_body:  # The host pass must still see what is declared here.
         guard = guard.replace("defined(__CUDA_ARCH__) && ", "!defined(__CUDA_ARCH__) || ")
     advice = _same_guard(first) or f"guard it with `#if {guard}`"
     if not failing & DEVICE:
@@ -98,11 +98,6 @@ def _target_finding(group: list[Lack]) -> Finding:
         message += f" with {describe_toolkits(failing)}"
         advice += f", or raise min-cuda to {lifted}" if not lacking_altogether(accepted, failing) else ""
     return _finding(group, f"{message}, but is compiled for {describe_targets(failing)}", advice)
-
-
-def _is_in_a_body(lack: Lack) -> bool:
-    function = lack.unit.outline.function_at(lack.span.start)
-    return function is not None and lack.span.start > function.body_start
 
 
 def _same_guard(lack: Lack) -> str | None:
@@ -137,6 +132,10 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
     failing = union(lack.failing for lack in group)
     unit = first.unit
     related = [Label(first.spelled, "through this macro")] if first.spelled else []
+    if first.inside:
+        related.append(Label(first.inside, "used here, in the template"))
+    if first.site:
+        related.append(Label(first.site, "instantiated from here"))
     if first.need.definition:
         related.append(Label(first.need.definition, "defined under this guard"))
     arms = (arm for arm in unit.arms_around(unit.arm_at(first.span.start)) if arm != TOP_LEVEL)
@@ -150,11 +149,14 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
         )
     if len(others) > MOST_USES_SHOWN:
         message += f" ({len(group)} uses in this file)"
+    if not first.is_reached:
+        message = message.replace("but is compiled", "but would be compiled") + " once something instantiates it"
     return Finding(
         message,
-        Label(first.span, "used here"),
+        Label(first.span, "instantiated here" if first.inside else "used here"),
         tuple(related),
         advice,
         arch_names(failing),
         toolkit_names(failing),
+        severity=None if first.is_reached else "warning",
     )

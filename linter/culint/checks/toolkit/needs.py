@@ -1,213 +1,272 @@
-"""What a token asks of the toolkit: a name, an overload, an operator, a field or a WMMA fragment."""
+"""What a piece of code asks of the toolkit: a name, an overload, a field or a WMMA fragment."""
 
 import re
-from functools import cached_property
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence, Set
+from typing import NamedTuple
 
-from culint.checks.toolkit.branches import Reading
-from culint.checks.toolkit.expression_types import Types, arguments_of, group_end, named_type
+from culint.checks.toolkit.guarded_names import guard_of, is_a_lower_bound
+from culint.checks.toolkit.surroundings import CCCL_HEADERS, Surroundings
 from culint.checks.toolkit.vocabulary import USUAL_ALIASES, global_words, member_words
-from culint.cuda import surface
-from culint.cuda.configs import GRID, Configs
-from culint.cuda.surface_types import ANY, HALVES
-from culint.cuda.truth import possibly
-from culint.parse.lexical import occurrences
-from culint.parse.tokens import tokenize_code
+from culint.cuda import overloads, surface
+from culint.cuda.configs import GRID, Configs, union
+from culint.cuda.prototypes import ANY, HALVES, bare, prototypes
+from culint.cuda.truth import ALWAYS, Layered, possibly
+from culint.parse import syntax as s
+from culint.parse.lexical import words_of
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.symbols import types as t
+from culint.symbols.classes import Found
+from culint.symbols.compilation import Place
+from culint.symbols.library_types import toolkit_name
+from culint.symbols.names import path_of
+from culint.symbols.semantics import Semantics
 
-_NAMESPACE_STATEMENT = re.compile(r"namespace\s+(?:(\w+)\s*=\s*)?(?:::)?([\w:]+)\s*;")
 # Thrust's and libcu++'s names are too like the standard library's to be known without their namespace.
 _SEARCHED_UNQUALIFIED = ("cub", "cooperative_groups", "nvcuda::wmma")
-_BEFORE_AN_EXPRESSION = frozenset({"(", ",", ";", "{", "}", "=", "?", ":", "return", "else", "&&", "||", "+=", "-="})
-_OPERATORS = frozenset({"+", "-", "*", "/", "+=", "-=", "*=", "/=", "==", "!=", "<", ">", "<=", ">="})
-_CONDITIONAL_MACRO = re.compile(r"(?:^|_)(?:IF|ONLY|SINCE|WHEN|UNLESS)(?:_|$)")
+_CCCL_NAME = re.compile(r"(?:cub|thrust|cuda)(?:::|$)|CUB_|THRUST_|Cub")
+_TOOLKIT_API = re.compile("cu(da)?[A-Z]")
+_RESERVED = re.compile("__|cuda[A-Z]")
+WMMA = "nvcuda::wmma"
 
 
 class Need(NamedTuple):
-    """`checked` is the stage at which the compiler notices a lack."""
-
     label: str
     accepted: Configs
-    name: str = ""  # as a project's own declaration would spell it
     namespace: str = ""
-    arguments: tuple[str, ...] | None = None  # the types, if it is called and their number is known
-    checked: Literal["parsed", "instantiated", "emitted"] = "instantiated"
-    definition: Span | None = None  # of a project's function
+    provided: Configs = 0  # by the project's own declarations
+    definition: Span | None = None  # the guard of a project's symbol
+    is_named: bool = True  # as opposed to an operator or a conversion
 
 
-class FileScope:
-    """The namespace aliases, using-directives and variables of a file."""
+class Wanted(NamedTuple):
+    """With no `need`, it only tells that a type is not known which could give one."""
 
-    def __init__(self, unit: Unit, words: frozenset[str]) -> None:
-        self.words = words
-        self._unit = unit
-        self._types: dict[str, str] = {}
-
-    @cached_property
-    def _statements(self) -> list[tuple[str | None, str]]:
-        found = _NAMESPACE_STATEMENT.finditer(self._unit.outline.code)
-        presence = self._unit.project.presence
-        return [(match[1], match[2]) for match in found if possibly(presence.at(self._unit, match.start()))]
-
-    def resolved(self, qualifier: str) -> str:
-        first, colons, rest = qualifier.partition("::")
-        first = next((full for alias, full in self._statements if alias == first), first)
-        first, colons, rest = (first + colons + rest).partition("::")
-        return USUAL_ALIASES.get(first, first) + colons + rest
-
-    @cached_property
-    def opened(self) -> list[str]:
-        used = (self.resolved(name) for alias, name in self._statements if not alias)
-        return [namespace for namespace in used if namespace in _SEARCHED_UNQUALIFIED]
-
-    def type_of(self, name: str) -> str:
-        """The type of a member or a global, if all of the file's declarations of that name agree."""
-        if name not in self._types:
-            outline, found = self._unit.outline, set()
-            for offset in occurrences(name, outline.code) if name.isidentifier() else ():
-                if not outline.function_at(offset):
-                    tokens = tokenize_code(outline.code, *outline.statement_around(offset))
-                    words = [";", *(token[0] for token in tokens), ";"]
-                    if name in words and "(" not in words[: words.index(name)]:
-                        found.add(Types(words, lambda _: ANY).of_variable(name, len(words)))
-            self._types[name] = found.pop() if len(found) == 1 else ANY
-        return self._types[name]
+    node: s.Node
+    need: Need | None
+    where: Layered = ALWAYS
+    through: s.Node | None = None
 
 
-class Needs:
-    def __init__(self, reading: Reading, scope: FileScope) -> None:
-        self._words = [*reading.words, "", ""]  # so that looking ahead, or back from the start, finds nothing
-        self._scope = scope
-        self._types = Types(reading.words, scope.type_of)
+def ways_of(semantics: Semantics, nodes: Sequence[s.Node], place: Place) -> list[tuple[tuple[str, ...], Layered]]:
+    """The types of some expressions by their names in the table, in each of the ways that they can be."""
+    types = tuple(each.get() for each in semantics.expressions.lazy_types(nodes, place.environment))
+    return [(tuple(map(toolkit_name, way)), where) for way, where in t.combinations(types)]
 
-    def of_word(self, index: int) -> list[Need]:
-        words = self._words
-        word = words[index]
-        if words[index - 1] in (".", "->"):
-            return self._field(index)
-        qualifier, start = self.qualifier(index)
-        if qualifier is None:
-            return []
-        needs = self._global(index) if not qualifier and word in global_words() else self._member(index, qualifier)
-        if needs and ((not qualifier and self.is_local(index)) or self._may_be_dropped(start, index)):
-            return []
-        return needs
 
-    def _member(self, index: int, qualifier: str) -> list[Need]:
-        word = self._words[index]
-        for namespace in [self._scope.resolved(qualifier)] if qualifier else self._scope.opened:
-            accepted = surface.having("names", namespace, word)
-            label = f"`{qualifier or namespace}::{word}`"
-            if (namespace, word) == ("nvcuda::wmma", "fragment") and (shape := self._fragment(index)):
-                accepted &= surface.having("fragments", "", shape)
-                label = f"the WMMA fragment `{shape}`"
-            if accepted != GRID:
-                return [Need(label, accepted, word, namespace if qualifier else "")]
-        return []
+class NameNeeds:
+    """`words` are those worth a look, and `guarded` the project's own among them."""
 
-    def qualifier(self, index: int) -> tuple[str | None, int]:
-        """The namespaces written before a name, and where they start. None if the qualifier is a template."""
-        words, start = self._words, index
-        while words[start - 1] == "::" and words[start - 2].isidentifier() and words[start - 2] not in _KEYWORDS:
-            start -= 2
-        if words[start - 1] == "::" and words[start - 2] in (">", ">>"):
-            return None, start
-        return "".join(words[start : max(start, index - 1)]), start
+    def __init__(self, semantics: Semantics, surroundings: Surroundings, words: Set[str], guarded: Set[str]) -> None:
+        self._semantics, self._surroundings, self._words, self._guarded = semantics, surroundings, words, guarded
 
-    def is_local(self, index: int) -> bool:
-        word = self._words[index]
-        return not word.startswith("__") and self._types.declaration_of(word, index + 1) is not None
+    def at(self, place: Place) -> Iterator[Wanted]:
+        node = place.node
+        if isinstance(node, s.Name) and node.name in self._words and not node.local:
+            yield from self._of_name(node, place)
+        elif isinstance(node, s.Member) and node.member.name in self._words:
+            yield from self._of_field(node, place)
+        elif isinstance(node, s.Declaration) and "fragment" in self._words and "typedef" not in node.qualifiers:
+            yield from self._of_fragment(node, place)
+        elif isinstance(node, s.Unparsed):
+            for word in sorted(words_of(node.text) & self._words):
+                yield from (
+                    Wanted(node, need) for need in of_bare_word(self._surroundings, place.environment.scope.unit, word)
+                )
 
-    def _may_be_dropped(self, start: int, index: int) -> bool:
-        """Whether a macro that is not in sight takes the name, and may paste it or leave it out."""
-        words, depth = self._words, 0
-        is_whole_argument = words[start - 1] in ("(", ",") and words[index + 1] in (",", ")")
-        for at in range(start - 1, 0, -1):
-            depth += (words[at] == ")") - (words[at] == "(")
-            if depth < 0:
-                if words[at - 1].isupper() and (is_whole_argument or _CONDITIONAL_MACRO.search(words[at - 1])):
-                    return True
-                depth, is_whole_argument = 0, False
-            elif words[at] in (";", "{", "}"):
-                break
-        return False
+    def _of_name(self, name: s.Name, place: Place) -> Iterator[Wanted]:
+        if self._may_be_dropped(place):
+            return
+        unit = place.environment.scope.unit
+        for meaning, where in t.options(self._semantics.meaning(name, place.environment)):
+            if getattr(meaning, "owner", None) or _is_member(self._semantics, name, place):
+                continue
+            is_declared = bool(self._surroundings.declared(unit, name.name))
+            qualifier = meaning.qualifier if type(meaning) is t.External and not is_declared else path_of(name)[:-1]
+            qualifier = tuple(filter(None, qualifier))
+            if not qualifier and name.name in global_words():
+                wanted = self._of_global(name, place)
+            elif need := self._of_member(name, qualifier, place):
+                wanted = iter([Wanted(name, need)])
+            elif name.name in self._guarded and type(meaning) is not t.External:
+                wanted = self._of_own(name, place)
+            else:
+                continue
+            yield from (
+                each._replace(where=each.where & where) for each in wanted if self._is_the_toolkits(each.need, place)
+            )
 
-    def _global(self, index: int) -> list[Need]:
-        word, following = self._words[index : index + 2]
-        if word.isalpha() and word.islower() and following != ("<" if word in ("texture", "surface") else "("):
-            return []
-        accepted, label = surface.having("names", "", word), f"`{word}`"
-        arguments = self.arguments(index)
-        if arguments is not None and word in surface.owners("overloads"):
-            viable = surface.accepting(word, arguments)
-            if viable and accepted & ~viable:
-                accepted, label = accepted & viable, _call_label(word, arguments)
-        if word in surface.entries("attributes") or word == "__launch_bounds__":
-            return [Need(label, accepted & surface.having("attributes", "", word), checked="parsed")]
-        needs = [Need(label, accepted, word, "", arguments)]
-        if word in surface.entries("emitted"):
-            needs.append(Need(label, surface.having("emitted", "", word), word, checked="emitted"))
-        return [need for need in needs if need.accepted != GRID]
+    def _may_be_dropped(self, place: Place) -> bool:
+        """Whether a macro that is not in sight takes the name as an argument, and so may paste it."""
+        role = place.role
+        callee = role.callee if isinstance(role, s.Call) and not place.use else None
+        return isinstance(callee, s.Name) and callee.name.isupper()
 
-    def arguments(self, index: int) -> tuple[str, ...] | None:
-        ranges = arguments_of(self._words, index + 1) if self._words[index + 1] == "(" else None
+    def _of_global(self, name: s.Name, place: Place) -> Iterator[Wanted]:
+        word, use, unit = name.name, place.use, place.environment.scope.unit
+        if (
+            word != "nvcuda"
+            and word.isalpha()
+            and word.islower()
+            and not (name.arguments if word in ("texture", "surface") else use)
+        ):
+            return
+        if word == "nvcuda":  # Before `::`, its members speak for themselves.
+            if not isinstance(place.role, s.Name) and (need := of_nvcuda(self._surroundings, unit)):
+                yield Wanted(name, need)
+            return
+        declared = surface.having("names", "", word)
         # An argument in capitals may be a macro that stands for several.
-        if ranges is None or any(self._words[start].isupper() and self._words[start + 1] == "(" for start, _ in ranges):
-            return None
-        return tuple(self._types.of_expression(*range_) for range_ in ranges)
+        has_macro = use and any(
+            isinstance(each, s.Call) and getattr(each.callee, "name", "").isupper() for each in use.arguments
+        )
+        if not use or has_macro:
+            yield Wanted(name, Need(f"`{word}`", declared, provided=self._surroundings.provided(unit, word)))
+            return
+        for arguments, where in ways_of(self._semantics, use.arguments, place):
+            if word in surface.owners("overloads") and word not in surface.owners("prototypes"):
+                viable = surface.accepting(word, arguments) or GRID
+            else:
+                viable = overloads.of_call(word, arguments).accepted if word in surface.owners("prototypes") else GRID
+            if word in surface.varying("prototypes") and _may_depend(word, arguments):
+                yield Wanted(name, None)
+            label = _call_label(word, arguments) if declared & ~viable else f"`{word}`"
+            if (accepted := declared & viable) != GRID:
+                provided = self._surroundings.provided(unit, word, "", arguments)
+                yield Wanted(name, Need(label, accepted, provided=provided), where)
 
-    def _field(self, index: int) -> list[Need]:
-        word = self._words[index]
-        if word not in member_words(""):
-            return []
-        struct = self._types.of_postfix_ending_at(index - 1).removesuffix("*")
-        accepted = surface.having("fields", struct, word)
-        return [] if accepted == GRID else [Need(f"`{struct}::{word}`", accepted)]
+    def _of_member(self, name: s.Name, qualifier: tuple[str, ...], place: Place) -> Need | None:
+        environment = place.environment
+        if qualifier:
+            namespaces = ["::".join((USUAL_ALIASES.get(qualifier[0], qualifier[0]), *qualifier[1:]))]
+        else:
+            opened = map("::".join, self._semantics.lookup.opened(environment.scope, environment.root.usings))
+            namespaces = [each for path in opened if (each := USUAL_ALIASES.get(path, path)) in _SEARCHED_UNQUALIFIED]
+        for namespace in namespaces:
+            if (accepted := surface.having("names", namespace, name.name)) != GRID:
+                written = "::".join(filter(None, path_of(name)[:-1])) or namespace
+                provided = self._surroundings.provided(
+                    environment.scope.unit, name.name, namespace if qualifier else ""
+                )
+                return Need(f"`{written}::{name.name}`", accepted, namespace, provided=provided)
+        return None
 
-    def _fragment(self, index: int) -> str | None:
-        """`matrix_a 16x16x16 __half`. A shape that is not spelled in numbers is taken to be the commonest."""
-        if self._words[index + 1] != "<":
-            return None
-        listed = " ".join(self._words[index + 2 : group_end(self._words, index + 1) - 1]).split(",")
-        if len(listed) < 5:
-            return None
-        role, m, n, k, element = (part.rpartition("::")[2].strip() for part in listed[:5])
-        element = named_type([element]) if named_type([element]) in HALVES else element.replace(" ", "")
-        element = {"int8_t": "signedchar", "uint8_t": "unsignedchar"}.get(element, element)
-        fragments = surface.entries("fragments")
-        alike = (shape for shape in sorted(fragments) if shape.startswith(role) and shape.endswith(f" {element}"))
-        exact = f"{role} {m}x{n}x{k} {element}"
-        return exact if exact in fragments else None if f"{m}{n}{k}".isdigit() else next(alike, None)
+    def _is_the_toolkits(self, need: Need | None, place: Place) -> bool:
+        if need is None or need.definition or not _CCCL_NAME.match(need.namespace or need.label.strip("`")):
+            return True
+        unit = place.environment.scope.unit
+        # Many projects and libraries have a namespace called `cuda`.
+        is_ambiguous = need.namespace == "cuda" and not self._surroundings.includes_any(unit, CCCL_HEADERS)
+        return not is_ambiguous and not self._surroundings.has_own_cccl(unit)
 
-    def of_operators(self) -> list[tuple[int, Need]]:
-        """Arithmetic on two halves of one type, with the index of each operator."""
-        words, found = self._words, []
-        for index in range(1, len(words) - 2):
-            if words[index - 1] not in _BEFORE_AN_EXPRESSION or not self._operator_is_near(index):
-                continue
-            left, end = self._types.operand(index)
-            if left not in HALVES or words[end] not in _OPERATORS or self._types.operand(end + 1)[0] != left:
-                continue
-            name = f"operator{words[end]}"
-            # Without its operators, a scalar bfloat16 converts to float, which serves for all but assignments.
-            if left != "__nv_bfloat16" or words[end] in ("+=", "-=", "*=", "/="):
-                accepted = surface.having("overloads", name, f"{left}, {left}")
-                found.append((end, Need(f"`{words[end]}` on `{left}`", accepted, name, "", (left, left))))
-        return found
+    def _of_own(self, name: s.Name, place: Place) -> Iterator[Wanted]:
+        """A project's symbol, whose guard may be stricter than its user's."""
+        word, surroundings, environment = name.name, self._surroundings, place.environment
+        if word in surface.entries("standard") or _TOOLKIT_API.match(word):
+            return
+        # A plain word may also be a function of a library that is not in sight.
+        is_plain = not name.scope and word.isalpha() and word.islower()
+        if is_plain and self._semantics.lookup.opened(environment.scope, environment.root.usings):
+            return
+        namesakes = surroundings.declared(environment.scope.unit, word)
+        ways = (
+            ways_of(self._semantics, place.use.arguments, place)
+            if place.use and len(namesakes) > 1
+            else [(None, ALWAYS)]
+        )
+        for arguments, where in ways:
+            if any(ANY in each for each in arguments or ()):
+                yield Wanted(name, None)
+            fitting = [each for each in namesakes if surroundings.may_take(each, arguments)]
+            accepted = union(possibly(each.presence) for each in fitting)
+            for symbol in fitting[:1] if is_a_lower_bound(accepted) else ():
+                if (guard := guard_of(symbol)) is not None:
+                    label = _call_label(word, arguments) if arguments and len(fitting) < len(namesakes) else f"`{word}`"
+                    yield Wanted(name, Need(label, accepted, definition=symbol.unit.directive_span(guard)), where)
 
-    def _operator_is_near(self, index: int) -> bool:
-        following = self._words[index + 1]
-        return self._words[index] in ("(", "*") or following in _OPERATORS or following in ("[", "(", ".", "<")
+    def _of_field(self, node: s.Member, place: Place) -> Iterator[Wanted]:
+        word = node.member.name
+        members = self._semantics.expressions.member(node, place.environment) if word in member_words("") else None
+        for member, where in t.options(members):
+            struct = member.owner if type(member) is t.External else None
+            if type(struct) is t.External or (type(struct) is t.ClassType and struct.symbol.is_model):
+                accepted = surface.having("fields", t.spelled(struct), word)
+                yield Wanted(node.member, Need(f"`{t.spelled(struct)}::{word}`", accepted), where)
+
+    def _of_fragment(self, node: s.Declaration, place: Place) -> Iterator[Wanted]:
+        """Only an object needs the fragment's type to be complete."""
+        written = node.type
+        while isinstance(written, s.ArrayOf | s.ConstOf):
+            written = written.element if isinstance(written, s.ArrayOf) else written.target
+        if not isinstance(written, s.Name):
+            return
+        for type_, where in t.options(self._semantics.argument(written, place.environment)):
+            if type(type_) is t.External and type_.name == "fragment" and type_.qualifier[-1:] in ((), ("wmma",)):
+                for arguments, its in t.combinations(type_.arguments or ()):
+                    if any(type(each) is t.Unresolved for each in arguments):
+                        yield Wanted(node, None)
+                    if shape := _fragment_shape(arguments):
+                        need = Need(f"the WMMA fragment `{shape}`", surface.having("fragments", "", shape), WMMA)
+                        yield Wanted(written, need, where & its)
 
 
-_KEYWORDS = frozenset(
-    {"return", "using", "typename", "const", "case", "else", "struct", "typedef", "static", "constexpr"}
-)
+def of_bare_word(surroundings: Surroundings, unit: Unit, word: str) -> Iterator[Need]:
+    """In code that could not be parsed, only a name that is reserved for the toolkit tells what it is."""
+    if _RESERVED.match(word) and word in surface.entries("names"):
+        yield Need(f"`{word}`", surface.having("names", "", word), provided=surroundings.provided(unit, word))
+
+
+def of_nvcuda(surroundings: Surroundings, unit: Unit) -> Need | None:
+    """`<mma.h>` declares its namespace only for the targets that have WMMA, but other headers do so for all."""
+    if surroundings.includes_any(unit, ("cuda/", "cuda_awbarrier", "cuda_pipeline", "cooperative_groups/", "cub/")):
+        return None
+    return (
+        Need("the namespace `nvcuda`", global_words()["nvcuda"], WMMA)
+        if surroundings.includes_any(unit, ("mma.h",))
+        else None
+    )
+
+
+def _is_member(semantics: Semantics, name: s.Name, place: Place) -> bool:
+    """Whether a name is a template's parameter, or belongs to a class."""
+    environment = place.environment
+    if name.scope:
+        return bool(name.scope.name) and type(semantics.meaning(name.scope, environment)) in (t.ClassType, t.EnumType)
+    around = list(environment.scope.owner.enclosing()) if environment.scope.owner else []
+    if name.name in environment.root.bound or any(
+        name.name == each.name for its in around for each in its.template_parameters
+    ):
+        return True
+    generic = (semantics.classes.generic(each) for each in around)
+    return any(owner and type(semantics.classes.member(owner, name.name)) is Found for owner in generic)
+
+
+def _may_depend(function: str, arguments: tuple[str, ...]) -> bool:
+    """Whether the types that are not known could select an overload that some configuration lacks."""
+    limited = (tuple(map(bare, each.parameters)) for each, where in prototypes(function) if where != GRID)
+    return any(ANY in each for each in arguments) and any(
+        all(
+            ANY in given or given == taken or overloads.NUMBERS.issuperset((given, taken))
+            for given, taken in zip(arguments, parameters, strict=False)
+        )
+        for parameters in limited
+    )
+
+
+def _fragment_shape(arguments: tuple[t.Argument, ...]) -> str | None:
+    """`matrix_a 16x16x16 __half`. Where the sizes are not known, the first shape of that role and element."""
+    if len(arguments) < 5:
+        return None
+    role, m, n, k, element = (t.spelled(t.plain(each)).replace(" ", "") for each in arguments[:5])
+    fragments = surface.entries("fragments")
+    if f"{m}{n}{k}".isdigit():
+        return shape if (shape := f"{role} {m}x{n}x{k} {element}") in fragments else None
+    alike = [shape for shape in fragments if shape.startswith(f"{role} ") and shape.endswith(f" {element}")]
+    return max(sorted(alike), key=lambda shape: fragments[shape].bit_count(), default=None)
 
 
 def _call_label(name: str, arguments: tuple[str, ...]) -> str:
     telling = next((type_ for type_ in arguments if type_.rstrip("*") in HALVES), None)
-    if not telling and name.startswith("atomic") and arguments[0] != ANY:
+    if not telling and name.startswith("atomic") and ANY not in arguments[0]:
         telling = arguments[0]
     return f"`{name}` on `{telling.rstrip('*')}`" if telling else f"`{name}` with these arguments"

@@ -1,37 +1,38 @@
-"""Every use of a name in a configuration that lacks it."""
+"""Every use of a name, an overload or an operator in a configuration that lacks it."""
 
-import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Set
+from functools import cache, partial
+from typing import NamedTuple
 
-from culint.checks.toolkit.branches import Reading
-from culint.checks.toolkit.callees import Callees
-from culint.checks.toolkit.instantiation import Instantiation
-from culint.checks.toolkit.needs import FileScope, Need, Needs
-from culint.checks.toolkit.overrides import Overrides
+from culint.checks.scope import compiled_with_checked
+from culint.checks.toolkit.guarded_names import GuardedNames
+from culint.checks.toolkit.half_names import HalfNames, complete_in, incomplete_halves, relatives_of
+from culint.checks.toolkit.half_needs import HalfNeeds
+from culint.checks.toolkit.half_tracing import HalfTracer
+from culint.checks.toolkit.needs import NameNeeds, Need, of_bare_word, of_nvcuda
 from culint.checks.toolkit.places import COUNTED_AS, Places, count
-from culint.checks.toolkit.vocabulary import operator_risks, risky_words
+from culint.checks.toolkit.spans import place_of, place_of_node
+from culint.checks.toolkit.surroundings import CCCL_HEADERS, Surroundings
+from culint.checks.toolkit.tracing import Needs, Reached, Tracer, Use
+from culint.checks.toolkit.vocabulary import Vocabulary, risky_words
 from culint.cuda import surface
-from culint.cuda.configs import DEVICE, GRID, NVCC, Configs, union, varies_by_target, whole_columns, whole_rows
-from culint.cuda.truth import ALWAYS, Layered, by_default, possibly, surely
-from culint.diagnostics.shortfall import shortfall
-from culint.parse.expansion import ExpansionLimitError
+from culint.cuda.configs import DEVICE, Configs, varies_by_target, whole_columns, whole_rows
+from culint.cuda.truth import Layered, by_default, possibly
+from culint.interpret.analysis import semantics_of
+from culint.parse.cxx.mentions import UNPARSED
 from culint.parse.lexical import WORD
-from culint.parse.summary import TOP_LEVEL
-from culint.parse.tokens import Token
+from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.preprocess.variants import token_variants
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
+from culint.symbols.compilation import Focus
+from culint.symbols.function import Function
+from culint.symbols.references import references_of
+from culint.symbols.symbol import NamespaceAlias, Symbol, UsingNamespace
 
-if TYPE_CHECKING:
-    from culint.preprocess.project import Project
-
-
-_CCCL_HEADERS = ("cub/", "thrust/", "cuda/")
-_OTHER_PLATFORM_PATH = re.compile(r"(?<![a-z])(?:rocm|hip|amd|musa|gfx\d+)(?![a-z])", re.IGNORECASE)
 _CCCL_NAMESPACES = frozenset({"cub", "thrust", "cuda"})
-_CCCL_LABEL = re.compile(r"(?:cub|thrust|cuda)(?:::|$)|CUB_|THRUST_|Cub")
+_PAST_LIMIT = Unknown("its macros or templates expand to more than the limit")
+_NOT_FOLLOWED = Unknown("it is in a template whose uses could not all be followed")
 
 
 class Lack(NamedTuple):
@@ -40,16 +41,190 @@ class Lack(NamedTuple):
     need: Need
     failing: Configs
     spelled: Span | None = None  # in the macro that `span` expands
+    is_in_a_body: bool = False
+    is_reached: bool = True
+    site: Span | None = None  # where the template around it is instantiated from
+    inside: Span | None = None  # the use itself, if `span` only hands its type to a template
 
 
-class _Use(NamedTuple):
-    token: Token
-    need: Need
-    in_generated_template: bool
+def lacks(project: Project) -> list[Lack]:
+    return list(project.each(compiled_with_checked(project), _Finder(project).lacks_in))
 
 
-def lacks(project: "Project") -> list[Lack]:
-    return list(project.each(project.checked, _Finder(project).lacks_in))
+class _Finder:
+    def __init__(self, project: Project) -> None:
+        self._project, self._presence = project, project.presence
+        self._semantics = semantics_of(project)
+        self._surroundings = project.shared(Surroundings)
+        self._guarded = GuardedNames(project)
+        self._places = project.shared(Places)
+        self._in_sight = cache(self._is_in_sight)
+        self._by_name = Tracer(self._semantics, cache(self._name_reader))
+        self._by_type = cache(self._half_tracer)
+        self._half_names = project.lasting(HalfNames)
+
+    def lacks_in(self, unit: Unit) -> list[Lack]:
+        if self._surroundings.is_named_for_another_platform(unit):
+            return []
+        found = [*self._headers(unit), *self._code(unit)]
+        return [] if found and self._surroundings.is_built_with_hip(unit) else found
+
+    def _headers(self, unit: Unit) -> Iterator[Lack]:
+        headers = surface.entries("headers")
+        for include in unit.summary.includes:
+            if include.name not in headers or self._project.includes.resolve(unit, include):
+                continue
+            if include.name.startswith(CCCL_HEADERS) and self._surroundings.has_own_cccl(unit):
+                continue
+            need = Need(f"`<{include.name}>`", headers[include.name])
+            span = unit.span(include.start, include.end)
+            live = self._presence.of_arm(unit, include.arm)
+            count(unit, span, live, need.accepted)
+            yield from self._as_written(unit, span, live, need)
+
+    def _as_written(self, unit: Unit, span: Span, live: Layered, need: Need) -> Iterator[Lack]:
+        if failing := self._surroundings.shortfall(unit, live, need.accepted | need.provided):
+            yield Lack(unit, span, need, failing)
+
+    def _code(self, unit: Unit) -> Iterator[Lack]:
+        words, places = frozenset(unit.words.split()), self._places
+        offsets = list(places.of_toolkit_names(unit, words, self._risky(unit, words)))
+        for name, safe in self._guarded.among(unit, words).items():
+            found = places.of_word_or_macro(unit, name, safe, words)
+            offsets += (
+                found if found and places.are_any_doubtful(unit, found, self._surroundings.provided(unit, name)) else ()
+            )
+        for safe in self._risky(unit, {"fragment"}).values():
+            offsets += (at for name in sorted(self._fragments(unit) & words) for at in places.of_word(unit, name, safe))
+        symbols: dict[Symbol, None] = {}
+        for offset in offsets:
+            users = list(references_of(self._project).users_at(unit, offset))
+            symbols |= dict.fromkeys(users)
+            if not users and (word := WORD.match(unit.source.text, offset)):
+                for need in of_bare_word(self._surroundings, unit, word[0]):
+                    yield from self._as_written(unit, unit.span(*word.span()), self._presence.at(unit, offset), need)
+        for symbol in symbols:
+            if possibly(symbol.presence):
+                yield from self._in_head(symbol)
+                yield from self._in_symbol(symbol, self._by_name)
+        for symbol, (halves, passes) in self._holding_halves(unit, words).items():
+            yield from self._in_symbol(symbol, self._by_type(halves, passes))
+
+    def _holding_halves(self, unit: Unit, words: Set[str]) -> dict[Symbol, tuple[frozenset[str], Configs]]:
+        """Those that can come by a half which some pass has only in part, with those types and passes."""
+        places, closure = self._places, self._project.includes.closure(unit)
+        found: dict[Symbol, tuple[frozenset[str], Configs]] = {}
+        for half in sorted(incomplete_halves(places.compiled(unit))):
+            if not places.is_any_line_doubtful(unit, complete := complete_in(half)):
+                continue
+            names = sorted(self._half_names.leading_to(half, closure) & words)
+            for offset in (each for name in names for each in places.of_word(unit, name, complete)):
+                passes = places.compiled_under(unit, self._presence.at(unit, offset)) & ~complete
+                # A class's methods can come by whatever the class can.
+                users = list(references_of(self._project).users_at(unit, offset))
+                for symbol in self._semantics.index.with_members(users):
+                    halves, earlier = found.get(symbol, (frozenset(), 0))
+                    # A pair has scalars for its members, and functions make one of the other.
+                    found[symbol] = halves | relatives_of(half), earlier | passes
+        return found
+
+    def _fragments(self, unit: Unit) -> frozenset[str]:
+        return self._half_names.leading_to("fragment", self._project.includes.closure(unit))
+
+    def _risky(self, unit: Unit, words: Set[str]) -> Vocabulary:
+        """The words that name something which a pass of the file may lack."""
+        possible = possibly(self._project.targets.possible(unit))
+        found = risky_words(words, partial(self._in_sight, unit))
+        return {word: safe for word, safe in found.items() if possible & ~safe}
+
+    def _is_in_sight(self, unit: Unit, word: str) -> bool:
+        """A library may be opened in a header, and a type may come from whoever instantiates a template."""
+        if word in _CCCL_NAMESPACES and not (unit.mentions(word) or word == "cub"):
+            return False
+        is_library = word in _CCCL_NAMESPACES or word in ("cooperative_groups", "cg", "nvcuda", "wmma")
+        files = self._project.includes.closure(unit) if is_library else self._semantics.lookup.compiled_with(unit)
+        is_held = unit.mentions(word) or bool(self._project.mentioning_among(word, files))
+        return is_held and not (word in _CCCL_NAMESPACES and self._surroundings.has_own_cccl(unit))
+
+    def _name_reader(self, symbol: Symbol) -> tuple[Focus, Needs]:
+        unit, words = symbol.unit, symbol.words
+        guarded = self._guarded.among(unit, words).keys()
+        risky = {*self._risky(unit, words), *guarded, *self._risky(unit, {"fragment"})}
+        focus = Focus({*risky, UNPARSED, *(self._fragments(unit) if "fragment" in risky else ())})
+        return focus, NameNeeds(self._semantics, self._surroundings, risky, guarded).at
+
+    def _half_tracer(self, halves: frozenset[str], passes: Configs) -> Tracer:
+        @cache
+        def names_in(files: int) -> frozenset[str]:
+            return frozenset().union(*(self._half_names.leading_to(half, files) for half in halves))
+
+        return HalfTracer(
+            self._semantics,
+            halves,
+            passes,
+            lambda symbol: names_in(self._project.includes.closure(symbol.unit)),
+            lambda: HalfNeeds(self._semantics, self._surroundings, halves).at,
+            self._name_reader,
+        )
+
+    def _in_head(self, symbol: Symbol) -> Iterator[Lack]:
+        """Attributes and namespaces, which are no part of the syntax, and which no template puts off."""
+        unit, attributes = symbol.unit, surface.entries("attributes")
+        if isinstance(symbol, UsingNamespace | NamespaceAlias) and "nvcuda" in symbol.target[:2]:
+            if need := of_nvcuda(self._surroundings, unit):
+                yield from self._as_written(unit, symbol.span, symbol.presence, need)
+        elif isinstance(symbol, Function) and not symbol.words.isdisjoint((*attributes, "__launch_bounds__")):
+            for written in symbol.variants:
+                for token in written.tokens(0, len(written.code)):
+                    word, label = token[0], f"`{token[0]}`"
+                    accepted = attributes.get(word)
+                    if word == "__launch_bounds__":
+                        accepted = surface.accepting(word, ["?"] * len(written.attribute(word) or ()))
+                        label += " with these arguments"
+                    if accepted:
+                        span, spelled = place_of(unit, token)
+                        found = self._as_written(unit, span, written.where & symbol.presence, Need(label, accepted))
+                        yield from (lack._replace(spelled=spelled) for lack in found)
+
+    def _in_symbol(self, symbol: Symbol, tracer: Tracer) -> Iterator[Lack]:
+        walked = tracer.walk(symbol)
+        if walked.is_past_limit:
+            self._project.leave_undecided(COUNTED_AS, symbol.span, _PAST_LIMIT)
+        found = [(use, lack) for use in walked.uses if (lack := self._lack(symbol, Reached(use, symbol.unit)))]
+        if not symbol.is_template:
+            yield from (lack for _, lack in found)
+        elif found or walked.is_dependent:
+            instances = tracer.instances_of(symbol, walked)
+            sure = [lack for each in tracer.in_instances(symbol, instances) if (lack := self._lack(symbol, each))]
+            yield from sure
+            for use, lack in found:
+                if not any(each.span == lack.span for each in sure) and not (instances.found and instances.is_complete):
+                    yield from self._unreached(symbol, use, lack, instances.is_complete)
+
+    def _unreached(self, symbol: Symbol, use: Use, lack: Lack, is_unused: bool) -> Iterator[Lack]:
+        """A guard that is wrong is wrong whoever instantiates it, but breaks no build until someone does."""
+        is_library = not self._project.targets.is_included_by_source(symbol.unit) and symbol.unit.is_header
+        has_own_guard = varies_by_target(by_default(use.where), DEVICE & by_default(symbol.presence))
+        if has_own_guard and use.need.is_named and not use.through:
+            yield lack._replace(is_reached=is_library)
+        elif failing := _beyond_any_argument(lack.need, lack.failing):
+            yield lack._replace(failing=failing, is_reached=is_library or not is_unused)
+        if not is_unused and not is_library:
+            self._project.leave_undecided(COUNTED_AS, lack.span, _NOT_FOLLOWED)
+
+    def _lack(self, symbol: Symbol, reached: Reached) -> Lack | None:
+        use, root, site = reached
+        need, targets = use.need, self._project.targets
+        live = use.where & targets.possible(symbol.unit) if root is not symbol.unit else use.where
+        if not (failing := self._surroundings.shortfall(root, live, need.accepted | need.provided)):
+            return None
+        codes, node = self._semantics.codes, use.through or use.node
+        span, spelled = place_of_node(codes, node)
+        inside = place_of_node(codes, use.node)[0] if use.through else None
+        if inside and inside.path == span.path:
+            site, inside, (span, spelled) = span, None, place_of_node(codes, use.node)
+        is_in_a_body = isinstance(symbol, Function) and codes.of(node) in (symbol.bodies() or ())
+        return Lack(self._project.unit(span.path), span, need, failing, spelled, is_in_a_body, True, site, inside)
 
 
 def _beyond_any_argument(need: Need, failing: Configs) -> Configs:
@@ -57,153 +232,3 @@ def _beyond_any_argument(need: Need, failing: Configs) -> Configs:
     failing &= ~whole_rows(need.accepted)
     is_for_some_targets = whole_rows(need.accepted) & DEVICE & ~need.accepted
     return failing & DEVICE & whole_columns(need.accepted) if is_for_some_targets else failing
-
-
-def _region_around(unit: Unit, offset: int) -> tuple[int, int]:
-    if function := unit.outline.function_at(offset):
-        return function.start, function.end
-    start, end = unit.outline.statement_around(offset)
-    return offset - len(unit.outline.code[start:offset].lstrip()), end
-
-
-class _Finder:
-    def __init__(self, project: "Project") -> None:
-        self._project = project
-        self._presence = project.presence
-        self._overrides = Overrides(project)
-        self._instantiation = Instantiation(project, self._overrides)
-        self._callees = Callees(project, self._overrides)
-        self._places = Places(project)
-
-    def lacks_in(self, unit: Unit) -> list[Lack]:
-        # HIP code is often kept in `.cu` files, and has intrinsics of the same names as some that CUDA has removed.
-        if _OTHER_PLATFORM_PATH.search(self._project.relative(unit.path)):
-            return []
-        found = [*self._headers(unit), *self._names(unit)]
-        return [] if found and self._overrides.is_built_with_hip(unit) else found
-
-    def _names(self, unit: Unit) -> Iterator[Lack]:
-        words = frozenset(unit.words.split())
-        if not words.isdisjoint(_CCCL_NAMESPACES) and self._overrides.has_own_cccl(unit):
-            words -= _CCCL_NAMESPACES
-        offsets = list(self._places.of_toolkit_names(unit, words))
-        callees = set()
-        for name, safe in self._callees.risky(unit, words).items():
-            if (calls := self._places.of_word(unit, name, safe)) and self._callees.is_guarded(unit, name, calls):
-                callees.add(name)
-                offsets += calls
-        scope = FileScope(unit, words)
-        for start, end in sorted({_region_around(unit, offset) for offset in offsets}):
-            try:
-                readings = [Reading(unit, tokens, where) for where, tokens in token_variants(unit, start, end, ALWAYS)]
-            except ExpansionLimitError:
-                too_long = Unknown("its macros expand to more than the limit")
-                self._project.leave_undecided(COUNTED_AS, unit.span(start, end), too_long)
-            else:
-                yield from self._lacks_in_region(unit, start, readings, scope, callees)
-
-    def _headers(self, unit: Unit) -> Iterator[Lack]:
-        headers = surface.entries("headers")
-        for include in unit.summary.includes:
-            if include.name not in headers or self._project.includes.resolve(unit, include):
-                continue
-            if include.name.startswith(_CCCL_HEADERS) and self._overrides.has_own_cccl(unit):
-                continue
-            need = Need(f"`<{include.name}>`", headers[include.name], checked="parsed")
-            span = unit.span(include.start, include.end)
-            live = self._presence.of_arm(unit, include.arm)
-            count(unit, span, live, need.accepted)
-            if failing := self._shortfall(unit, live, need.accepted):
-                yield Lack(unit, span, need, failing)
-
-    def _lacks_in_region(
-        self, unit: Unit, start: int, readings: list[Reading], scope: FileScope, callees: set[str]
-    ) -> Iterator[Lack]:
-        found = [dict(self._uses(reading, scope, callees)) for reading in readings]
-        function = unit.outline.function_at(start)
-        for use in dict.fromkeys(use for uses in found for use in uses):
-            word, offset, spelled = use.token
-            if function is None and unit.outline.function_at(offset):
-                continue  # A macro's use with no semicolon runs into the next function, which is a region of its own.
-            pairs = list(zip(readings, found, strict=True))
-            chosen = union(by_default(reading.where & uses[use]) for reading, uses in pairs if use in uses)
-            avoided = union(possibly(reading.where) & ~by_default(uses.get(use, 0)) for reading, uses in pairs)
-            live = self._presence.at(unit, offset) & surely(chosen | GRID & ~avoided)
-            written = WORD.match(unit.source.text, offset)
-            span = unit.span(offset, written.end() if written else offset + len(word))
-            need = use.need
-            if not self._shortfall(unit, live, need.accepted) or self._is_not_the_toolkits(unit, need):
-                continue
-            provided = self._overrides.provided(unit, need.name, need.namespace, need.arguments) if need.name else 0
-            failing = self._shortfall(unit, live, need.accepted | provided)
-            if failing := failing and self._noticed(unit, use, by_default(live), failing):
-                in_macro = spelled and spelled[0] in self._project.by_path
-                origin = Span(spelled[0], spelled[1], spelled[1] + len(word)) if spelled and in_macro else None
-                yield Lack(unit, span, need, failing, origin)
-
-    def _uses(self, reading: Reading, scope: FileScope, callees: set[str]) -> Iterator[tuple[_Use, Layered]]:
-        words, needs = reading.words, Needs(reading, scope)
-        present = frozenset(words)
-        possible = possibly(self._project.targets.possible(reading.unit))
-        risky = {word for word, safe in risky_words(present, present | scope.words).items() if possible & ~safe}
-        found = needs.of_operators() if any(possible & ~safe for safe in operator_risks(present).values()) else []
-        for index, word in enumerate(words):
-            if word in risky:
-                found += ((index, need) for need in needs.of_word(index))
-            if word in callees and (need := self._call(reading, needs, index)):
-                found.append((index, need))
-        templates = (index for index, word in enumerate(words[:-2]) if word == "template" and words[index + 1] == "<")
-        generated = [index for index in templates if reading.tokens[index][2] and words[index + 2] != ">"]
-        for index, need in found:
-            if need.accepted != GRID:
-                yield _Use(reading.tokens[index], need, any(at < index for at in generated)), reading.kept_in(index)
-
-    def _call(self, reading: Reading, needs: Needs, index: int) -> Need | None:
-        words = reading.words
-        if words[index - 1] in (".", "->") or words[index + 1 : index + 2] not in (["("], ["<"], ["<<<"]):
-            return None
-        qualifier, _ = needs.qualifier(index)
-        if qualifier is None or needs.is_local(index):
-            return None
-        return self._callees.need(reading.unit, words[index], qualifier)
-
-    def _shortfall(self, unit: Unit, live: Layered, accepted: Configs) -> Configs:
-        """Configurations that an `#error` elsewhere in the translation unit turns away are not meant to work."""
-        failing, targets = shortfall(unit, live, accepted), self._project.targets
-        for other in self._project.units_in(self._overrides.family(unit)) if failing else ():
-            if other.summary.errors:
-                refused, read = targets.refused(other), by_default(targets.possible(other))
-                # An error that would stop every configuration hangs on something else, such as the C++ dialect.
-                failing &= ~(refused & read) if NVCC & ~refused else GRID
-        return failing
-
-    def _is_not_the_toolkits(self, unit: Unit, need: Need) -> bool:
-        if not _CCCL_LABEL.match(need.namespace or need.label.strip("`")) or need.definition:
-            return False
-        # Many projects and libraries have a namespace called `cuda`.
-        is_ambiguous = need.namespace == "cuda" and not self._overrides.includes_any(unit, _CCCL_HEADERS)
-        return is_ambiguous or self._overrides.has_own_cccl(unit)
-
-    def _noticed(self, unit: Unit, use: _Use, live: Configs, failing: Configs) -> Configs:
-        """The part of `failing` in which the compiler looks at a use: templates wait until they are instantiated."""
-        need, offset, instantiation = use.need, use.token[1], self._instantiation
-        if need.checked == "parsed":
-            return failing
-        if use.in_generated_template:
-            return _beyond_any_argument(need, failing) if need.arguments is None else 0
-        if need.checked == "emitted":
-            return failing & instantiation.at(unit, offset, "emitted")
-        noticed = failing & instantiation.at(unit, offset, "surely")
-        if noticed == failing:
-            return failing
-        # A guard that is wrong is wrong whoever instantiates it.
-        doubtful = failing if self._has_own_arch_guard(unit, offset, live) else _beyond_any_argument(need, failing)
-        if doubtful and self._project.targets.is_included_by_source(unit):
-            doubtful &= instantiation.at(unit, offset, "perhaps")
-        return noticed | doubtful
-
-    def _has_own_arch_guard(self, unit: Unit, offset: int, live: Configs) -> bool:
-        function, arm = unit.outline.function_at(offset), unit.arm_at(offset)
-        if function is None or arm == TOP_LEVEL or unit.summary.arms[arm].start < function.start:
-            return False
-        return varies_by_target(live, DEVICE & by_default(self._presence.at(unit, function.start)))

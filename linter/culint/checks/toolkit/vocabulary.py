@@ -1,12 +1,13 @@
 """The words that can name something which a configuration lacks. They decide which files are worth opening."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from culint.cuda import surface
+from culint.cuda import overloads, surface
 from culint.cuda.configs import GRID, Configs
-from culint.cuda.surface_types import HALVES, spellings_of
+from culint.cuda.layouts import spellings_of
+from culint.cuda.prototypes import HALVES, bare, prototypes
 from culint.cuda.truth import by_default
 from culint.parse.lexical import occurrences, words_of
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 # The usual short names of two namespaces, which are often made in a header that is not in sight.
 USUAL_ALIASES = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
-HALF_SPELLINGS = {spelling: half for half in HALVES for spelling in spellings_of(half)}
 
 _MAX_MACRO_DEPTH = 30
 
@@ -30,9 +30,16 @@ def _narrow(vocabulary: Vocabulary, word: str, configs: Configs) -> None:
 @cache
 def global_words() -> Vocabulary:
     words = dict(surface.entries("names"))
-    for name, configs in (*surface.entries("attributes").items(), *surface.entries("emitted").items()):
+    for name, configs in surface.entries("attributes").items():
         _narrow(words, name, configs)
-    return dict.fromkeys(surface.owners("overloads"), GRID) | words
+    words["nvcuda"] = surface.having("names", "nvcuda::wmma", "fragment")
+    return dict.fromkeys(_overloaded(), GRID) | words
+
+
+@cache
+def _overloaded() -> frozenset[str]:
+    """The functions whose overloads differ between configurations."""
+    return frozenset(filter(str.isidentifier, surface.owners("overloads") | surface.varying("prototypes")))
 
 
 @cache
@@ -60,34 +67,29 @@ def _roots() -> dict[str, str]:
 @cache
 def _overload_risks(function: str) -> list[tuple[list[str], Configs]]:
     """For each overload, the words of which a call needs one in sight to mean it, and where such a call compiles."""
+    if function not in surface.owners("prototypes"):
+        return [([], surface.accepting(function, each.split(", "))) for each in surface.entries("overloads", function)]
     risks = []
-    for signature in surface.entries("overloads", function):
-        parameters = signature.split(", ")
+    for parameters in {tuple(map(bare, each.parameters)) for each, where in prototypes(function) if where != GRID}:
         types = [parameter.rstrip("*") for parameter in parameters]
         telling = next((name for name in types if name in HALVES), types[0] if function.startswith("atomic") else "")
-        spellings = [word.rpartition(" ")[2] for word in spellings_of(telling)] if telling else []
-        risks.append((spellings, surface.accepting(function, parameters)))
+        spellings = ["short", "uint16_t", "ushort"] if "short" in telling else spellings_of(telling) if telling else []
+        risks.append((spellings, overloads.of_call(function, parameters).accepted))
     return risks
 
 
-def risky_words(words: Set[str], in_sight: Set[str]) -> Vocabulary:
-    """Those of `words` that the table knows. `in_sight` are the words that can name namespaces and types."""
+def risky_words(words: Set[str], in_sight: Callable[[str], bool]) -> Vocabulary:
+    """Those of `words` that the table knows. `in_sight` tells the words that can name namespaces and types."""
     found: Vocabulary = {}
-    libraries = (member_words(root) for word, root in _roots().items() if word in in_sight)
+    libraries = (member_words(root) for word, root in _roots().items() if in_sight(word))
     for vocabulary in (global_words(), member_words(""), *libraries):
         for word in vocabulary.keys() & words:
             _narrow(found, word, vocabulary[word])
-    for function in surface.owners("overloads") & found.keys():
+    for function in _overloaded() & found.keys():
         for spellings, configs in _overload_risks(function):
-            if configs and not (spellings and in_sight.isdisjoint(spellings)):
+            if configs and found[function] & ~configs and (not spellings or any(map(in_sight, spellings))):
                 _narrow(found, function, configs)
     return found
-
-
-def operator_risks(words: Set[str]) -> Vocabulary:
-    """The half types among these words, with the configurations that have their operators."""
-    halves = {word: HALF_SPELLINGS[word] for word in HALF_SPELLINGS.keys() & words}
-    return {word: surface.having("overloads", "operator+=", f"{half}, {half}") for word, half in halves.items()}
 
 
 def may_be_member(text: str, word: str, offset: int) -> bool:
@@ -135,7 +137,7 @@ class MacroWords:
         if "(" not in body and "_" not in body and "cu" not in body:
             return 0
         words, safe = words_of(body), GRID
-        for word, configs in risky_words(words, words).items():
+        for word, configs in risky_words(words, lambda word: word in words or word not in _roots()).items():
             if word in global_words() or any(may_be_member(body, word, at) for at in occurrences(word, body)):
                 safe &= configs
         for risk in self.risky(words).values():

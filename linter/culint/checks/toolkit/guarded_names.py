@@ -1,0 +1,91 @@
+"""The names that a project declares only from some target or toolkit on."""
+
+import re
+from collections.abc import Iterator, Set
+
+from culint.checks.toolkit.vocabulary import Vocabulary
+from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs
+from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TARGETS
+from culint.cuda.truth import possibly
+from culint.preprocess.dependence import dependence_of
+from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+from culint.source.reads import remembered
+from culint.symbols.index import index_of
+from culint.symbols.symbol import Symbol
+
+# What may declare a function or a type. It only spares the files whose guards are all inside functions.
+_MAY_DECLARE = re.compile(
+    r"[\w*&>]\s++(?!if\b|for\b|while\b|switch\b|constexpr\b)\w++\s*+(?:<[^;{}()]*+)?\([^;{}#]*+\{"
+    r"|^(?:struct|class|enum|using|typedef|(?:__device__|__constant__)\s[^(;]*+;)",
+    re.MULTILINE,
+)
+_OLDEST = OF_TOOLKIT[OLDEST_TOOLKIT] & OF_TARGET[TARGETS[0]]
+_NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
+
+
+def is_a_lower_bound(where: Configs) -> bool:
+    """What exists only for old toolkits, old targets or the host stands in for something of the toolkit's."""
+    return bool(where & _NEWEST) and not where & _OLDEST
+
+
+def guarded_arms(unit: Unit) -> list[int]:
+    """The arms that a test of the target or the toolkit may decide."""
+    dependence = dependence_of(unit.project)
+    testing = set(dependence.arms_testing(unit, dependence.on_configuration))
+    return [
+        index
+        for index in range(len(unit.summary.arms) if testing else 0)
+        if not testing.isdisjoint(unit.chain_up_to(index))
+    ]
+
+
+def guard_of(symbol: Symbol) -> int | None:
+    """The innermost such arm around a symbol."""
+    unit, arms = symbol.unit, set(guarded_arms(symbol.unit))
+    return next((arm for arm in unit.arms_around(unit.arm_at(symbol.span.start)) if arm in arms), None)
+
+
+class _Declared:
+    def __init__(self, project: Project) -> None:
+        self._index = index_of(project)
+
+    @remembered
+    def in_file(self, unit: Unit) -> Vocabulary:
+        found: Vocabulary = {}
+        for name, where in self._under_guards(unit):
+            found[name] = found.get(name, where) & where
+        return found
+
+    def _under_guards(self, unit: Unit) -> Iterator[tuple[str, Configs]]:
+        for index in guarded_arms(unit):
+            arm = unit.summary.arms[index]
+            if not _MAY_DECLARE.search(unit.source.text, arm.body_start, arm.body_end):
+                continue
+            if is_a_lower_bound(possibly(unit.project.presence.of_arm(unit, index))):
+                region = self._index.region(unit)
+                for item in (each for each in region.items if arm.body_start <= each.start < arm.body_end):
+                    symbols = self._index.symbols_of(region, item, None)
+                    yield from ((each.name, possibly(each.presence)) for each in symbols if not each.head.arguments)
+
+
+class GuardedNames:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._searched = 0
+        self._declarers: dict[str, list[tuple[Unit, Configs]]] = {}
+
+    def among(self, unit: Unit, words: Set[str]) -> Vocabulary:
+        """The words that may name such a thing, with the configurations in which it is surely declared."""
+        closure = self._project.includes.closure(unit)
+        for header in self._project.units_in(closure & ~self._searched):
+            for name, where in self._project.lasting(_Declared).in_file(header).items():
+                if is_a_lower_bound(where):
+                    self._declarers.setdefault(name, []).append((header, where))
+        self._searched |= closure
+        found: Vocabulary = {}
+        for name in self._declarers.keys() & words:
+            for header, where in self._declarers[name]:
+                if closure >> header.index & 1:
+                    found[name] = found.get(name, where) & where
+        return found

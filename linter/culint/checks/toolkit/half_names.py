@@ -1,0 +1,69 @@
+"""The words through which code can come by a half or a bfloat16: their spellings, aliases, classes and functions."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from culint.cuda import overloads, surface
+from culint.cuda.configs import Configs
+from culint.cuda.layouts import spellings_of
+from culint.cuda.prototypes import HALVES, prototypes
+from culint.preprocess.project import Project
+from culint.source.reads import remembered
+from culint.symbols.function import Function
+from culint.symbols.macro_names import macro_names_of
+from culint.symbols.references import references_of
+
+MAX_NAMES = 400
+
+_POINTER = re.compile(r"\w++(?:\s++const)?\s*+[*>]")
+
+
+def complete_in(half: str) -> Configs:
+    """The configurations that have all of a type's operators and conversions."""
+    return overloads.of_operator("+=", (half, half)).accepted
+
+
+def incomplete_halves(compiled: Configs) -> frozenset[str]:
+    return frozenset(half for half in HALVES if compiled & ~complete_in(half))
+
+
+def relatives_of(half: str) -> frozenset[str]:
+    return frozenset(each for each in HALVES if each.removesuffix("2") == half.removesuffix("2"))
+
+
+@cache
+def _making(half: str) -> list[str]:
+    """The toolkit's functions that make one from other types."""
+    functions = (
+        name
+        for name in sorted(surface.owners("prototypes"))
+        if name.isidentifier() and ("half" in name or "bfloat" in name)
+    )
+    return [name for name in functions if {each.result for each, _ in prototypes(name)} == {half}]
+
+
+class HalfNames:
+    def __init__(self, project: Project) -> None:
+        self._references, self._macros = references_of(project), macro_names_of(project)
+
+    @remembered
+    def leading_to(self, type_: str, files: int) -> frozenset[str]:
+        """A half's, or those of a WMMA `fragment`."""
+        names = spellings_of(type_)
+        for name in names:
+            if len(names) < MAX_NAMES:
+                names += [each for each in dict.fromkeys(self._declared_with(name, files)) if each not in names]
+        if type_ in HALVES:  # such as `__float2bfloat16`
+            names += _making(type_)
+        holding = [macro for name in names for macro, _ in self._macros.holding(name)]
+        return frozenset((*names, *self._macros.with_users(holding)))
+
+    def _declared_with(self, word: str, files: int) -> Iterator[str]:
+        for user, _, position in self._references.of_word(word, files):
+            if not isinstance(user, Function):
+                yield [user, *(user.owner.enclosing() if user.owner else ())][-1].name or user.name
+            elif position is not None and user.name.isidentifier():
+                # An argument is converted to a parameter that is no pointer.
+                is_by_value = position < user.head.rest and not _POINTER.match(user.region.code, position)
+                yield from [user.name] * (position < user.offset or is_by_value)
