@@ -10,9 +10,9 @@ from culint.buildfiles.compilations import Compilation
 from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.text import Text
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
-from culint.buildfiles.tree import is_within
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.toolkits import GPUS, Version, can_compile
+from culint.source.paths import is_within
 from culint.source.spans import Span
 
 MAX_STEPS = 200_000
