@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from culint.engine import scheduling
+from culint.engine import scheduling, workspace
 from culint.parse import scan
 from support import culint, lint_folder, write
 
@@ -169,3 +169,13 @@ def test_an_edit_inside_a_function_leaves_the_readers_of_its_neighbours_alone(tm
     cached = culint(tmp_path, "check", *FLAGS)
     assert ("arrays.cu" in ran) == is_repeated
     assert cached == lint_folder(tmp_path, *FLAGS)
+
+
+@pytest.mark.parametrize("text", ["x = 1\n", "def move(x):\n    return x.cuda()\n"])
+def test_a_python_file_with_no_bearing_costs_no_reading_of_sources_or_builds(tmp_path, monkeypatch, text):
+    write(tmp_path, PROJECT)
+    culint(tmp_path, "check")
+    write(tmp_path, {"ops.py": text})
+    monkeypatch.delattr(workspace, "read_build")
+    monkeypatch.delattr(workspace, "Scanner")
+    assert culint(tmp_path, "check", "--force-exclude", "ops.py").status == 0

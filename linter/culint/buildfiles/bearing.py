@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from culint.buildfiles.kinds import Kind, kind_of
+from culint.buildfiles.kinds import Kind, kind_of, may_start_a_build
 from culint.buildfiles.tree import CUDA_SUFFIXES, Tree
 from culint.source.files import Files, UnreadableError
 
@@ -103,7 +103,7 @@ class Bearing:
     def _python(self) -> dict[str, bytes]:
         """The modules that name a CUDA source or a list."""
         modules = ((path, self._data(path)) for path in self.of_kind(Kind.PYTHON) if self._cuda)
-        return {path: data for path, data in modules if b'.cu"' in data or b".cu'" in data or b"ARCH" in data}
+        return {path: data for path, data in modules if may_start_a_build(path, data)}
 
     def python_scripts(self) -> list[str]:
         """Scripts that set a list for a build come before the `setup.py` that may be that build."""

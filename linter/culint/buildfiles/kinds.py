@@ -66,3 +66,10 @@ def may_bear_on_cuda(path: str, data: bytes) -> bool:
     words = (b"cuda", b"nvcc", b"gencode", b"archs", b"_arch", b"arch_", b"-arch", b".cu", b"sm_", b"compute_cap")
     callers = () if path.endswith(".py") else (b".sh", b".bash", b"include ", b"uses: .", b"arch")
     return any(map(data.lower().__contains__, (*words, *callers)))
+
+
+def may_start_a_build(path: str, data: bytes) -> bool:
+    """False for a script that no reader opens of its own accord. Most modules that say `cuda` only use the GPU."""
+    if path.endswith(".py"):
+        return b'.cu"' in data or b".cu'" in data or b"ARCH" in data
+    return may_bear_on_cuda(path, data)

@@ -153,8 +153,8 @@ def _existing(path: str, request: Request) -> str:
 
 
 def outcome_of(workspace: Workspace) -> Outcome:
-    if not workspace.wanted:
-        return Outcome(skipped=workspace.skipped)
+    if not workspace.wanted or workspace.has_nothing_to_check:
+        return Outcome(checked=workspace.wanted, skipped=workspace.skipped, failures=workspace.failures)
     stamps = workspace.run.stamps
     context = [*workspace.sources, *workspace.build_files]
     key = digest_of(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct, structs
 
-from culint.buildfiles.kinds import is_script, may_bear_on_cuda
+from culint.buildfiles.kinds import is_script, may_bear_on_cuda, may_start_a_build
 from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import CACHE_FOLDER, Cache
@@ -106,10 +106,21 @@ class Workspace:
         return is_script(path) and not (self._may_bear_on_cuda(path) and path in self._build_inputs)
 
     def _may_bear_on_cuda(self, path: str) -> bool:
+        return may_bear_on_cuda(path, self._data_of(path))
+
+    def _data_of(self, path: str) -> bytes:
         try:
-            return may_bear_on_cuda(path, self.files.read_without_keeping(path).data)
+            return self.files.read_without_keeping(path).data
         except UnreadableError:
-            return False
+            return b""
+
+    @property
+    def has_nothing_to_check(self) -> bool:
+        """Whether all that is wanted is readable scripts that nothing uses, and that hold no suppression."""
+        return not self.named_folders and all(
+            self._is_idle_script(path) and b"culint" not in self._data_of(path) and not self._problem_reading(path)
+            for path in self.wanted
+        )
 
     @cached_property
     def _build_inputs(self) -> frozenset[str]:
@@ -326,7 +337,9 @@ class Workspace:
 
     def _still_holds(self, kept: _KeptBuild) -> bool:
         changed = [path for path, version in kept.inputs.items() if not self.run.stamps.is_still(path, version)]
-        return all(is_script(p) and p not in kept.build.inputs and not self._may_bear_on_cuda(p) for p in changed)
+        return all(
+            is_script(p) and p not in kept.build.inputs and not may_start_a_build(p, self._data_of(p)) for p in changed
+        )
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
         from culint.preprocess.carry_over import CarryOver
