@@ -80,6 +80,7 @@ def test_a_makefile_takes_a_list_from_outside():
             if cfg!(feature = "rocm") { b.flag("-arch=sm_70"); }""",
             "sm_80 sm_90",
         ),
+        ('if found() { cc::Build::new().cuda(true).flag("-arch=compute_80").file("a.cu"); }', "compute_80"),
         ('Command::new("nvcc").args(vec!["-arch", ARCH]).arg("a.cu").arg("-o").arg(out()).status();', "compute_86"),
         ('let mut b = cc::Build::new(); b.cuda(true).file("a.cu"); if probe() { b.flag("-arch=sm_90"); }', None),
     ],

@@ -46,7 +46,13 @@ def setup_py(body, tail=TAIL, sources=("a.cu",), **options):
     ],
 )
 def test_flags_in_setup_py(body, expected):
-    assert setup_py(body).images() == expected
+    found = setup_py(body).of()
+    assert (None if found.only_tested else names(found)) == expected
+
+
+def test_the_targets_that_are_certain_count_beside_unknown_ones():
+    found = setup_py(f'flags = {SM80}\nif mystery(): flags.append("-arch=sm_90")').of()
+    assert (names(found), found.only_tested) == ("sm_80", True)
 
 
 def test_setup_py_asks_nvcc_for_its_version():

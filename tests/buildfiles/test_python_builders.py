@@ -203,3 +203,29 @@ def test_a_variable_of_the_release_script_may_choose_the_list():
     script = 'flags = ["-arch=compute_80"] if os.getenv("X_MODE") == "all" else ["-arch=native"]\n'
     files = {"setup.py": f'{HEAD}{script}CUDAExtension("x", ["a.cu"], extra_compile_args=flags)'}
     assert Read(files | {"wheel.sh": "export CUDA_HOME=/cuda X_MODE=all; python -m build"}).images() == "compute_80"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'import sys\nkind = CUDAExtension if "--cpu" not in sys.argv else None\nflags = {SM80}\n'
+        'if "--old" in sys.argv: flags = ["-arch=sm_70"]\nkind("x", ["a.cu"], extra_compile_args=flags)',
+        f'import ctypes\ntry: flags = [ask(ctypes.CDLL("libcuda.so"))]\nexcept OSError: flags = {SM80}\n'
+        'CUDAExtension("x", ["a.cu"], extra_compile_args=flags)',
+    ],
+    ids=["no options", "no driver"],
+)
+def test_a_plain_machine_is_tried_when_the_targets_depend_on_it(body):
+    assert read(body).images() == "sm_80"
+
+
+def test_a_failure_under_every_toolkit_is_passed_over():
+    search = 'for name in ("a", "b"):\n    if len(name) > 1: break\nelse: raise ImportError("no library")\n'
+    assert read(f'{search}CUDAExtension("x", ["a.cu"], extra_compile_args={SM80})').images() == "sm_80"
+
+
+def test_a_list_that_a_module_sets_holds_for_all_that_it_loads():
+    module = HEAD + 'os.environ["TORCH_CUDA_ARCH_LIST"] = "8.0"\n'
+    module += 'def a(): load("a", ["a.cu"])\ndef b(): load("b", ["b.cu"])'
+    found = read("", ("a.cu", "b.cu"), ops=module)
+    assert (found.images(), found.images("b.cu")) == ("sm_80", "sm_80")

@@ -235,3 +235,19 @@ def test_a_list_reaches_a_script_that_ci_starts_out_of_sight():
 
 def test_installing_packages_is_not_building_the_project():
     assert Read(TORCH | {"a.sh": "TORCH_CUDA_ARCH_LIST='8.0 9.0' pip install $WHERE numpy"}).images() is None
+
+
+def test_a_list_in_the_step_that_computes_a_matrix():
+    workflow = """
+jobs:
+  plan: {steps: [{shell: python, run: 'emit(dict(archs = "8.0 9.0"))'}]}
+  build:
+    strategy: {matrix: '${{ fromJSON(needs.plan.outputs.matrix) }}'}
+    steps: [{run: 'TORCH_CUDA_ARCH_LIST="${{ matrix.archs }}" pip wheel .'}]
+"""
+    assert Read(TORCH | {WORKFLOW: workflow}).images() == "sm_80 sm_90"
+
+
+def test_names_of_generations():
+    read = Read(TORCH | {"Dockerfile": 'FROM x\nENV TORCH_CUDA_ARCH_LIST="Turing;Ada"'})
+    assert read.images() == "sm_75 compute_75 sm_89 compute_89"

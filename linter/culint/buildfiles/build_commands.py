@@ -221,7 +221,8 @@ def _note_nvcc(run: Run, command: Command) -> bool:
         path
         for word in named
         if as_cuda or word.endswith(".cu")
-        for path in run.tree.glob(absolute(command.folder, word))
+        # A script does not say from which folder it is meant to be run.
+        for path in run.tree.glob(absolute(command.folder, word)) or run.tree.glob(absolute(run.folder, word))
     ]
     if sources:
         outputs = {at + 1 for at, word in enumerate(words) if word == "-o"}

@@ -47,13 +47,19 @@ class Compilation(NamedTuple):
     @property
     def images(self) -> tuple[Image, ...]:
         """Empty if any is unknown."""
-        known = tuple(request.image for request in self.requests if request.image and request.is_certain)
+        known = self.certain_images
         return known if len(known) == len(self.requests) else ()
+
+    @property
+    def certain_images(self) -> tuple[Image, ...]:
+        """It compiles these, whatever else."""
+        return tuple(request.image for request in self.requests if request.image and request.is_certain)
 
     def in_doubt(self, reason: str, span: Span | None = None) -> "Compilation":
         obstacle = Unknown(reason, SET_ARCHS, span or self.site)
         settings = structs.replace(self.settings, obstacle=obstacle)
-        return self._replace(settings=settings, requests=(*self.requests, Request(None)))
+        doubted = (request._replace(is_certain=False) for request in self.requests)
+        return self._replace(settings=settings, requests=(*doubted, Request(None)))
 
 
 def by_host_compiler(site: Span | None, sources: Sequence[str], flags: Sequence[str], folder: str) -> Compilation:

@@ -118,6 +118,10 @@ class Results:
         toolkits = sum(run.toolkits for run, _ in calls) if 0 in of_sweep else self._supported
         results = [(same[0][0].role, self._images(same)) for same in of_sweep.values()]
         images, only_tested, follows_archs = combine(results)
+        if not images and not follows_archs:
+            for run, found in calls:
+                images |= {image: images.get(image, 0) | run.toolkits for image in found.certain_images}
+            only_tested = bool(images)
         everything = [found for same in of_sweep.values() for _, found in same]
         known = [same[0][1] for same in of_sweep.values() if same[0][1].images]
         widest = max(known, key=lambda found: len(found.images), default=everything[0])
@@ -127,7 +131,9 @@ class Results:
             self._common_settings(calls),
             images_origin=None if follows_archs else covering(entries),
             listings=self._listings(of_sweep) if images else (),
-            obstacle=None if images else next(filter(None, (found.settings.obstacle for found in everything)), None),
+            obstacle=None
+            if images and not only_tested
+            else next(filter(None, (found.settings.obstacle for found in everything)), None),
             only_tested=only_tested,
             follows_archs=follows_archs and bool(images),
             min_cuda_origin=self._floor_origin,

@@ -78,10 +78,10 @@ class Run:
 
     @property
     def has_targets(self) -> bool:
-        return any(found.images for found in self.compilations) or any(found.lists() for found in self.started)
+        return any(found.certain_images for found in self.compilations) or any(found.lists() for found in self.started)
 
     def outcome(self) -> object:
-        compiled = [(found.sources, found.images) for found in self.compilations]
+        compiled = [(found.sources, found.certain_images) for found in self.compilations]
         return self.failed, compiled, [found.lists() for found in self.started]
 
 

@@ -9,9 +9,10 @@ from tree_sitter import Node
 
 from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import OTHER_BACK_END
-from culint.buildfiles.text import excerpt, joined, split, traced
+from culint.buildfiles.text import excerpt, joined, origins_of, split, traced
 from culint.buildfiles.unknowns import MARK, TooDynamicError, check_count
 from culint.parse.grammars import parser_of
+from culint.source.spans import Span
 
 MAX_CALL_DEPTH = 16
 
@@ -35,6 +36,9 @@ class Builder:
     """An object of a crate, with the calls made on it, each with whether it is certain."""
 
     kind: str
+    site: Span | None
+    # The arms of undecided conditions in which it was made. They cast no doubt on its own calls.
+    made_in: tuple[int, ...]
     calls: list[tuple[str, list[Any], bool]] = field(default_factory=list)
 
 
@@ -58,7 +62,7 @@ class Script:
         self._text = text
         self._scope: dict[str, Any] = {}
         self._items: dict[str, Any] = {}
-        self._doubts = 0
+        self._doubts: tuple[int, ...] = ()
         self._depth = 0
 
     def run_main(self) -> None:
@@ -78,6 +82,11 @@ class Script:
 
     def _source(self, node: Node | None) -> str:
         return self._text[node.start_byte : node.end_byte] if node else ""
+
+    def _site(self, node: Node) -> Span | None:
+        whole = next(iter(origins_of(self._text)), None)
+        is_exact = whole and whole.end == len(self._text)
+        return Span(whole.path, node.start_byte, node.end_byte) if whole and is_exact else whole
 
     def _field(self, node: Node, name: str) -> Any:
         child = node.child_by_field_name(name)
@@ -154,10 +163,11 @@ class Script:
         return self._in_doubt([node.child_by_field_name(name) for name in ("consequence", "alternative")])
 
     def _in_doubt(self, arms: list[Node | None]) -> None:
-        self._doubts += 1
+        outer = self._doubts
         for arm in filter(None, arms):
+            self._doubts = (*outer, arm.id)
             self._value(arm)
-        self._doubts -= 1
+        self._doubts = outer
 
     def _match_node(self, node: Node) -> Any:
         subject, body = self._field(node, "value"), node.child_by_field_name("body")
@@ -247,7 +257,7 @@ class Script:
         if re.search(r"Vec::(new|with_capacity)$", path):
             return []
         if made := re.search(r"(Build|Command|Config|Builder)::(new|default)$", path):
-            self.builders.append(Builder(made[1], [("new", arguments, True)]))
+            self.builders.append(Builder(made[1], self._site(node), self._doubts, [("new", arguments, True)]))
             return self.builders[-1]
         return self._apply(self._value(function) if function else None, arguments)
 
@@ -272,7 +282,11 @@ class Script:
         first = arguments[0] if arguments else None
         if isinstance(owner, Builder):
             owner.calls.append(
-                (name, [list(each) if isinstance(each, list) else each for each in arguments], not self._doubts)
+                (
+                    name,
+                    [list(each) if isinstance(each, list) else each for each in arguments],
+                    owner.made_in[: len(self._doubts)] == self._doubts,
+                )
             )
             return None if name.startswith("get_") else owner
         if owner is None or name in _TRANSPARENT:

@@ -18,7 +18,6 @@ from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 from culint.cuda.toolkits import Version
 from culint.source.files import UnreadableError
-from culint.source.spans import Span
 
 _ADD_FLAGS = ("flag", "flags", "flag_if_supported", "arg", "args")
 _ADD_SOURCES = ("file", "files", "kernel_paths", "kernel_paths_glob", "source_files", "source_glob", "source_dir")
@@ -32,8 +31,8 @@ def read_build_rs(path: str, collector: Collector) -> Callable[[], None]:
         def attempt(toolkit: Version) -> Run:
             script = Script(Run(collector, folder, toolkit, invocation), whole_file(path, collector.tree))
             script.run_main()
-            for number, builder in enumerate(script.builders):
-                _note(script.run, builder, Span(path, number, number))
+            for builder in script.builders:
+                _note(script.run, builder)
             return script.run
 
         return for_each_toolkit(attempt, among)
@@ -60,7 +59,7 @@ def _given(builder: Builder, methods: tuple[str, ...]) -> Iterator[tuple[Any, bo
             yield from ((item, is_certain) for item in (argument if isinstance(argument, list) else [argument]))
 
 
-def _note(run: Run, builder: Builder, site: Span) -> None:
+def _note(run: Run, builder: Builder) -> None:
     flags = [(as_text(flag), is_certain) for flag, is_certain in _given(builder, _ADD_FLAGS)]
     first = next((as_text(argument) for argument, _ in _given(builder, ("new",))), ".")
     defined = [
@@ -98,4 +97,4 @@ def _note(run: Run, builder: Builder, site: Span) -> None:
     flags += defined + [(joined(["-I", as_text(folder)]), True) for folder, _ in _given(builder, ("include",))]
     if sources or any("sm_" in flag for flag, _ in flags):
         doubtful = {at for at, (_, is_certain) in enumerate(flags) if not is_certain}
-        run.compilations.append(by_nvcc(run, site, sources, [flag for flag, _ in flags], run.folder, doubtful))
+        run.compilations.append(by_nvcc(run, builder.site, sources, [flag for flag, _ in flags], run.folder, doubtful))

@@ -8,17 +8,20 @@ from functools import partial
 from itertools import islice, product
 from typing import Any
 
+from culint.buildfiles.invocations import Given
 from culint.buildfiles.outside.documents import as_list, as_mapping, as_string, dig, load_yaml
 from culint.buildfiles.outside.github_expressions import condition, substituted
 from culint.buildfiles.outside.packaging import run_cibuildwheel
 from culint.buildfiles.outside.powershell import as_shell
 from culint.buildfiles.shell.docker import read_dockerfile
 from culint.buildfiles.shell.interpreter import Shell
+from culint.buildfiles.spellings import names_arch_list
 from culint.buildfiles.text import traced
 from culint.buildfiles.toolkit_names import NAMES_VERSION
 from culint.buildfiles.tree import Tree
 from culint.buildfiles.unknowns import MARK
 from culint.source.files import UnreadableError
+from culint.source.spans import Span
 
 # GitHub's own limits.
 _MOST_ROWS = 256
@@ -66,7 +69,8 @@ class Workflows:
             if not _ABOUT_CUDA.search(f"{job}{workflow.get('env')}{given}"):
                 continue
             matrix = substituted(dig(job, "strategy", "matrix"), {"inputs": inputs}.get, self._tree)
-            for row in _rows(matrix):
+            rows = _rows(matrix)
+            for row in self._written_rows(path, job) if None in rows else rows:
                 contexts = {"inputs": inputs, "matrix": row, "github": {"workspace": self._folder}.get}
                 if condition(job.get("if"), contexts.get, self._tree) is False:
                     continue
@@ -76,6 +80,16 @@ class Workflows:
                         yield from self.sessions(called, passed, depth + 1)
                 else:
                     yield partial(self._run_job, workflow, job, contexts)
+
+    def _written_rows(self, path: str, job: dict[str, Any]) -> list[Any]:
+        """A step computes the matrix. The lists that it puts in are still written somewhere in the file."""
+        text = self._tree.read(path).text
+        rows: list[Any] = []
+        for key in dict.fromkeys(filter(names_arch_list, re.findall(r"matrix\.([\w-]+)", str(job)))):
+            for found in re.finditer(rf"""\b{key}\\?["']? *[=:] *\\?["']([^"'\\\n]+)""", text):
+                if Given(key, found[1]).images():
+                    rows.append({key: traced(found[1], Span(path, *found.span(1)))}.get)
+        return rows[:_MOST_ROWS] or [None]
 
     def _local(self, uses: Any) -> str | None:
         """The file of a reusable workflow or an action of this repository."""

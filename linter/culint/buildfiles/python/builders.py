@@ -84,7 +84,7 @@ def _entries(file: PythonFile) -> list[str]:
         calls = {name: words[name] & found & functions for name in functions}
         found |= {name for name in functions if calls[name] and _NAMES_TARGET.search(texts[name])}
         called = {callee for name in found & functions for callee in calls[name]}
-    is_script = any(re.search(r"Extension\(|\bload\(", text) for text in rest)
+    is_script = any(re.search(r"Extension\(|\bload\(|nvcc ", text) for text in rest)
     return [""] * is_script + [name for name in texts if name in found - called]
 
 

@@ -81,7 +81,7 @@ class Builder(Machine):
     def begin(self, run: Run, file: PythonFile) -> None:
         """Start another run with the modules that earlier ones have loaded."""
         self.run, self.file, self._declared = run, file, []
-        self.environment.reset(run)
+        self.environment.reset(run, file.path)
 
     def finish(self) -> None:
         """Build the extensions, as they are now: a script may change one after declaring it."""

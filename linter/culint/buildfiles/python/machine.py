@@ -1,5 +1,6 @@
 """What a script learns from the machine and does to it: the environment, PyTorch, other programs."""
 
+import re
 from typing import Any, NamedTuple
 
 from culint.buildfiles.build_commands import Command, note_command, program_of
@@ -12,7 +13,9 @@ from culint.buildfiles.python.values import (
     Function,
     Instance,
     Method,
+    Module,
     RaisedError,
+    Scope,
     Unknown,
     as_word,
     present,
@@ -34,6 +37,7 @@ _CONSTANTS: dict[str, object] = {
     **dict.fromkeys((_TORCH + "ROCM_HOME", _TORCH + "HIP_HOME", _TORCH + "SYCL_HOME")),
     **dict.fromkeys((_TORCH + "IS_HIP_EXTENSION", _TORCH + "IS_WINDOWS"), False),
 }
+_NEEDS_DRIVER = re.compile(r"ctypes\.(CDLL|cdll\.LoadLibrary)|(pynvml|pycuda|GPUtil|cupy\.cuda|numba\.cuda)\.")
 _PROCESS = Class("CompletedProcess", [Unknown("subprocess.result")])
 
 
@@ -42,6 +46,8 @@ class Assumptions(NamedTuple):
 
     has_gpu: bool = True
     switches_on: bool = False
+    # Whether its command line is unknown, rather than without options.
+    has_options: bool = True
     # Tests that every toolkit fails are taken to pass.
     is_lenient: bool = False
 
@@ -51,14 +57,17 @@ class Environment(dict[Any, Any]):
 
     def __init__(self, run: Run, *, switches_on: bool) -> None:
         self._switches_on = switches_on
+        # What importing each module has set, which later calls into that module find.
+        self.lasting: dict[str, dict[str, Any]] = {}
         self.reset(run)
 
-    def reset(self, run: Run) -> None:
+    def reset(self, run: Run, module: str = "") -> None:
         self.run = run
         self.read_after_setting: set[str] = set()
         self.clear()
         for given in run.invocation.environment if run.invocation else ():
             self[given.name] = Text.traced(given.value, given.origins)
+        self.update(self.lasting.get(module, {}))
 
     def lookup(self, name: Any, default: Any = None) -> Any:
         if not isinstance(name, str) or MARK in name:
@@ -89,15 +98,29 @@ class Machine(Library):
         self.is_lenient = assumptions.is_lenient
         self.environment = Environment(run, switches_on=assumptions.switches_on)
         self.asked_for_gpu = False
+        self.asked_for_options = False
+        self._arguments = [file.path, "build_ext"]
         # The script's own replacement for PyTorch's `_write_ninja_file`.
         self.ninja_writer: Any = None
 
     def outside(self, name: str) -> Any:
         if name == "os.environ":
             return self.environment
+        if name == "sys.argv":
+            self.asked_for_options = True
+            return UNKNOWN if self.assumptions.has_options else self._arguments
         if name == "torch.version.cuda":
             return str(self.run.toolkit())
         return _CONSTANTS[name] if name in _CONSTANTS else super().outside(name)
+
+    def load(self, module: Module, name: str = "") -> Scope:
+        if module.attributes is not None:
+            return module.attributes
+        before = dict(dict.items(self.environment))
+        scope = super().load(module, name)
+        changed = {key: value for key, value in dict.items(self.environment) if before.get(key) is not value}
+        self.environment.lasting[module.path] = changed
+        return scope
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, Unknown) and "cpp_extension" in owner.name and "ninja" in name:
@@ -131,6 +154,8 @@ class Machine(Library):
             return self.call_method(Method(self.environment, "get"), arguments, keywords)
         if name.startswith("torch.cuda."):
             return self._ask_gpu(name.removeprefix("torch.cuda."), arguments)
+        if _NEEDS_DRIVER.match(name) and (not name.startswith("ctypes") or "cuda" in as_word(arguments[0])):
+            return self._ask_gpu("current_device", [])
         if name == "subprocess.result.communicate":
             return self._output, ""
         if name.startswith(("subprocess.", "os.popen", "os.system")) or name.endswith(".spawn"):

@@ -105,11 +105,14 @@ class _Script:
             if run.has_targets and not run.failed and all(found.images for found in cuda):
                 return assumptions
             compiles = bool(cuda)
-            merits.append((0 if run.failed else sum(bool(found.images) for found in cuda), compiles))
+            merits.append(
+                (0 if run.failed else sum(bool(found.images) + bool(found.certain_images) for found in cuda), compiles)
+            )
             others = [assumptions._replace(has_gpu=False)] * script.asked_for_gpu
             others += [assumptions._replace(switches_on=True)] * (
                 not compiles and any(map(is_switch, run.variables_read))
             )
+            others += [assumptions._replace(has_options=False)] * script.asked_for_options
             waiting += [other for other in others if other not in waiting]
         return waiting[merits.index(max(merits))]
 

@@ -81,7 +81,7 @@ class Statements(Expressions):
                 return self.block(body)
             case ast.Global(names):
                 self.scopes[0].setdefault(" globals", set()).update(names)
-            case ast.Raise():
+            case ast.Raise() if not self.is_lenient or self._handlers:
                 return "raise"
             case ast.Break() | ast.Continue():
                 return "break" if isinstance(node, ast.Break) else "continue"
