@@ -47,11 +47,9 @@ void run(float* x, const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
-from culint.checks.launches.explaining import borrowed_image, launch_finding, where_it_fails, worst_of_each_site
+from culint.checks.launches.explaining import launch_finding, way_out, where_it_fails, worst_of_each_site
 from culint.checks.launches.survey import Launch, survey_of
-from culint.cuda.configs import Configs
 from culint.diagnostics.findings import Finding, Needs, rule
-from culint.diagnostics.wording import describe_gpus, describe_targets
 from culint.preprocess.project import Project
 
 
@@ -60,19 +58,10 @@ def launch_mismatch(project: Project) -> Iterator[Finding]:
     checked = (launch for launch in survey_of(project).launches if launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.fails)) for each in checked):
         message = f"on {where_it_fails(launch, failing)} this launch runs `{launch.route.kernel}`{_effect(launch)}"
-        yield launch_finding(project, launch, failing, message, _way_out(launch, failing))
+        yield launch_finding(project, launch, failing, message, way_out(launch, failing))
 
 
 def _effect(launch: Launch) -> str:
     if launch.reaching(launch.behaviour.empty):
         return " with an empty body"
     return ", which traps" if launch.reaching(launch.behaviour.traps) else ", which its binary does not hold"
-
-
-def _way_out(launch: Launch, failing: Configs) -> str:
-    if image := borrowed_image(launch, failing):
-        return (
-            f"the host check sees the GPU, but the guard sees the `{image}` code that the GPU loads: build for "
-            f"{describe_targets(failing)} too, or test `cudaFuncAttributes::ptxVersion`"
-        )
-    return f"widen the guard to {describe_targets(failing)}, or keep {describe_gpus(failing)} out in the host check"

@@ -48,7 +48,7 @@ def branch_notes(project: Project, path: str) -> Iterator[BranchNote]:
 def _describe(unit: Unit, offset: int) -> tuple[list[str], bool]:
     # Deferred, as hints need none of them.
     from culint.checks.conditions.describing import describe_conditions
-    from culint.checks.launches.describing import describe_launches
+    from culint.checks.launches.describing import describe_launches, launches_at
     from culint.checks.ptx.describing import describe_instructions
 
     text = unit.source.text
@@ -61,7 +61,7 @@ def _describe(unit: Unit, offset: int) -> tuple[list[str], bool]:
     special = [
         *describe_conditions(unit, start, end, _passes_of(unit)),
         *describe_instructions(unit, start, end, live),
-        *describe_launches(unit, start, end),
+        *describe_launches(launches_at(unit, start, end)),
     ]
     return [*special, *_compiled(unit, arm, "this line")], bool(special)
 

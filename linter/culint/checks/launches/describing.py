@@ -12,6 +12,7 @@ from culint.diagnostics.wording import describe_admitted, describe_toolkit_range
 from culint.parse.lexical import blank_all_but_code, occurrences, words_of
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
+from culint.source.spans import Span
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of
@@ -20,7 +21,7 @@ _END_OF_STATEMENT = re.compile("[;{}]")
 _MAY_LAUNCH = re.compile(rf"<<\s*<|(?i:launch)|[.>]\s*(?:{'|'.join(sorted(idioms.LAUNCHING_METHODS))})\s*\(")
 
 
-def describe_launches(unit: Unit, start: int, end: int) -> list[str]:
+def launches_at(unit: Unit, start: int, end: int) -> list[Launch]:
     """Those of the statement that a range is part of. In a macro, those that its uses in this file make."""
     if define := unit.define_overlapping(start, end):
         code = blank_all_but_code((define.body or "").replace("#", " "))
@@ -31,14 +32,21 @@ def describe_launches(unit: Unit, start: int, end: int) -> list[str]:
         statement = _statement(code, start, end)
         places = [(statement[0], min(statement[1], end))]
     text = code[slice(*statement)]
-    by_kernel: dict[str, list[Launch]] = {}
     for kernels in _candidates(unit, text, places) if text else ():
-        for launch in survey_of(unit.project).launches_of(kernels):
-            span = launch.route.event.span
-            if span.path == unit.path and any(span.start < last and span.end > first for first, last in places):
-                by_kernel.setdefault(str(launch.route.kernel), []).append(launch)
-        if by_kernel:
-            break
+        found = [
+            launch
+            for launch in survey_of(unit.project).launches_of(kernels)
+            if any(launch.route.event.span.overlaps(Span(unit.path, *place)) for place in places)
+        ]
+        if found:
+            return found
+    return []
+
+
+def describe_launches(launches: list[Launch]) -> list[str]:
+    by_kernel: dict[str, list[Launch]] = {}
+    for launch in launches:
+        by_kernel.setdefault(str(launch.route.kernel), []).append(launch)
     alike: dict[tuple[str, ...], list[str]] = {}
     for name in sorted(by_kernel):
         alike.setdefault(tuple(_describe(by_kernel[name])), []).append(f"`{name}`")

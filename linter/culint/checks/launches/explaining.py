@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.survey import Launch
 from culint.cuda.configs import (
     DEVICE,
@@ -19,9 +20,12 @@ from culint.diagnostics.why import macro_labels
 from culint.diagnostics.wording import (
     describe_admitted,
     describe_failing,
+    describe_gpus,
     describe_passes,
+    describe_targets,
 )
 from culint.interpret.events import Decision
+from culint.preprocess.loading import Loading
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 
@@ -51,7 +55,7 @@ def where_it_fails(launch: Launch, failing: Configs) -> str:
 
 def launch_finding(project: Project, launch: Launch, failing: Configs, message: str, help_: str) -> Finding:
     inner = launch.route.event.inner
-    guards = list(guard_labels(project, launch, failing))
+    guards = list(guard_labels(project, launch.behaviour, launch.loading, failing))
     helper = [Label(inner, "launched through this helper")] if inner else []
     related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *_build_labels(launch)]
     return Finding(
@@ -72,8 +76,8 @@ def _route_labels(launch: Launch) -> Iterator[Label]:
             yield Label(span, f"reached through `{callee.name}`")
 
 
-def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
-    """The tests that keep some GPU from the launch, or failing that the last that tells GPUs apart."""
+def checks_of(launch: Launch) -> list[Decision]:
+    """The tests that keep some GPU from the launch, or failing that those that tell GPUs apart."""
     event = launch.route.event
     admitted = launch.admitted
     by_gpu = [each for each in dict.fromkeys(event.decisions) if _tells_gpus_apart(each)]
@@ -84,10 +88,14 @@ def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
         or (each.false & ~each.true and not each.false & admitted)
     ]
     outermost = [each for each in decisive if not any(_encloses(other.span, each.span) for other in decisive)]
+    return outermost or (by_gpu if launch.is_checked else [])
+
+
+def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
+    admitted = launch.admitted
     # Where the finding is that a GPU is kept out, the test that does so matters most.
-    outermost.sort(key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
-    shown = (outermost or (by_gpu if launch.is_checked else []))[-_MOST_CHECKS_SHOWN:]
-    for decision in shown:
+    checks = sorted(checks_of(launch), key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
+    for decision in checks[-_MOST_CHECKS_SHOWN:]:
         sides = [side for side in (decision.true, decision.false) if side & admitted]
         is_decisive = len(sides) == 1
         yield Label(decision.span, f"admits {describe_admitted(sides[0])}" if is_decisive else "tests the GPU")
@@ -104,11 +112,10 @@ def _encloses(outer: Span, inner: Span) -> bool:
     return outer != inner and outer.path == inner.path and outer.start <= inner.start and inner.end <= outer.end
 
 
-def guard_labels(project: Project, launch: Launch, failing: Configs) -> Iterator[Label]:
+def guard_labels(project: Project, behaviour: Behaviour, loading: Loading, failing: Configs) -> Iterator[Label]:
     """The guard that best tells the passes that work from those that the failing GPUs run."""
-    behaviour = launch.behaviour
     working = DEVICE & ~behaviour.fails & ~FUTURE
-    concerned = launch.loading.passes_of(failing)
+    concerned = loading.passes_of(failing)
 
     def fit(decision: Decision) -> int:
         sides = ((decision.true, decision.false), (decision.false, decision.true))
@@ -120,7 +127,7 @@ def guard_labels(project: Project, launch: Launch, failing: Configs) -> Iterator
     guard = max(behaviour.decisions, key=fit, default=None)
     if guard is None:
         return
-    built = launch.loading.passes_of(launch.loading.gpus) if launch.loading.is_known else DEVICE
+    built = loading.passes_of(loading.gpus) if loading.is_known else DEVICE
     yield Label(guard.span, f"the kernel works only {describe_passes(working, built)}")
     if guard.arm is not None and guard.span.path in project.by_path:
         yield from macro_labels(project.unit(guard.span.path), guard.arm)
@@ -135,10 +142,19 @@ def _build_labels(launch: Launch) -> Iterator[Label]:
         yield Label(origin, "the targets come from here")
 
 
-def borrowed_image(launch: Launch, failing: Configs) -> Image | None:
+def _borrowed_image(launch: Launch, failing: Configs) -> Image | None:
     """An image of another capability that a failing GPU runs, where the kernel would work if built for that GPU."""
     for gpu in targets_in(failing):
         image = launch.loading.image_of.get(gpu)
         if image and image.virtual.number != gpu.number and OF_TARGET[gpu] & DEVICE & ~launch.behaviour.fails:
             return image
     return None
+
+
+def way_out(launch: Launch, failing: Configs) -> str:
+    if image := _borrowed_image(launch, failing):
+        return (
+            f"the host check sees the GPU, but the guard sees the `{image}` code that the GPU loads: build for "
+            f"{describe_targets(failing)} too, or test `cudaFuncAttributes::ptxVersion`"
+        )
+    return f"widen the guard to {describe_targets(failing)}, or keep {describe_gpus(failing)} out in the host check"

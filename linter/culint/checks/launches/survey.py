@@ -222,7 +222,7 @@ class Survey:
         lookup = self.guarded.analysis.semantics.lookup
         for kernel in dict.fromkeys((*self.kernels, *self._functors, *of_kernel)):
             own, record = of_kernel[kernel], None if kernel.is_kernel else lookup.class_of(kernel)
-            if kernel.is_model:
+            if kernel.is_model or self.guarded.family_of(kernel)[0] is not kernel:
                 continue
             if own:
                 has_finding = any(each.reaching(each.behaviour.fails) for each in own)
