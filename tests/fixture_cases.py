@@ -24,9 +24,9 @@ def marks_in(files):
     )
 
 
-def prepared(case):
-    """Its files and flags. The marks and flags are taken out of the files, so that no rule can see them."""
-    files = files_of(case)
+def prepared(case, files=None):
+    """Its files, or others in their place, and its flags. The marks and flags are taken out, so no rule sees them."""
+    files = files or files_of(case)
     flags = [flag for data in files.values() for flag in flags_in(data.decode("utf-8", "replace"))]
     bare = {name: re.sub(rb"\A(//|#) flags:[^\r\n]*", b"", MARK.sub(b"", data)) for name, data in files.items()}
     return bare, ["--select", case.parent.name, *flags]

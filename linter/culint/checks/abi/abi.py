@@ -59,7 +59,9 @@ def _macros_of(split: Split) -> list[str]:
     """Those that have several values or types. A flag counts only if a file with kernels names it."""
     project, (start, end) = split.unit.project, split.range
     macros, found = project.presence.macros, []
-    for name in dict.fromkeys(each.name for each in split.unit.summary.defines if start < each.start < end):
+    defines = (each for each in split.unit.summary.defines if start < each.start < end)
+    # With parameters, a macro that only tells the host from the device is two ways to one result.
+    for name in dict.fromkeys(each.name for each in defines if each.parameters is None or split.depends_on_target):
         definers = project.units_in(macros.definers.get(name, 0))
         bodies = {(each.body or "").strip() for unit in definers for each in macros.defines_in(unit)[name]} - {""}
         if len(bodies) < 2 or any(map(_is_code, bodies)):

@@ -1,6 +1,6 @@
 """What a type, an expression or a symbol depends on that differs between the host pass and a device pass."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
 from culint.checks.abi.difference import Difference, Kind, distinct, in_macros
@@ -26,8 +26,11 @@ _Way = tuple[tuple[str, ...], Layered]
 
 
 class Differences:
-    def __init__(self, semantics: Semantics) -> None:
+    """Only `suspects` are looked up: the names of the symbols that are so far known to differ."""
+
+    def __init__(self, semantics: Semantics, suspects: Container[str]) -> None:
         self._semantics = semantics
+        self._suspects = suspects
         self._known: dict[Hashable, list[Difference]] = {}
         self._depth = 0
 
@@ -47,7 +50,7 @@ class Differences:
     def of_arguments(self, name: s.Name, environment: Environment) -> list[Difference]:
         """Those of a name's template arguments, and of its qualifier's."""
         found = self.of_arguments(name.scope, environment) if name.scope else []
-        for argument in name.arguments or ():
+        for argument in filter(self._may_lead_on, name.arguments or ()):
             is_type = self._is_type(argument, environment)
             each = self.of_type(argument, environment) if is_type else self.of_value(argument, environment)
             found += (difference for difference in each if difference.kind is not Kind.LAYOUT)
@@ -80,6 +83,11 @@ class Differences:
         code = self._semantics.codes.of(node)
         return iter(()) if code.is_model else in_macros(code.unit, code.rendering.tokens_of(node.start, node.end))
 
+    def _may_lead_on(self, node: s.Node) -> bool:
+        code = self._semantics.codes.of(node)
+        is_named = any(type(each) is s.Local or each in self._suspects for each in code.mentioned_in(node))
+        return is_named or any(origin for _, _, origin in code.rendering.tokens_of(node.start, node.end))
+
     def _is_type(self, node: s.Node, environment: Environment) -> bool:
         if isinstance(node, s.Name):
             return all(isinstance(each, t.Type) for each, _ in t.options(self._semantics.meaning(node, environment)))
@@ -94,9 +102,12 @@ class Differences:
             yield from (*self._of_type(node.element, environment), *self.of_value(node.bound, environment))
         elif isinstance(node, s.Name):
             yield from (*self.of_arguments(node, environment), *self.of_name(node, environment))
-            yield from self._of_class(self._semantics.meaning(node, environment))
+            if node.local or node.name in self._suspects:
+                yield from self._of_class(self._semantics.meaning(node, environment))
 
     def _of_value(self, node: s.Node, environment: Environment) -> Iterator[Difference]:
+        if not self._may_lead_on(node):
+            return
         if isinstance(node, s.Measure):
             layout = self._semantics.layouts.of(self._semantics.expressions.measured(node.operand, environment))
             is_type = self._is_type(node.operand, environment)
@@ -108,7 +119,8 @@ class Differences:
             yield from distinct(measured, may_differ(layout))
         elif isinstance(node, s.Name):
             yield from self.of_arguments(node, environment)
-            yield from () if self._is_type(node, environment) else self.of_name(node, environment)
+            is_wanted = (node.local or node.name in self._suspects) and not self._is_type(node, environment)
+            yield from self.of_name(node, environment) if is_wanted else ()
         elif isinstance(node, s.Member):
             yield from self._of_value(node.owner, environment)
         elif isinstance(node, s.Cast | s.Braces):
@@ -121,7 +133,8 @@ class Differences:
         if name.local:
             yield from self._once((id(name), environment.root), lambda: self._of_local(name, environment))
             return
-        for found, _ in t.options(self._semantics.names.looked_up(name, environment)):
+        looked_up = self._semantics.names.looked_up(name, environment) if name.name in self._suspects else None
+        for found, _ in t.options(looked_up):
             yield from self._of_found(found) if type(found) is Found else ()
 
     def _of_local(self, name: s.Name, environment: Environment) -> Iterator[Difference]:

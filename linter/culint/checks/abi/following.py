@@ -23,29 +23,35 @@ class Follower:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._semantics, self._references = semantics_of(project), references_of(project)
-        self._differences = Differences(self._semantics)
-        self._uses = Uses(self._semantics, self._differences)
-        self._in_function: dict[Function, list[Use]] = {}
 
     def uses_of(self, split: Split, macros: list[str], may_declare: bool) -> Iterator[Use]:
-        pending = [*(self._declared_in(split) if may_declare else ())]
-        pending += (each for name in macros for each in self._users(self._references.of_word(name), split))
-        seen = set(pending := list(dict.fromkeys(pending)))
-        count = 0
-        for symbol in pending:
-            if isinstance(symbol, Function):
-                if symbol not in self._in_function:
-                    self._in_function[symbol] = list(self._uses.in_function(symbol))
-                yield from (use for use in self._in_function[symbol] if use.difference.split == split)
-            if not _has(self._differences.of_symbol(symbol), split):
+        pending = dict.fromkeys(self._declared_in(split) if may_declare else ())
+        functions: dict[Function, None] = {}
+        differing: set[Symbol] = set()
+        names: set[str] = set()
+
+        def reach(references: list[Reference]) -> None:
+            for user in self._users(references, split):
+                pending.update({} if user in differing else {user: None})
+                functions.update({user: None} if isinstance(user, Function) else {})
+
+        for name in macros:
+            reach(self._references.of_word(name))
+        while pending:
+            del pending[symbol := next(iter(pending))]
+            if not _has(Differences(self._semantics, names).of_symbol(symbol), split):
                 continue
-            if (count := count + 1) > MAX_SYMBOLS:
+            differing.add(symbol)
+            if len(differing) > MAX_SYMBOLS:
                 self._project.leave_undecided(SPLITS, split.span, _TOO_MANY)
-                return
-            named = [each for each in self._beside(symbol) if each.name]
-            users = (user for each in named for user in self._users(self._references.to(each), split))
-            pending += (new := [user for user in dict.fromkeys(users) if user not in seen])
-            seen.update(new)
+                break
+            for each in (each for each in self._beside(symbol) if each.name):
+                names.add(each.name)
+                reach(self._references.to(each))
+        uses = Uses(self._semantics, Differences(self._semantics, names))
+        for function in functions:
+            found = uses.in_function(function, with_decisions=bool(names) and split.depends_on_target)
+            yield from (use for use in found if use.difference.split == split)
 
     def _beside(self, symbol: Symbol) -> list[Symbol]:
         """A class may go by the name of a `typedef` after it."""
@@ -71,7 +77,8 @@ class Follower:
         for reference in references:
             user = reference.user
             if isinstance(user, Function):
-                if reference.is_in_head if user.is_kernel else Space.HOST in user.space:
+                is_in_head = (reference.position or reference.offset) < user.item.body_start or not user.has_body
+                if (is_in_head or reference.position is None) if user.is_kernel else Space.HOST in user.space:
                     yield from [user] * bool(closure(user.unit) & split.unit.bit)
             elif closure(user.unit) & split.unit.bit:
                 yield user.owner if user.owner and getattr(user, "is_field", False) else user

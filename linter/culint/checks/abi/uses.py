@@ -39,10 +39,14 @@ class Uses:
         self._semantics = semantics
         self._differences = differences
 
-    def in_function(self, function: Function) -> Iterator[Use]:
+    def in_function(self, function: Function, with_decisions: bool) -> Iterator[Use]:
         if function.is_kernel:
             yield from self._in_signature(function)
-        elif Space.HOST in function.space and Space.UNSURE not in function.space:
+        elif (
+            Space.HOST in function.space
+            and Space.UNSURE not in function.space
+            and (with_decisions or _may_launch(function))
+        ):
             yield from self._in_body(function)
 
     def _in_body(self, function: Function) -> Iterator[Use]:
@@ -128,6 +132,12 @@ class Uses:
         where = freely(function.presence & project.presence.at(project.unit(span.path), span.start))
         for each in distinct(found, where & whole_rows(where & HOST) & built(function.unit)):
             yield Use(role, each, span, function.name, each.failing)
+
+
+def _may_launch(function: Function) -> bool:
+    words = function.words
+    is_written = "<<" in function.region.code[function.item.body_start : function.item.body_end]
+    return is_written or not words.isdisjoint(("<<<", "cudaFuncSetAttribute", *_LAUNCHERS, *_CONFIGURATION_FIELDS))
 
 
 def _is_shared_memory_size(node: s.Node) -> bool:
