@@ -120,6 +120,7 @@ LIMITS = {
     **dict.fromkeys(_names("clusterLaunch cudaDevAttrClusterLaunch CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH"), "cluster"),
 }
 ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
+VERSION_GETTERS = _names("cudaRuntimeGetVersion cudaDriverGetVersion cuDriverGetVersion")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
 # A function that mentions none of these learns nothing about the GPU by itself.
 CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {

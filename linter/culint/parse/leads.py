@@ -28,6 +28,7 @@ _DIMENSIONS = re.compile(r"(?:\[(?:[^\[\];{}]|\[[^\[\];{}]*+\])++\]\s*+)++(?=[;,
 _NOT_A_VARIABLE = re.compile(
     r"\bsizeof\s*(?:\.\.\.)?\((?:[^()]|\([^()]*\))*\)|(?:\w+\s*(?:<[^<>]*>\s*)?::)+\w+\b(?!\s*[(:<])|\b\d\w*|(?:\.|->)\w+"
 )
+_INLINE_COMMENT = re.compile(r"/\*(?:[^*\n]++|\*(?!/))*+\*/(?= )")
 _ALIAS = re.compile(r"using\s++\w++\s*+=[^;\[(){}]*+(?=\[)")
 _INITIALISED_CONSTANT = re.compile(r"\bconst\b[\w\s:]*$")
 _NOT_AUTOMATIC = frozenset(
@@ -61,6 +62,7 @@ def version_comments(data: bytes) -> list[int]:
 
 def array_bounds(text: str) -> list[int]:
     """Offsets of the `[` of what look like local arrays, unless the file shows the bound to be constant."""
+    text = without_inline_comments(text)
     backwards = text[::-1]
     offsets = []
     constant: dict[str, bool] = {}
@@ -82,6 +84,10 @@ def _looks_like_declaration(head: str) -> bool:
     """Whether a type and a name end the text, perhaps after other declarators."""
     is_assignment = "=" in head.rpartition(",")[2]
     return not is_assignment and bool(head.strip().isidentifier() or _TYPE_AND_NAME.fullmatch(head))
+
+
+def without_inline_comments(text: str) -> str:
+    return _INLINE_COMMENT.sub(lambda match: " " * len(match[0]), text) if "*/ " in text else text
 
 
 def bound_at(text: str, offset: int) -> str:

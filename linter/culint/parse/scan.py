@@ -31,6 +31,7 @@ _MACRO_HEAD = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?")
 _HEADER_NAME = re.compile(r'\s*(?:"([^"]*)"|<([^>]*)>)')
 _GUARD_TEST = re.compile(r"\s*!\s*defined\b[\s(]*(\w+)[\s)]*")
 _NO_CODE = re.compile(rf"(?:\s++|{COMMENT})*+")
+_CHEVRONS = re.compile("<< ?<")
 _OPENERS = frozenset(("if", "ifdef", "ifndef"))
 _ALTERNATIVES = frozenset(("elif", "else", "elifdef", "elifndef"))
 
@@ -46,7 +47,7 @@ def scan(source: SourceFile) -> Summary:
         words=b" ".join((b"", *dict.fromkeys(split_words(data)), b"")).decode(),
         digest=zlib.crc32(data) << 31 | len(data),
         generated=has_generated_banner(source.text),
-        has_chevrons=b"<<<" in data or b"<< <" in data,
+        has_chevrons=_has_chevrons(source.text),
         array_bounds=array_bounds(source.text),
         version_comments=version_comments(data),
     )
@@ -58,6 +59,16 @@ def scan(source: SourceFile) -> Summary:
 def check_conditionals(source: SourceFile) -> None:
     """Raises UnreadableError where `scan` would, without the rest of its work."""
     _read_directives(source, scan(SourceFile(source.path, b"")))
+
+
+def _has_chevrons(text: str) -> bool:
+    """Outside comments."""
+    first = _CHEVRONS.search(text)
+    if first is None:
+        return False
+    at = first.start()
+    is_plain = "/" not in text[text.rfind("\n", 0, at) + 1 : at] and text.rfind("/*", 0, at) <= text.rfind("*/", 0, at)
+    return is_plain or bool(_CHEVRONS.search(blank_comments(text)))
 
 
 def _read_directives(source: SourceFile, summary: Summary) -> None:

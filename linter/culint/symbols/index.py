@@ -115,6 +115,12 @@ class Index:
         made = self.with_members([each for each in symbols if isinstance(each.region, Expansion)])
         return [each for each in dict.fromkeys((*symbols, *made)) if isinstance(each, Function) and each.has_body]
 
+    def functions_around(self, unit: Unit, offset: int) -> list[Function]:
+        """As `functions_at`, or those in whose bodies the file is included."""
+        own = self.functions_at(unit, offset)
+        sites = () if own or unit.summary.is_guarded else self._project.includes.includers(unit)
+        return own or [each for includer, at in sites for each in self.functions_at(includer, at.start)]
+
     def items_of(self, record: Class) -> list[Item]:
         if record not in self._items:
             item, is_too_deep = record.item, sum(1 for _ in record.enclosing()) > MAX_CLASS_DEPTH

@@ -11,7 +11,7 @@ from culint.diagnostics.findings import Label
 from culint.parse import syntax as s
 from culint.symbols import types as t
 from culint.symbols.classes import Definition, Found
-from culint.symbols.environment import Environment
+from culint.symbols.environment import Environment, Instance
 from culint.symbols.function import Function, Space
 from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Alias, Class, Enum, Enumerator, Symbol, Variable
@@ -121,6 +121,9 @@ class Differences:
             yield from self.of_arguments(node, environment)
             is_wanted = (node.local or node.name in self._suspects) and not self._is_type(node, environment)
             yield from self.of_name(node, environment) if is_wanted else ()
+        elif isinstance(node, s.Call) and isinstance(node.callee, s.Name) and node.callee.arguments:
+            yield from self._of_instances(node, environment)
+            yield from (each for child in s.children(node) for each in self._of_value(child, environment))
         elif isinstance(node, s.Member):
             yield from self._of_value(node.owner, environment)
         elif isinstance(node, s.Cast | s.Braces):
@@ -128,6 +131,17 @@ class Differences:
             yield from (each for part in parts for each in self._of_value(part, environment))
         elif not isinstance(node, s.Function):
             yield from (each for child in s.children(node) for each in self._of_value(child, environment))
+
+    def _of_instances(self, call: s.Call, environment: Environment) -> Iterator[Difference]:
+        """A function template's result may come from a member of one of its arguments."""
+        semantics = self._semantics
+        if not any(each in self._suspects for each in semantics.codes.of(call).mentioned_in(call.callee)):
+            return
+        callee = semantics.expressions.callee(call, environment)
+        types = semantics.expressions.lazy_types(call.arguments, environment)
+        for instance, _ in semantics.overloads.choose(callee, types) if type(callee) is t.Overloads else ():
+            key = (instance.function, id(call), environment.root)
+            yield from self._once(key, partial(self._of_result, instance.function, instance))
 
     def of_name(self, name: s.Name, environment: Environment) -> Iterator[Difference]:
         if name.local:
@@ -196,12 +210,12 @@ class Differences:
         found = [self._once(function, partial(self._of_result, function)) for function in functions]
         return (each for some in found for each in some) if all(found) else iter(())
 
-    def _of_result(self, function: Function) -> Iterator[Difference]:
+    def _of_result(self, function: Function, instance: Instance | None = None) -> Iterator[Difference]:
         if Space.HOST not in function.space or Space.UNSURE in function.space or function.returns_nothing:
             return
         semantics, results = self._semantics, list[tuple[s.Node, Layered]]()
         for code in function.bodies() or ():
-            environment = semantics.overloads.generic(function).environment()
+            environment = (instance or semantics.overloads.generic(function)).environment()
             semantics.enter(environment, code)
             for value, where in _results(code.tree, code.where & function.presence):
                 results.append((value, where))

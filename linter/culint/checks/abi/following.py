@@ -48,6 +48,11 @@ class Follower:
             for each in (each for each in self._beside(symbol) if each.name):
                 names.add(each.name)
                 reach(self._references.to(each))
+            # A template may get at a member through its class alone.
+            record = None if isinstance(symbol, Class) else self._semantics.lookup.class_of(symbol)
+            for each in (record, *self._references.derived_from(record)) if record and record.name else ():
+                names.add(each.name)
+                reach(self._references.to(each))
         uses = Uses(self._semantics, Differences(self._semantics, names))
         for function in functions:
             found = uses.in_function(function, with_decisions=bool(names) and split.depends_on_target)
@@ -56,7 +61,9 @@ class Follower:
     def _beside(self, symbol: Symbol) -> list[Symbol]:
         """A class may go by the name of a `typedef` after it."""
         is_record = type(symbol) is Class
-        return self._semantics.index.symbols_of(symbol.region, symbol.item, symbol.owner) if is_record else [symbol]
+        if is_record:
+            return self._semantics.index.symbols_of(symbol.region, symbol.item, symbol.owner)
+        return [symbol]
 
     def _declared_in(self, split: Split) -> Iterator[Symbol]:
         """And the class or the function that it stands in, unless only the device runs that."""
@@ -68,6 +75,11 @@ class Follower:
             return
         record = next((each for each in around if isinstance(each, Class)), None)
         yield from around
+        yield from (
+            each
+            for each in index.functions_around(split.unit, start)
+            if each.unit is not split.unit and Space.HOST in each.space
+        )
         items = [item for item in (index.items_of(record) if record else region.items) if start < item.start < end]
         symbols = (each for item in items for each in index.symbols_of(region, item, record))
         yield from (each for each in symbols if not isinstance(each, Function))

@@ -20,13 +20,17 @@ _LEAVING = ("abort", "exit", "terminate", "assert")
 
 
 def host_function_at(unit: Unit, offset: int) -> Function | None:
-    functions = index_of(unit.project).functions_at(unit, offset)
-    inside = (each for each in functions if each.region.offset_in_file(each.item.body_start) < offset)
-    return next((each for each in inside if runs_on_host_alone(each, offset)), None)
+    for function in index_of(unit.project).functions_around(unit, offset):
+        is_in_body = function.unit is not unit or function.region.offset_in_file(function.item.body_start) < offset
+        if is_in_body and runs_on_host_alone(function, unit, offset):
+            return function
+    return None
 
 
-def runs_on_host_alone(function: Function, offset: int) -> bool:
-    return is_host_only(function) and not _is_in_device_lambda(function, offset)
+def runs_on_host_alone(function: Function, unit: Unit, offset: int) -> bool:
+    """The file is the function's, or one that its body includes."""
+    start = function.region.offset_in_file(function.item.body_start) + 1 if unit is function.unit else 0
+    return is_host_only(function) and not _is_in_device_lambda(unit, start, offset)
 
 
 def is_host_only(function: Function) -> bool:
@@ -59,9 +63,8 @@ def _may_be_qualifier(word: str) -> bool:
     return (word.isupper() and len(word) > 1) or word[:2] == word[-2:] == "__" or "device" in word.lower()
 
 
-def _is_in_device_lambda(function: Function, offset: int) -> bool:
+def _is_in_device_lambda(unit: Unit, start: int, offset: int) -> bool:
     """From tokens, as a lambda with an unseen macro after its captures does not parse."""
-    unit, start = function.unit, function.region.offset_in_file(function.item.body_start) + 1
     heads: list[list[Token]] = [[]]
     for token in tokenize_code(unit.source.text, start, offset):
         if token[0] == "{":

@@ -56,7 +56,7 @@ def host_tests(project: Project) -> Iterator[HostTest]:
             if split.range[0] >= end and (test := _in_directive(split)):
                 end = split.range[1] if test.effect == "never" else 0
                 yield test
-        if not unit.is_header or unit.summary.has_chevrons:
+        if not unit.is_header or unit.summary.has_chevrons or not unit.summary.is_guarded:
             yield from _in_expressions(unit)
 
     return project.each(project.checked, in_file)
@@ -69,7 +69,7 @@ def _in_directive(split: Split) -> HostTest | None:
         unit.is_header and not unit.summary.has_chevrons and _ASM.search(text, start, end)
     ):
         return None
-    if not index_of(unit.project).functions_at(unit, start):
+    if not index_of(unit.project).functions_around(unit, start):
         return _around_functions(split)
     function = host_function_at(unit, start)
     if function is None or not (split.depends_on_target or _is_meant_for_host(function)):
@@ -130,10 +130,22 @@ def _around_functions(split: Split) -> HostTest | None:
         arm = next((arm for arm in unit.arms_around(unit.arm_at(each.span.start)) if arm in split.arms), None)
         if arm is None or not (failing := only_on_device(unit.project.presence.of_arm(unit, arm))):
             continue
-        is_missed = launches(each) or (each.name in on_host and complains(each))
+        called = _with_callees(each, inside)
+        is_missed = launches(each) or (each.name in on_host and any(launches(one) or complains(one) for one in called))
         if is_missed and is_host_only(each) and (failing := failing & freely(each.presence) & _targets(unit)):
             return HostTest("never", split.span, each.name, failing, (Label(each.span, "this version never runs"),))
     return None
+
+
+def _with_callees(function: Function, among: list[Function]) -> list[Function]:
+    found = [function]
+    for caller in found:
+        found += (
+            each
+            for each in among
+            if each.name in caller.words and each.presence == caller.presence and each not in found
+        )
+    return found
 
 
 def _marked(unit: Unit, index: int, label: str) -> tuple[Label, ...]:
@@ -157,13 +169,16 @@ def _in_expressions(unit: Unit) -> Iterator[HostTest]:
                 continue
             function = host_function_at(unit, at) if unit.code[at] == name[0] else None
             failing = union(only_on_device(where) for where in numbers) & _targets(unit)
-            if function and failing and _is_in_condition(function, at):
+            if function and failing and _is_in_condition(function, unit, at):
                 yield HostTest("value", unit.span(at, at + len(name)), function.name, failing, ())
 
 
-def _is_in_condition(function: Function, offset: int) -> bool:
+def _is_in_condition(function: Function, unit: Unit, offset: int) -> bool:
     for code in function.bodies() or ():
         for condition in (each for node in s.walk(code.tree) for each in conditions_in(node)):
-            if any(at == offset for _, at, _ in code.rendering.tokens_of(condition.start, condition.end)):
+            if any(
+                code.unit.locate(at) == (unit, offset)
+                for _, at, _ in code.rendering.tokens_of(condition.start, condition.end)
+            ):
                 return True
     return False

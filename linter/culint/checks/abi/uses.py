@@ -121,7 +121,8 @@ class Uses:
         for part in s.walk(condition):
             if isinstance(part, s.Name) and not part.local and not self._semantics.codes.of(part).is_from_macro(part):
                 found = [each for each in self._differences.of_name(part, environment) if each.kind is Kind.VALUE]
-                if found and runs_on_host_alone(function, self._semantics.codes.span(part).start):
+                span = self._semantics.codes.span(part)
+                if found and runs_on_host_alone(function, function.unit.project.unit(span.path), span.start):
                     yield from self._placed("decision", function, part, found)
 
     def _placed(self, role: Role, function: Function, node: s.Node, found: list[Difference]) -> Iterator[Use]:
@@ -136,7 +137,10 @@ class Uses:
 
 def _may_launch(function: Function) -> bool:
     words = function.words
-    is_written = "<<" in function.region.code[function.item.body_start : function.item.body_end]
+    is_written = (
+        bool(function.unit.project.includes.in_range(function.unit, function.item.start, function.item.end))
+        or "<<" in function.region.code[function.item.body_start : function.item.body_end]
+    )
     return is_written or not words.isdisjoint(("<<<", "cudaFuncSetAttribute", *_LAUNCHERS, *_CONFIGURATION_FIELDS))
 
 

@@ -1,10 +1,11 @@
 """The functions that are worth parsing for their arrays. These filters may keep too much; they decide nothing."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from culint.cuda.truth import possibly
-from culint.parse.leads import array_bounds, bound_at, may_be_variable, variables_in
+from culint.parse.leads import array_bounds, bound_at, may_be_variable, variables_in, without_inline_comments
 from culint.parse.lexical import occurrences
 from culint.preprocess.dependence import dependence_of, through_macros
 from culint.preprocess.unit import Unit
@@ -12,6 +13,8 @@ from culint.source.reads import remembered
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
+
+_plain = lru_cache(maxsize=1)(without_inline_comments)
 
 
 class Candidates:
@@ -39,7 +42,8 @@ class Candidates:
     def _may_vary(self, unit: Unit, at: int) -> bool:
         """The scan could not see the macros and variables of other files."""
         macros = self._project.presence.macros.names
-        names = variables_in(bound_at(unit.source.text, at), unit.source.text)
+        text = _plain(unit.source.text)
+        names = variables_in(bound_at(text, at), text)
         words = through_macros(unit, at, " ".join(names)) - macros
         return any(self._may_be_variable(unit, word) for word in sorted(words) if word.isidentifier())
 

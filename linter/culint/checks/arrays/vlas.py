@@ -42,19 +42,12 @@ def vlas_in(unit: Unit) -> Iterator[Vla]:
     if not (places := list(project.lasting(Candidates).places(unit))):
         return
     semantics = semantics_of(project)
-    around = (function for at in places for function in _functions_at(semantics, unit, at))
+    around = (function for at in places for function in semantics.index.functions_around(unit, at))
     for function in dict.fromkeys(around):
         for node, environment in walk_function(semantics, function):
             if isinstance(node, s.Declaration) and (vla := _judge(semantics, function, node, environment)):
                 found.setdefault(vla.span, vla)
     yield from found.values()
-
-
-def _functions_at(semantics: Semantics, unit: Unit, offset: int) -> list[Function]:
-    """A file with no function of its own there may be included in a body."""
-    own = semantics.index.functions_at(unit, offset)
-    sites = () if own or unit.summary.is_guarded else unit.project.includes.includers(unit)
-    return own or [each for includer, at in sites for each in semantics.index.functions_at(includer, at.start)]
 
 
 def _bounds(semantics: Semantics, declaration: s.Declaration, environment: Environment) -> list[s.Node]:

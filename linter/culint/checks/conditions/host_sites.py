@@ -1,51 +1,64 @@
 """Finding the conditions of host code that test the GPU, or a version that is asked for at run time."""
 
-from collections.abc import Iterator
-
 from culint.checks.conditions.measures import Axis
-from culint.checks.conditions.observer import Notebook, Observer, Test
+from culint.checks.conditions.observer import Observer, Test, Tests
 from culint.checks.conditions.shapes import Shape, expression_around, shape_of
-from culint.checks.conditions.starts import observe
+from culint.checks.conditions.sites import has_directive
 from culint.checks.conditions.terms import Site, Term, built, threshold_of
-from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target, whole_rows
+from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target, whole_rows
+from culint.cuda.idioms import VERSION_GETTERS
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
+from culint.interpret.analysis import Analysis
+from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.stores import host_policy
 from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+from culint.symbols.function import Function
 
 
 def host_sites(project: Project) -> list[Site]:
-    notebook = Notebook(project)
-    observe(notebook)
-    observers = (each for each in notebook.observers if each.anchors)
-    return [site for each in observers for site in project.attempt(each.definition.unit, _sites_of, each)]
+    policy = host_policy(project)
+    observer = Observer(policy.readers)
+    analysis = Analysis(project, policy, observer)
+    for function in _starts(project, policy.readers):
+        project.attempt(function.unit, lambda each: [analysis.generic(each)], function)
+    runs = ((unit, tests) for (_, unit), tests in observer.runs.items() if tests.anchors)
+    return [site for unit, tests in runs for site in project.attempt(unit, _sites_of, unit, tests)]
 
 
-def _sites_of(observer: Observer) -> Iterator[Site]:
-    unit = observer.definition.unit
-    code, end = unit.outline.code, 0
+def _starts(project: Project, readers: Readers) -> list[Function]:
+    """The functions that get an answer about the GPU or a version, and may hand it to code of the checked files."""
+    files = union(unit.bit for unit in project.checked_and_includers)
+    asking = (each.user for word in sorted(VERSION_GETTERS) for each in readers.references.of_word(word, files))
+    functions = (each for each in (*readers.told, *asking) if isinstance(each, Function) and each.unit.bit & files)
+    return sorted(set(functions), key=lambda each: (each.unit.index, each.span.start, each.offset))
+
+
+def _sites_of(unit: Unit, tests: Tests) -> list[Site]:
+    code, end = unit.code, 0
     found: list[Site] = []
-    for anchor in sorted(observer.anchors):
+    for anchor in sorted(tests.anchors):
         if anchor < end or code[anchor].isspace():
             continue
         start, end = expression_around(code, anchor)
-        if "#" not in unit.source.text[start:end] and (site := _site(observer, start, code[start:end])):
-            earlier = next((at for later, at in observer.follows.items() if start <= later < end), -1)
+        if not has_directive(unit, start, end) and (site := _site(unit, tests, start, code[start:end])):
+            earlier = next((at for later, at in tests.follows.items() if start <= later < end), -1)
             site.after = next((each for each in found if 0 <= earlier - each.start < len(each.text)), None)
             found.append(site)
-    return iter(found)
+    return found
 
 
-def _site(observer: Observer, start: int, text: str) -> Site | None:
+def _site(unit: Unit, tests: Tests, start: int, text: str) -> Site | None:
     def test_of(shape: Shape) -> Test | None:
         key = start + shape.sides.symbol_start if shape.sides else (start + shape.inner[0], start + shape.inner[1])
-        return observer.tests.get(key)
+        return tests.by_place.get(key)
 
     reach = 0
     for test in filter(None, map(test_of, shape_of(text).leaves())):
         reach |= test.reach
     domain = EVERY_GPU & whole_rows(reach)
     root = built(shape_of(text), lambda shape: _leaf(shape, test_of(shape), text, domain))
-    unit = observer.definition.unit
     return Site("host", unit, start, text, root, domain, reach, unit.arm_at(start)) if reach else None
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
-from culint.checks.conditions.capability_words import names_a_capability
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Site
+from culint.cuda.idioms import CAPABILITY_WORDS, VERSION_GETTERS
 from culint.diagnostics.findings import Finding
 from culint.preprocess.project import Project
 
@@ -33,7 +33,10 @@ def sites_beside(site: Site) -> list[Site]:
 
 
 def _in_host_code(project: Project) -> list[Site]:
-    if not any(map(names_a_capability, project.checked)):
+    is_stated = any(unit.options.capability_helpers for unit in project.checked)
+    if not (
+        project.checked and (is_stated or any(map(project.mentioning, sorted(CAPABILITY_WORDS | VERSION_GETTERS))))
+    ):
         return []
     from culint.checks.conditions.host_sites import host_sites  # it loads the interpreter
 

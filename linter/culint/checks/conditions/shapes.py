@@ -17,7 +17,7 @@ AND, OR, NOT, LEAF = "&&", "||", "!", ""
 
 Range: TypeAlias = tuple[int, int]
 
-_REACH_IN_BYTES = 2000
+_REACH_IN_BYTES = 20_000
 _SPELLINGS = {"and": AND, "or": OR, "not": NOT, "not_eq": "!="}
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 _LOOSER_THAN_LOGIC = frozenset(("?", ":", ",", ";", "=", "|=", "&=", "^=", "+=", "-=", "*=", "return", "else", "case"))

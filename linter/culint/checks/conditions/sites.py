@@ -14,7 +14,7 @@ from culint.cuda.predefined import ARCH_MACROS, PREDEFINED, TOOLKIT_MACROS
 from culint.cuda.scales import LIBRARY_SCALES
 from culint.cuda.truth import ALWAYS, possibly
 from culint.parse.expansion import ExpansionLimitError
-from culint.parse.lexical import WORD, blank_all_but_code, occurrences, words_of
+from culint.parse.lexical import WORD, blank_all_but_code, blank_comments, occurrences, words_of
 from culint.parse.outline import chain_from
 from culint.parse.summary import TOP_LEVEL
 from culint.parse.tokens import spell, tokenize_directive
@@ -28,7 +28,7 @@ from culint.preprocess.unit import Unit
 _COMPARES = re.compile(r"[<>]|[=!]=|[(,]\s*\d|_FEAT|HAS_FEATURE")
 _HAS_NUMBER = re.compile(r"\b\d")
 _PRESENCE = re.compile(r"(?:defined\b[\s(]*)?(\w+)[\s)]*")
-_NOT_CODE = ("#", "//", "*", "/*")
+_NOT_CODE = ("#", "//")
 
 
 class _Names:
@@ -134,9 +134,9 @@ class Sites:
                     text = define.body[start:end]
                     yield self._site("define", unit, define.body_start + start, text, define.arm)
         if self._may_be_in_code(unit, names):
-            code, text = blank_all_but_code(unit.source.text), unit.source.text
+            code = blank_all_but_code(unit.source.text)
             for start, end in _expressions(code, names, is_wanted):
-                if "#" not in text[start:end]:
+                if not has_directive(unit, start, end):
                     yield self._site("code", unit, start, code[start:end], unit.arm_at(start))
 
     def _may_test(self, text: str) -> bool:
@@ -193,6 +193,10 @@ class Sites:
         if not evaluation.truth.true & evaluation.truth.false & NVCC:
             term.axis = _axis(term, spelling)
         return term
+
+
+def has_directive(unit: Unit, start: int, end: int) -> bool:
+    return "#" in blank_comments(unit.source.text[start:end])
 
 
 def _expressions(code: str, names: list[str], is_wanted: Callable[[str], bool]) -> Iterator[Range]:

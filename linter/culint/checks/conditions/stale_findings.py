@@ -14,12 +14,12 @@ from culint.checks.conditions.terms import Site, deciding, result_in
 from culint.cuda.configs import DEVICE, HOST, NVCC, OF_TARGET, OF_TOOLKIT, Configs, of_targets
 from culint.cuda.toolkits import TOOLKITS
 from culint.diagnostics.findings import Finding, Fix, Label
+from culint.parse.tokens import spell, tokenize_code
 from culint.source.spans import Span
 
 _COMPLAINT = re.compile(
     r'[^;}]*"[^"\n]*(?:requir|need|must be|at least|or (?:newer|later|higher|above))', re.IGNORECASE
 )
-_LONGEST_COMPLAINT = 400
 
 
 def stale_version_test(site: Site) -> Iterator[Finding]:
@@ -62,7 +62,8 @@ def _complains_below_the_floor(site: Site, settled: Settled) -> bool:
         or result_in(settled.group.truth, HOST & OF_TOOLKIT[older[-1]]) is settled.result
     ):
         return False
-    return bool(_COMPLAINT.match(site.unit.source.text, end, end + _LONGEST_COMPLAINT))
+    text = site.unit.source.text
+    return bool(_COMPLAINT.match(spell(tokenize_code(text, end, site.unit.code.find(";", end) + 1))))
 
 
 def _erases_a_platform(site: Site, fix: Fix) -> bool:

@@ -125,5 +125,5 @@ def outcome_of(site: Site, found: list[Settled], supported: Configs, oldest: Ver
 
 
 def _is_asserted(site: Site) -> bool:
-    before = site.unit.source.text[max(0, site.start - 80) : site.start]
-    return before.rstrip("( \t\r\n").lower().endswith("static_assert")
+    before = site.unit.code[: site.start] if site.kind == "code" else site.unit.source.text[: site.start]
+    return before.rstrip("( \t\r\n")[-20:].lower().endswith("static_assert")
