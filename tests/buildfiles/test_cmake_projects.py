@@ -52,7 +52,8 @@ LIBRARY = "add_library(a a.cu)\n"
     ],
 )
 def test_ways_to_name_targets(setup, expected):
-    assert Read(f"{setup}\n{LIBRARY}").images() == expected
+    read = Read(f"{setup}\n{LIBRARY}")
+    assert (None if read.of().only_tested else read.images()) == expected
 
 
 def test_find_cuda_has_flags_for_each_configuration():

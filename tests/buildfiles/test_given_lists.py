@@ -168,6 +168,23 @@ def test_a_test_machine_adds_to_what_ships_and_never_narrows_it():
     assert len(targets_in(alone.possible)) > 20
 
 
+def test_targets_beside_unknown_ones_are_built_in_any_case():
+    build = Project(HEAD + "set(CMAKE_CUDA_ARCHITECTURES 80 ${MORE})\n" + BOTH).of("a.cu")
+    assert (build.images, list(map(str, targets_in(build.supported)))) == (None, ["sm_80"])
+    assert "`MORE`" in build.obstacle.reason
+
+
+def test_a_release_list_replaces_one_that_the_project_does_not_spell_out():
+    text = HEAD + 'set(SMS ${CMAKE_CUDA_ARCHITECTURES_ALL} CACHE STRING "")\nset(CMAKE_CUDA_ARCHITECTURES ${SMS})\n'
+    assert Project(text + BOTH, run_with(SMS="80-real;90a-real")).targets()[0] == "sm_80 sm_90a"
+
+
+def test_runs_without_cuda_do_not_count_against_the_limit():
+    text = HEAD + 'option(USE_CUDA "")\nset(LEVEL 0 CACHE STRING "")\nsetup_init_architectures(p)\n' + BOTH
+    others = (run_with(CMAKE_CUDA_ARCHITECTURES="75", USE_CUDA="OFF", LEVEL=str(level)) for level in range(9))
+    assert Project(text, *others, run_with(CMAKE_CUDA_ARCHITECTURES="90-real")).targets()[0] == "sm_90"
+
+
 def test_archs_stands_in_place_of_the_stated_lists():
     assert Project(HEAD + BOTH, run_with(CMAKE_CUDA_ARCHITECTURES="75"), archs="9.0").targets()[0] == "sm_90"
 

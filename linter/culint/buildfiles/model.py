@@ -18,6 +18,7 @@ from culint.source.unknowns import Unknown
 _FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
 
 NO_BUILD = Unknown("no build file that culint reads gives a list")
+ONLY_TESTED = Unknown("the only lists that are stated are for test machines")
 NOT_COMPILED = Unknown("compiled by no build target", "list it in the build, or give it `archs` in `[[overrides]]`")
 LEFT_OUT_FOR_ARCHS = Unknown("compiled for none of `archs`")
 

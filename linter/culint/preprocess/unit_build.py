@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from msgspec import Struct, structs
 
-from culint.buildfiles.model import FileBuild, Floor, Listing
+from culint.buildfiles.model import ONLY_TESTED, FileBuild, Floor, Listing
 from culint.buildfiles.toolkit_sets import as_configs
 from culint.cuda.configs import (
     DEVICE,
@@ -163,7 +163,7 @@ def merged(build: FileBuild, options: Options, stated: Floor, used: Floor, looks
         stated_min_origin=stated[1],
         oldest_possible=bound[0],
         some_images=(build.images or ()) if build.only_tested else (),
-        obstacle=build.obstacle,
+        obstacle=build.obstacle or (ONLY_TESTED if build.only_tested else None),
         is_compiled=build.is_compiled,
         listings=build.listings,
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from culint.buildfiles.invocations import Role, combine
 from culint.buildfiles.model import LEFT_OUT_FOR_ARCHS, Unit
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.units import make_unit, project_default, with_images_of
+from culint.cuda.images import Image
 from culint.source.paths import is_within
 from culint.source.unknowns import Unknown
 
@@ -102,39 +103,42 @@ class Assignment:
         toolkits = bare.toolkits if bare else self._toolkits_apart_from_runs(versions)
         if self._has_archs and first.settings.is_cuda:
             versions = [(reading, done) for reading, done in versions if reading.role == Role.SETTINGS]
-            is_emptied = bare and bare.targets.images and not any(done.targets.requests for _, done in versions)
+            is_emptied = bare and bare.targets.is_whole and not any(done.targets.requests for _, done in versions)
             if not versions or is_emptied:
                 self._left_out += sources
                 return None
-        elif bare and bare.targets.has_default and any(reading.role == Role.SHIPS for reading, _ in versions):
+        elif bare and bare.targets.is_fallback and any(reading.role == Role.SHIPS for reading, _ in versions):
             versions = versions[1:]
-        images, only_some, _ = combine((reading.role, done.targets.images) for reading, done in versions)
-        listing = max((done.targets.settings for _, done in versions), key=lambda each: len(each.listings))
-        follows = self._has_archs and (
-            listing.follows_archs or not bare or not images.keys() <= bare.targets.images.keys()
-        )
+        whole = [(reading, done) for reading, done in versions if done.targets.is_whole]
+        # Under `archs`, a list that is not whole gives way to it.
+        listed = whole if whole or self._has_archs else versions
+        images, only_some, _ = combine((reading.role, done.targets.images) for reading, done in listed)
+        listing = max((done.targets.settings for _, done in listed or versions), key=lambda each: len(each.listings))
+        follows = self._has_archs and bool(images) and (listing.follows_archs or self._differs(images, bare))
         if self._has_archs and bare and images and not follows:
-            within = reduce(or_, (reading.toolkits for reading, _ in versions))
-            follows = images.keys() != {image for image, asked in bare.targets.images.items() if asked & within}
-            images = images if follows else bare.targets.images
-        obstacle = first.targets.settings.obstacle
+            images = bare.targets.images
+        obstacle = None if whole else first.targets.settings.obstacle or listing.obstacle
         if self._doubt or (self._expects_a_list and any(done.targets.has_default for _, done in versions)):
-            only_some = True
             obstacle = obstacle or self._doubt or Unknown("CMake is given no list for the whole project", GIVE_ARCHS)
         settings, *others = (done.settings for _, done in versions)
         settings = structs.replace(
             settings,
             images_origin=listing.images_origin,
             listings=tuple(dict.fromkeys(each for _, done in versions for each in done.targets.settings.listings)),
-            obstacle=obstacle or listing.obstacle,
-            only_tested=only_some and bool(images) and not follows,
-            follows_archs=follows and bool(images),
+            obstacle=obstacle,
+            only_tested=bool(images and (only_some or obstacle)) and not follows,
+            follows_archs=follows,
             is_shared_list=listing.is_shared_list,
             min_cuda_origin=first.settings.min_cuda_origin,
             defines=tuple(each for each in settings.defines if all(each in other.defines for other in others)),
             include_dirs=tuple(dict.fromkeys(folder for each in (settings, *others) for folder in each.include_dirs)),
         )
         return _Built(first.folder, sources, make_unit(settings, images, toolkits), toolkits)
+
+    def _differs(self, images: Mapping[Image, Toolkits], bare: Compiled | None) -> bool:
+        """Whether `archs` changed a file's targets, under the toolkits that it was tried with."""
+        tried = reduce(or_, (reading.toolkits for reading in self._readings if reading.role == Role.SETTINGS))
+        return not bare or images.keys() != {image for image, asked in bare.targets.images.items() if asked & tried}
 
     def _toolkits_apart_from_runs(self, versions: _Versions) -> Toolkits:
         """For sources that only a given list brings in. A toolkit that no run tried is not thereby ruled out."""

@@ -7,6 +7,8 @@ from operator import or_
 from typing import NamedTuple
 
 from culint.buildfiles.cmake.arch_lists import STANDARD_LISTS
+from culint.buildfiles.cmake.conditions import is_false
+from culint.buildfiles.cmake.environment import assumed_switch
 from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.results import Compiled
 from culint.buildfiles.cmake.values import Origins, Value, from_text
@@ -76,6 +78,7 @@ def handovers(
     """`bare` is the run with nothing given, which shows what the project reads and what it builds anyway."""
     cuda = [done for done in compiled if done.settings.is_cuda]
     stated = [(invocation, _read_by(bare, invocation, cuda)) for invocation in invocations]
+    stated = [(invocation, variables) for invocation, variables in stated if not _turns_cuda_off(variables)]
     switches = frozenset(name for _, variables in stated for name in variables)
     groups: dict[tuple[Role, frozenset[tuple[str, str]]], list[tuple[Invocation, _Variables]]] = {}
     built = _built_anyway(cuda)
@@ -87,6 +90,10 @@ def handovers(
     ranks = (Role.SETTINGS, Role.SHIPS, Role.TESTS)
     pooled.sort(key=lambda each: (ranks.index(each.role), -sum(map(len, each.values.values()))))
     return [handover for handover in pooled if handover.toolkits]
+
+
+def _turns_cuda_off(variables: _Variables) -> bool:
+    return any(assumed_switch(name) and is_false(given.value) for name, given in variables.items())
 
 
 def _read_by(bare: Interpreter, invocation: Invocation, cuda: Sequence[Compiled]) -> _Variables:
@@ -115,7 +122,7 @@ def _ways_in(bare: Interpreter, cuda: Sequence[Compiled]) -> Iterator[tuple[str,
     widest = max(cuda, key=lambda done: len(done.targets.images), default=None)
     origins = {origin for request in (widest.targets.requests if widest else ()) for origin in request.origins}
     # A variable with no default counts if it is what keeps most sources' targets unknown.
-    unread = [done for done in cuda if not done.targets.images]
+    unread = [done for done in cuda if not done.targets.is_whole]
     is_most = not takes_torch_list and 2 * sum(len(done.sources) for done in unread) >= sum(
         len(done.sources) for done in cuda
     )
@@ -143,7 +150,7 @@ def _has_all_of(done: Compiled | None, default: Value) -> bool:
 
 def _built_anyway(cuda: Sequence[Compiled]) -> dict[Image, Toolkits]:
     built: dict[Image, Toolkits] = {}
-    if not any(done.sources and (done.targets.has_default or not done.targets.images) for done in cuda):
+    if not any(done.sources and (done.targets.has_default or not done.targets.is_whole) for done in cuda):
         for images in {id(done.targets): done.targets.images for done in cuda}.values():
             built.update({image: built.get(image, 0) | toolkits for image, toolkits in images.items()})
     return built

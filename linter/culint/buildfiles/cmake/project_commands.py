@@ -14,6 +14,7 @@ from culint.buildfiles.cmake.project import Directory, Properties
 from culint.buildfiles.cmake.values import Argument, from_text, to_text
 from culint.buildfiles.cmake.variables import UNSET
 from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.unknowns import ABOUT_ARCHS, unknown
 from culint.cuda.toolkits import TOOLKITS, Version
 
@@ -148,5 +149,7 @@ def unknown_command(run: Interpreter, arguments: list[Argument], guard: Guard) -
                 run.project.assign(target.properties, "CUDA_ARCHITECTURES", run.fresh_unknown("ARCHS"), guard)
         elif name.isidentifier() and "_" in name and (about_archs or not run.get_own(name, guard)):
             run.set_unknown(name, guard, unknown(run.statement.name) if about_archs else "")
-    if about_archs and "init" in run.statement.name:
+    given = run.cache.variables.get("CMAKE_CUDA_ARCHITECTURES", UNSET)[0]
+    # What sets up the list is taken to keep one that whoever builds has spelled out.
+    if about_archs and "init" in run.statement.name and not (given and all(parse_listed(item[0]) for item in given)):
         run.set_unknown("CMAKE_CUDA_ARCHITECTURES", guard)

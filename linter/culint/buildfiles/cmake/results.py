@@ -47,8 +47,17 @@ class Targets(NamedTuple):
     requests: list[Request]
 
     @property
+    def is_whole(self) -> bool:
+        return bool(self.images) and not self.settings.only_tested
+
+    @property
     def has_default(self) -> bool:
         return any(NVCC_DEFAULT in request.origins for request in self.requests)
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether the targets are those of nvcc or CMake, for want of a list that the project spells out."""
+        return self.has_default or not self.settings.listings
 
     @property
     def is_left_open(self) -> bool:
@@ -95,7 +104,7 @@ class Results:
             if unused and (done := self._compile(directory.path, self._compilations.of_directory(directory))):
                 compiled.append(done)
         if self._checks_entries:
-            self._note_written(any(done.targets.images for done in compiled))
+            self._note_written(any(done.targets.is_whole for done in compiled))
         return compiled
 
     def folders_that_allow_vlas(self) -> Iterator[str]:
@@ -126,7 +135,7 @@ class Results:
             return None
         built = run.both(on_linux or on_windows, toolkits)
         targets = self._targets_of(compilation, built) if compilation.is_cuda else _NO_TARGETS
-        if targets.images and toolkit_sets.oldest(toolkits):
+        if targets.is_whole and toolkit_sets.oldest(toolkits):
             # A toolkit for which the list is empty builds nothing, whatever the stated floor lets in.
             toolkits &= toolkit_sets.between(toolkit_sets.oldest(reduce(or_, targets.images.values())), None)
         settings = self._flag_settings(compilation, built)
@@ -160,6 +169,12 @@ class Results:
         for image, guard, _, _ in requests:
             if image and (toolkits := run.toolkits(run.both(guard, known))):
                 images[image] = images.get(image, 0) | toolkits
+        is_whole = bool(images)
+        for image, guard, origins, _ in () if is_whole else requests:
+            # What stands beside something unknown is built in any case.
+            if image and NVCC_DEFAULT not in origins and not run.both(guard, run.project.guessing):
+                images[image] = images.get(image, 0) | certain_toolkits(run, run.both(guard, built))
+        images = {image: toolkits for image, toolkits in images.items() if toolkits}
         listings = self._note(requests, built)
         if self._checks_entries:
             self._check_spelling(compilation.architectures, flags + compilation.own, built)
@@ -168,12 +183,15 @@ class Results:
         settings = FileBuild(
             images_origin=covering(latest),
             listings=tuple(listings),
-            obstacle=None if images else self._obstacle(requests, compilation),
+            obstacle=None if is_whole else self._obstacle(requests, compilation),
+            only_tested=bool(images) and not is_whole,
             follows_archs=any(FROM_SETTINGS in request.origins for request in requests),
             is_shared_list=self._is_shared(requests, compilation),
         )
         # An option may leave nvcc's default as the only target. That setting is not one that ships.
-        self._targets[key] = Targets(images, settings, [r for r in requests if not images or run.both(r.guard, known)])
+        self._targets[key] = Targets(
+            images, settings, [r for r in requests if not is_whole or run.both(r.guard, known)]
+        )
         return self._targets[key]
 
     def _is_shared(self, requests: list[Request], compilation: Compilation) -> bool:

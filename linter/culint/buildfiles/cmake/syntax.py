@@ -55,6 +55,7 @@ _COMMAND = re.compile(rf"(?:{_BLANK})*+(?:([A-Za-z_]\w*)[ \t]*\()?", _FLAGS)
 _FLAT_ARGUMENTS = re.compile(rf"(?:{_BLANK}|{_ARGUMENT})*+", _FLAGS)
 _NEXT_ARGUMENT = re.compile(rf"(?:{_BLANK})*+({_ARGUMENT}|[()])?", _FLAGS)
 _OPENING_BRACKET = re.compile(r"#?\[(=*)\[")
+_DEEPEST_REFERENCE = 100
 _BLOCKS = frozenset(("if", "foreach", "while", "function", "macro", "block"))
 _ENDS = {f"end{name}": name for name in _BLOCKS}
 
@@ -190,24 +191,26 @@ def _word(script: Script, start: int, end: int) -> Word:
     first, last = start + quoted, end - quoted
     if _PLAIN.fullmatch(text, first, last):
         return Word((_literal(script, text[first:last], first, last),), quoted, text[first:last], start, end)
-    parts = _parts(script, _TOKEN.finditer(text, first, last), nested=False)
+    parts = _parts(script, _TOKEN.finditer(text, first, last), depth=0)
     if any(isinstance(part, Reference) for part in parts):
         return Word(parts, quoted, None, start, end)
     value = parts[0] if parts else ()
     return Word((value,), quoted, ";".join(item[0] for item in value), start, end)
 
 
-def _parts(script: Script, tokens: Iterator[re.Match[str]], *, nested: bool) -> tuple[Part, ...]:
+def _parts(script: Script, tokens: Iterator[re.Match[str]], *, depth: int) -> tuple[Part, ...]:
+    if depth > _DEEPEST_REFERENCE:
+        raise RecursionError
     parts: list[Part] = []
     text, start, end = "", 0, 0
     for match in tokens:
         token = match[0]
-        if token == "}" and nested:
+        if token == "}" and depth:
             break
         if token[0] == "$" and token[-1] == "{":
             parts += [_literal(script, text, start, end)] if text else []
             text = ""
-            name = _parts(script, tokens, nested=True)
+            name = _parts(script, tokens, depth=depth + 1)
             simple = len(name) == 1 and not isinstance(name[0], Reference)
             parts.append(Reference(token[1:-1], name[0][0][0] if simple else name))
         else:

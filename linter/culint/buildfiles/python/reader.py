@@ -12,6 +12,7 @@ from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.python.extensions import Builder
 from culint.buildfiles.python.machine import Assumptions
+from culint.buildfiles.python.platforms import refusal_of_windows
 from culint.buildfiles.python.torch_lists import TorchLists
 from culint.buildfiles.python.version_conditions import note_version_conditions
 from culint.buildfiles.python.written_lists import note_written_lists
@@ -33,6 +34,8 @@ def read_script(path: str, files: PythonFiles, collector: Collector) -> Callable
         file = files[path]
         note_macro_names(file, collector)
         folder = os.path.dirname(path) if is_setup else nearest_project(path, collector.tree)
+        if is_setup and (refusal := refusal_of_windows(file)):
+            collector.not_for_windows.setdefault(folder, refusal)
         script = _Script(file, files, folder, collector)
         sweeps = list(for_each_invocation(script.follow, collector, folder))
         pass_on((run for runs in sweeps for run in runs), collector)

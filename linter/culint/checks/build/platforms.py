@@ -2,6 +2,8 @@
 
 import re
 
+from culint.cuda.configs import NVCC
+from culint.cuda.truth import by_default
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.unit import Unit
 
@@ -18,9 +20,10 @@ def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
     """Never true for what nvcc compiles: those who build CUDA code on Windows have no other host compiler."""
     project = unit.project
     sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
-    if any(source.build.is_cuda for source in sources) or (not sources and _looks_like_cuda(unit)):
+    if by_default(project.targets.possible(unit)) & NVCC if sources else _looks_like_cuda(unit):
         return False
-    return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
+    plain = [source for source in sources if not source.build.is_cuda]
+    return _cannot_build_there(unit, offset) or all(map(_is_left_out, plain or [unit]))
 
 
 def _looks_like_cuda(header: Unit) -> bool:
