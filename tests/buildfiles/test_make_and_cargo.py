@@ -108,3 +108,7 @@ def test_an_inner_makefile_takes_what_the_outer_exports():
 def test_sources_that_a_pattern_rule_reaches(needs):
     read = Read({"Makefile": f"{needs}\nb/%.o: %.cu\n\tnvcc -arch=compute_80 -c $<"}, ["k/a.cu", "other.cu", "idle.cu"])
     assert (read.images("k/a.cu"), read.build.of_file(f"{ROOT}/idle.cu")) == ("compute_80", ())
+
+
+def test_cuda_sources_with_the_suffix_of_plain_code():
+    assert Read({"Makefile": "a:\n\tnvcc -x cu -arch=compute_80 -c a.cc"}, ["a.cc"]).images("a.cc") == "compute_80"

@@ -229,3 +229,28 @@ def test_a_list_that_a_module_sets_holds_for_all_that_it_loads():
     module += 'def a(): load("a", ["a.cu"])\ndef b(): load("b", ["b.cu"])'
     found = read("", ("a.cu", "b.cu"), ops=module)
     assert (found.images(), found.images("b.cu")) == ("sm_80", "sm_80")
+
+
+def test_a_method_with_arguments_that_loads():
+    module = (
+        f'{HEAD}class Cell:\n @classmethod\n def get(cls, size): load("a", ["a.cu"], [], {SM80} + [f"-DN={{size}}"])'
+    )
+    assert read("", ops=module).images() == "sm_80"
+
+
+def test_cmake_gets_a_list_only_with_the_options_that_setup_py_adds():
+    project = """project(x CUDA)
+foreach(a $ENV{X_ARCHS})
+  string(APPEND CMAKE_CUDA_FLAGS " -gencode arch=compute_${a},code=sm_${a}")
+endforeach()
+add_library(a a.cu)"""
+    script = HEAD + 'subprocess.run(["cmake", ".", "-DCMAKE_CUDA_ARCHITECTURES=OFF"])'
+    files = {"setup.py": script, "CMakeLists.txt": project, "ci.sh": 'X_ARCHS="80;90" pip install .'}
+    assert Read(files).images() == "sm_80 sm_90"
+
+
+def test_a_table_of_kinds_of_extension():
+    assert (
+        read(f'kinds = [CUDAExtension, mystery()]\nkinds[0]("x", ["a.cu"], extra_compile_args={SM80})').images()
+        == "sm_80"
+    )

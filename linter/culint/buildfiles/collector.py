@@ -67,6 +67,12 @@ class Collector(FileTable):
         """To be called before the build that it runs is read. It need not give a list: a toolkit alone counts too."""
         self._invocations[invocation] = None
 
+    def withdraw_invocations(self, like: Invocation) -> None:
+        """A script takes these lists and runs CMake with options of its own, so CMake never gets them bare."""
+        for found in list(self._invocations):
+            if found.folder == like.folder and not found.cache and found.lists() and found.lists() == like.lists():
+                del self._invocations[found]
+
     def invocations_for(self, folder: str) -> list[Invocation]:
         """The runs to follow for a build in this folder, beside the one with nothing given."""
         stated = [found for found in self._invocations if is_within(folder, found.folder)]

@@ -32,6 +32,8 @@ def pass_on(runs: Iterable[Run], collector: Collector) -> None:
             key = structs.replace(found, toolkits=0, toolkit_origin=origin)
             if outer and outer.role != Role.SHIPS:
                 key = structs.replace(key, role=outer.role, archs=outer.archs)
+            if outer and found.cache and not outer.cache and found.folder == outer.folder:
+                collector.withdraw_invocations(outer)
             merged[key] = merged.get(key, 0) | found.toolkits & run.toolkits
     for key, toolkits in merged.items():
         if toolkits:

@@ -5,7 +5,8 @@ import re
 MARK = "\0"
 
 ABOUT_ARCHS = re.compile(
-    r"(?<!se)(?<!hier)arch(?!iv)|gencode|capabilit|(?<![a-z])sms?(?![a-z])|compute_cap", re.IGNORECASE
+    r"(?<!se)(?<!hier)arch(?!iv)|gencode|capabilit|(?<![a-z])sms?(?![a-z])|compute_cap|cuda_ccs?(?![a-z])",
+    re.IGNORECASE,
 )
 _LABEL = re.compile(r"\0([\w~]*)")
 

@@ -148,7 +148,7 @@ def _run_recipe(makefile: Makefile, rule: Rule, automatic: dict[str, str], sourc
         exported = {name: makefile.value(name) for name in makefile.exported_names() if bears_on_build(name)}
         first = len(run.compilations)
         for line in lines:
-            script = traced(re.sub(r"(?m)^\s*[@+-]+(?=[\w/$.\0])", "", line), line)
+            script = traced(re.sub(r"\A[\s@+-]+|(?<=[^\\]\n)[\s@+-]+", "", line), line)
             if sources:
                 script = traced(
                     re.sub(rf"\S*{_ANY_SOURCE}\.(cu|cpp|cc|c)\b", lambda _: f"'{sources[0]}'", script), script

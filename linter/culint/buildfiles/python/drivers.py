@@ -86,11 +86,18 @@ class Drivers:
         methods = {name: value for each in classes for name, value in each.attributes.items()}
         ranked = []
         for name, method in methods.items():
-            if isinstance(method, Function) and not name.startswith("__") and not method.decorators - {"staticmethod"}:
+            if isinstance(method, Function) and not name.startswith("__") and "property" not in method.decorators:
                 text = method.file.source(method.node)
                 hints = len(_LEADS_TO_COMPILER.findall(text))
-                if hints and len(method.node.args.args) - len(method.node.args.defaults) <= 1:
-                    rank = (method.node not in self._methods_that_compile, "Extension" not in text, -hints, name)
+                needs_arguments = len(method.node.args.args) - len(method.node.args.defaults) > 1
+                if hints and (not needs_arguments or ".cu" in text):
+                    rank = (
+                        method.node not in self._methods_that_compile,
+                        "Extension" not in text,
+                        needs_arguments,
+                        -hints,
+                        name,
+                    )
                     ranked.append((rank, name, method))
         return ((name, method) for _, name, method in sorted(ranked, key=lambda item: item[0])[:_MOST_METHODS])
 

@@ -16,7 +16,6 @@ from culint.buildfiles.python.values import (
     Opaque,
     RaisedError,
     Scope,
-    Unknown,
     either,
     in_context,
     is_known,
@@ -203,7 +202,9 @@ class Expressions:
             return UNKNOWN
         if isinstance(owner, list) and key != slice(None):
             owner = self.items(owner)
-            if any(isinstance(item, Maybe | Unknown) for item in owner):
+            # An unknown item may stand for any number, so it hides the places of those after it.
+            before = owner[: key + 1] if isinstance(key, int) and key >= 0 else owner
+            if any(isinstance(item, Maybe) or item is UNKNOWN for item in before):
                 return UNKNOWN
         if isinstance(owner, dict):
             return UNKNOWN if key not in owner and any(isinstance(k, Opaque) for k in owner) else owner[key]

@@ -116,6 +116,7 @@ class _Script:
                 not compiles and any(map(is_switch, run.variables_read))
             )
             others += [assumptions._replace(has_options=False)] * script.asked_for_options
+            others += [assumptions._replace(is_lenient=True)] * (run.failed and assumptions.has_gpu)
             waiting += [other for other in others if other not in waiting]
         return waiting[merits.index(max(merits))]
 

@@ -187,6 +187,7 @@ class Statements(Expressions):
         context = self.context
         items = iter(self.items(self.value(node.iter))) if isinstance(node, ast.For) else None
         leaving: Exit = ""
+        may_have_left = False
         while leaving in ("", "continue"):
             self.run.spend()
             self.context = context
@@ -204,11 +205,14 @@ class Statements(Expressions):
                 leaving = self._both_arms(lambda: self.block(node.body), lambda: "", item.context)
             else:
                 leaving = self.block(node.body)
+            may_have_left |= self.context != context
             if isinstance(node, ast.While) and self.context != context:
                 # It ends when something unknown says so.
                 self._forget(node)
                 leaving = "break"
         self.context = context
+        if may_have_left and node.orelse and leaving in ("", "continue"):
+            return self._both_arms(lambda: self.block(node.orelse), lambda: "")
         return self.block(node.orelse) if leaving in ("", "continue") else "" if leaving == "break" else leaving
 
 
