@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from culint.cuda.configs import GRID
 from culint.cuda.truth import possibly
 from culint.parse.lexical import blank_all_but_code
-from culint.parse.outline import Outline
 from culint.parse.scan import scan
 from culint.parse.tokens import tokenize_code
 from culint.source.files import SourceFile, UnreadableError
@@ -60,14 +59,11 @@ def test_a_limit_that_is_hit_is_named(text, cause):
 
 @FUZZ
 @given(SOUP)
-def test_the_scanner_and_the_outline_stay_within_the_text(text):
+def test_the_scanner_stays_within_the_text(text):
     source = SourceFile("a.cu", text.encode())
     code = blank_all_but_code(source.text)
     assert len(code) == len(source.data)
     assert all(source.text.startswith(token, at) for token, at, _ in tokenize_code(source.text, 0, len(code)))
-    assert all(
-        0 <= each.start <= each.name_start < each.body_start < each.end <= len(code) for each in Outline(code).functions
-    )
     try:
         arms = scan(source).arms
     except UnreadableError:

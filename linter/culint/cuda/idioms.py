@@ -8,23 +8,6 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Stop unless their first argument is true.
-CHECKS = _names("""
-    TORCH_CHECK TORCH_CHECK_VALUE TORCH_CHECK_TYPE TORCH_CHECK_INDEX TORCH_CHECK_NOT_IMPLEMENTED TORCH_INTERNAL_ASSERT
-    STD_TORCH_CHECK STD_TORCH_CHECK_NOT_IMPLEMENTED AT_ASSERT AT_ASSERTM CAFFE_ENFORCE CUDA_KERNEL_ASSERT
-    CUDA_KERNEL_ASSERT_MSG NVTE_CHECK TVM_FFI_ICHECK TVM_FFI_CHECK ICHECK GGML_ASSERT FLASHINFER_CHECK TLLM_CHECK
-    TLLM_CHECK_WITH_INFO DG_HOST_ASSERT DG_DEVICE_ASSERT PADDLE_ENFORCE ORT_ENFORCE FAISS_ASSERT FAISS_THROW_IF_NOT
-    FAISS_THROW_IF_NOT_MSG
-""")
-# Compare their first two arguments, as `TORCH_CHECK_GE(major, 8)` does.
-COMPARING_CHECK = re.compile(
-    r"(?:TORCH_CHECK|TVM_FFI_ICHECK|ICHECK|CHECK|CAFFE_ENFORCE|PADDLE_ENFORCE)_(EQ|NE|LT|LE|GT|GE)"
-)
-STREAMED_CHECK = re.compile(r"\w*(?:CHECK|ASSERT|REQUIRE|ENFORCE|ENSURE)")  # as in `CHECK(x) << "why"`
-COMPARISON_OF = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-# Checks that NDEBUG removes.
-DEBUG_CHECKS = _names("assert CUTLASS_ASSERT")
-
 NEVER_RETURN = _names("""
     __trap __brkpt __builtin_trap __assert_fail __assertfail abort exit _Exit quick_exit terminate AT_ERROR
     C10_THROW_ERROR GGML_ABORT NVTE_ERROR NVTE_DEVICE_ERROR TLLM_THROW FLASHINFER_ERROR FLASHINFER_RUNTIME_ASSERT
@@ -38,12 +21,6 @@ RETURNS_STATUS = re.compile(r"(?:cuda|cu|nccl|cublas|cudnn|nvrtc)[A-Z]")
 # True in one thread of every launch.
 FIRST_THREAD = _names("thread0 block0")
 
-# Written as a statement with no arguments.
-BARE_TRAPS = _names("NO_DEVICE_CODE")
-
-# Types that stand for a constant: their last template argument, or the one given here.
-CONSTANT_TYPES = _names("integral_constant bool_constant Int Int2Type constant")
-BOOLEAN_TAGS = {"true_type": 1, "false_type": 0}
 
 # Status codes whose header is not in sight.
 SUCCESS = re.compile(r"\w*(?:Success|SUCCESS)")
@@ -51,8 +28,6 @@ FAILURE = re.compile(r"(?:cuda|k)Error\w+|\w+_(?:ERROR_\w+|NOT_SUPPORTED|ARCH_MI
 SPECIAL_TREATMENT = _names("cerr cout printf fprintf puts fputs") | {"a launch"}
 COMPLAINT = re.compile(r"f?printf|f?puts|\w*(?:WARN|[wW]arn)\w*")
 
-# Dispatch macros whose real definitions only repeat their last argument for many types.
-LEFT_UNEXPANDED = re.compile(r"AT_DISPATCH_\w+|THO_DISPATCH_\w+")
 
 # Device calls that by themselves produce no result.
 NOT_WORK = re.compile(
@@ -69,9 +44,7 @@ PTX_THAT_TRAPS = ("trap", "brkpt")
 TYPED_LAUNCHERS = _names("cudaLaunchKernelEx")
 # Take a kernel without running it.
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
-# CUTLASS's kernels that only run the functor which is their template argument, and the methods that launch them.
-SHELL_KERNELS = _names("device_kernel Kernel Kernel2")
-FUNCTOR_LAUNCHERS = _names("kernel_launch")
+# The methods through which CUTLASS launches a kernel.
 LAUNCHING_METHODS = _names("run operator()")
 # A predicate that describes its argument, such as `is_contiguous`, as opposed to one that grants something.
 DESCRIBES_DATA = re.compile(
@@ -96,7 +69,6 @@ NEVER_A_CHECK = re.compile(
 PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
-PROPERTIES_WORDS = PROPERTIES_TYPES | PROPERTIES_GETTERS | PROPERTIES_FILLERS | {FUNCTION_ATTRIBUTES}
 TELLS_GPUS_APART = re.compile(r"shared_?mem|^name$|launch|support", re.IGNORECASE)
 ATTRIBUTES = {
     "cudaDevAttrComputeCapabilityMajor": "major",

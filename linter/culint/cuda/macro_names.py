@@ -30,10 +30,10 @@ def turns_off(name: str) -> bool:
     return bool(_OPT_OUT.search(name))
 
 
-# Real macros of other compilers and libraries, which are one edit away from one of those below.
+# Real macros of other compilers and libraries, which are one edit away from a common one.
 LOOKALIKE_MACROS = frozenset(
     ("c_plusplus", "__c_plusplus", "__flang__", "__flang_major__", "__flang_minor__", "__SLANG__", "__NWCC__")
-) | {"CUDF_VERSION", "CUDAQ_VERSION", "CUDD_VERSION", "CUDPP_VERSION", "CUDLA_VERSION", "_MFC_VER"}
+) | {"CUDF_VERSION", "CUDAQ_VERSION", "CUDD_VERSION", "CUDPP_VERSION", "CUDLA_VERSION", "_MFC_VER", "NDEBUG", "_DEBUG"}
 
 # Macros that compilers and the toolkit's headers define, besides those whose values are modelled.
 COMPILER_MACROS = frozenset(

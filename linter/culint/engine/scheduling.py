@@ -114,7 +114,6 @@ class _Runner:
 
     def _project_with_room(self, size: int) -> "Project":
         if self._project and size > self._room:
-            self._project.carry_over.outlines.clear()
             self._project, self._room = None, self._most
             gc.collect()
             self._project = self._workspace.project([], Files(self._workspace.files.buffers))

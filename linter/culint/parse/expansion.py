@@ -1,7 +1,8 @@
 """Macro expansion as a preprocessor does it, for one choice of definitions."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Set
 from functools import cached_property
+from operator import itemgetter
 
 from culint.parse.copies import Copies
 from culint.parse.summary import Define
@@ -11,8 +12,9 @@ MAX_EXPANDED_TOKENS = 400_000
 MAX_ARGUMENT_DEPTH = 100
 
 _END_OF_MACRO = ""
-# Nested dispatch macros repeat their body thousands of times. Once it is this long, the first copy can stand for all.
-_LONG_ARGUMENT = 600
+_IN_ARGUMENTS = frozenset(("(", ")", ",", _END_OF_MACRO))
+_OPERATORS = frozenset(("#", "##", "__VA_OPT__"))
+_TEXT = itemgetter(0)
 
 
 class ExpansionLimitError(Exception):
@@ -65,16 +67,14 @@ class Expander:
 
     def __init__(
         self,
-        names: Container[str],
+        names: Set[str],
         find: Callable[[str, int], Macro | None],
         in_condition: bool,
-        elides_copies: bool = False,
         copies: Copies | None = None,
     ) -> None:
         self._names = names
         self._find = find
         self._in_condition = in_condition
-        self._elides_copies = elides_copies
         self._copies = copies
         self._active: dict[str, None] = {}  # innermost last
         self._budget = MAX_EXPANDED_TOKENS
@@ -83,6 +83,8 @@ class Expander:
     def expand(self, tokens: list[Token]) -> list[Token]:
         """Raises ExpansionLimitError."""
         names, active = self._names, self._active
+        if names.isdisjoint(map(_TEXT, tokens)):
+            return tokens
         output: list[Token] = []
         pending = tokens[::-1]
         while pending:
@@ -111,7 +113,10 @@ class Expander:
             if following != "(":
                 return False
             arguments = self._take_arguments(macro, pending)
-        replacement = self._substitute(macro, macro.tokens, arguments, use[1])
+        if arguments or "##" in macro.spellings:
+            replacement = self._substitute(macro, macro.tokens, arguments, use[1])
+        else:
+            replacement = [(text, use[1], (macro.path, spelled_at)) for text, spelled_at, _ in macro.tokens]
         self._spend(len(replacement) + 1)
         self._active[use[0]] = None
         pending.append((_END_OF_MACRO, 0, None))
@@ -130,7 +135,9 @@ class Expander:
         while pending:
             token = pending.pop()
             text = token[0]
-            if text == _END_OF_MACRO:
+            if text not in _IN_ARGUMENTS:
+                arguments[-1].append(token)
+            elif text == _END_OF_MACRO:
                 self._active.popitem()
             elif text == "(" and not depth:
                 depth = 1
@@ -152,6 +159,10 @@ class Expander:
         while index < len(body):
             text, spelled_at, _ = body[index]
             index += 1
+            if not pasting and text not in arguments and text not in _OPERATORS:
+                result.append((text, at, (macro.path, spelled_at)))
+                left_is_empty = False
+                continue
             following = body[index][0] if index < len(body) else ""
             if text == "##":
                 pasting = True
@@ -174,9 +185,6 @@ class Expander:
                     piece = expanded[text]
                     if self._copies and text in macro.repeated:
                         piece, expanded[text] = self._copies.shared(piece)
-                elif self._elides_copies and len(expanded[text]) > _LONG_ARGUMENT:
-                    elided = ("[", "]", "{", "}") if expanded[text][0][0] == "[" else (";",)
-                    piece = [(part, at, (macro.path, spelled_at)) for part in elided]
                 else:
                     piece = expanded[text]
                 self._spend(len(piece))

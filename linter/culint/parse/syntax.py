@@ -1,7 +1,7 @@
 """The little of C++'s syntax that the analyses need. `start` and `end` are offsets in the text that was parsed."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -136,10 +136,6 @@ class Other(Node):
     parts: tuple[Node, ...] = ()
 
 
-class SizeOf(Other):
-    measured: Node | None = None  # the operand, if it is one name
-
-
 class Designated(Node):
     name: str
     value: Node
@@ -191,31 +187,8 @@ class Declaration(Node):
         return self.locals[0].name if self.locals else ""
 
 
-class Declare(Node):
-    """A variable or a parameter. A structured binding has several names."""
-
-    names: tuple[str, ...]
-    type: Node | None
-    value: Node | None
-    is_reference: bool = False
-    is_pointer: bool = False
-    is_pack: bool = False
-    qualifiers: tuple[str, ...] = ()  # const, constexpr, static and the like
-    bounds: tuple[Node, ...] = ()  # of an array
-
-
-class Alias(Node):
-    name: str
-    type: Node
-
-
 class Block(Node):
     statements: tuple[Node, ...]
-
-
-class Lambda(Node):
-    parameters: tuple[Declare, ...]
-    body: Block
 
 
 class If(Node):
@@ -277,7 +250,6 @@ class Loop(Node):
     body: Node
     step: Node | None
     runs_once_first: bool
-    each: Declare | None = None  # the variable of a range-based loop, whose value is an `Index` of the range
 
 
 class Try(Node):
@@ -297,9 +269,6 @@ class Unparsed(Node):
     """Text that the parser made nothing of, so it may do anything."""
 
     text: str
-
-
-Parameters: TypeAlias = tuple[Declare, ...]
 
 
 def root_of(place: Node) -> Name | None:

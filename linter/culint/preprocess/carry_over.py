@@ -3,14 +3,11 @@
 A file's summary stays the same object for as long as the file is unchanged, which is how all of this is known to hold.
 """
 
-from culint.parse.outline import Outline
 from culint.parse.summary import Summary
 
 
 class CarryOver:
     def __init__(self) -> None:
-        # Only those that depend on no macro, and so on no other file.
-        self.outlines: dict[str, tuple[Summary, Outline]] = {}
         # For each word, the positions in `indexed` of the files that hold it.
         self.words: dict[str, list[int]] = {}
         self.indexed: list[Summary] = []

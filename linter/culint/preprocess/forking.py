@@ -1,6 +1,6 @@
 """Expanding macros that mean different things in different configurations: once for each way."""
 
-from collections.abc import Container
+from collections.abc import Set
 
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.parse.copies import Copies
@@ -48,10 +48,9 @@ class _Way:
 def expansions(
     tokens: list[Token],
     within: Layered,
-    names: Container[str],
+    names: Set[str],
     lookup: Lookup,
     in_condition: bool = False,
-    elides_copies: bool = False,
     shares_copies: bool = False,
 ) -> list[tuple[Layered, list[Token]]]:
     """Raises ExpansionLimitError."""
@@ -60,9 +59,7 @@ def expansions(
     pending.append(_Way(lookup, within, {}, pending))
     while pending:
         way = pending.pop()
-        expanded = Expander(names, way.find, in_condition, elides_copies, Copies() if shares_copies else None).expand(
-            tokens
-        )
+        expanded = Expander(names, way.find, in_condition, Copies() if shares_copies else None).expand(tokens)
         results.append((way.where, expanded))
         if len(results) + len(pending) > MAX_EXPANSIONS:
             raise ExpansionLimitError(f"macros expand in more ways than the limit of {MAX_EXPANSIONS}")

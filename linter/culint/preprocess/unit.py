@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from culint.parse.outline import MAX_SCOPE_DEPTH, Outline, balanced_code
+from culint.parse.outline import balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
@@ -33,7 +33,6 @@ class Unit:
         self.folder = path.rpartition(os.sep)[0] or os.sep
         self.suffix = path[path.rfind(".") :].lower()
         self.is_header = self.suffix not in _COMPILED_SUFFIXES
-        self._code_depends_on_macros = False
 
     def __repr__(self) -> str:
         return os.path.basename(self.path)
@@ -53,11 +52,6 @@ class Unit:
         """Its text with comments, literals and directives blanked, and with braces that balance."""
         log.notes.add(self.path)
         return self._code
-
-    @property
-    def outline(self) -> Outline:
-        log.notes.add(self.path)
-        return self._outline
 
     @property
     def declarations_code(self) -> str:
@@ -102,37 +96,16 @@ class Unit:
 
     @cached_property
     def _code(self) -> str:
-        if earlier := self._earlier_outline():
-            return earlier.code
-
         def is_dead(arm: int) -> bool:
-            self._code_depends_on_macros = True
             return not self.project.presence.of_arm(self, arm)
 
         return balanced_code(self._source.text, self.summary.arms, is_dead)
 
-    @cached_property
-    def _outline(self) -> Outline:
-        outline = self._earlier_outline() or Outline(self.code)
-        if not self._code_depends_on_macros:
-            self.project.carry_over.outlines[self.path] = (self.summary, outline)
-        if outline.is_too_deep:
-            cause = f"namespaces and classes are nested past the limit of {MAX_SCOPE_DEPTH} levels"
-            self.project.limits_hit.add(f"{self.project.relative(self.path)}: {cause}")
-        return outline
-
-    def _earlier_outline(self) -> Outline | None:
-        summary, outline = self.project.carry_over.outlines.get(self.path, (None, None))
-        return outline if summary is self.summary else None
-
     def _let_go_of_text(self) -> None:
         """It is read again if it is wanted again. What was worked out from it stays."""
         self.project.files.forget(self.path)
-        self.project.carry_over.outlines.pop(self.path, None)
         for name in ("_source", "_code"):
             vars(self).pop(name, None)
-        if "_outline" in vars(self):
-            self._outline.let_go_of_code(lambda: self.code)
 
     def mentions(self, word: str) -> bool:
         return self.has_in_words(f" {word} ")

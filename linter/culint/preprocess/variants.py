@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import TypeAlias
 
-from culint.cuda.configs import DEVICE, union
+from culint.cuda.configs import union
 from culint.cuda.truth import Layered, by_default, possibly, surely
 from culint.parse.expansion import MAX_EXPANDED_TOKENS, ExpansionLimitError
 from culint.parse.lexical import WORD
 from culint.parse.markers import ARM as ARM
 from culint.parse.outline import chain_from
-from culint.parse.plain_cxx import ends_statement
 from culint.parse.summary import TOP_LEVEL, Include
 from culint.parse.tokens import Token, tokenize_code
 from culint.preprocess.forking import expansions
@@ -27,6 +26,7 @@ MAX_VARIANTS = 48
 # `MISSING_INCLUDE("name")` stands for a file that is not in the project, and so may do anything.
 MISSING_INCLUDE = "__culint_missing_include"
 
+_STATEMENT_ENDS = (";", "{", "}")
 _OFFSET = itemgetter(1)
 _START = attrgetter("start")
 
@@ -59,9 +59,7 @@ def token_variants(
         [
             way
             for where, tokens in selected
-            for way in expansions(
-                tokens, where, macros.names, lookup, False, not (within & DEVICE or shares_copies), shares_copies
-            )
+            for way in expansions(tokens, where, macros.names, lookup, shares_copies=shares_copies)
         ]
     )
 
@@ -142,7 +140,7 @@ class _ArmSelector:
         header = includes.resolve(self._unit, include)
         if header is None:
             name = include.name.replace("\\", "/").replace('"', "")
-            is_statement = ends_statement(before) and [token[0] for token in before[-2:]] != ["=", "{"]
+            is_statement = _ends_statement(before) and [token[0] for token in before[-2:]] != ["=", "{"]
             marker = (MISSING_INCLUDE, "(", f'"{name}"', ")", ";")[: 4 + is_statement]
             return [(where, [*before, *((text, directive, None) for text in marker)])]
         is_done = includes.surely_before(self._unit, include.start) & includes.guarded & header.bit
@@ -187,7 +185,7 @@ class _ArmSelector:
     ) -> bool:
         following = self._position(self._arms[first].chain_end)
         is_before_else = following < len(self._tokens) and self._tokens[following][0] == "else"
-        if not before or not ends_statement(before) or is_before_else:
+        if not before or not _ends_statement(before) or is_before_else:
             return False
         return all(len(variants) == 1 and _is_whole_statements(variants[0][1]) for _, variants in outcomes)
 
@@ -202,10 +200,22 @@ class _ArmSelector:
         return tokens
 
 
+def _ends_statement(tokens: list[Token]) -> bool:
+    """Whether a statement can start after these tokens. A macro's use may be a statement without a semicolon."""
+    index = len(tokens) - 1
+    if index < 0 or tokens[index][0] in (*_STATEMENT_ENDS, ":"):
+        return True
+    depth = 0
+    while index > 0 and (depth or tokens[index][0] == ")"):
+        depth += (tokens[index][0] == ")") - (tokens[index][0] == "(")
+        index -= 1
+    return tokens[index][0].isupper() and (index == 0 or tokens[index - 1][0] in _STATEMENT_ENDS)
+
+
 def _is_whole_statements(tokens: list[Token]) -> bool:
     depth = 0
     for text, _, _ in tokens:
         depth += (text in "({") - (text in ")}")
         if depth < 0:
             return False
-    return not depth and ends_statement(tokens) and not (tokens and tokens[0][0] == "else")
+    return not depth and _ends_statement(tokens) and not (tokens and tokens[0][0] == "else")

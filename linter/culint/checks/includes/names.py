@@ -16,6 +16,7 @@ from culint.diagnostics.shortfall import shortfall
 from culint.diagnostics.wording import describe_toolkits
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import WORD, occurrences
+from culint.parse.outline import end_of_braces
 from culint.parse.tokens import Token
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.project import Project
@@ -110,7 +111,7 @@ def _places(unit: Unit, name: str, macros: Set[str]) -> list[Span]:
     """Where the name stands, or a macro that expands to it."""
     word = name.rpartition(":")[2]
     leading = [word, *(macro for macro in macros if word in through_macros(unit, len(unit.source.text), macro))]
-    regions = {unit.outline.statement_around(offset) for each in leading for offset in occurrences(each, unit.code)}
+    regions = {_statement_around(unit.code, offset) for each in leading for offset in occurrences(each, unit.code)}
     offsets = set()
     for start, end in regions:
         try:
@@ -122,6 +123,15 @@ def _places(unit: Unit, name: str, macros: Set[str]) -> list[Span]:
         offsets |= set.intersection(*found) if found else set()
     words = (WORD.match(unit.source.text, offset) for offset in offsets)
     return [unit.span(*match.span()) for match in words if match]
+
+
+def _statement_around(code: str, offset: int) -> tuple[int, int]:
+    start = code.rfind(";", 0, offset) + 1
+    start = max(start, code.rfind("{", start, offset) + 1, code.rfind("}", start, offset) + 1)
+    end = offset
+    while (semicolon := code.find(";", end)) >= 0 and (brace := code.find("{", end, semicolon)) >= 0:
+        end = end_of_braces(code, brace)
+    return start, semicolon if semicolon >= 0 else len(code)
 
 
 def _uses_among(tokens: list[Token], name: str) -> Iterator[int]:

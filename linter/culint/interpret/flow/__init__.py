@@ -1,1 +1,0 @@
-"""An interpreter that runs a function in every configuration at once."""
