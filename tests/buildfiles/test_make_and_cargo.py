@@ -112,3 +112,8 @@ def test_sources_that_a_pattern_rule_reaches(needs):
 
 def test_cuda_sources_with_the_suffix_of_plain_code():
     assert Read({"Makefile": "a:\n\tnvcc -x cu -arch=compute_80 -c a.cc"}, ["a.cc"]).images("a.cc") == "compute_80"
+
+
+def test_what_is_set_for_the_default_goal_holds_for_what_it_needs():
+    text = "all: gpu\ngpu: FLAGS += -arch=compute_80\ngpu: a.o b.o\nold: FLAGS += -arch=compute_50"
+    assert Read({"Makefile": text + RULE}).images() == "compute_80"

@@ -254,3 +254,13 @@ def test_a_table_of_kinds_of_extension():
         read(f'kinds = [CUDAExtension, mystery()]\nkinds[0]("x", ["a.cu"], extra_compile_args={SM80})').images()
         == "sm_80"
     )
+
+
+def test_classifiers_in_pyproject_toml():
+    build = Read({"pyproject.toml": '[project]\nclassifiers = ["Operating System :: POSIX :: Linux"]'}).build
+    assert build.is_never_built_on_windows(f"{ROOT}/a.cpp")
+
+
+def test_a_version_is_known_by_the_function_that_asks_nvcc():
+    script = 'def ask(): return subprocess.check_output(["nvcc", "-V"])\nfound = ask()\nif found >= (11, 8): x = 1'
+    assert [str(test.settled_from) for test in read(script).build.toolkit_tests] == ["11.8"]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # In lower case: the name of a list, or one of nvcc's flags for targets.
 _NAMES_LIST = re.compile(
-    rb"arch_?list|cuda[\w-]{0,12}?arch|gpu[_-]?arch|nvcc[_-]?arch|archs|cuda_cc|gencode|compute[_-]?cap"
+    rb"arch_?list|cuda[\w-]{0,12}?arch|gpu[_-]?arch|nvcc[_-]?arch|archs|cuda_cc|ccap|gencode|compute[_-]?cap"
     rb"|\bsms?\b *[?:]?=|[ =]sm_[\d$]"
 )
 _SETS_LIST = re.compile(
@@ -83,6 +83,13 @@ class Bearing:
                     found.setdefault(kind, []).append(path)
         return found if any(found.values()) else {}
 
+    def folders_not_for_windows(self) -> Iterator[str]:
+        for path in self.of_kind(Kind.PYPROJECT):
+            if shows_only_posix(
+                re.findall(r"(?m)^[^#\n]*?(Operating System ::.*)", self._data(path).decode("latin-1"))
+            ):
+                yield os.path.dirname(path)
+
     def makefiles(self) -> list[str]:
         """Outer ones first, as they start the inner."""
         found = []
@@ -135,3 +142,9 @@ class Bearing:
         from culint.parse.python_imports import PythonFiles
 
         return PythonFiles(self._tree.root, self.of_kind(Kind.PYTHON), self._tree.read)
+
+
+def shows_only_posix(classifiers: list[str]) -> bool:
+    """Of a package, by its classifiers."""
+    systems = [text for text in classifiers if text.startswith("Operating System")]
+    return bool(systems) and not any(re.search("Windows|Independent", text) for text in systems)

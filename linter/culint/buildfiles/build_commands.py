@@ -14,7 +14,7 @@ from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import names_arch_list
 from culint.buildfiles.text import origins_of, traced
 from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute
-from culint.buildfiles.unknowns import MARK
+from culint.buildfiles.unknowns import MARK, TooDynamicError
 from culint.cuda.toolkits import TARGETS, Version
 from culint.source.files import UnreadableError
 from culint.source.paths import is_within
@@ -75,7 +75,12 @@ def note_command(run: Run, command: Command, foreign: Sequence[str] = ()) -> boo
         }
     elif not program.startswith("cmake"):
         cache[:0] = _definitions_in_environment(environment)
+    known = set(run.started)
     start(run, command._replace(folder=project_at(run, folder), environment=environment), cache)
+    run.builds += 1
+    run.repeats = run.repeats + 1 if known.issuperset(run.started) else 0
+    if run.repeats > run.most_repeats:
+        raise TooDynamicError("it builds again and again in the same way")
     return True
 
 

@@ -26,6 +26,7 @@ def read_build(root: str, paths: Sequence[str], files: Files, options_for: Calla
     bearing = Bearing(collector.tree, files)
     python = bearing.python_files
     additions: list[Callable[[], None]] = []
+    collector.not_for_windows.update(dict.fromkeys(bearing.folders_not_for_windows()))
     outside = None
     if starting := bearing.outside():
         from culint.buildfiles.outside.reader import Outside

@@ -1,5 +1,6 @@
 """Turns the runs of a script into what each file is built for."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from msgspec import structs
@@ -161,14 +162,14 @@ class Results:
 
     def _added_to(self, images: Sequence[Image]) -> list[Image]:
         """What `what-if` adds to a list that is not for one GPU alone."""
-        added = self._collector.options_for(self._folder + "/").added_archs
+        added = self._collector.options_for(self._folder + os.sep).added_archs
         if not added or len({image.target.plain for image in images}) < 2:
             return []
         return [image for entry, _ in spell_like("0.0", added) for image in parse_listed(entry) or ()]
 
     def _common_settings(self, calls: Sequence[tuple[Run, Compilation]]) -> FileBuild:
         """A macro counts as defined only if it is under every toolkit that may be used."""
-        in_range = self._collector.in_range(self._folder + "/")
+        in_range = self._collector.in_range(self._folder + os.sep)
         newest, *others = [found.settings for run, found in calls if run.toolkits & in_range] or [calls[0][1].settings]
         defines = tuple(pair for pair in newest.defines if all(pair in other.defines for other in others))
         return structs.replace(newest, defines=defines)

@@ -8,6 +8,7 @@ from culint.buildfiles import toolkit_sets
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.compilations import Compilation
 from culint.buildfiles.invocations import Invocation, Role
+from culint.buildfiles.spellings import is_switch
 from culint.buildfiles.text import Text
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.buildfiles.unknowns import TooDynamicError
@@ -42,13 +43,15 @@ class Run:
         self.texts: set[str] = set()
         self.steps = 0
         self._counted = 0
-        self.max_steps = MAX_STEPS
+        self.max_steps = self.most_repeats = MAX_STEPS
         self.failed = False
         # The test that made it fail.
         self.refusal: Span | None = None
         self.compilations: list[Compilation] = []
         # The other builds that it starts.
         self.started: list[Invocation] = []
+        # How many it has started, and how many of the latest in a row said nothing new.
+        self.builds = self.repeats = 0
         # Those that it starts with variables but no list. One of the variables may choose a list.
         self.switched: list[Invocation] = []
 
@@ -119,7 +122,8 @@ def for_each_toolkit(attempt: Callable[[Version], Run], among: Toolkits, *, find
     if not newest.asked_for_toolkit or not (finds_floor or any(run.has_targets for run in runs.values())):
         newest.toolkits = among
         return [newest]
-    wanted = [at for same in majors for at in (same[0], same[-1])]
+    has_targets = any(run.has_targets for run in runs.values())
+    wanted = [at for same in majors for at in (same[0], same[-1])] if has_targets else [0]
     while wanted:
         try_all(wanted)
         gaps = [(low, high) for low, high in pairwise(sorted(runs)) if high > low + 1]
@@ -142,14 +146,20 @@ def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> It
         lists = [
             given for given in invocation.environment if given.images() or re.search(r"(sm|compute)_\d", given.value)
         ]
-        if lists or invocation.role == Role.SETTINGS:
+        is_used = any(given.name in read for given in lists) or (lists and any(run.builds for run in plain))
+        if is_used or invocation.role == Role.SETTINGS:
             others = [(given.name, given.value) for given in invocation.environment if given.name in read]
             key = (*lists, *others, invocation.role, invocation.archs, invocation.toolkit_origin is None)
             alike.setdefault(key, []).append(invocation)
     if not alike and not any(run.has_targets for run in plain):
         for invocation in collector.switched_invocations:
             others = [(given.name, given.value) for given in invocation.environment if given.name in read]
-            if others and is_within(folder, invocation.folder):
+            is_open = any(found.settings.is_cuda for run in plain for found in run.compilations)
+            if (
+                others
+                and (is_open or any(is_switch(name) for name, _ in others))
+                and is_within(folder, invocation.folder)
+            ):
                 alike.setdefault((*others, invocation.toolkit_origin is None), []).append(invocation)
     ranked = sorted(alike.values(), key=lambda same: (same[0].role != Role.SETTINGS, same[0].role != Role.SHIPS))
     for same in ranked[:MAX_INVOCATIONS]:

@@ -5,7 +5,7 @@ import re
 MARK = "\0"
 
 ABOUT_ARCHS = re.compile(
-    r"(?<!se)(?<!hier)arch(?!iv)|gencode|capabilit|(?<![a-z])sms?(?![a-z])|compute_cap|cuda_ccs?(?![a-z])",
+    r"(?<!se)(?<!hier)arch(?!iv)|gencode|capabilit|(?<![a-z])sms?(?![a-z])|compute_cap|cuda_ccs?(?![a-z])|ccap",
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"\0([\w~]*)")

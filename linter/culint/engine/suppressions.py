@@ -63,7 +63,7 @@ def audit(severity: Severity) -> Callable[[AuditCheck], Audit]:
 def suppressions_in(source: SourceFile, *, is_build_file: bool) -> list[Suppression]:
     if b"culint" not in source.data:
         return []
-    comments = list(_comments(source.text, is_build_file))
+    comments = list(_comments(source.text, is_build_file and not source.path.endswith(".rs")))
     layout = _Layout(source, comments)
     found: list[Suppression] = []
     open_blocks: list[Suppression] = []

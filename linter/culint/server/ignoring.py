@@ -3,7 +3,6 @@
 import re
 
 from culint.buildfiles.kinds import Kind, kind_of
-from culint.buildfiles.read import is_build_file
 from culint.diagnostics.findings import Edit
 from culint.parse.lexical import CHARACTER, COMMENT, CONTINUATION, RAW_STRING, STRING
 from culint.source.files import SourceFile
@@ -21,7 +20,8 @@ def ignoring_edits(source: SourceFile, offset: int, rule: str) -> list[Edit]:
     path, text = source.path, source.text
     if path.endswith(".json"):
         return []
-    lexemes = _CXX if not is_build_file(path) else _CMAKE if kind_of(path) == Kind.CMAKE else _PYTHON_OR_TOML
+    has_slashes = kind_of(path) in (None, Kind.CARGO)
+    lexemes = _CXX if has_slashes else _CMAKE if kind_of(path) == Kind.CMAKE else _PYTHON_OR_TOML
     line = source.line_of(offset)
     # Each line that a literal, a comment or a backslash ties to the next.
     tied = {source.line_of(match.start()) for match in re.finditer(CONTINUATION, text)}
@@ -40,7 +40,7 @@ def ignoring_edits(source: SourceFile, offset: int, rule: str) -> list[Edit]:
     start = source.line_starts[first - 1]
     indent = source.line(first).removesuffix(source.line(first).lstrip(" \t"))
     newline = ending[0].decode() if (ending := re.search(rb"\r\n?|\n", source.data)) else "\n"
-    opener = f"{indent}{'#' if is_build_file(path) else '//'} culint: ignore"
+    opener = f"{indent}{'//' if has_slashes else '#'} culint: ignore"
     if in_literal.isdisjoint(range(first, line)):
         return [Edit(Span(path, start, start), f"{opener}[{rule}]{newline}".encode())]
     end = source.line_starts[last - 1] + len(source.line(last).encode())

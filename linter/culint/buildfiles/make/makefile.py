@@ -8,8 +8,9 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from itertools import takewhile
+from weakref import WeakKeyDictionary
 
 from culint.buildfiles.make.variables import MAX_DEPTH, Variable, Variables, closing, outside_brackets
 from culint.buildfiles.runs import Run
@@ -22,6 +23,7 @@ from culint.source.spans import Span
 _EVERYTHING = ".EXPORT_ALL_VARIABLES"
 _LINE = re.compile(r"(?:.*\\\n)*.*\n?")
 _CONDITIONAL = re.compile(r"(else\s*)?(ifn?eq|ifn?def|endif\b|$)\s*(.*)", re.DOTALL)
+_split: WeakKeyDictionary[Tree, dict[object, list[tuple[str, str]]]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -63,6 +65,18 @@ class Makefile(Variables):
         self.variables["MAKEFILE_LIST"] = Variable(f"{listed} {os.path.relpath(path, self.folder)}".strip())
         self.run.texts.add(text := whole_file(path, self.run.tree))
         self.evaluate(text)
+
+    @cached_property
+    def goals(self) -> set[str]:
+        """The default goal and the targets that it merely stands for. What is set for them holds for all they need."""
+        names = [rule.targets[0] for rule in self.rules if rule.targets and not re.search(r"^\.|%", rule.targets[0])][
+            :1
+        ]
+        for name in names:
+            own = [rule for rule in self.rules if name in rule.targets]
+            needed = {word for rule in own for word in rule.prerequisites}
+            names += needed.difference(names) if len(needed) == 1 and not any(rule.recipe for rule in own) else ()
+        return set(names)
 
     def exported_names(self) -> list[str]:
         exports_all = _EVERYTHING in self.exported or any(_EVERYTHING in rule.targets for rule in self.rules)
@@ -192,10 +206,11 @@ class Makefile(Variables):
         return "-" + MARK if is_plain else unknown(name)
 
 
-@lru_cache(maxsize=64)
 def _lines(text: str, origins: tuple[Span, ...], tree: Tree) -> list[tuple[str, str]]:
     """Each logical line as a recipe has it, and without comments and continuations."""
-    lines = []
+    lines = _split.setdefault(tree, {}).setdefault((text, origins), [])
+    if lines:
+        return lines
     for match in _LINE.finditer(text):
         start, end = match.start(), match.end() - match[0].endswith("\n")
         if origins and origins[0].end - origins[0].start == len(text):

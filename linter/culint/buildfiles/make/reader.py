@@ -133,7 +133,7 @@ def _located(makefile: Makefile, word: str) -> str:
 
 def _specific_to(makefile: Makefile, target: str) -> Iterator[int]:
     for at, (patterns, _) in enumerate(makefile.specific):
-        if any(stem_of(pattern, target) is not None for pattern in patterns):
+        if any(stem_of(pattern, target) is not None or pattern in makefile.goals for pattern in patterns):
             yield at
 
 

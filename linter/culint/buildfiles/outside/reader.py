@@ -22,6 +22,8 @@ from culint.source.files import UnreadableError
 
 MAX_STEPS_OF_ONE = 30_000
 MAX_STEPS_OF_ALL = 600_000
+# A test script may configure the project for each of its dozens of tests.
+_MOST_REPEATS = 48
 # So few GPUs in a build that publishes nothing are those of its test machines.
 _MOST_TEST_GPUS = 2
 
@@ -129,7 +131,7 @@ class Outside:
         toolkit: Version,
     ) -> Run:
         run = Run(self._collector, folder, toolkit, given)
-        run.max_steps = MAX_STEPS_OF_ONE
+        run.max_steps, run.most_repeats = MAX_STEPS_OF_ONE, _MOST_REPEATS
         shell = Shell(run, start)
         shell.entered = self._entered.setdefault(publishes, set())
         # What it has started by then stands.

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from culint.buildfiles.bearing import shows_only_posix
 from culint.buildfiles.build_commands import Command, note_command, start
 from culint.buildfiles.compilations import Compilation, by_host_compiler, by_nvcc
 from culint.buildfiles.python.machine import Assumptions, Machine
@@ -128,7 +129,7 @@ class Builder(Machine):
                     method = self.attribute(instance, name)
                     if getattr(getattr(method, "callee", None), "node", None) not in before or arguments:
                         self.apply(method, list(arguments), {})
-                    before |= self.called
+                    before.update(self.called)
         self._added_flags = self._added_flags or self._global_flags(methods)
         for method in methods:
             for node in ast.walk(method.node):
@@ -228,8 +229,3 @@ class Builder(Machine):
         self.unseen = function
         name = getattr(function.node, "name", "lambda")
         return found.in_doubt(f"`{name}` changes the targets while building", function.file.span(function.node))
-
-
-def shows_only_posix(classifiers: list[str]) -> bool:
-    systems = [text for text in classifiers if text.startswith("Operating System")]
-    return bool(systems) and not any(re.search("Windows|Independent", text) for text in systems)

@@ -40,7 +40,7 @@ class Interpreter(Statements):
         super().__init__(run, file)
         self.files = files
         self.files_run: list[PythonFile] = []
-        self.called: set[ast.AST] = set()
+        self.called: dict[ast.FunctionDef | ast.Lambda, Function] = {}
         # The latest call that left the project.
         self.site: Span | None = None
         self._modules: dict[str, Module] = {}
@@ -282,7 +282,7 @@ class Interpreter(Statements):
         if node in self.running and (self.context or not is_known(arguments)):
             return UNKNOWN
         self.run.spend()
-        self.called.add(node)
+        self.called[node] = function
         context = self.context
         with self._entering(function.file, (local, *function.closure)):
             self.running += (node,)

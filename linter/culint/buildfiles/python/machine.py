@@ -14,6 +14,7 @@ from culint.buildfiles.python.values import (
     Instance,
     Method,
     Module,
+    PathText,
     RaisedError,
     Scope,
     Unknown,
@@ -38,6 +39,13 @@ _CONSTANTS: dict[str, object] = {
     **dict.fromkeys((_TORCH + "IS_HIP_EXTENSION", _TORCH + "IS_WINDOWS"), False),
 }
 _NEEDS_DRIVER = re.compile(r"ctypes\.(CDLL|cdll\.LoadLibrary)|(pynvml|pycuda|GPUtil|cupy\.cuda|numba\.cuda)\.")
+_IMMUTABLE = (str, int, bool, PathText, type(None))
+_LONG_CALL = 200
+_BEARS = re.compile(
+    r"(?i)arch|gencode|nvcc|flag|cmake|Extension|\bsetup\(|\bload\(|global |environ|getenv|cuda\b|append|extend|\+="
+)
+# What calls returned that have no bearing on the build, by function and arguments.
+IdleCalls = dict[tuple[Any, ...], Any]
 _PROCESS = Class("CompletedProcess", [Unknown("subprocess.result")])
 
 
@@ -97,6 +105,7 @@ class Machine(Library):
         self.assumptions = assumptions
         self.is_lenient = assumptions.is_lenient
         self.environment = Environment(run, switches_on=assumptions.switches_on)
+        self.idle_calls: IdleCalls = {}
         self.asked_for_gpu = False
         self.asked_for_options = False
         self._arguments = [file.path, "build_ext"]
@@ -139,7 +148,27 @@ class Machine(Library):
     def apply(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if isinstance(callee, Function | Unknown) and self._watch_for_ninja(arguments):
             return UNKNOWN
-        return super().apply(callee, arguments, keywords)
+        if not isinstance(callee, Function):
+            return super().apply(callee, arguments, keywords)
+        given = (*arguments, *keywords.values())
+        if not all(type(each) in _IMMUTABLE or each is UNKNOWN for each in given):
+            return super().apply(callee, arguments, keywords)
+        return self._call_unless_idle(callee, arguments, keywords)
+
+    def _call_unless_idle(self, function: Function, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        """A script is run many times. A long call that only copied files, say, is not followed again."""
+        key = (function.node, *arguments, *keywords.items())
+        if key in self.idle_calls:
+            return self.idle_calls[key]
+        steps, called, self.called = self.run.steps, self.called, {}
+        try:
+            result = super().apply(function, arguments, keywords)
+        finally:
+            entered, self.called = self.called, called | self.called
+        is_long = self.run.steps - steps > _LONG_CALL and (result is None or result is UNKNOWN) and entered
+        if is_long and not any(_BEARS.search(each.file.source(node)) for node, each in entered.items()):
+            self.idle_calls[key] = result
+        return result
 
     def _watch_for_ninja(self, arguments: list[Any]) -> bool:
         """A ninja file that is passed to anything is on its way to the disk."""

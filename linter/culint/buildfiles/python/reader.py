@@ -11,7 +11,7 @@ from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.python.extensions import Builder
-from culint.buildfiles.python.machine import Assumptions
+from culint.buildfiles.python.machine import Assumptions, IdleCalls
 from culint.buildfiles.python.platforms import refusal_of_windows
 from culint.buildfiles.python.torch_lists import TorchLists
 from culint.buildfiles.python.version_conditions import note_version_conditions
@@ -74,7 +74,8 @@ class _Script:
         self._folder = folder
         self._collector = collector
         self.lists = TorchLists(collector)
-        self._has_noted_helpers = False
+        self._has_compiled = False
+        self._idle_calls: IdleCalls = {}
 
     def follow(self, invocation: Invocation | None, among: Toolkits) -> list[Run]:
         tried: dict[tuple[Version, Assumptions], Builder] = {}
@@ -87,10 +88,12 @@ class _Script:
         toolkits = toolkit_sets.members(among)
         probe, plain = toolkits[-1], Assumptions()
         if attempt(probe, plain).run.failed:
-            working = (toolkit for toolkit in reversed(toolkits) if not attempt(toolkit, plain).run.failed)
+            working = (toolkit for toolkit in toolkits[::-3] if not attempt(toolkit, plain).run.failed)
             found = next(working, None) if attempt(probe, plain).run.asked_for_toolkit else None
             probe, plain = found or probe, Assumptions(is_lenient=found is None)
-        chosen = self._most_telling(lambda assumptions: attempt(probe, assumptions), plain)
+        chosen = plain
+        if invocation is None or self._has_compiled or (invocation.role != Role.SETTINGS and not invocation.lists()):
+            chosen = self._most_telling(lambda assumptions: attempt(probe, assumptions), plain)
         runs = for_each_toolkit(lambda toolkit: attempt(toolkit, chosen).run, among, finds_floor=invocation is None)
         gpus = {image.target.plain for run in runs for found in run.compilations for image in found.images}
         for run in runs if invocation is None and not chosen.has_gpu and len(gpus) == 1 else ():
@@ -123,6 +126,7 @@ class _Script:
     def _run(self, toolkit: Version, invocation: Invocation | None, assumptions: Assumptions) -> Builder:
         run = Run(self._collector, self._folder, toolkit, invocation)
         script = Builder(run, self._files, self._file, assumptions, self.lists)
+        script.idle_calls = self._idle_calls
         run.failed = script.load(script.module(self._file.path), "__main__")[" raised"]
         script.finish()
         if not run.compilations and not run.started:
@@ -131,8 +135,8 @@ class _Script:
             file, node = script.unseen.file, script.unseen.node
             message = f"`{getattr(node, 'name', 'lambda')}` changes them while building; set `archs` to check more"
             self._collector.notice(file.path, f"targets not read: {message}", file.span(node).start)
-        if not self._has_noted_helpers and run.compilations:
-            self._has_noted_helpers = True
+        if not self._has_compiled and run.compilations:
+            self._has_compiled = True
             for helper in script.files_run:
                 note_macro_names(helper, self._collector)
         return script

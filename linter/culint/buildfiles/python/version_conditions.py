@@ -30,12 +30,16 @@ class _Finder:
         self._collector = collector
         # What each name was last assigned from, to tell what a plain `major` is the major of.
         self._sources: dict[str, str] = {}
+        asks = re.compile(r"""nvcc["'],? *["']?(-V|--version)|nvcc (-V|--version)""")
+        self._asking_nvcc = {node.name for node in script.definitions if asks.search(script.source(node))}
 
     def visit(self, body: Sequence[ast.AST], enclosing: tuple[Test, ...]) -> None:
         for node in body:
             if isinstance(node, ast.Assign):
                 names = re.findall(r"\w+", self._script.source(node.targets[0]))
-                self._sources.update(dict.fromkeys(names, self._script.source(node.value)[:200].lower()))
+                source = self._script.source(node.value)[:200]
+                is_from_nvcc = not self._asking_nvcc.isdisjoint(re.findall(r"(\w+)\(", source))
+                self._sources.update(dict.fromkeys(names, source.lower() + " nvcc" * is_from_nvcc))
             if isinstance(node, ast.If | ast.IfExp | ast.Assert):
                 test = self._as_test(node.test)
                 note_split(test, enclosing, self._collector, _REMEDY)
@@ -72,7 +76,7 @@ class _Finder:
         name = self._script.source(subject).lower()
         described = f"{name} {self._sources.get(re.split(r'[.[]', self._script.source(subject))[0], '')}"
         constant, parts = _constant(other), set(_PART.findall(name))
-        kind = _kind(name) or _kind(described)
+        kind = "toolkit" if described.endswith(" nvcc") else _kind(name) or _kind(described)
         if constant is None or kind is None or _SOMETHING_ELSE.search(name) or isinstance(subject, ast.BinOp):
             return None
         part: Literal["whole", "major", "minor"] = "whole"
