@@ -54,6 +54,7 @@ def test_workers_change_no_finding(tmp_path, monkeypatch):
     alone = lint_folder(tmp_path)
     monkeypatch.setattr(scanning, "_FILES_FOR_A_WORKER", 1)
     monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path) == alone
     monkeypatch.setattr(scheduling, "_MOST_BYTES_AT_ONCE", 500)

@@ -63,12 +63,12 @@ def ran(monkeypatch):
     """A task for each file, and the names of the files whose tasks this process has run."""
     names, real = set(), scheduling.run_task
 
-    def run_task(project, rules, paths, elsewhere):
-        names.update(map(project.relative, paths))
-        return real(project, rules, paths, elsewhere)
+    def run_task(project, rules, task, elsewhere):
+        names.update(map(project.relative, task.paths))
+        return real(project, rules, task, elsewhere)
 
     monkeypatch.setattr(scheduling, "run_task", run_task)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_TASK", 1)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 1)
     return names
 
 
@@ -179,3 +179,13 @@ def test_a_python_file_with_no_bearing_costs_no_reading_of_sources_or_builds(tmp
     monkeypatch.delattr(workspace, "read_build")
     monkeypatch.delattr(workspace, "Scanner")
     assert culint(tmp_path, "check", "--force-exclude", "ops.py").status == 0
+
+
+def test_the_families_of_rules_on_one_file_may_run_in_different_workers(tmp_path, monkeypatch, ran):
+    write(tmp_path, PROJECT)
+    alone = lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh")
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 10**9)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
+    monkeypatch.setenv("CULINT_JOBS", "3")
+    assert lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh") == alone
+    assert {"launch-mismatch", "missing-arch-guard"} <= {rule for rule, _, _ in alone.places}

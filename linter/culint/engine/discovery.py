@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from culint.buildfiles.read import is_build_file
 from culint.engine.cache import CACHE_FOLDER, Cache
 from culint.engine.paths import repository_of, upwards
 from culint.engine.patterns import Patterns
 from culint.engine.settings_files import SETTINGS_NAMES
-from culint.engine.stamps import Stamps
+from culint.engine.stamps import Stamps, digest
 from culint.engine.tracked import tracked_but_ignored
 from culint.source.files import Files, UnreadableError
 from culint.source.paths import as_prefix, is_within
@@ -36,7 +36,9 @@ def is_source(path: str) -> bool:
 class Folder(Struct, array_like=True, gc=False):
     """The entries of one folder that matter, by name."""
 
-    stamp: int  # of the folder and of the ignore files above it
+    stamp: int
+    context: int  # stands for the ignore files above it
+    entries: int  # stands for the names and types of all its entries, unless one is a link
     has_ignore_file: bool
     ignore_stamp: int
     folders: list[str]
@@ -77,14 +79,13 @@ class Listing:
                 continue
             prefix = as_prefix(path)
             own = (prefix + ".gitignore", path)
-            stamp = hash((self._stamps[path], inherited, path == top))
-            folder = self._earlier.get(path)
-            if (
-                not folder
-                or folder.stamp != stamp
-                or (folder.has_ignore_file and folder.ignore_stamp != self._stamps[own[0]])
+            context, folder = hash((inherited, path == top)), self._earlier.get(path)
+            if folder and (
+                folder.context != context or (folder.has_ignore_file and folder.ignore_stamp != self._stamps[own[0]])
             ):
-                folder = self._read(path, stamp, (own, *ignore_files), is_top=path == top)
+                folder = None
+            if not folder or folder.stamp != self._stamps[path]:
+                folder = self._read(path, context, (own, *ignore_files), folder, is_top=path == top)
                 self._changed = True
             if folder.has_ignore_file:
                 ignore_files, inherited = (own, *ignore_files), hash((inherited, folder.ignore_stamp, len(path)))
@@ -133,14 +134,27 @@ class Listing:
         for name, reason in folder.unreadable:
             self.unreadable[os.path.normpath(prefix + name)] = reason
 
-    def _read(self, path: str, stamp: int, ignore_files: tuple[tuple[str, str], ...], *, is_top: bool) -> Folder:
-        folder = Folder(stamp, False, 0, [], [], [], [], [], False, False, [])
+    def _read(
+        self,
+        path: str,
+        context: int,
+        ignore_files: tuple[tuple[str, str], ...],
+        earlier: Folder | None,
+        *,
+        is_top: bool,
+    ) -> Folder:
+        folder = Folder(self._stamps[path], context, 0, False, 0, [], [], [], [], [], False, False, [])
         try:
             with os.scandir(path) as found:
                 entries = {entry.name: entry for entry in found}
         except OSError as error:
             folder.unreadable.append(("", error.strerror or str(error)))
             return folder
+        if not any(entry.is_symlink() for entry in entries.values()):
+            kinds = sorted((name, entry.is_dir(), entry.is_file()) for name, entry in entries.items())
+            folder.entries = digest(repr(kinds).encode())
+            if earlier and earlier.entries == folder.entries:  # as after an editor has saved a file by renaming
+                return structs.replace(earlier, stamp=folder.stamp)
         if not is_top and not _ENVIRONMENT_MARKS.isdisjoint(entries):
             return folder
         folder.has_settings = any(name in entries for name in SETTINGS_NAMES)

@@ -97,9 +97,9 @@ def _take_stock(tasks: Sequence[Task], outcome: Outcome) -> None:
     outcome.undecided = [record for record in undecided.values() if record.span.path in checked]
     outcome.doubts = sorted({(kind, span.path) for kind, span in undecided})
     outcome.decided = dict(sorted(Counter(kind.name for kind, span in decided if span.path in checked).items()))
-    known = [entry for task in tasks for entry in task.known if entry.path in checked]
+    known = {entry.path: entry for task in tasks for entry in task.known if entry.path in checked}.values()
     outcome.cuda_files = len(known)
     outcome.without_targets = sum(bool(entry.obstacle) for entry in known)
     outcome.without_min_cuda = sum(entry.is_compiled and not entry.has_min_cuda for entry in known)
     outcome.not_compiled = sum(not entry.is_compiled for entry in known)
-    outcome.obstacles = dict(Counter(entry.obstacle for entry in known if entry.obstacle))
+    outcome.obstacles = dict(sorted(Counter(entry.obstacle for entry in known if entry.obstacle).items()))

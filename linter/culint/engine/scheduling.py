@@ -2,10 +2,11 @@
 
 import gc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
-from culint.diagnostics.findings import Rule
+from culint.diagnostics.findings import Needs, Rule
 from culint.engine.tasks import Task, run_task
 from culint.engine.workers import MOST_JOBS, in_parallel, worker_count
 from culint.engine.workspace import Workspace
@@ -17,11 +18,12 @@ if TYPE_CHECKING:
 
 RUNNING_RULES = "Checking"
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
-_WEIGHT_FOR_A_WORKER = 80_000
-_WEIGHT_FOR_A_TASK = 40_000
-# More tasks make an edit cheaper and a first run dearer, since each starts its `shared` analyses afresh.
-_MOST_TASKS = 48
-_TASKS_FOR_A_WORKER = 2
+_WEIGHT_FOR_A_WORKER = 1_500
+_WEIGHT_FOR_A_GROUP = 40_000
+# More groups make an edit cheaper and a first run dearer, since each starts its `shared` analyses afresh.
+_MOST_GROUPS = 48
+_MOST_TASKS = 600
+_GROUPS_FOR_A_WORKER = 2
 _MOST_BYTES_AT_ONCE = 200_000_000
 # Each worker follows names through the whole tree, so memory grows with its size times their number.
 _MOST_BYTES_TIMES_WORKERS = 320_000_000
@@ -29,30 +31,38 @@ _MOST_BYTES_TIMES_WORKERS = 320_000_000
 
 def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) -> list[Task]:
     """Tasks that cover the files. A few named files are checked afresh, and so leave a whole tree's tasks alone."""
-    if not rules:
-        return []
     summaries, runner = workspace.summaries, _Runner(workspace, rules, analysed)
     if not workspace.keeps_tasks:
-        workers = _workers_for(analysed, summaries)
-        count = workers * _TASKS_FOR_A_WORKER if workers > 1 else 1 + _size(analysed, summaries) // _MOST_BYTES_AT_ONCE
-        return runner.run(_grouped(analysed, summaries, count))
+        workers = min(_most_workers(analysed, summaries), sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_GROUP)
+        count = workers * _GROUPS_FOR_A_WORKER if workers > 1 else 1 + _size(analysed, summaries) // _MOST_BYTES_AT_ONCE
+        return runner.run(runner.tasks_for(_grouped(analysed, summaries, count)))
 
     from culint.engine.task_store import TaskStore
 
     store = TaskStore(workspace, [rule.name for rule in rules], analysed, runner.project)
     holding, stale = store.load()
-    # A file that was edited is likely to be edited again, so it becomes a task of its own.
-    groups = [[path] for task in stale for path in task.paths if path in store.edited]
-    groups += filter(None, ([path for path in task.paths if path not in store.edited] for task in stale))
-    if len(holding) + len(groups) > MOST_JOBS:
-        groups = [task.paths for task in stale]
-    elif not (holding or stale):
-        count = min(_MOST_TASKS, 1 + sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_TASK)
-        groups = _grouped(analysed, summaries, count)
-    tasks = holding + runner.run(groups)
-    if groups or store.edited:
+    if not (holding or stale):
+        count = min(_MOST_GROUPS, 1 + sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_GROUP)
+        due = runner.tasks_for(_grouped(analysed, summaries, count))
+    else:
+        due = [Task(paths, task.family) for task in stale for paths in _apart(task.paths, store.edited)]
+        if len(holding) + len(due) > _MOST_TASKS:
+            due = [Task(task.paths, task.family) for task in stale]
+    tasks = holding + runner.run(due)
+    if due or store.edited:
         store.save(tasks)
     return tasks
+
+
+def _apart(paths: list[str], edited: set[str]) -> list[list[str]]:
+    """A file that was edited is likely to be edited again, so it gets tasks of its own."""
+    rest = [path for path in paths if path not in edited]
+    return [*([path] for path in paths if path in edited), *filter(None, [rest])]
+
+
+def _family_of(rule: Rule) -> int:
+    """Rules that need the same knowledge mostly share their analyses: of calls, of what compiles, or of text."""
+    return 0 if rule.needs & Needs.CALLERS else 1 if rule.needs & (Needs.TARGETS | Needs.TOOLKITS) else 2
 
 
 def _weights(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
@@ -63,7 +73,7 @@ def _size(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
     return sum(summaries[path].size for path in paths if path in summaries)
 
 
-def _workers_for(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
+def _most_workers(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
     most = worker_count(_MOST_BYTES_TIMES_WORKERS // (_size(paths, summaries) + 1))
     return max(1, min(most, sum(_weights(paths, summaries)) // _WEIGHT_FOR_A_WORKER))
 
@@ -83,31 +93,44 @@ class _Runner:
     """Each process runs its tasks on one analysis, until that has taken in as much as memory should hold."""
 
     def __init__(self, workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) -> None:
-        self._workspace, self._rules, self._analysed = workspace, rules, set(analysed)
+        self._workspace, self._analysed = workspace, set(analysed)
+        self._families: dict[int, list[Rule]] = {}
+        for rule in rules:
+            self._families.setdefault(_family_of(rule), []).append(rule)
         self._project: Project | None = None
         self._room = self._most = _MOST_BYTES_AT_ONCE
         self._parent = os.getpid()
 
-    def run(self, groups: list[list[str]]) -> list[Task]:
-        workspace = self._workspace
-        paths = [path for group in groups for path in group]
-        workers = _workers_for(paths, workspace.summaries)
-        self._room = self._most = _MOST_BYTES_AT_ONCE // workers
-        done = [0]
-        for group in groups:
-            done.append(done[-1] + len(group))
+    def tasks_for(self, groups: list[list[str]]) -> list[Task]:
+        return [Task(paths, family) for paths in groups for family in sorted(self._families)]
 
-        def run_one(number: int) -> Task:
-            project = self._project_with_room(_size(groups[number], workspace.summaries))
+    def run(self, due: list[Task]) -> list[Task]:
+        """One worker does all the tasks of a group, since they parse the same code, unless others would be idle."""
+        workspace = self._workspace
+        paths = list({path for task in due for path in task.paths})
+        workers = _most_workers(paths, workspace.summaries)
+        self._room = self._most = _MOST_BYTES_AT_ONCE // workers
+        of_group: dict[Hashable, list[Task]] = {}
+        for task in due:
+            of_group.setdefault((task.paths[0], len(task.paths)), []).append(task)
+        jobs = list(of_group.values()) if len(of_group) >= workers else [[task] for task in due]
+        jobs = [list(chain(*jobs[first::MOST_JOBS])) for first in range(min(len(jobs), MOST_JOBS))]
+        done = list(accumulate((sum(len(task.paths) for task in job) for job in jobs), initial=0))
+
+        def run_job(number: int) -> list[Task]:
+            project = self._project_with_room(_size(jobs[number][0].paths, workspace.summaries))
             if (progress := workspace.run.progress) and os.getpid() == self._parent:
-                project.heartbeat = lambda: progress(RUNNING_RULES, done[number], len(paths))
-            return run_task(project, self._rules, groups[number], self._analysed.difference(groups[number]))
+                project.heartbeat = lambda: progress(RUNNING_RULES, len(paths) * done[number] // done[-1], len(paths))
+            return [
+                run_task(project, self._families[task.family], task, self._analysed.difference(task.paths))
+                for task in jobs[number]
+            ]
 
         is_large = _size(paths, workspace.summaries) > _MOST_BYTES_AT_ONCE
         if is_large:
             gc.freeze()  # or each collection would visit, and so copy, all that the workers inherit
         try:
-            return in_parallel(run_one, range(len(groups)), Task, workers)
+            return list(chain(*in_parallel(run_job, range(len(jobs)), list[Task], workers)))
         finally:
             if is_large:
                 gc.unfreeze()

@@ -1,4 +1,4 @@
-"""A task is every rule on a group of files. Its result says what it read, and so which edits leave it true."""
+"""A task is a family of rules on a group of files. Its result says what it read, and so which edits leave it true."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -30,6 +30,7 @@ class Known(Struct, array_like=True):
 
 class Task(Struct, array_like=True):
     paths: list[str]
+    family: int
     findings: list[tuple[str, Finding]] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -60,9 +61,9 @@ class Task(Struct, array_like=True):
         )
 
 
-def run_task(project: "Project", rules: Sequence[Rule], paths: list[str], elsewhere: Collection[str]) -> Task:
-    task = Task(paths)
-    project.turn_to(paths, elsewhere)
+def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: Collection[str]) -> Task:
+    """Fills in a new task."""
+    project.turn_to(task.paths, elsewhere)
     with Reads() as reads:
         for rule in rules:
             project.heartbeat()
