@@ -34,6 +34,11 @@ LIBRARY = "add_library(a a.cu)\n"
         ("set(CMAKE_CUDA_ARCHITECTURES 80)\nrapids_cuda_init_architectures(x)", None),
         ("cuda_select_nvcc_arch_flags(GPU_FLAGS Auto)\nadd_compile_options(${GPU_FLAGS} -arch=sm_80)", None),
         ("", None),
+        ('set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}")\nlist(APPEND CMAKE_CUDA_ARCHITECTURES 80-real)', "sm_80"),
+        (
+            "try_run(A B RUN_OUTPUT_VARIABLE SM)\nif(NOT SM)\nset(SM 75)\nendif()\nset(CMAKE_CUDA_ARCHITECTURES ${SM})",
+            None,
+        ),
         ('option(CMAKE_CUDA_ARCHITECTURES "" OFF)\nadd_compile_options(-arch=compute_80)', "compute_80"),
         ("set(CMAKE_CUDA_ARCHITECTURES all-major)", "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120 compute_120"),
         ("cuda_select_nvcc_arch_flags(F 7.5 Ampere+PTX)\nadd_compile_options(${F})", "sm_75 sm_80 compute_80"),

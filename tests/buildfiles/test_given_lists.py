@@ -283,3 +283,26 @@ def test_unknown_targets_come_with_their_reason(tmp_path, setup, expected):
     assert f"unknown: {expected}" in culint(tmp_path, "check", "--show-settings", "a.cu").out
     assert f"1 file: {expected}" in culint(tmp_path, "check").err
     assert f"In the way: {expected}" in culint(tmp_path, "init", "--stdout").out
+
+
+def test_init_quotes_a_list_that_is_never_used(tmp_path):
+    late = "if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\nset(CMAKE_CUDA_ARCHITECTURES 86-real 90a)\nendif()\n"
+    write(tmp_path, {"CMakeLists.txt": HEAD + late + "add_library(a a.cu)", "a.cu": ""})
+    text = culint(tmp_path, "init", "--stdout").out
+    assert '#   CMakeLists.txt:4: 86-real 90a  (never used)\n# archs = ["8.6", "9.0a+PTX"]' in text
+
+
+def test_init_proposes_bundled_libraries_as_vendored(tmp_path):
+    files = {
+        "LICENSE": "Copyright (c) 2024 Orchard Ltd.",
+        ".gitmodules": '[submodule "x"]\n\tpath = deps/json\n',
+        "deps/json/json.h": "",
+        "deps/hash/LICENSE.txt": "Copyright 2019-2021 The Hash Authors",
+        "deps/hash/src/hash.h": "",
+        "csrc/cutlass/include/cutlass/cutlass.h": "",
+        "tools/LICENSE": "Copyright 2025, Orchard Ltd.",
+        "tools/own.cu": "",
+    }
+    write(tmp_path, files)
+    text = culint(tmp_path, "init", "--stdout").out
+    assert '# extend-vendored = ["/csrc/cutlass", "/deps/hash", "/deps/json"]' in text

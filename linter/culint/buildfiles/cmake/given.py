@@ -18,7 +18,7 @@ from culint.buildfiles.spellings import names_arch_list, parse_listed, refusal_b
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits, that_compile
 from culint.buildfiles.unknowns import unknown
 from culint.cuda.archlists import split_list
-from culint.cuda.images import Image
+from culint.cuda.images import Image, cubin
 from culint.cuda.toolkits import Target
 
 MOST_RUNS = 6
@@ -168,7 +168,9 @@ def _adds_something(
         return True
     if not given.images():
         return names_arch_list(given.name) or "compute_" in given.value or "sm_" in given.value
-    return any(_toolkits_for(str(image), invocation) & ~built.get(image, 0) for image in given.images())
+    # A test machine's PTX is not worth a run.
+    wanted = [cubin(image.target) if invocation.role == Role.TESTS else image for image in given.images()]
+    return any(_toolkits_for(str(image), invocation) & ~built.get(image, 0) for image in wanted)
 
 
 def _toolkits_for(entry: str, invocation: Invocation) -> Toolkits:

@@ -25,6 +25,8 @@ from culint.source.unknowns import Unknown
 
 # The steps of all CMake projects in a tree, in units of one run's limit.
 _MOST_WORK = 4
+# After this many steps on one project, the lists of test machines are no longer followed. They could only add.
+_MOST_WORK_FOR_TESTS = 500_000
 
 _DEFINITIONS = re.compile(r"(?:_definitions\s*\(|_DEFINITIONS\b)([^)]*)")
 _SETS_TARGETS = re.compile(r"CUDA_ARCH|gencode|generate-code|-arch=")
@@ -87,6 +89,7 @@ class _ProjectReader:
 
     def _read_runs(self) -> bool:
         collector, path = self._collector, self._path
+        work_before = self._scripts.work
         bare = self._run(None)
         if not bare.project.directories:
             return False
@@ -99,6 +102,8 @@ class _ProjectReader:
         invocations = [] if path.endswith(".cmake") else collector.invocations_for(self._folder)
         further = handovers(invocations, bare, readings[0].compiled, collector.in_range(path))
         for handover in further[:MOST_RUNS]:
+            if handover.role == Role.TESTS and self._scripts.work - work_before > _MOST_WORK_FOR_TESTS:
+                break
             # The user's own list is not the project's to answer for.
             results = Results(self._run(handover), path, checks_entries=handover.role != Role.SETTINGS)
             readings.append(Reading(handover.role, handover.toolkits, handover.as_meant(results.compiled())))

@@ -169,8 +169,10 @@ class Results:
         for image, guard, _, _ in requests:
             if image and (toolkits := run.toolkits(run.both(guard, known))):
                 images[image] = images.get(image, 0) | toolkits
-        is_whole = bool(images)
-        for image, guard, origins, _ in () if is_whole else requests:
+        # One target is no list to ship, but what stands in when the machine's GPU cannot be found.
+        is_stand_in = len({image.target for image in images}) == 1 and any(not request.image for request in requests)
+        is_whole = bool(images) and not is_stand_in
+        for image, guard, origins, _ in () if images else requests:
             # What stands beside something unknown is built in any case.
             if image and NVCC_DEFAULT not in origins and not run.both(guard, run.project.guessing):
                 images[image] = images.get(image, 0) | certain_toolkits(run, run.both(guard, built))

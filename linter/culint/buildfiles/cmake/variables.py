@@ -105,7 +105,7 @@ class Variables(Values):
         self.open_names.setdefault(name, self.statement)
         if (switch := assumed_switch(name)) is not None:
             return (from_text("ON"), ALWAYS) if switch else UNSET
-        if name in self.statement.script.assignable_names:
+        if name == "ENV{CUDAARCHS}" or name in self.statement.script.assignable_names:
             return UNSET
         # A list of architectures that the user may give is taken as not given, so that the default applies.
         defined = NEVER if ABOUT_ARCHS.search(name) else self.question(("defined", name))
