@@ -68,10 +68,10 @@ class _Below:
             unit.mentions("assume") or self._may_check(unit) for unit in project.checked
         ):
             readers = host_policy(project).readers
-            checks = [each for each in own if each in readers.symbols or each.unit.mentions("assume")]
+            checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
             for each in checks:  # a helper's test is shown wherever its callers' launches are
                 checks += (
-                    user for user in readers.references.users(each) if user in readers.symbols and user not in checks
+                    user for user in readers.references.users(each) if readers.may_check(user) and user not in checks
                 )
             found |= self._reached(checks, None)
         return {each.unit for each in found}

@@ -1,10 +1,14 @@
 """One policy and one listener applied to a project, with the summaries of the functions that have been run."""
 
 import sys
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from typing import TYPE_CHECKING
 
-from culint.cuda.truth import ALWAYS, possibly
+from msgspec import structs
+
+from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, possibly
 from culint.interpret import bodies, calls
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
@@ -14,6 +18,7 @@ from culint.interpret.objects import Closure, Frozen, Record, frozen
 from culint.interpret.places import update
 from culint.interpret.policy import Policy
 from culint.interpret.request import Request
+from culint.interpret.state import Obstacle
 from culint.parse import syntax as s
 from culint.preprocess.values import Value, is_unknown
 from culint.source.reads import Reads, note
@@ -33,8 +38,12 @@ MAX_CALL_DEPTH = 64
 # Runs that one function leads to, when it is run from the top, and runs of one function with different arguments.
 MAX_RUNS = 4000
 MAX_SUMMARIES = 256
+# Statements that one function runs for all its callers together. Later calls get what holds for any arguments.
+MAX_STEPS_FOR_ARGUMENTS = 1500
 
+_STEPS_OF_A_CALL = 20
 _RECURSION_LIMIT = 8000
+_MEMBER = "a member"
 
 
 class Analysis:
@@ -49,7 +58,12 @@ class Analysis:
         self.symbols: set[Symbol] = set()
         self.followed: set[str] = set()
         self.chain = self.lambda_depth = 0
+        # How often each function has been run, and for how many statements.
+        self.runs: Counter[Symbol] = Counter()
+        self.spent: Counter[Symbol] = Counter()
+        self.steps = 0  # the statements that all runs together have executed
         self.running: set[Hashable] = set()
+        self._widening: set[Function] = set()
         self._names: list[str] = []
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
@@ -69,7 +83,7 @@ class Analysis:
 
     def follow_anew(self, name: str) -> None:
         """What was run with a name in it may have more to find."""
-        self._names.append(name)
+        self._names += (name, _MEMBER)
 
     def leads(self, argument: t.Argument) -> bool:
         """Whether a type or a function is followed, or is built from one that is."""
@@ -140,12 +154,12 @@ class Analysis:
         unbound = [t.UNBOUND] * len(symbol.template_parameters)
         return self.summary(Request(self._of_variable(symbol, owner, unbound)))
 
-    def summary(self, request: Request) -> Summary | str:
+    def summary(self, request: Request, is_general: bool = False) -> Summary | str:
         """A text says why a function could not be run."""
         instance = request.instance
         key = (instance.function, request.leading, request.varying, request.is_probed, request.is_result_read)
         by_reads = self._summaries.setdefault(key, {})
-        for read, by_answers in by_reads.items():
+        for read, by_answers in [*by_reads.items()]:  # reading an argument may run the same function
             answers = tuple([_answer(request, each) for each in read])
             if (found := by_answers.get(answers)) and self._holds(found):
                 note(found.reads)
@@ -155,9 +169,12 @@ class Analysis:
             return RECURSION
         if not self._depth:
             self._runs = 0
+        if self._depth and not is_general and self._must_widen(request):
+            return self._widened(instance.function)
         if limit := self._limit_reached(request, by_reads):
             return limit
         self._runs += 1
+        self.runs[instance.function] += 1
         self._depth += 1
         is_outermost = identity not in self.running
         self.running.add(identity)
@@ -173,6 +190,31 @@ class Analysis:
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
+
+    def _must_widen(self, request: Request) -> bool:
+        function = request.instance.function
+        is_plain = not (request.leading or request.varying) and self.policy.widens
+        is_spent = self.spent[function] + self.runs[function] * _STEPS_OF_A_CALL > MAX_STEPS_FOR_ARGUMENTS
+        return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
+
+    def _widened(self, function: Function) -> Summary | str:
+        """What it does with unknown arguments, none of which is sure to happen with these."""
+        if function in self._widening:
+            return RECURSION
+        self._widening.add(function)
+        try:
+            instance = self.semantics.overloads.generic(function)
+            general = self.summary(Request(instance, is_result_read=not function.returns_nothing), is_general=True)
+        finally:
+            self._widening.remove(function)
+        if isinstance(general, str):
+            return general
+        reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
+        limit = Obstacle(reason, (function.bodies(self.policy.passes(function.unit)) or [])[0].tree)
+        events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in general.events]
+        widened = copy(general)
+        widened.events, widened.callees, widened.is_generic = events, [general], False
+        return widened
 
     def _is_smaller_problem(self, request: Request) -> bool:
         """A constexpr function or a template may call itself with other constants, and comes to an end."""
@@ -198,7 +240,7 @@ class Analysis:
         if summary.followed != count and not summary.is_stale:
             added, summary.followed = self._names[summary.followed :], count
             summary.is_stale = (
-                summary.was_led
+                (summary.was_led and not all(map(str.isidentifier, added)))  # an operator is used without its name
                 or not summary.symbol.words.isdisjoint(added)
                 or not all(map(self._holds, summary.callees))
             )

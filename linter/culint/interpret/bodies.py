@@ -52,6 +52,9 @@ def run(analysis: "Analysis", request: Request, environment: Environment, follow
         _run_variants(frame, codes, actions)
     except statements.TooManyStepsError:
         return f"`{symbol.name}` is past the limit of {statements.MAX_STEPS:,} statements"
+    finally:
+        analysis.steps += frame.steps
+        analysis.spent[symbol] += frame.steps
     frame.listener.leave(frame)
     return _summary(frame, initial, followed)
 

@@ -159,8 +159,8 @@ def call_back(frame: Frame, call: Call) -> None:
 
 def _hand_over(frame: Frame, call: Call, key: Closure | t.Overloads, index: int) -> Value:
     later = Call(frame, call.node, None, call.name, True)
-    if isinstance(key, Closure):
-        return call_closure(frame, later, key)
+    if isinstance(key, Closure):  # one that is given to a method is kept for later, so it checks nothing here
+        return call_closure(frame, later, key) if key.carries or call.receiver is None else ANY_VALUE
     if not frame.analysis.leads(key):
         return ANY_VALUE
     if any(each.is_kernel for each in key.functions):

@@ -45,9 +45,15 @@ class Climb:
 
     def start_above(self, symbols: Iterable[Symbol]) -> None:
         """Follow these, and run their users."""
-        opened = list(symbols)
-        while opened:
-            opened = self._run(self._open(opened))
+        opened, again = list(symbols), dict[Symbol, None]()
+        while opened or again:
+            pending = self._open(opened)
+            # One that has been run waits, since more of what it calls may be followed meanwhile.
+            again.update(dict.fromkeys(each for each in pending if each in self.results))
+            pending = [each for each in pending if each not in again]
+            if not pending:
+                pending, again = list(again), {}
+            opened = self._run(pending)
 
     def _open(self, symbols: list[Symbol]) -> list[Symbol]:
         """Follow some symbols, and the aliases, classes and variables that name them. Gives what there is to run."""

@@ -21,7 +21,7 @@ _NOBODY = Listener()
 
 
 def can_wait(frame: Frame, node: s.Node) -> bool:
-    if frame.must_run(node) or frame.listener.wants(frame, node):
+    if (frame.must_run(node) and not frame.listener.can_do_without(frame, node)) or frame.listener.wants(frame, node):
         return False
     if not frame.prunes:
         return type(node) is not s.Return

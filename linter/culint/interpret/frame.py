@@ -101,7 +101,7 @@ class Frame:
 
     def may_vary(self, node: s.Node) -> bool:
         mentioned = self.code.mentioned_in(node)
-        return not mentioned.isdisjoint(self.varying) or self.policy.is_source(mentioned)
+        return not mentioned.isdisjoint(self.varying) or self.policy.is_source(self, mentioned)
 
     def must_run(self, node: s.Node) -> bool:
         is_wanted = not self.code.mentioned_in(node).isdisjoint(self.listener.words)

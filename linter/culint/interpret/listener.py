@@ -29,6 +29,10 @@ class Listener:
         """Whether a statement must run although it has none of the `words`."""
         return False
 
+    def can_do_without(self, frame: "Frame", node: s.Node) -> bool:
+        """Whether a statement may be put off although it names followed code."""
+        return False
+
     def follows(self, frame: "Frame", call: "Call", function: Function) -> bool | None:
         """Whether to run a callee that is not among the followed symbols. None leaves that to the policy."""
         return None

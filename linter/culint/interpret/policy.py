@@ -33,6 +33,7 @@ class Policy:
     loops_repeated = 0  # how many levels of loops get a second round, to carry values over
     rounds_counted = 64  # for how many rounds a loop whose condition is known is really run
     stops_at_traps = True
+    widens = False  # whether a function that has been run for long is no longer run for each caller
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
     def passes(self, unit: Unit) -> Layered:
@@ -47,7 +48,7 @@ class Policy:
         """Whether a function's run-time control flow counts. If not, all is run that `if constexpr` keeps."""
         return True
 
-    def is_source(self, mentioned: Set[Mention]) -> bool:
+    def is_source(self, frame: "Frame", mentioned: Set[Mention]) -> bool:
         """Whether code with these names may learn something about the configuration."""
         return False
 

@@ -22,6 +22,8 @@ DEFINED_HERE = "__culint_defined_here"
 _NO_TYPE = frozenset(("const", "volatile", "typename", "struct", "class", "static", "inline", "constexpr", "extern"))
 _ACCESS = frozenset(("public", "protected", "private", "virtual"))
 
+_FEW_STATEMENTS = 24
+
 
 class Scope(NamedTuple):
     """Where names are looked up from."""
@@ -99,6 +101,15 @@ class Symbol:
     def specifiers(self) -> frozenset[str]:
         """The words before its name, and all that the macros among them may expand to."""
         return self.region.words(self.item.start, self.item.start if self.offset < self.head.start else self.offset)
+
+    @cached_property
+    def statements(self) -> int:
+        """As written, before macros are expanded."""
+        return self.region.code.count(";", self.item.start, self.item.end)
+
+    @property
+    def is_short(self) -> bool:
+        return self.statements <= _FEW_STATEMENTS
 
     @property
     def words(self) -> frozenset[str]:

@@ -26,6 +26,9 @@ from culint.symbols.symbol import Symbol
 # A mark that is a parameter's position, or THIS, stands for a write to what the caller has passed.
 TRAP, WORK, HOLE = "trap", "work", "hole"
 _PENDING = "declarations that may do work"
+# For so long, work that hangs on no flag is looked for. Without any, a template is judged instance by instance.
+_STEPS_FOR_SURE_WORK = 120
+_HELPER = 48  # statements
 
 
 class Behaviour(NamedTuple):
@@ -52,6 +55,7 @@ class WorkPolicy(DevicePolicy):
     # The host may pair a flag with its own check, so a test of one is not free. A bound on an index is.
     data = VERDICT_VALUE
     loops_repeated = 1
+    widens = True
 
     def operation(self, frame: Frame, operator: str, left: Value, right: Value) -> Value:
         keys = {*left, *right}
@@ -61,10 +65,30 @@ class WorkPolicy(DevicePolicy):
 
 def _needs_work(frame: Frame) -> bool:
     done = frame.marks.get(WORK, 0)
-    return bool(possibly(frame.state.path) & ~(freely(done) if frame.is_controlled else possibly(done)))
+    is_thorough = frame.is_controlled and frame.run.steps < _STEPS_FOR_SURE_WORK
+    return bool(possibly(frame.state.path) & ~(freely(done) if is_thorough else possibly(done)))
 
 
 class WorkFinder(Listener):
+    def __init__(self) -> None:
+        # For the name of each followed function, whether all that bear it are free functions that never trap.
+        self._only_work: dict[str, bool] = {}
+
+    def can_do_without(self, frame: Frame, node: s.Node) -> bool:
+        """Once there is work, a helper that may have none changes nothing."""
+        mentioned = frame.code.mentioned_in(node)
+        if _needs_work(frame) or frame.may_vary(node) or not mentioned.isdisjoint(frame.leading):
+            return False
+        return type(node) is not s.Declaration and all(map(self._only_work.get, frame.analysis.followed & mentioned))
+
+    def _note_what_it_does(self, frame: Frame) -> None:
+        symbol = frame.symbol
+        if isinstance(symbol, Function) and self._only_work.get(symbol.name, True):
+            is_plain = not frame.events and not frame.environment.scope.owner and "constexpr" not in symbol.specifiers
+            if not is_plain and symbol.name in self._only_work:
+                frame.analysis.follow_anew(symbol.name)
+            self._only_work[symbol.name] = is_plain
+
     def wants(self, frame: Frame, node: s.Node) -> bool:
         if type(node) is s.Declaration:
             return False
@@ -95,10 +119,11 @@ class WorkFinder(Listener):
             frame.environment.root,
         )
         del frame.returned[stopped[2] :]
+        self._note_what_it_does(frame)
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
-        if _needs_work(frame):
-            return True
+        if _needs_work(frame) and function.is_short and frame.analysis.spent[function] < _STEPS_FOR_SURE_WORK:
+            return True  # one with no guard in it that is not run counts as work
         may_trap = call.is_statement and frame.may_be_refusing and may_only_refuse(function)
         return may_trap or None
 
@@ -158,7 +183,9 @@ class WorkFinder(Listener):
             return True
         done = _done(summary)
         is_idle = bool(done and possibly(summary.marks.get(HOLE, 0)) & ~freely(done))
-        is_idle |= varies_by_target(freely(done), present) or varies_by_target(possibly(done), present)
+        is_idle |= varies_by_target(freely(done), present)
+        # Arguments may rule out all the work of a small helper, but not that of a whole algorithm.
+        is_idle = (is_idle and summary.symbol.statements <= _HELPER) or varies_by_target(possibly(done), present)
         return is_idle or any(varies_by_target(possibly(where), present) for where in summary.result.values())
 
 

@@ -1,6 +1,6 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,9 @@ from culint.symbols.code import codes_of
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
+
+# Statements that are run for all the instances of one kernel. Further instances are unknown.
+MAX_STEPS_IN_INSTANCES = 3000
 
 _MOST_MODES = 4
 
@@ -109,6 +112,7 @@ class _Tracer(LaunchTracer):
         self._guarded = guarded
         self._to_the_top = to_the_top
         self._behaviours: dict[Kernel, Behaviour] = {}
+        self._steps: Counter[Hashable] = Counter()
 
     def launches(self, symbols: Iterable[Symbol]) -> list[Launch]:
         return [
@@ -121,7 +125,7 @@ class _Tracer(LaunchTracer):
         for flag, where in _modes(frame, call):
             behaviour, read = general, set[object]()
             if launched.leading or general.unknown or flag:
-                behaviour, read = self._of_instance(launched, flag)
+                behaviour, read = self._of_instance(launched, flag, general)
             definition = self._functor(launched) or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
             kernel = Kernel(definition, launched.name(read), behaviour[:4], home)
@@ -130,7 +134,20 @@ class _Tracer(LaunchTracer):
             self.note_launch(frame, call, kernel)
         frame.state = entry
 
-    def _of_instance(self, launched: Launched, flag: dict[Hashable, Value]) -> tuple[Behaviour, set[object]]:
+    def _of_instance(
+        self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour
+    ) -> tuple[Behaviour, set[object]]:
+        analysis, key = self._guarded.analysis, (launched.definition, launched.leading and self._functor(launched))
+        if self._steps[key] > MAX_STEPS_IN_INSTANCES:
+            reason = f"its instances are past the limit of {MAX_STEPS_IN_INSTANCES:,} statements"
+            unknown = general.unknown if general.unknown and not launched.leading else DEVICE & ~general.fails
+            return general._replace(unknown=unknown, obstacle=Unknown(reason, span=launched.definition.span)), set()
+        before = analysis.steps
+        found = self._run_instance(launched, flag)
+        self._steps[key] += analysis.steps - before
+        return found
+
+    def _run_instance(self, launched: Launched, flag: dict[Hashable, Value]) -> tuple[Behaviour, set[object]]:
         bound, leads = launched.instances[0].bound, self._guarded.analysis.leads
         given = {name: forced(bound[name]) for name in launched.leading if name in bound}
         if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):

@@ -42,7 +42,7 @@ class DevicePolicy(Policy):
     def placed(self, where: Layered, unit: Unit) -> Layered:
         return where & _DEVICE_PASSES
 
-    def is_source(self, mentioned: Set[Mention]) -> bool:
+    def is_source(self, frame: Frame, mentioned: Set[Mention]) -> bool:
         return not _SOURCES.isdisjoint(mentioned)
 
     def operation(self, frame: Frame, operator: str, left: Value, right: Value) -> Value:

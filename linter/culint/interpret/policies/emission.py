@@ -25,7 +25,7 @@ class EmissionPolicy(DevicePolicy):
     def prunes(self, frame: Frame) -> bool:
         return not (isinstance(frame.symbol, Function) and frame.symbol.space is Space.HOST)
 
-    def is_source(self, mentioned: Set[Mention]) -> bool:
+    def is_source(self, frame: Frame, mentioned: Set[Mention]) -> bool:
         return False
 
     def named(self, frame: Frame, node: s.Node, value: Value) -> None:

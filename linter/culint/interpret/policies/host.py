@@ -54,6 +54,7 @@ from culint.symbols.symbol import Variable
 FINE_GRAINED = 6
 
 _FAR_CALLS = 2
+_RUNS_OF_A_BYSTANDER, _STEPS_OF_A_BYSTANDER = 24, 200
 _GPU_COLUMNS = surely(EVERY_GPU)
 _ONE_RETURN = re.compile(r"\s*return\b[^;]*;\s*")
 _MAY_LEAVE = re.compile(r"\b(?:return|throw|if|goto|__culint_check|__culint_stop)\b|CHECK|ASSERT")
@@ -67,6 +68,7 @@ class HostPolicy(Policy):
     unbound = data = ANY_VALUE
     loops_repeated = 2
     rounds_counted = 0
+    widens = True
 
     def __init__(self, readers: Readers) -> None:
         self.readers = readers
@@ -77,8 +79,8 @@ class HostPolicy(Policy):
     def placed(self, where: Layered, unit: Unit) -> Layered:
         return _GPU_COLUMNS if where & ALWAYS == ALWAYS else on_every_gpu(where & ALWAYS, surely(_host_pass(unit)))
 
-    def is_source(self, mentioned: Set[Mention]) -> bool:
-        return self.readers.are_in(mentioned)
+    def is_source(self, frame: Frame, mentioned: Set[Mention]) -> bool:
+        return self.readers.are_in(mentioned, frame.symbol)
 
     def enter(self, frame: Frame) -> None:
         function = frame.symbol
@@ -113,7 +115,7 @@ class HostPolicy(Policy):
         # A template that picks between results at compile time, and knows nothing of the GPU, returns data.
         is_picked = result.keys() <= {ANY, 0, 1} and not freely(extent(result)) and not frame.decisions
         is_generic = any(type(each) is t.Unresolved for each in frame.environment.reads.values())
-        return ANY_VALUE if is_picked and is_generic and not self.is_source(frame.symbol.words) else result
+        return ANY_VALUE if is_picked and is_generic and not self.is_source(frame, frame.symbol.words) else result
 
     def arm_truth(self, truth: Truth) -> Truth:
         """A switch may turn code on, but is not trusted to take a check away."""
@@ -201,8 +203,17 @@ class HostPolicy(Policy):
         )
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        if function.is_model or function in self.readers.symbols or _is_informed(frame, call):
+        if function.is_model or function in self.readers.symbols:
             return True
+        if "string" in function.specifiers:
+            return False
+        if any(_is_answer(frame, each) for each in call.telling):
+            return True
+        # What is given only an object that holds an answer, or nothing of the GPU at all, is run for a while.
+        if frame.analysis.runs[function] > _RUNS_OF_A_BYSTANDER and "constexpr" not in function.specifiers:
+            return False
+        if _is_informed(frame, call):
+            return function.is_short or frame.analysis.spent[function] < _STEPS_OF_A_BYSTANDER
         if call.is_statement:
             return frame.may_be_refusing and may_only_refuse(function)
         if "constexpr" in function.specifiers or any(map(idioms.sounds_like_capability, function.words)):
@@ -224,6 +235,9 @@ class HostPolicy(Policy):
         return query(frame, call) if query else None
 
     def unfollowed(self, frame: Frame, call: Call, is_resolved: bool) -> Value:
+        if is_resolved and _is_informed(frame, call):
+            reason = f"`{call.name}` is past the limit of {_RUNS_OF_A_BYSTANDER} runs, or gives a text"
+            return frame.unknown(OPAQUE_VALUE, reason, call.callee)
         if is_resolved:
             return ANY_VALUE
         name, is_toolkit = call.name, bool(idioms.RETURNS_STATUS.match(call.name))
@@ -277,6 +291,10 @@ class HostPolicy(Policy):
 
 def _is_informed(frame: Frame, call: Call) -> bool:
     return any(isinstance(value, dict) and frame.varies_by_target(value) for value in (*call.telling, call.this))
+
+
+def _is_answer(frame: Frame, value: Value) -> bool:
+    return not any(type(key) is Record for key in value) and frame.varies_by_target(value)
 
 
 def _host_pass(unit: Unit) -> Configs:

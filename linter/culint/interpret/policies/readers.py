@@ -29,67 +29,72 @@ class Readers:
         stated = {
             name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers
         }
-        # All that may ask, directly or not, and so may turn a GPU away; and of those, all that may give the answer.
+        self._queries = frozenset(idioms.CAPABILITY_WORDS | stated)
+        # All that may ask, directly or not, and so may turn a GPU away. Their users' names for them.
         self.symbols: set[Symbol] = set()
-        self.told: set[Symbol] = set()  # those that get an answer themselves
-        self.names: set[str] = set(idioms.CAPABILITY_WORDS | stated)
-        self._answers = self.names - idioms.ATTRIBUTE_GETTERS
-        # The names of the fields and globals that may be given something about the GPU.
-        self.written: set[str] = set()
-        self._sources: dict[Set[Mention], bool] = {}
+        self._sources: dict[Symbol, set[str]] = {}
+        self.names: set[str] = set(self._queries)
+        # Those that get an answer themselves, each with the names that give it one.
+        self.told: dict[Symbol, set[str]] = {}
+        self.answering: set[Symbol] = set()
+        self._sounds: dict[Set[Mention], bool] = {}
         self._stores = stores(self)
         told = [
-            each.user for word in sorted(self.names) for each in self.references.of_word(word) if _reads(each, word)
+            (each.user, word)
+            for word in sorted(self.names)
+            for each in self.references.of_word(word)
+            if _reads(each, word)
         ]
         while told:
-            writers = self._tell(told)
-            self._sources.clear()
-            stored = self._stores.confirmed(writers)
-            self._answers.update(each.name for each in stored)
-            self.names |= self._answers
-            told = [user for each in stored for user in self.references.users(each)]
-        self._sources.clear()
+            stored = self._stores.confirmed(self._tell(told))
+            self.names.update(each.name for each in stored)
+            told = [(user, each.name) for each in stored for user in self.references.users(each)]
 
-    def _tell(self, told: list[Symbol]) -> list[Function]:
-        """These may learn something, and so may those that they give it to. Gives the functions that may keep it."""
-        writers: dict[Function, None] = {}
-        answering: set[Symbol] = set()
-        for symbol in told:
-            if not _is_host_code(symbol) or symbol in answering:
+    def _tell(self, told: list[tuple[Symbol, str]]) -> dict[Function, set[str]]:
+        """These learn something by a name, and so may their users. Gives the functions that may keep it, and where."""
+        writers: dict[Function, set[str]] = {}
+        while told:
+            new = [(each, name) for each, name in told if name not in self.told.get(each, ()) and _is_host_code(each)]
+            for symbol, name in new:
+                self.told.setdefault(symbol, set()).add(name)
+                self._add_with_users(symbol, name)
+            told = []
+            for symbol in dict.fromkeys(each for each, _ in new):
+                sources = self.told[symbol] - idioms.ATTRIBUTE_GETTERS
+                taint = taint_of(symbol, sources) if isinstance(symbol, Function) else Taint(set(), True)
+                if taint.written and isinstance(symbol, Function):
+                    writers[symbol] = taint.written
+                if taint.hands_back and symbol not in self.answering:
+                    self.answering.add(symbol)
+                    told += ((user, symbol.name) for user in self.references.users(symbol))
+        return writers
+
+    def _add_with_users(self, first: Symbol, by: str) -> None:
+        pending = [(first, by, True)]
+        for symbol, name, is_passed_on in pending:
+            if not _is_host_code(symbol):
                 continue
-            self.told.add(symbol)
-            self._add_with_users(symbol)
-            taint = taint_of(symbol, self._answers) if isinstance(symbol, Function) else Taint(set(), True)
-            if taint.written and isinstance(symbol, Function):
-                self.written |= taint.written
-                writers[symbol] = None
-            if taint.hands_back:
-                answering.add(symbol)
-                self._answers.add(symbol.name)
-                told += self.references.users(symbol)
-        return list(writers)
+            self._sources.setdefault(symbol, set(self._queries)).add(name)
+            if is_passed_on and symbol not in self.symbols:
+                self.symbols.add(symbol)
+                record = self._lookup.class_of(symbol)
+                for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
+                    self.names.add(each.name)
+                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self.references.to(each))
 
-    def _add_with_users(self, first: Symbol) -> None:
-        pending = [first]
-        for symbol in pending:
-            if symbol in self.symbols or not _is_host_code(symbol):
-                continue
-            self.symbols.add(symbol)
-            self.names.add(symbol.name)
-            pending += self.references.users(symbol)
-            record = self._lookup.class_of(symbol)
-            if record and symbol.name in (record.name, "operator()"):
-                self.names.add(record.name)
-                pending += self.references.users(record)
+    def may_check(self, symbol: Symbol) -> bool:
+        return symbol in self._sources
 
-    def are_in(self, mentioned: Set[Mention]) -> bool:
-        """Whether code with these names may learn something about the GPU."""
-        known = self._sources.get(mentioned)
-        if known is None:
+    def are_in(self, mentioned: Set[Mention], symbol: Symbol | None) -> bool:
+        """Whether code of a symbol with these names may learn something about the GPU."""
+        # What a template's names mean depends on its arguments.
+        is_fixed = isinstance(symbol, Function) and not symbol.is_template and not symbol.is_model
+        if not mentioned.isdisjoint(self._sources.get(symbol, self._queries) if symbol and is_fixed else self.names):
+            return True
+        if mentioned not in self._sounds:
             names = (each if isinstance(each, str) else each.name for each in mentioned)
-            known = not self.names.isdisjoint(mentioned) or any(map(idioms.sounds_like_capability, names))
-            self._sources[mentioned] = known
-        return known
+            self._sounds[mentioned] = any(map(idioms.sounds_like_capability, names))
+        return self._sounds[mentioned]
 
     def stored(self, frame: Frame, symbol: Variable, first: Value | None) -> Value | None:
         return self._stores.value_of(frame, symbol, first)
@@ -99,6 +104,14 @@ class Readers:
 
     def may_be_stored(self, name: str) -> bool:
         return self._stores.has_name(name)
+
+
+def _may_stop_its_user(use: Reference) -> bool:
+    """A long function that calls a check in one of its branches does work of its own, and is no check itself."""
+    code, item = use.user.region.code, use.user.item
+    if use.position is None or use.user.is_short:
+        return True
+    return code.count("{", item.body_start, use.position) - code.count("}", item.body_start, use.position) <= 1
 
 
 def _is_host_code(symbol: Symbol) -> bool:

@@ -9,6 +9,7 @@ from culint.parse.lexical import words_of
 from culint.parse.outline import end_of_braces
 from culint.preprocess.dependence import through_macros
 from culint.symbols.function import Function
+from culint.symbols.references import Reference
 
 _STATEMENT = re.compile(r"[^;{}]*+[;{}]")
 _TESTS = frozenset(("if", "switch", "while", "for", "else"))
@@ -19,6 +20,9 @@ _WRITTEN = re.compile(
 )
 _INITIALISED = re.compile(r"[:,]\s*+(\w++)\s*+[({]")
 _DECLARED = re.compile(r"[\w>*&](?<!else)(?<!return)(?<!&&)\s++[*&]?(\w++)\s*+(?:\[[^\]]*+\]\s*+)*+[=;{(,]")
+_OUTPUT = re.compile(r"[*&]\s*+(?:__restrict\w*+\s++)?(\w++)")
+_ASSIGNED = re.compile(r"\w++\s*+=(?!=)\s*+(?!(?:-?\d++|true|false|nullptr)\s*+;)")
+_ADDRESSED = re.compile(r"[(,]\s*+&\s*+(\w++)|\A\s*+(\w++)\s*+=(?!=)")
 _FLAG = re.compile(r"\s*+[\w.>\[\]-]++\s*+=\s*+[\w:]++\s*+;")
 
 
@@ -26,6 +30,7 @@ class Taint(NamedTuple):
     # The fields, globals and parameters that it may give a value which depends on the GPU.
     written: set[str]
     hands_back: bool  # whether its result may, or what it leaves in an argument
+    informed: Set[str] = frozenset()  # the words of the statements that name an answer, or a local that holds one
 
 
 def taint_of(function: Function, sources: Set[str]) -> Taint:
@@ -39,11 +44,15 @@ def taint_of(function: Function, sources: Set[str]) -> Taint:
         if word in sources or _is_feature(word) or _expands_to(function, word, sources)
     }
     written = set(initialised) if not tainted.isdisjoint(words_of(head)) else set()
+    informed, direct = set(words_of(head) if written else ()), set(tainted)
     controlled_until, has_left, returns = 0, False, False
     for statement in _STATEMENT.finditer(body):
         text, words = statement[0], words_of(statement[0])
         is_controlled = statement.start() < controlled_until or (controlled_until and "else" in words)
         is_tainted = is_controlled or not tainted.isdisjoint(words)
+        if not direct.isdisjoint(words):
+            informed |= words
+            direct.update(_DECLARED.findall(text), *_ADDRESSED.findall(text))
         if is_tainted and not _TESTS.isdisjoint(words):
             end = end_of_braces(body, statement.end() - 1) if text.endswith("{") else statement.end()
             controlled_until, has_left = (
@@ -56,9 +65,15 @@ def taint_of(function: Function, sources: Set[str]) -> Taint:
                 names = words_of(match[match.lastindex or 0])
                 is_member = text[: match.start(match.lastindex or 0)].rstrip().endswith((".", "->"))
                 tainted |= names | (words_of(text[: match.start()]) & own if is_member else set())
-                written |= names if is_member else names - own
-    parameters = words_of(code[slice(*function.head.parameters)]) if function.head.parameters else ()
-    return Taint(written, (returns and not function.returns_nothing) or not written.isdisjoint(parameters))
+                written |= (names) if is_member else names - own
+    outputs = _OUTPUT.findall(code[slice(*function.head.parameters)]) if function.head.parameters else ()
+    return Taint(written, (returns and not function.returns_nothing) or not written.isdisjoint(outputs), informed)
+
+
+def is_assigned(reference: Reference) -> bool:
+    """Whether a field is given something other than a literal there."""
+    code, at = reference.user.region.code, reference.position
+    return at is not None and reference.before.endswith((".", "->")) and bool(_ASSIGNED.match(code, at))
 
 
 def _is_feature(word: str) -> bool:
