@@ -9,12 +9,11 @@ from typing import NoReturn
 
 CLEAN, FINDINGS, FAILURE = 0, 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
-_OBJECTS_PER_COLLECTION, _NEVER = 400_000, 1_000_000
 
 
 def run() -> NoReturn:
-    """A run keeps most of what it makes, so it collects only young garbage, and does not tidy up at the end."""
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, _NEVER, _NEVER)
+    """A run is short and frees little, so it neither collects garbage nor tidies up at the end."""
+    gc.disable()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # Windows would write a pipe in its local code page, which cannot hold every path.

@@ -52,7 +52,7 @@ def settle(request: Request, report: Report, memory: Memory, *, in_every_project
             break
         passes += bool(changed)
         if passes % _PASSES_BETWEEN_COLLECTIONS == 0:
-            gc.collect()  # the command collects only young garbage, and each pass leaves a whole analysis behind
+            gc.collect()  # the command runs with the collector off, and each pass leaves a whole analysis behind
         # Most further fixes are in the files just changed. The last look is at everything.
         looked_at = frozenset(changed) or checked
         only = None if looked_at == checked else looked_at

@@ -56,7 +56,10 @@ def run(analysis: "Analysis", request: Request, environment: Environment, follow
         analysis.steps += frame.steps
         analysis.spent[symbol] += frame.steps
     frame.listener.leave(frame)
-    return _summary(frame, initial, followed)
+    summary = _summary(frame, initial, followed)
+    # What was put off refers to the frame, and the garbage collector is off.
+    frame.state, frame.returned, frame.notes, frame.breaks = State(0, {}), [], {}, []
+    return summary
 
 
 def _bind(frame: Frame, request: Request, parameters: tuple[s.Declaration, ...]) -> dict[Hashable, Deferred]:

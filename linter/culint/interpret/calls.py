@@ -189,7 +189,7 @@ def _launch(frame: Frame, node: s.Launch) -> Value:
     configuration.evaluate_telling()
     call.evaluate_telling()
     if not any(type(key) is t.Overloads for key in kernel) and frame.leads(node.kernel):
-        frame.miss_all(node.kernel)
+        frame.miss_all(node.kernel, is_launch=True)
     launch(frame, call, kernel, configuration)
     return ANY_VALUE
 

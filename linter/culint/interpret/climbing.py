@@ -10,7 +10,9 @@ from culint.interpret.objects import Closure, callables_in
 from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
-from culint.symbols.symbol import Class, Symbol, Variable
+from culint.symbols.symbol import Class, Enumerator, Symbol, Variable
+
+_NUMBERS = frozenset(("int", "bool", "unsigned", "long", "size_t", "float", "int32_t", "uint32_t", "int64_t"))
 
 
 class Outermost(NamedTuple):
@@ -18,6 +20,13 @@ class Outermost(NamedTuple):
 
     summary: Summary
     unknown: Unknown | None
+
+
+def _is_number(symbol: Symbol) -> bool:
+    """It may be worked out from a class, but leads to none of its code."""
+    return isinstance(symbol, Enumerator) or (
+        isinstance(symbol, Variable) and not _NUMBERS.isdisjoint(symbol.specifiers)
+    )
 
 
 class Climb:
@@ -79,7 +88,9 @@ class Climb:
             ]
             self.users[symbol] = self._prefers(symbol, runnable)
             pending.update(dict.fromkeys(self.users[symbol]))
-            named_by = [user for user in users if not isinstance(user, Function) and user not in runnable]
+            named_by = [
+                user for user in users if not (isinstance(user, Function) or user in runnable or _is_number(user))
+            ]
             self._named_by[symbol] = [*named_by, *self._holders(symbol)]
             symbols += self._named_by[symbol]
             returning = (each for each in users if isinstance(each, Function) and symbol.name in each.specifiers)

@@ -27,6 +27,7 @@ EXECUTORS: dict[type, Callable[["Frame", Any], None]] = {}
 
 # Among the missed names: any that the function has.
 ANY_NAME = "*"
+ANY_KERNEL = "<<<>>>"  # beside it, if what was missed is a launch
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -191,10 +192,12 @@ class Frame:
         if name in self.analysis.followed:
             self.run.missed.setdefault(name, Obstacle(reason, node))
 
-    def miss_all(self, node: s.Node) -> None:
+    def miss_all(self, node: s.Node, is_launch: bool = False) -> None:
         """Followed code may be called here, by a way that is not understood."""
         obstacle = Obstacle(f"it could not be told what `{self.code.spelling(node)[:60]}` calls", node)
         self.run.missed.setdefault(ANY_NAME, obstacle)
+        if is_launch:
+            self.run.missed.setdefault(ANY_KERNEL, obstacle)
 
     def doubt(self, configs: Configs, reason: str, node: s.Node, help_: str = "") -> None:
         """Something unseen may have stopped these configurations here."""

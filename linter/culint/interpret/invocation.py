@@ -1,6 +1,6 @@
 """Entering a function, and going on from its summary."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Set
 from functools import partial
 
 from msgspec import structs
@@ -60,7 +60,8 @@ def is_wanted(frame: Frame, call: Call, function: Function) -> bool:
 
 
 def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
-    parameters = instance.function.parameters
+    function = instance.function
+    parameters = function.parameters
     telling: dict[Hashable, Value] = {}
     for index, parameter in enumerate(parameters[: len(call)]):
         nodes = call.nodes[index:] if is_pack(parameter) else call.nodes[index : index + 1]
@@ -68,14 +69,35 @@ def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
             telling[index] = _argument(frame, call, parameters, index) or {}
     if isinstance(call.this, dict):
         telling[THIS] = call.this
+    leading = {key for key, value in telling.items() if frame.holds_followed(value)}
+    varying = frozenset(key for key, value in telling.items() if frame.varies(value))
+    argument = partial(_argument, frame, call, parameters)
+    is_result_read = not (call.is_statement or function.returns_nothing)
+    is_probed = call.is_statement and frame.may_be_refusing
+    if frame.policy.widens and not function.is_short and not function.is_model:
+        is_bystander = not is_result_read and function not in frame.analysis.symbols
+        argument = partial(_of_long_function, function, argument, leading | varying, is_bystander)
+        is_probed = False
     return Request(
-        instance,
-        partial(_argument, frame, call, parameters),
-        leading_parameters(frame, instance) | {key for key, value in telling.items() if frame.holds_followed(value)},
-        frozenset(key for key, value in telling.items() if frame.varies(value)),
-        call.is_statement and frame.may_be_refusing,
-        not (call.is_statement or instance.function.returns_nothing),
+        instance, argument, leading_parameters(frame, instance) | leading, varying, is_probed, is_result_read
     )
+
+
+def _of_long_function(
+    function: Function,
+    argument: Callable[[Hashable], Value | None],
+    telling: Set[Hashable],
+    is_bystander: bool,
+    key: Hashable,
+) -> Value | None:
+    """It is told no objects that are mere data, so that one run serves most callers."""
+    if key in telling:
+        return argument(key)
+    declared = function.parameters[key].type if isinstance(key, int) else None
+    if is_bystander or declared is None or isinstance(declared, s.PointerTo | s.ReferenceTo):
+        return None
+    value = argument(key)
+    return None if value and any(type(each) is Record and not each.items for each in value) else value
 
 
 def _argument(frame: Frame, call: Call, parameters: tuple[s.Declaration, ...], key: Hashable) -> Value | None:

@@ -31,7 +31,7 @@ class Literal(str, NonNull):
 class Record(NonNull):
     """An object, a tuple or an array: its fields by name, or its items by position. It is never changed."""
 
-    __slots__ = ("_hash", "fields", "is_new", "nesting", "rest", "type")
+    __slots__ = ("_hash", "_parts", "fields", "is_new", "nesting", "rest", "type")
 
     def __init__(
         self, fields: Mapping[Hashable, Value], type_: t.Argument = None, rest: Hashable = ANY, is_new: bool = False
@@ -43,6 +43,19 @@ class Record(NonNull):
         self.rest = rest  # what is known of the whole, and so of the other fields
         self.is_new = is_new  # whether the other fields still have their default values
         self._hash = 0
+        self._parts: list[Value] | None = None
+
+    @property
+    def parts(self) -> list[Value]:
+        """The values of its fields, at any depth, that have alternatives or hold code."""
+        if self._parts is None:
+            every = {id(part): part for field in self.fields.values() for part in with_parts(field)}
+            self._parts = [
+                part
+                for part in every.values()
+                if len(part) > 1 or any(isinstance(key, Closure | t.Overloads) for key in part)
+            ]
+        return self._parts
 
     def __hash__(self) -> int:
         self._hash = self._hash or hash((self.type, *((key, frozen(value)) for key, value in self.fields.items())))
@@ -110,12 +123,11 @@ def listed(items: list[Value], type_: t.Argument = None) -> Value:
 
 
 def with_parts(value: Value) -> Iterator[Value]:
-    """A value, and those of its fields at any depth."""
+    """A value, and the `parts` of the objects in it."""
     yield value
     for key in value:
         if type(key) is Record:
-            for field in key.fields.values():
-                yield from with_parts(field)
+            yield from key.parts
 
 
 def callables_in(value: Value) -> Iterator[tuple[Closure | t.Overloads, Layered]]:
@@ -130,7 +142,7 @@ def kept(value: Value) -> Value:
     return collected(
         (
             key.with_fields({name: kept(field) for name, field in key.fields.items()})
-            if type(key) is Record
+            if type(key) is Record and key.parts
             else settled(key),
             where,
         )

@@ -250,8 +250,9 @@ def bind(frame: Frame, declaration: s.Declaration, value: Value) -> None:
 
 def _set_local(frame: Frame, local: s.Local, value: Value) -> None:
     if frame.state.path:
+        is_chosen = frame.is_controlled and local in frame.state.variables
         frame.state.variables[local] = value
-        if frame.is_controlled or OPAQUE in value or frame.varies(value):
+        if is_chosen or OPAQUE in value or frame.varies(value):
             frame.varying.add(local)
         if frame.holds_followed(value):
             frame.leading.add(local)

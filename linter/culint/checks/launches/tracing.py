@@ -14,7 +14,7 @@ from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
 from culint.interpret.climbing import Climb
 from culint.interpret.events import Decision, Event, Summary
-from culint.interpret.frame import Frame
+from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.listener import Listener
 from culint.interpret.objects import callables_in
 from culint.interpret.policies.stores import host_policy
@@ -69,6 +69,7 @@ class LaunchTracer(Listener):
         self.analysis = Analysis(project, host_policy(project), self)
         self._climb = Climb(self.analysis, _is_host_code, _preferred)
         self._settled: list[Route] = []
+        self._launchers = {ANY_KERNEL}  # the names that lead to a launch
 
     def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
         """Call `note_launch` for each thing that is launched."""
@@ -79,7 +80,9 @@ class LaunchTracer(Listener):
 
     def routes(self, symbols: Iterable[Symbol]) -> list[Route]:
         """From the outermost caller, or from the first at which a route `is_settled`."""
-        self._climb.start_above(symbols)
+        starts = list(symbols)
+        self._launchers.update(each.name for each in starts)
+        self._climb.start_above(starts)
         found = list(self._settled)
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
@@ -151,8 +154,10 @@ class LaunchTracer(Listener):
         return [*remaining.values()]
 
     def is_open(self, summary: Summary) -> bool:
-        """A template may also need its caller's types to name a kernel."""
-        return bool(summary.events or (summary.is_generic and summary.missed))
+        """A template may also need its caller's types to name a kernel, or a launcher."""
+        is_open = bool(summary.events or (summary.is_generic and not self._launchers.isdisjoint(summary.missed)))
+        self._launchers.update([summary.symbol.name] * is_open)
+        return is_open
 
 
 def _route(symbol: Symbol, event: Event) -> Route:
