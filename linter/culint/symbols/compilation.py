@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Set
 from typing import NamedTuple
 
 from culint.cuda.configs import GRID, Configs
-from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, disputed, possibly, surely
+from culint.cuda.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, disputed, possibly, surely
 from culint.parse import syntax as s
-from culint.parse.cxx.mentions import Mention
+from culint.parse.cxx.mentions import UNPARSED, Mention
 from culint.preprocess.macros import LIBRARY_MACROS
 from culint.symbols import types as t
 from culint.symbols.environment import Environment, Instance, Lazy
@@ -54,7 +54,8 @@ EVERYTHING = Focus()
 class Compilation:
     """One walk over a symbol.
 
-    Without an `instance` a template's parameters are unknown, and both sides of its `if constexpr` count.
+    Without an `instance` a template's parameters are unknown, and both sides of its `if constexpr` count, though
+    not in the free layer.
     """
 
     def __init__(
@@ -81,7 +82,7 @@ class Compilation:
             if type(node) is s.Declaration:
                 self._declares_with_a_word(node)
             yield from self._walk(Place(node, environment, symbol.presence & where))
-        if isinstance(symbol, Function) and symbol.has_body:
+        if isinstance(symbol, Function) and symbol.has_body and self._may_matter(symbol):
             bodies = symbol.bodies()
             self.is_past_limit = bodies is None
             for body in (each for each in bodies or () if each.where & self._focus.passes):
@@ -90,6 +91,17 @@ class Compilation:
                 for using in body.usings:
                     yield Place(using, environment, symbol.presence & body.where)
                 yield from self._walk(Place(body.tree, environment, symbol.presence & body.where))
+
+    def _may_matter(self, function: Function) -> bool:
+        """It spares parsing a body that has none of the words."""
+        names = {each if isinstance(each, str) else each.name for each in self._words}
+        if (
+            not self._skips_statements
+            or type(function) is Instantiation
+            or not all(map(str.isidentifier, names - {UNPARSED}))
+        ):
+            return True
+        return not names.isdisjoint(function.words)
 
     def _environment(self) -> Environment:
         symbol, instance, semantics = self._symbol, self._instance, self._semantics
@@ -163,7 +175,7 @@ class Compilation:
                 true, false = (true | where, false) if value else (true, false | where)
             else:
                 is_open = self._instance is None and self._symbol.is_template and not is_target_test
-                unsure = where if is_open else where & POSSIBLE_LAYER
+                unsure = where & ~FREE_LAYER if is_open else where & POSSIBLE_LAYER
                 true, false = true | unsure, false | unsure
         return true, false
 

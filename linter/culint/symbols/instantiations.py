@@ -1,6 +1,7 @@
 """Where a template is instantiated, and with what: followed back from it to code that is no template."""
 
 from collections.abc import Hashable, Iterator
+from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from culint.cuda.truth import Layered, by_default, possibly
@@ -18,7 +19,7 @@ from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Class, Symbol, Variable
 
 MAX_INSTANCES = 64  # of one template, that differ in the arguments asked about
-MAX_USERS = 64
+MAX_WALKS = 64  # of its users and their instances
 MAX_DEPTH = 48
 
 Keys: TypeAlias = frozenset[Hashable]
@@ -61,10 +62,10 @@ class Instantiations:
             named = self._references.users(_primary(self._semantics, record))
             users = [*users, *(each for each in named if search.is_used_with_its_class or type(each) is Instantiation)]
         users = [each for each in users if each.has_body or not isinstance(each, Function)]
-        search.is_complete = len(users) <= MAX_USERS and (symbol.name.isidentifier() or search.is_used_with_its_class)
+        search.is_complete = symbol.name.isidentifier() or search.is_used_with_its_class
         self._in_progress.add(symbol)
         try:
-            for user in users[:MAX_USERS]:
+            for user in users:
                 search.add(user)
         finally:
             self._in_progress.discard(symbol)
@@ -79,9 +80,10 @@ class _Search:
         self.is_used_with_its_class = _is_used_with_its_class(semantics, symbol, self._record)
         self.found: dict[Hashable, Instantiated] = {}
         self.is_complete = True
+        self._walks = 0
 
     def add(self, user: Symbol) -> None:
-        if not isinstance(user, Function | Variable):
+        if not isinstance(user, Function | Variable) or not self._may_walk():
             self.is_complete = False
             return
         walk = Compilation(self._semantics, user, None, self._focus)
@@ -93,11 +95,16 @@ class _Search:
         elif uses:
             callers = self._instantiations.of(user, frozenset(walk.reads))
             self.is_complete &= callers.is_complete
-            for caller in callers.found:
+            for caller in takewhile(lambda _: self._may_walk(), callers.found):
                 for instance, where, _ in self._uses(
                     user, Compilation(self._semantics, user, caller.instance, self._focus)
                 ):
                     self._note(caller._replace(instance=instance, where=where & caller.where))
+
+    def _may_walk(self) -> bool:
+        self._walks += 1
+        self.is_complete &= self._walks <= MAX_WALKS
+        return self._walks <= MAX_WALKS
 
     def _uses(self, user: Symbol, walk: Compilation) -> Iterator[tuple[Instance, Layered, s.Node]]:
         """The arguments that are asked about are read here, so that the walk knows what they depend on."""

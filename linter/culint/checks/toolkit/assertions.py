@@ -13,13 +13,18 @@ from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_name
 from culint.diagnostics.wording import describe_targets
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
+from culint.parse.cxx.mentions import STATIC_ASSERT
 from culint.parse.lexical import occurrences, words_of
+from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.dependence import arms_testing_target, dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.symbols import types as t
 from culint.symbols.compilation import Focus, Place
+
+# A longer arm holds a kernel's body, whose assertions are about its template's arguments.
+MAX_STATEMENTS = 3
 
 
 def failed_assertions(project: Project) -> Iterator[Finding]:
@@ -41,7 +46,7 @@ def _in_file(unit: Unit) -> Iterator[Finding]:
             if varies_by_target(false & possibly(place.where), DEVICE & possibly(function.presence)):
                 yield Wanted(place.node, Need("", GRID & ~(false & DEVICE)))
 
-    tracer = Tracer(semantics, lambda _: (Focus(), needs))
+    tracer = Tracer(semantics, lambda _: (Focus({STATIC_ASSERT}), needs))
     for function in dict.fromkeys(each for offset in offsets for each in semantics.index.functions_at(unit, offset)):
         failures: dict[Span, tuple[Configs, Span | None]] = {}
         for use, root, site in tracer.reached_in(function):
@@ -60,11 +65,14 @@ def _in_file(unit: Unit) -> Iterator[Finding]:
 
 
 def _decided_by_target(unit: Unit) -> list[int]:
-    """Those under a test of the target inside their function, or with a macro that depends on it."""
+    """Those that read a macro which depends on the target, or for whose sake an `#if` tests it."""
     testing, on_target = set(arms_testing_target(unit)), dependence_of(unit.project).on_target
     text, found = unit.source.text, []
     for offset in occurrences("static_assert", text):
-        arms = (each for arm in unit.arms_around(unit.arm_at(offset))[:1] for each in unit.chain_up_to(arm))
-        if not testing.isdisjoint(arms) or not on_target.isdisjoint(words_of(text[offset : text.find(";", offset)])):
-            found += [offset] * unit.project.shared(Places).are_any_doubtful(unit, [offset], GRID & ~DEVICE)
+        is_decided = not on_target.isdisjoint(words_of(text[offset : text.find(";", offset)]))
+        if (index := unit.arm_at(offset)) != TOP_LEVEL and not testing.isdisjoint(unit.chain_up_to(index)):
+            arm = unit.summary.arms[index]
+            is_decided |= unit.code.count(";", arm.body_start, arm.body_end) <= MAX_STATEMENTS
+        if is_decided and unit.project.shared(Places).are_any_doubtful(unit, [offset], GRID & ~DEVICE):
+            found.append(offset)
     return found

@@ -150,7 +150,7 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
     if len(others) > MOST_USES_SHOWN:
         message += f" ({len(group)} uses in this file)"
     if not first.is_reached:
-        message = message.replace("but is compiled", "but would be compiled") + " once something instantiates it"
+        message = message.replace("but is compiled", "but would be compiled") + " wherever it is instantiated"
     return Finding(
         message,
         Label(first.span, "instantiated here" if first.inside else "used here"),

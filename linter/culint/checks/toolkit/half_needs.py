@@ -44,12 +44,18 @@ class HalfNeeds:
 
     def __init__(self, semantics: Semantics, surroundings: Surroundings, halves: Set[str]) -> None:
         self._semantics, self._surroundings, self._halves = semantics, surroundings, halves
+        # A half has its constructors on every target.
+        self._converts_in_part = "__nv_bfloat16" in halves
         self._lambdas: list[s.Function] = []
 
     def at(self, place: Place) -> Iterator[Wanted]:
         node, environment, semantics = place.node, place.environment, self._semantics
         if operator := operator_of(node):
             yield from self._of_operator(place, *operator)
+        elif isinstance(node, s.Declaration) and node.type and not is_deduced(node.type):
+            yield from self._of_declaration(place, node, node.type)
+        elif not self._converts_in_part:
+            return
         elif isinstance(node, s.Assign) and node.operator == "=":
             yield from self._filling(place, semantics.type_of(node.target, environment), node.value, _by_assignment)
         elif isinstance(node, s.Cast) and isinstance(node.type, s.Name | s.ConstOf):
@@ -58,8 +64,6 @@ class HalfNeeds:
             )
         elif isinstance(node, s.Braces) and node.type:
             yield from self._filling(place, semantics.type_of(node, environment), node)
-        elif isinstance(node, s.Declaration) and node.type and not is_deduced(node.type):
-            yield from self._of_declaration(place, node, node.type)
         elif isinstance(node, s.Function):
             self._lambdas.append(node)
         elif isinstance(node, s.Return) and node.value:
@@ -68,11 +72,13 @@ class HalfNeeds:
             yield from self._of_call(node, place)
 
     def _of_declaration(self, place: Place, node: s.Declaration, written: s.Node) -> Iterator[Wanted]:
-        if node.value and not isinstance(written, s.PointerTo):
+        if self._converts_in_part and node.value and not isinstance(written, s.PointerTo):
             yield from self._filling(place, self._semantics.argument(written, place.environment), node.value)
         # A trait may choose a half by the template's arguments.
-        traits = (each for each in s.walk(written) if type(each) is s.Name and (each.scope or each.arguments))
-        if (trait := next(traits, None)) and type(self._semantics.argument(trait, place.environment)) is t.Unresolved:
+        while isinstance(written, s.PointerTo | s.ReferenceTo | s.ConstOf):
+            written = written.target
+        is_trait = isinstance(written, s.Name) and (written.scope or written.arguments)
+        if is_trait and type(self._semantics.argument(written, place.environment)) is t.Unresolved:
             yield Wanted(node, None)
 
     def _result(self, node: s.Return, environment: Environment) -> t.Argument:
@@ -136,7 +142,11 @@ class HalfNeeds:
         for type_, within in t.options(target):
             name = toolkit_name(type_)
             for types, where in ways_of(self._semantics, values, place) if name in _KNOWN and values else ():
-                if ANY in types and name in self._halves:
+                if (
+                    ANY in types
+                    and name in self._halves
+                    and t.UNBOUND in (self._semantics.type_of(each, place.environment) for each in values)
+                ):
                     yield Wanted(values[0], None)
                 accepted = self._accepted((name, *types), lambda name=name, types=types: resolve(name, types))  # type: ignore[misc]
                 if accepted != GRID:

@@ -17,7 +17,7 @@ from culint.checks.toolkit.tracing import Needs, Reached, Tracer, Use
 from culint.checks.toolkit.vocabulary import Vocabulary, risky_words
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, Configs, varies_by_target, whole_columns, whole_rows
-from culint.cuda.truth import Layered, by_default, possibly
+from culint.cuda.truth import Layered, by_default, freely, possibly
 from culint.interpret.analysis import semantics_of
 from culint.parse.cxx.mentions import UNPARSED
 from culint.parse.lexical import WORD
@@ -205,7 +205,7 @@ class _Finder:
         """A guard that is wrong is wrong whoever instantiates it, but breaks no build until someone does."""
         is_library = not self._project.targets.is_included_by_source(symbol.unit) and symbol.unit.is_header
         has_own_guard = varies_by_target(by_default(use.where), DEVICE & by_default(symbol.presence))
-        if has_own_guard and use.need.is_named and not use.through:
+        if has_own_guard and use.need.is_named and not use.through and freely(use.where) & lack.failing:
             yield lack._replace(is_reached=is_library)
         elif failing := _beyond_any_argument(lack.need, lack.failing):
             yield lack._replace(failing=failing, is_reached=is_library or not is_unused)

@@ -10,6 +10,7 @@ from culint.parse import syntax as s
 Mention: TypeAlias = str | s.Local
 
 CALL, DIRECTIVE, ASSEMBLY, LAUNCH, UNPARSED = "a call", "a directive", "an asm statement", "a launch", "unparsed code"
+STATIC_ASSERT = "a static assertion"
 THE_FUNCTION = -1
 # The object that a method runs on. A write to what is no local may be one to that.
 THIS = s.Local("this", 0)

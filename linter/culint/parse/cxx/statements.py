@@ -142,6 +142,11 @@ def _jump(binder: Binder, node: Tree) -> s.Node:
     return jump
 
 
+def _static_assert(binder: Binder, node: Tree) -> s.Node:
+    binder.mention(binder.span(node)[0], mentions.STATIC_ASSERT)
+    return s.StaticAssert(*binder.span(node), binder.field(node, "condition"))
+
+
 def _error(binder: Binder, node: Tree) -> s.Node:
     text = binder.text(node)
     return binder.unparsed(node) if "(" in text or _CONTROL_WORDS.search(text) else binder.nothing(node)
@@ -159,6 +164,6 @@ LOWERINGS: dict[str, Lowering] = {
     **dict.fromkeys(("break_statement", "continue_statement", "goto_statement", "throw_statement"), _jump),
     **dict.fromkeys(("expression_statement", "else_clause", "init_statement"), last_child),
     **dict.fromkeys(("labeled_statement", "attributed_statement"), last_child),
-    "static_assert_declaration": lambda b, n: s.StaticAssert(*b.span(n), b.field(n, "condition")),
+    "static_assert_declaration": _static_assert,
     "ERROR": _error,
 }
