@@ -9,7 +9,8 @@ each target and in nvcc's host pass, where `__CUDA_ARCH__` counts as 0. It repor
 - a function in a namespace, or one that takes references in place of values, if a call finds both and is ambiguous. An
   operator of that kind which nothing calls yet is a warning.
 
-Operators are left alone where the project or PyTorch's build may turn the toolkit's off with
+A collision in the host pass alone is a warning if the translation unit shows no host code, since such files are often
+compiled only to PTX. Operators are left alone where the project or PyTorch's build may turn the toolkit's off with
 `__CUDA_NO_HALF_OPERATORS__` or its like.
 
 ## Why it matters

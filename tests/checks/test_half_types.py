@@ -24,6 +24,8 @@ ROUTES = [
     ADD + "__global__ void k(TYPE* x) { add(x); }",
     ADD + "template <class T> __global__ void k(T* x) { add(x); }\nvoid run() { k<TYPE><<<1, 1>>>(nullptr); }",
     ADD + "#define MAKE(T, name) __global__ void name##_kernel(T* x) { add(x); }\nMAKE(TYPE, narrow)",
+    "template <class T> __global__ void k(T* x) { atomicAdd(x, x[1]); }\n"
+    "void run() {\n#define RUN(T) k<T><<<1, 1>>>(nullptr)\nRUN(TYPE);\n}",
     ADD + "template __device__ void add(TYPE*);",
     "template <class T> struct V { T a[2]; __device__ T& operator[](int i) { return a[i]; } };\n"
     "__global__ void k(V<TYPE> v) { v[0] += v[1]; }",

@@ -59,6 +59,8 @@ def test_the_host_pass_counts():
     [finding] = lint(code, *FLAGS).findings
     assert "nvcc's host pass" in finding["message"]
     assert finding["help"] == "define it only under `#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600`"
+    [launched] = lint(code + "__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", *FLAGS).findings
+    assert (finding["severity"], launched["severity"]) == ("warning", "error")
 
 
 def test_an_operator_that_nothing_calls_is_a_warning():

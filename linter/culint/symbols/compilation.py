@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Set
 from typing import NamedTuple
 
-from culint.cuda.configs import GRID, Configs
 from culint.cuda.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, disputed, possibly, surely
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import UNPARSED, Mention
@@ -16,6 +15,8 @@ from culint.symbols.names import LocalVariable
 from culint.symbols.overloads import Choice
 from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Alias, Class, Enumerator, Symbol, Variable
+
+MAX_COPIES = 32  # of the statements that a macro repeats, which differ in what they read
 
 _OPERATIONS = (s.Binary, s.Index, s.Unary, s.Choice, s.Call, s.Assign)
 
@@ -44,7 +45,7 @@ class Focus(NamedTuple):
     """
 
     words: Set[str] | None = None
-    passes: Configs = GRID
+    passes: Layered = ALWAYS
     follows_variables: bool = False
 
 
@@ -68,6 +69,7 @@ class Compilation:
         self._skips_statements = focus.words is not None and not (result and self._is_named_in(result))
         self._environments: list[Environment] = []
         self._copies: dict[int, list[tuple[dict[s.Local, object], Layered]]] = {}
+        self._meanings: dict[tuple[Environment, s.Local], object] = {}
         self._generic_lambdas = 0
         self.is_past_limit = False
 
@@ -193,16 +195,26 @@ class Compilation:
         """A dispatch macro's copies are walked once for each meaning of the outer names that they read."""
         environment = around.inner(node.depth)
         environment.rebound = node.rebound
-        self._words.update([outer for outer, here in node.rebound.items() if here in self._words])
         earlier = self._copies.setdefault(id(node.body), [])
         for read, covered in earlier:
             if not where & ~covered and all(self._meaning(each, environment) == its for each, its in read.items()):
                 return
+        if len(earlier) >= MAX_COPIES:
+            self.is_past_limit = True
+            return
+        outside = self._words
+        self._words = outside - node.rebound.keys() | {each for each, here in node.rebound.items() if here in outside}
         yield from self._walk(Place(node.body, environment, where, node))
+        self._words = outside
         earlier.append(({each: self._meaning(each, environment) for each in list(environment.passed)}, where))
 
     def _meaning(self, local: s.Local, environment: Environment) -> object:
-        home, local = environment.home(local)
+        key = environment.home(local)
+        if key not in self._meanings:
+            self._meanings[key] = self._find_meaning(*key)
+        return self._meanings[key]
+
+    def _find_meaning(self, home: Environment, local: s.Local) -> object:
         first = local.declarations[0]
         if "typedef" in first.qualifiers and first.type:
             return self._semantics.argument(first.type, home)

@@ -1,6 +1,8 @@
 """Text that holds declarations: a file, what a macro writes there, or the model of absent libraries."""
 
+from bisect import bisect_left
 from functools import cached_property
+from operator import attrgetter
 
 from culint.cuda.truth import ALWAYS, Layered
 from culint.parse.expansion import ExpansionLimitError
@@ -15,6 +17,7 @@ from culint.symbols.macro_names import macro_names_of
 
 # Libraries define these away for compilers that predate C++11.
 _KEYWORDS = frozenset(("constexpr", "noexcept", "nullptr", "static_assert", "override", "final"))
+_START = attrgetter("start")
 
 
 class Region:
@@ -107,7 +110,12 @@ class FileRegion(Region):
 
     def words(self, start: int, end: int) -> frozenset[str]:
         self.note_read(start, end)
-        return through_macros(self.unit, start, self.declarations[start:end])
+        # A macro that the range itself defines is not known at its start.
+        defines = self.unit.summary.defines
+        own = defines[bisect_left(defines, start, key=_START) : bisect_left(defines, end, key=_START)]
+        return through_macros(
+            self.unit, start, " ".join([self.declarations[start:end], *(each.body or "" for each in own)])
+        )
 
     def kind_of(self, word: str) -> MacroKind:
         return self._macros.kind_of(word)

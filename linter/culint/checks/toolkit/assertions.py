@@ -8,7 +8,7 @@ from culint.checks.toolkit.places import Places
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.checks.toolkit.tracing import Tracer
 from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target
-from culint.cuda.truth import by_default, possibly
+from culint.cuda.truth import DEFAULT_LAYER, by_default, possibly, surely
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.diagnostics.wording import describe_targets
 from culint.interpret.analysis import semantics_of
@@ -46,7 +46,7 @@ def _in_file(unit: Unit) -> Iterator[Finding]:
             if varies_by_target(false & possibly(place.where), DEVICE & possibly(function.presence)):
                 yield Wanted(place.node, Need("", GRID & ~(false & DEVICE)))
 
-    tracer = Tracer(semantics, lambda _: (Focus({STATIC_ASSERT}), needs))
+    tracer = Tracer(semantics, lambda _: (Focus({STATIC_ASSERT}, surely(DEVICE) & DEFAULT_LAYER), needs))
     for function in dict.fromkeys(each for offset in offsets for each in semantics.index.functions_at(unit, offset)):
         failures: dict[Span, tuple[Configs, Span | None]] = {}
         for use, root, site in tracer.reached_in(function):

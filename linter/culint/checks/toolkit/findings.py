@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING
 
+from culint.checks.toolkit.surroundings import Surroundings
 from culint.checks.toolkit.uses import Lack, lacks
 from culint.cuda.configs import (
     DEVICE,
@@ -149,6 +150,9 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
         )
     if len(others) > MOST_USES_SHOWN:
         message += f" ({len(group)} uses in this file)"
+    is_sure = first.is_reached and (
+        failing & ~HOST or not unit.project.shared(Surroundings).may_skip_host_pass(unit) or not _by_target(first)
+    )
     if not first.is_reached:
         message = message.replace("but is compiled", "but would be compiled") + " wherever it is instantiated"
     return Finding(
@@ -158,5 +162,5 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
         advice,
         arch_names(failing),
         toolkit_names(failing),
-        severity=None if first.is_reached else "warning",
+        severity=None if is_sure else "warning",
     )

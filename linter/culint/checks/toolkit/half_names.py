@@ -48,14 +48,12 @@ class HalfNames:
         self._references, self._macros = references_of(project), macro_names_of(project)
 
     @remembered
-    def leading_to(self, type_: str, files: int) -> frozenset[str]:
-        """A half's, or those of a WMMA `fragment`."""
-        names = spellings_of(type_)
+    def leading_to(self, half: str, files: int) -> frozenset[str]:
+        names = spellings_of(half)
         for name in names:
             if len(names) < MAX_NAMES:
                 names += [each for each in dict.fromkeys(self._declared_with(name, files)) if each not in names]
-        if type_ in HALVES:  # such as `__float2bfloat16`
-            names += _making(type_)
+        names += _making(half)
         holding = [macro for name in names for macro, _ in self._macros.holding(name)]
         return frozenset((*names, *self._macros.with_users(holding)))
 

@@ -6,6 +6,7 @@ from itertools import chain
 from culint.checks.toolkit.needs import Wanted
 from culint.checks.toolkit.tracing import Needs, Tracer, Use, Walked, holds_for
 from culint.cuda.configs import Configs
+from culint.cuda.truth import DEFAULT_LAYER, surely
 from culint.parse import syntax as s
 from culint.symbols import types as t
 from culint.symbols.compilation import Focus, Place, functions_used
@@ -16,8 +17,8 @@ from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Class, Symbol
 
 MAX_DEPTH = 24
-MAX_WALKS = 400  # of templates, from one function
-MAX_SUMMARIES = 12  # of one template that is given a half in the same parameters
+MAX_WALKS = 60  # of templates, from one file
+MAX_SUMMARIES = 3  # of one template that is given a half in the same parameters
 
 
 class HalfTracer(Tracer):
@@ -46,7 +47,7 @@ class HalfTracer(Tracer):
 
     def walk(self, symbol: Symbol, instance: Instance | None = None) -> Walked:
         """What an instance does with a half that it is given is left to the code that gives it."""
-        self._walks, self._is_cut_short = 0, False
+        self._is_cut_short = False
         walked = self._following(symbol, instance, frozenset(), is_traced=True)
         if instance and self._given_halves(instance):
             walked = walked._replace(uses=[use for use in walked.uses if self._is_its_own(symbol, use)])
@@ -59,7 +60,7 @@ class HalfTracer(Tracer):
             focus, needs = self._by_name(symbol)
             words, readers = words | (focus.words or set()), [*readers, needs]
         words |= {symbol.name} if type(symbol) is Instantiation else set()
-        focus = Focus(words, self._passes, follows_variables=True)
+        focus = Focus(words, surely(self._passes) & DEFAULT_LAYER, follows_variables=True)
         return self._walk(symbol, instance, focus, lambda place: chain.from_iterable(each(place) for each in readers))
 
     def _with_members(self, symbol: Symbol, words: set[str]) -> set[str]:
@@ -80,7 +81,9 @@ class HalfTracer(Tracer):
     def _in_callees(self, place: Place, is_traced: bool) -> Iterator[Wanted]:
         node = place.node
         is_named = type(node) is s.Name and (node.arguments or type(place.environment.root.function) is Instantiation)
-        for callee, where in functions_used(self._semantics, place) if is_named or place.use else ():
+        if not (is_named or place.use):
+            return
+        for callee, where in functions_used(self._semantics, place):
             function = callee.function
             if (
                 function.is_template
@@ -98,12 +101,12 @@ class HalfTracer(Tracer):
         summaries = self._summaries.setdefault((function, given, is_traced), [])
         if known := next((each for each in summaries if holds_for(each, instance)), None):
             return known.uses
-        self._walks += 1
-        if self._walks > MAX_WALKS or len(self._stack) > MAX_DEPTH or len(summaries) >= MAX_SUMMARIES:
+        if self._walks >= MAX_WALKS or len(self._stack) > MAX_DEPTH or len(summaries) >= MAX_SUMMARIES:
             self._is_cut_short = True
             return []
         if self._stack.count(function) > 1:
             return []
+        self._walks += 1
         self._stack.append(function)
         try:
             walked = self._following(function, instance, given, is_traced)

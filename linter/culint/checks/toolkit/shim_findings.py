@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from culint.checks.toolkit.guarded_names import guard_of
 from culint.checks.toolkit.shims import Clash, Collision, collisions
+from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda.configs import DEVICE, FUTURE, HOST, NVCC, OF_TOOLKIT, Configs, targets_in, union
 from culint.cuda.toolkits import TOOLKITS, Version
 from culint.cuda.truth import possibly
@@ -87,6 +88,7 @@ def _finding(group: list[Collision]) -> Finding:
     if (arm := guard_of(first.shim)) is not None:
         related.append(Label(unit.directive_span(arm), "lets it through"))
     related += (Label(each.shim.span, f"also {each.label}") for each in others if each.shim.span != first.shim.span)
+    is_sure = failing & DEVICE or not unit.project.shared(Surroundings).may_skip_host_pass(unit)
     return Finding(
         message,
         Label(first.shim.span, "defined here"),
@@ -95,7 +97,7 @@ def _finding(group: list[Collision]) -> Finding:
         arch_names(failing),
         toolkit_names(failing),
         _fix(group, arm, guard) if arm is not None and guard else None,
-        severity="warning" if first.clash is Clash.AMBIGUITY and not first.call else None,
+        severity=None if is_sure and (first.call or first.clash is not Clash.AMBIGUITY) else "warning",
     )
 
 

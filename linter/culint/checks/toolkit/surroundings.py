@@ -26,6 +26,7 @@ _CCCL_FOLDER = re.compile(r"(?:^|/)(?:cccl|cub|thrust|libcudacxx)(?:/|$)")
 _FETCHERS = ("fetchcontent_declare", r"cpm\w+package", "externalproject_add")
 _FETCHES_CCCL = ("rapids_cpm_(?:cccl|thrust)", *(rf"{each}\s*\([^)]*\b(?:cccl|cub|thrust)\b" for each in _FETCHERS))
 _TOOLKIT_NAMESPACES = frozenset(("", "cub", "thrust", "cuda", "nvcuda", "wmma", "cooperative_groups", "cg"))
+_HOST_WORDS = ("cudaStream_t", "cudaError_t", "cudaMalloc", "cudaLaunchKernel", "cudaLaunchKernelEx", "main")
 # PyTorch's atomics define `atomicAdd` on `double` for the targets that lack it.
 _TORCH_ATOMICS = ("ATen/cuda/Atomic.cuh", "THC/THCAtomics.cuh")
 
@@ -82,6 +83,12 @@ class Surroundings:
                 refused & by_default(targets.possible(each)) for each, refused in stopping if NVCC & ~refused
             )
         return self._refused[files]
+
+    def may_skip_host_pass(self, unit: Unit) -> bool:
+        """Kernels that nothing compiled with them launches are often compiled to PTX or a cubin alone."""
+        files = self._semantics.lookup.compiled_with(unit)
+        has_chevrons = any(each.summary.has_chevrons for each in self._project.units_in(files))
+        return not has_chevrons and not any(self._project.mentioning_among(word, files) for word in _HOST_WORDS)
 
     def includes_any(self, unit: Unit, prefixes: tuple[str, ...]) -> bool:
         relatives = self._project.units_in(self._semantics.lookup.compiled_with(unit))

@@ -16,8 +16,8 @@ from culint.checks.toolkit.surroundings import CCCL_HEADERS, Surroundings
 from culint.checks.toolkit.tracing import Needs, Reached, Tracer, Use
 from culint.checks.toolkit.vocabulary import Vocabulary, risky_words
 from culint.cuda import surface
-from culint.cuda.configs import DEVICE, Configs, varies_by_target, whole_columns, whole_rows
-from culint.cuda.truth import Layered, by_default, freely, possibly
+from culint.cuda.configs import DEVICE, Configs, union, varies_by_target, whole_columns, whole_rows
+from culint.cuda.truth import DEFAULT_LAYER, Layered, by_default, freely, possibly, surely
 from culint.interpret.analysis import semantics_of
 from culint.parse.cxx.mentions import UNPARSED
 from culint.parse.lexical import WORD
@@ -28,7 +28,7 @@ from culint.source.unknowns import Unknown
 from culint.symbols.compilation import Focus
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
-from culint.symbols.symbol import NamespaceAlias, Symbol, UsingNamespace
+from culint.symbols.symbol import Alias, NamespaceAlias, Symbol, UsingNamespace
 
 _CCCL_NAMESPACES = frozenset({"cub", "thrust", "cuda"})
 _PAST_LIMIT = Unknown("its macros or templates expand to more than the limit")
@@ -58,9 +58,9 @@ class _Finder:
         self._surroundings = project.shared(Surroundings)
         self._guarded = GuardedNames(project)
         self._places = project.shared(Places)
+        self._fragments = cache(self._find_fragments)
         self._in_sight = cache(self._is_in_sight)
         self._by_name = Tracer(self._semantics, cache(self._name_reader))
-        self._by_type = cache(self._half_tracer)
         self._half_names = project.lasting(HalfNames)
 
     def lacks_in(self, unit: Unit) -> list[Lack]:
@@ -94,7 +94,7 @@ class _Finder:
             offsets += (
                 found if found and places.are_any_doubtful(unit, found, self._surroundings.provided(unit, name)) else ()
             )
-        for safe in self._risky(unit, {"fragment"}).values():
+        for safe in self._risky(unit, {"fragment"}).values() if self._fragments(unit) else ():
             offsets += (at for name in sorted(self._fragments(unit) & words) for at in places.of_word(unit, name, safe))
         symbols: dict[Symbol, None] = {}
         for offset in offsets:
@@ -107,8 +107,9 @@ class _Finder:
             if possibly(symbol.presence):
                 yield from self._in_head(symbol)
                 yield from self._in_symbol(symbol, self._by_name)
+        by_type = cache(self._half_tracer)  # Its budget is the file's.
         for symbol, (halves, passes) in self._holding_halves(unit, words).items():
-            yield from self._in_symbol(symbol, self._by_type(halves, passes))
+            yield from self._in_symbol(symbol, by_type(halves, passes))
 
     def _holding_halves(self, unit: Unit, words: Set[str]) -> dict[Symbol, tuple[frozenset[str], Configs]]:
         """Those that can come by a half which some pass has only in part, with those types and passes."""
@@ -128,8 +129,13 @@ class _Finder:
                     found[symbol] = halves | relatives_of(half), earlier | passes
         return found
 
-    def _fragments(self, unit: Unit) -> frozenset[str]:
-        return self._half_names.leading_to("fragment", self._project.includes.closure(unit))
+    def _find_fragments(self, unit: Unit) -> frozenset[str]:
+        """The aliases of WMMA fragments that a file may use."""
+        if not any(map(unit.mentions, ("wmma", "mma_sync", "fill_fragment"))):
+            return frozenset()
+        holders = self._project.mentioning_among("wmma", self._project.includes.closure(unit))
+        references = references_of(self._project).of_word("fragment", union(each.bit for each in holders))
+        return frozenset(each.user.name for each in references if type(each.user) is Alias)
 
     def _risky(self, unit: Unit, words: Set[str]) -> Vocabulary:
         """The words that name something which a pass of the file may lack."""
@@ -148,10 +154,11 @@ class _Finder:
 
     def _name_reader(self, symbol: Symbol) -> tuple[Focus, Needs]:
         unit, words = symbol.unit, symbol.words
-        guarded = self._guarded.among(unit, words).keys()
-        risky = {*self._risky(unit, words), *guarded, *self._risky(unit, {"fragment"})}
-        focus = Focus({*risky, UNPARSED, *(self._fragments(unit) if "fragment" in risky else ())})
-        return focus, NameNeeds(self._semantics, self._surroundings, risky, guarded).at
+        guarded, fragments = self._guarded.among(unit, words), self._fragments(unit) & words
+        risky = guarded | self._risky(unit, words | {"fragment"} if fragments else words)
+        lacking = self._places.compiled(unit) & union(~safe for safe in risky.values())
+        focus = Focus({*risky, UNPARSED, *fragments}, surely(lacking) & DEFAULT_LAYER)
+        return focus, NameNeeds(self._semantics, self._surroundings, risky.keys(), guarded.keys()).at
 
     def _half_tracer(self, halves: frozenset[str], passes: Configs) -> Tracer:
         @cache
