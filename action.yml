@@ -14,6 +14,12 @@ inputs:
   sarif-file:
     description: Also write SARIF to this file, for upload to code scanning.
     default: ""
+  diff-base:
+    description: Put `culint diff` against this revision in the job summary. Empty turns that off.
+    default: ${{ github.event.pull_request.base.sha }}
+  diff-args:
+    description: Paths and flags for `culint diff`, quoted as in a shell.
+    default: ""
 
 runs:
   using: composite
@@ -31,6 +37,28 @@ runs:
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/culint"
         "$RUNNER_TEMP/culint/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Summarise what the change does to each GPU
+      if: inputs.diff-base != ''
+      continue-on-error: true
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        DIFF_BASE: ${{ inputs.diff-base }}
+        DIFF_ARGS: ${{ inputs.diff-args }}
+      run: |
+        if ! git rev-parse --verify --quiet --end-of-options "$DIFF_BASE^{commit}" > /dev/null; then
+          git fetch --quiet --no-tags --depth=1 --end-of-options origin "$DIFF_BASE"
+          DIFF_BASE=$(git rev-parse FETCH_HEAD)
+        fi
+        export DIFF_BASE
+        "$RUNNER_TEMP/culint/bin/python" -I - >> "$GITHUB_STEP_SUMMARY" <<'END'
+        import os, shlex, sys
+        from culint.cli.main import run
+        words = shlex.split(os.environ["DIFF_ARGS"])
+        sys.argv[1:] = ["diff", os.environ["DIFF_BASE"], "--output-format", "markdown", "--exit-zero", *words]
+        run()
+        END
 
     - name: Run culint
       shell: bash

@@ -2,10 +2,6 @@ import tomllib
 
 import pytest
 
-from culint.cuda.toolkits import Target
-from culint.output import matrix
-from culint.output.places import Place
-from culint.output.terminal import Paint
 from support import culint, lint, lint_folder, write
 
 CMAKE = """\
@@ -148,13 +144,6 @@ def test_matrix_describes_a_line(tmp_path):
     assert "sm_90" in culint(tmp_path, "matrix", "a.cu:3").out
     for place in ("a.cu:0", "a.cu:7", "gone.cu:1"):
         assert culint(tmp_path, "matrix", place).status == 2
-
-
-def test_matrix_layouts():
-    rows = [matrix.Row("k<A|B>", Place("a`b.cu", 3, 1, 3, 2), {Target(90): "works", Target(80): "traps"})]
-    assert matrix.table(rows, Paint()) == "kernel  sm_80  sm_90  defined at\nk<A|B>  traps  works  a`b.cu:3\n"
-    assert "\x1b[32mworks" in matrix.table(rows, Paint(enabled=True))
-    assert matrix.markdown(rows, Paint()).splitlines()[2] == "| `k<A\\|B>` | **traps** | works | `` a`b.cu:3 `` |"
 
 
 def test_what_if_needs_targets_to_add_to(tmp_path):

@@ -18,7 +18,7 @@ CHECK = [*CULINT, "check", "--select", "unused-suppression"]
 def test_version_and_help(tmp_path):
     assert subprocess.check_output([*CULINT, "--version"], text=True) == f"culint {__version__}\n"
     assert culint(tmp_path, "version").out == f"culint {__version__}\n"
-    for command in ("check", "init", "what-if", "matrix", "rule", "server"):
+    for command in ("check", "init", "what-if", "explain", "diff", "matrix", "rule", "server"):
         assert command in culint(tmp_path, "--help").out
         assert culint(tmp_path, command, "--help").out.startswith(f"usage: culint {command}")
 

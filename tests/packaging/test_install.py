@@ -51,7 +51,7 @@ def test_a_git_url(published, tmp_path, project_files):
 
 
 def test_the_steps_of_the_github_action(checkout, tmp_path):
-    _, install, check = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"]
+    _, install, _, check = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"]
     write(tmp_path, {"project/a b/$(x).cu": "// culint: ignore\n", "project/other.cu": "// culint: ignore \n"})
     inputs = {"PYTHON": sys.executable, "ARGS": "'a b/$(x).cu' --archs 8.0;9.0", "SARIF_FILE": "out.sarif"}
     assert {*install["env"], *check["env"]} == set(inputs)

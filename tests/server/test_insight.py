@@ -29,6 +29,15 @@ async def test_hover(start):
     assert await editor.hover("a.cu", 500, 500) is None
 
 
+async def test_hover_explains_a_kernel_and_a_launch_that_fails(start):
+    source = "__global__ void k(int* x) {\n#if __CUDA_ARCH__ >= 900\n*x = 1;\n#endif\n}\nvoid f() { k<<<1, 1>>>(0); }"
+    editor = await start({"culint.toml": 'archs = "8.0;9.0"', "a.cu": source})
+    await editor.open("a.cu")
+    assert "`k` on 8.0, 8.6 and 8.9: empty" in await editor.hover("a.cu", 0, 16)
+    for place in ((0, 16), (5, 11)):
+        assert "the kernel works only on sm_90 or later (a.cu:2)" in await editor.hover("a.cu", *place)
+
+
 async def test_hover_is_of_the_latest_text_and_plain_if_need_be(start):
     editor = await start({"a.cu": SOURCE}, types.ClientCapabilities())
     await editor.open("a.cu")

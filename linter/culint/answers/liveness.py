@@ -1,15 +1,20 @@
 """Where a line, a condition, an instruction or a launch holds, in words."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from culint.cuda.configs import FUTURE, NVCC, PLAIN_CXX, Configs, union
+from culint.cuda.configs import FUTURE, NVCC, OF_TARGET, PLAIN_CXX, Configs, union
+from culint.cuda.toolkits import Target
 from culint.cuda.truth import TRUE, Truth, possibly
 from culint.diagnostics.wording import describe_toolkits, in_words, listed, one_by_one
 from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.loading import loading_of
 from culint.preprocess.macros import Bodiless, State
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+
+if TYPE_CHECKING:
+    from culint.checks.launches.survey import Launch
 
 
 class BranchNote(NamedTuple):
@@ -24,10 +29,22 @@ def describe_line(project: Project, path: str, offset: int) -> str:
     return "\n".join(_describe(project.unit(path), offset)[0])
 
 
+def describe_line_on(unit: Unit, offset: int, gpu: Target) -> str:
+    """Whether the code that a GPU loads holds a line."""
+    loading, live = loading_of(unit.build), unit.project.presence.at(unit, offset) & unit.project.targets.possible(unit)
+    passes = loading.passes_of(OF_TARGET[gpu])
+    if not unit.build.is_cuda or not passes:
+        return f"{gpu.capability} loads no code of this file"
+    code = f"the {loading.image_of[gpu]} image that it loads" if loading.is_known else "code that is built for it"
+    return f"on {gpu.capability} this line is {'' if live & passes else 'not '}in {code}"
+
+
 def describe_point_of_interest(project: Project, path: str, offset: int) -> list[str]:
-    """The statements of `describe_line` for a condition, a PTX instruction or a launch; else none."""
-    statements, is_of_interest = _describe(project.unit(path), offset)
-    return statements if is_of_interest else []
+    """The statements of `describe_line` for a condition, a PTX instruction or a launch, and a kernel's explanation."""
+    from culint.answers.explain import hover_statements
+
+    statements, is_of_interest, launches = _describe(project.unit(path), offset)
+    return [*statements * is_of_interest, *hover_statements(project.unit(path), offset, launches)]
 
 
 def branch_notes(project: Project, path: str) -> Iterator[BranchNote]:
@@ -45,7 +62,7 @@ def branch_notes(project: Project, path: str) -> Iterator[BranchNote]:
             yield BranchNote(arm.chain_end, f"end of: {where}")
 
 
-def _describe(unit: Unit, offset: int) -> tuple[list[str], bool]:
+def _describe(unit: Unit, offset: int) -> tuple[list[str], bool, list["Launch"]]:
     # Deferred, as hints need none of them.
     from culint.checks.conditions.describing import describe_conditions
     from culint.checks.launches.describing import describe_launches, launches_at
@@ -55,15 +72,16 @@ def _describe(unit: Unit, offset: int) -> tuple[list[str], bool]:
     start = text.rfind("\n", 0, offset) + 1
     end = found if (found := text.find("\n", offset)) >= 0 else len(text)
     if (arm := _arm_of_directive(unit, start, end)) is not None:
-        return list(_compiled(unit, arm, "this branch")), True
+        return list(_compiled(unit, arm, "this branch")), True, []
     arm = unit.arm_at(start)
     live = unit.project.presence.of_arm(unit, arm)
+    launches = launches_at(unit, start, end)
     special = [
         *describe_conditions(unit, start, end, _passes_of(unit)),
         *describe_instructions(unit, start, end, live),
-        *describe_launches(launches_at(unit, start, end)),
+        *describe_launches(launches),
     ]
-    return [*special, *_compiled(unit, arm, "this line")], bool(special)
+    return [*special, *_compiled(unit, arm, "this line")], bool(special), launches
 
 
 def _arm_of_directive(unit: Unit, start: int, end: int) -> int | None:

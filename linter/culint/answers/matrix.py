@@ -1,74 +1,80 @@
 """What each kernel does on each GPU."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from culint.checks.launches.behaviour import Behaviour
-from culint.checks.launches.kernels import kernels_in
-from culint.checks.launches.survey import Launch, survey_of
-from culint.cuda.configs import OF_TARGET, Configs, union
-from culint.cuda.images import TEGRA
+from culint.answers.names import path_of, read_name
+from culint.answers.states import Case, State, cases_of, checked_kernels, gpus_of
+from culint.answers.story import Story, reason_for, story_of
 from culint.cuda.toolkits import Target
-from culint.cuda.truth import freely, possibly
-from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 from culint.symbols.function import Function
 
 
-class KernelRow(NamedTuple):
+class Cell(NamedTuple):
+    state: State
+    reason: str
+    story: Story | None = None
+
+
+class Row(NamedTuple):
     name: str
+    qualified_name: str
     span: Span
-    cells: dict[Target, str]
+    cells: dict[Target, Cell]
 
 
-def kernel_matrix(project: Project) -> list[KernelRow]:
-    """A row for each kernel of the checked files, and for each instantiation that behaves differently."""
-    survey = survey_of(project)
-    kernels = kernels_in(project, union(unit.bit for unit in project.checked if unit.build.is_cuda))
-    launches: dict[Function, list[Launch]] = {kernel: [] for kernel in kernels}
-    for launch in survey.launches_of(kernels):
-        definition = launch.route.kernel.definition
-        if definition in launches or (not definition.is_kernel and definition.unit in project.checked):
-            launches.setdefault(definition, []).append(launch)
-    return [
-        row
-        for kernel, own in launches.items()
-        if survey.guarded.family_of(kernel)[0] is kernel
-        for row in _rows(project, kernel, own, survey.general(kernel) if kernel in survey.kernels else Behaviour())
-    ]
+def matrix_cases(project: Project, names: Sequence[str] = ()) -> list[Case]:
+    """Those of the checked files. Any of `names` must be part of the qualified name."""
+    parts = ["::".join(read_name(name).path).lower() for name in names]
+
+    def is_wanted(kernel: Function) -> bool:
+        return not parts or any(part in "::".join(path_of(kernel)).lower() for part in parts)
+
+    kernels = list(filter(is_wanted, checked_kernels(project)))
+    return [case for case in cases_of(project, kernels) if is_wanted(case.kernel)]
 
 
-def _rows(project: Project, kernel: Function, launches: list[Launch], general: Behaviour) -> list[KernelRow]:
-    own = loading_of(kernel.unit.build)
-    gpus = sorted({*own.image_of, *loading_of(project.targets.of_project(kernel.unit)).image_of})
-    named = {
-        image.target.plain
-        for build in (kernel.unit.build, project.targets.of_project(kernel.unit))
-        for image in build.compiled_images
-    }
-    gpus = [gpu for gpu in gpus if gpu in named or gpu not in TEGRA]
-    if not launches:
-        return [KernelRow(kernel.name, kernel.span, {gpu: _cell(gpu, own, general, -1, -1) for gpu in gpus})]
-    alike: dict[tuple[Configs, ...], list[Launch]] = {}
-    for launch in launches:
-        alike.setdefault(launch.behaviour[:4], []).append(launch)
-    rows = []
-    for group in alike.values():
-        first, reach = group[0], union(each.route.event.reach for each in group)
-        cells = {gpu: _cell(gpu, first.loading, first.behaviour, possibly(reach), freely(reach)) for gpu in gpus}
-        rows.append(KernelRow(str(first.route.kernel) if len(alike) > 1 else kernel.name, kernel.span, cells))
-    return rows
+def columns(surveyed: Sequence[tuple[Project, list[Case]]]) -> list[Target]:
+    return sorted({gpu for project, cases in surveyed for gpu in gpus_of(project, cases)})
 
 
-def _cell(gpu: Target, loading: Loading, behaviour: Behaviour, admitted: Configs, surely_admitted: Configs) -> str:
-    column = OF_TARGET[gpu]
-    if not admitted & column:
-        return "not launched"
-    if not loading.is_known:
-        return "unknown"
-    if gpu not in loading.image_of:
-        return "no binary"
-    for passes, cell in ((behaviour.empty, "empty"), (behaviour.traps, "traps"), (behaviour.absent, "no binary")):
-        if failing := loading.on_gpus(passes) & column & admitted:
-            return cell if failing & surely_admitted else "unknown"
-    return "unknown" if loading.on_gpus(behaviour.unknown) & column & admitted else "works"
+def row_of(project: Project, case: Case, gpus: Sequence[Target], *, told: bool, setting: Span | None = None) -> Row:
+    """If it is `told`, each cell has its whole story."""
+    cells = {}
+    for gpu in gpus:
+        if told:
+            story = story_of(project, case, gpu, setting)
+            cells[gpu] = Cell(story.state, story.reason, story)
+        else:
+            verdict = case.on(gpu)
+            cells[gpu] = Cell(verdict.cell, reason_for(gpu, verdict))
+    return Row(case.name, "::".join(path_of(case.kernel)), case.kernel.span, cells)
+
+
+def distinct(rows: Sequence[Row]) -> list[Row]:
+    """Instances that are alike on these GPUs become one row, and namesakes get the scopes that tell them apart."""
+    alike: dict[tuple[object, ...], list[Row]] = {}
+    for row in sorted(rows, key=lambda row: (row.span, row.name)):
+        alike.setdefault((row.span, row.qualified_name, *(cell.state for cell in row.cells.values())), []).append(row)
+    instances: dict[tuple[Span, str], int] = {}
+    scopes: dict[str, set[tuple[str, ...]]] = {}
+    for first, *_ in alike.values():
+        instances[first.span, first.qualified_name] = instances.get((first.span, first.qualified_name), 0) + 1
+        scopes.setdefault(_base(first), set()).add(_scope(first))
+    found = []
+    for first, *_ in alike.values():
+        name = first.name if instances[first.span, first.qualified_name] > 1 else _base(first)
+        scope, others = _scope(first), scopes[_base(first)] - {_scope(first)}
+        depth = next((n for n in range(1, len(scope)) if all(each[-n:] != scope[-n:] for each in others)), len(scope))
+        found.append(first._replace(name="::".join((*scope[len(scope) - depth :], name)) if others else name))
+    return found
+
+
+def _base(row: Row) -> str:
+    return row.name.partition(" in ")[0].partition("<")[0]
+
+
+def _scope(row: Row) -> tuple[str, ...]:
+    return tuple(filter(None, row.qualified_name.removesuffix(_base(row)).split("::")))

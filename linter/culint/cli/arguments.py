@@ -119,11 +119,33 @@ def _add_what_if(parser: ArgumentParser) -> None:
     _add_reporting(parser)
 
 
+def _add_question(parser: ArgumentParser, *formats: str) -> None:
+    _add_project(parser)
+    parser.add_argument("--gpu", action="append", metavar="CC", help="only these GPUs, such as 8.6 or sm_86")
+    parser.add_argument("--cuda", metavar="V", help="only this toolkit (default: all that are supported)")
+    parser.add_argument(
+        "--output-format", dest="layout", choices=formats, default=formats[0], help=f"(default: {formats[0]})"
+    )
+
+
+def _add_explain(parser: ArgumentParser) -> None:
+    parser.add_argument("subject", metavar="KERNEL|PATH:LINE", help="a plain, qualified or mangled name, or a line")
+    _add_question(parser, "text", "json")
+
+
+def _add_diff(parser: ArgumentParser) -> None:
+    parser.epilog = "Exits with 1 if a GPU loses something. `main...` is where the current branch left `main`."
+    parser.add_argument("revision", nargs="?", default="HEAD", metavar="REF", help="a git revision (default: HEAD)")
+    _add_question(parser, "text", "markdown", "json")
+    parser.add_argument("--exit-zero", **_SWITCH, help="exit with 0 even if a GPU loses something")
+
+
 def _add_matrix(parser: ArgumentParser) -> None:
     parser.epilog = "With PATH:LINE, say in which configurations that line is compiled."
-    _add_project(parser)
-    formats = ("table", "markdown", "json")
-    parser.add_argument("--output-format", dest="layout", choices=formats, default="table", help="(default: table)")
+    _add_question(parser, "table", "markdown", "json", "html")
+    parser.add_argument("--kernel", action="append", metavar="NAME", help="only kernels whose names hold this")
+    parser.add_argument("--problems", action="store_true", help="only kernels that fail, or are unknown, on some GPU")
+    parser.add_argument("--all", action="store_true", help="a row for each kernel, however many are alike")
 
 
 def _add_init(parser: ArgumentParser) -> None:
@@ -147,6 +169,8 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Check files and folders.", _add_check),
     "init": ("Write a culint.toml from what the build files say.", _add_init),
     "what-if": ("Show only the findings that a new target or toolkit range would bring.", _add_what_if),
+    "explain": ("Say why a kernel works or fails on a GPU.", _add_explain),
+    "diff": ("Show what the changes since a revision do to each GPU.", _add_diff),
     "matrix": ("Show what each kernel does on each GPU.", _add_matrix),
     "rule": ("List the rules, or explain one.", _add_rule),
     "server": ("Run the language server on standard input and output.", _add_server),

@@ -1,75 +1,94 @@
 """`culint matrix`."""
 
 import os
-import re
+import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Iterator, Sequence
 
-from culint.cli.arguments import request_from
-from culint.cli.main import CLEAN, FAILURE
+from culint.answers.liveness import describe_line
+from culint.answers.matrix import Row, columns, distinct, matrix_cases, row_of
+from culint.answers.states import State
+from culint.cli.asking import close, gpus_from, open_line, path_and_line, request_for_toolkit
+from culint.cli.main import CLEAN
 from culint.cli.progress import progress_line
-from culint.cli.reporting import tell
-from culint.engine.check import Request, open_workspaces
 from culint.engine.errors import UsageError
 from culint.engine.paths import relative
-from culint.engine.report import Outcome
-from culint.output import summary
+from culint.engine.projects import Projects
+from culint.output import matrix
 from culint.output.json import FORMAT_VERSION, as_json
-from culint.output.matrix import LAYOUTS, Row, gpus_of
-from culint.output.places import place_of
-from culint.output.terminal import Paint, printable
+from culint.output.terminal import Paint, counted, printable
+
+_WIDTH_OF_A_PIPE = 120
 
 
 def run(arguments: Namespace) -> int:
     for word in arguments.paths:
-        if (match := re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?", word)) and not os.path.exists(word):
+        if place := path_and_line(word):
             if len(arguments.paths) > 1:
                 raise UsageError("give one PATH:LINE, with no other paths")
-            arguments.paths = [match[1]]
-            return _describe_line(request_from(arguments), int(match[2]), as_data=arguments.layout == "json")
-    return _draw(request_from(arguments), arguments.layout)
+            arguments.paths = [place[0]]
+            return _describe_line(arguments, *place)
+    return _draw(arguments)
 
 
-def _draw(request: Request, layout: str) -> int:
-    from culint.answers.matrix import kernel_matrix
-
-    rows: list[Row] = []
-    outcome, named = Outcome(), set()
+def _draw(arguments: Namespace) -> int:
+    gpus, layout = gpus_from(arguments), arguments.layout
     with progress_line() as progress:
-        for workspace in open_workspaces(request, progress=progress):
-            named |= workspace.named_files
-            outcome.skipped |= workspace.skipped
-            project = workspace.project(workspace.readable(workspace.wanted, outcome))
-            rows += [Row(row.name, place_of(row.span, workspace.files), row.cells) for row in kernel_matrix(project)]
-            outcome.failures += [*workspace.failures, *project.failures.items()]
-            outcome.notices += sorted(project.limits_hit)
-    if not rows:
-        outcome.notices.append("found no kernels")
-    elif not gpus_of(rows):
-        outcome.notices.append("no targets are known; give --archs, or `archs` in culint.toml")
-    sys.stdout.write(LAYOUTS[layout](sorted(rows, key=lambda row: (row.place, row.name)), Paint.for_stream(sys.stdout)))
-    paint = Paint.for_stream(sys.stderr)
-    tell([*summary.problems(outcome, paint), *summary.notices(outcome, paint, verbose=True)])
-    return FAILURE if outcome.failures or named & outcome.skipped.keys() else CLEAN
+        projects = Projects(request_for_toolkit(arguments), progress)
+        if progress:
+            progress("Following launches", 0, 0)
+        surveyed = [(project, matrix_cases(project, arguments.kernel or ())) for project in projects]
+        gpus = gpus or columns(surveyed)
+        every = distinct(
+            [
+                row_of(project, case, gpus, told=layout == "html", setting=setting)
+                for project, cases in surveyed
+                for setting in [projects.archs_setting(project)]
+                for case in cases
+            ]
+        )
+    rows = [row for row in every if not arguments.problems or any(c.state.is_problem for c in row.cells.values())]
+    folds = len(rows) > matrix.MOST_ROWS_UNFOLDED and not arguments.all and layout in ("table", "markdown")
+    lines = matrix.lines_of(rows, projects.files, folds=folds)
+    if layout == "json":
+        sys.stdout.write(matrix.json(rows, gpus, projects.files))
+    elif layout == "html":
+        from culint.output.matrix_page import page
 
-
-def _describe_line(request: Request, line: int, *, as_data: bool) -> int:
-    from culint.answers.liveness import describe_line
-
-    workspace = next(open_workspaces(request))
-    path = os.path.abspath(request.paths[0])
-    if path not in workspace.summaries:
-        why = workspace.scanned[path].problem if path in workspace.scanned else "not a C, C++ or CUDA file"
-        raise UsageError(f"{relative(path)}: {why}")
-    source = workspace.files[path]
-    last = source.line_of(len(source.data) - 1)
-    if not 1 <= line <= last:
-        raise UsageError(f"{relative(path)} has lines 1 to {last}, so there is no line {line}")
-    text = source.line(line)
-    offset = source.line_starts[line - 1] + len(text) - len(text.lstrip(" \t"))
-    description = describe_line(workspace.project([path]), path, offset)
-    if as_data:
-        print(as_json({"version": FORMAT_VERSION, "path": relative(path), "line": line, "live": description}), end="")
+        title = ", ".join(dict.fromkeys(os.path.basename(project.root) for project in projects))
+        sys.stdout.write(page(rows, gpus, projects.files, title))
+    elif layout == "markdown":
+        sys.stdout.write(matrix.markdown(lines, gpus))
     else:
-        print(*map(printable, f"{relative(path)}:{line}: {description}".split("\n")), sep="\n")
+        width = shutil.get_terminal_size((_WIDTH_OF_A_PIPE, 0)).columns
+        sys.stdout.write(matrix.table(lines, gpus, Paint.for_stream(sys.stdout), width))
+
+    if not every:
+        projects.outcome.notices.append("found no kernels" + " of that name" * bool(arguments.kernel))
+    elif not gpus:
+        projects.outcome.notices.append("no targets are known; give --archs, or `archs` in culint.toml")
+    return close(projects, CLEAN, *_totals(every, is_folded=len(lines) < len(rows)) if every and gpus else ())
+
+
+def _totals(rows: Sequence[Row], *, is_folded: bool) -> Iterator[str]:
+    """As for `check`, a kernel that surely fails somewhere is decided."""
+    states: dict[object, set[State]] = {}
+    for row in rows:
+        states.setdefault(row.span, set()).update(cell.state for cell in row.cells.values())
+    failing = sum(any(state.fails for state in own) for own in states.values())
+    undecided = sum(State.UNKNOWN in own and own.isdisjoint((State.EMPTY, State.TRAPS)) for own in states.values())
+    yield f"{counted(len(states), 'kernel')}: {failing:,} failing on some GPU, {undecided:,} undecided."
+    if is_folded:
+        yield "Equal rows are folded; --all shows each, and `culint explain KERNEL --gpu CC` says why."
+
+
+def _describe_line(arguments: Namespace, path: str, line: int) -> int:
+    with progress_line() as progress:
+        unit, start, _ = open_line(Projects(request_for_toolkit(arguments), progress), path, line)
+        description, path = describe_line(unit.project, unit.path, start), relative(unit.path)
+    if arguments.layout == "json":
+        print(as_json({"version": FORMAT_VERSION, "path": path, "line": line, "live": description}), end="")
+    else:
+        print(*map(printable, f"{path}:{line}: {description}".split("\n")), sep="\n")
     return CLEAN

@@ -55,6 +55,10 @@ class Request(Struct, frozen=True):
     # Whether to look through every source for what a named build file causes there.
     follows_build_files: bool = True
     cache_dir: str | None = None
+    # Files on disk that are taken not to exist, as in an older revision.
+    absent: frozenset[str] = frozenset()
+    # Whether the cache on disk may be written as well as read.
+    saves: bool = True
 
 
 class _KeptOutcome(Struct):
@@ -110,10 +114,11 @@ def open_workspaces(
 ) -> Iterator[Workspace]:
     """A workspace for each project that the paths touch. `workspace.project(paths)` gives its analysis."""
     memory = memory or Memory()
-    files = Files(request.buffers)
+    files = Files(request.buffers, request.absent)
     run = Run(
         request.flags, files, memory.stamps(request.buffers), Roots(files), memory.by_root, progress, request.cache_dir
     )
+    run.saves = request.saves and not (request.buffers or request.absent)
     stated = load_settings(absolute(request.config), files) if request.config else None
     pending = [_existing(path, request) for path in request.paths]
     seen: set[str] = set()

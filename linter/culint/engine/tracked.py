@@ -5,6 +5,7 @@ import os
 from msgspec import Struct
 
 from culint.engine.cache import Cache
+from culint.engine.git import GitError, git
 from culint.engine.stamps import ABSENT, Stamps
 from culint.source.paths import absolute
 
@@ -39,14 +40,8 @@ def _git_folder(repository: str) -> str:
 
 
 def _ask_git(repository: str) -> list[str]:
-    import subprocess
-
-    # A hook's variables describe the repository being committed to, and a monitor is a program of the repository's.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    options = ["-C", repository, "-c", "core.fsmonitor="]
-    command = ["git", *options, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
     try:
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+        names = git(repository, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    except GitError:
         return []
-    return [name for name in done.stdout.decode("utf-8", "replace").split("\0") if name]
+    return [name for name in names.decode("utf-8", "replace").split("\0") if name]

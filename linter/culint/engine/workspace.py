@@ -43,6 +43,7 @@ class Run(Struct):
     memory: dict[str, dict[str, object]]
     progress: Progress | None
     cache_dir: str | None = None
+    saves: bool = True
     # The roots of the projects that were named, as opposed to those nested in them.
     tops: list[str] = []
 
@@ -63,7 +64,7 @@ class Workspace:
         on_disk = root.crawl and not overall.no_cache
         self._memory = run.memory.setdefault(self.root, {})
         folder, portable = self._cache_folder() if on_disk else (None, False)
-        self.cache = Cache(self.root, folder, self._memory, read_only=bool(run.files.buffers), portable=portable)
+        self.cache = Cache(self.root, folder, self._memory, read_only=not run.saves, portable=portable)
         self._has_cache = folder is not None
         self.failures: list[tuple[str, str]] = []
         self.skipped: dict[str, str] = {}
@@ -71,7 +72,7 @@ class Workspace:
         self.other_inputs: dict[str, int] = {}
 
         self.named_folders = [path for path in named if os.path.isdir(path)]
-        self.named_files = set(named).difference(self.named_folders)
+        self.named_files = set(named).difference(self.named_folders, run.files.absent)
         self.listing = Listing(self.root, run.stamps, self.cache)
         for folder in (self.root, *self.named_folders) if root.crawl else ():
             self.listing.walk(folder)
@@ -191,7 +192,7 @@ class Workspace:
                 sources.add(path)
             else:
                 self.skipped[path] = "not a C, C++, CUDA or build file"
-        return sorted(sources), sorted(build_files)
+        return sorted(sources - self.files.absent), sorted(build_files - self.files.absent)
 
     def _wanted(self) -> list[str]:
         """The files whose findings are asked for, though some may turn out to be generated or unreadable."""

@@ -50,6 +50,10 @@ def place_of(span: Span, files: Files) -> Place:
     return Place(relative(span.path), *source.position(span.start), *source.position(span.end))
 
 
+def line_place(span: Span, files: Files) -> tuple[str, int]:
+    return relative(span.path), files[span.path].line_of(span.start)
+
+
 def label_place(span: Span, files: Files) -> Place:
     """As `place_of`, but without a line end that the span closes with."""
     data, end = files[span.path].data, span.end

@@ -1,13 +1,12 @@
 """Hover and inlay hints."""
 
-import re
-
 from lsprotocol import types
 
 from culint.answers.liveness import branch_notes, describe_point_of_interest
 from culint.buildfiles.read import is_build_file
 from culint.engine.catalogue import load_rule, rule_names
 from culint.engine.suppressions import suppressions_in
+from culint.output.markup import prose
 from culint.output.rule_text import summary_of
 from culint.server.diagnostics import Locator
 from culint.server.documents import is_settings
@@ -32,7 +31,7 @@ def hover_at(
     if not statements:
         return None
     if markdown:
-        text = "**culint**\n\n" + "\n".join(f"- {_as_markdown(statement)}" for statement in statements)
+        text = "**culint**\n\n" + "\n".join(f"- {prose(statement)}" for statement in statements)
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
     return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, "\n".join(statements)))
 
@@ -46,11 +45,6 @@ def _rules_ignored_at(source: SourceFile, offset: int) -> list[str]:
         for name in suppression.rules
         if name in rule_names()
     ]
-
-
-def _as_markdown(statement: str) -> str:
-    """Source text stands in code spans. Should it hold a backtick and so end its span, the rest stays text too."""
-    return re.sub(r"(`[^`]+`(?!`))|([\\`*<\[&])", lambda match: match[1] or "\\" + match[2], statement)
 
 
 def hints_in(

@@ -64,8 +64,8 @@ class SourceFile:
 class Files:
     """Reads each file once for a run. `buffers` stand in for the files of the same absolute paths."""
 
-    def __init__(self, buffers: Mapping[str, bytes] | None = None) -> None:
-        self.buffers = buffers or {}
+    def __init__(self, buffers: Mapping[str, bytes] | None = None, absent: frozenset[str] = frozenset()) -> None:
+        self.buffers, self.absent = buffers or {}, absent
         self._read: dict[str, SourceFile] = {}
 
     def __getitem__(self, path: str) -> SourceFile:
@@ -83,6 +83,8 @@ class Files:
 
     def read_without_keeping(self, path: str) -> SourceFile:
         """Raises UnreadableError."""
+        if path in self.absent:
+            raise UnreadableError("No such file or directory")
         data = self.buffers[path] if path in self.buffers else _read_bytes(path)
         if len(data) > MAX_FILE_BYTES:
             raise UnreadableError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")

@@ -19,13 +19,13 @@ def describe_conditions(unit: Unit, start: int, end: int, passes: Configs) -> li
     holds: dict[str, tuple[Site, Configs]] = {}
     for site in sites:
         if site.unit is unit and site.kind != "directive" and site.start < end and start < site.start + len(site.text):
-            for term in _decided_parts(site.root):
+            for term in decided_parts(site.root):
                 text = " ".join(site.text[slice(*term.shape.inner)].split())
                 holds[text] = site, holds.get(text, (site, 0))[1] | possibly(term.truth.true) & site.domain
     return [f"{quoted(text)} {_verdict(site, where, passes)}" for text, (site, where) in holds.items()]
 
 
-def _decided_parts(term: Term) -> Iterator[Term]:
+def decided_parts(term: Term) -> Iterator[Term]:
     """The largest parts that no run-time value or unseen macro enters."""
     if not possibly(term.truth.true & term.truth.false):
         if any(leaf.axis for leaf in term.leaves()):
@@ -35,7 +35,7 @@ def _decided_parts(term: Term) -> Iterator[Term]:
         yield term
         return
     for part in term.parts:
-        yield from _decided_parts(part)
+        yield from decided_parts(part)
 
 
 def _verdict(site: Site, where: Configs, passes: Configs) -> str:

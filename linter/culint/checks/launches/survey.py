@@ -1,5 +1,6 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
@@ -107,10 +108,10 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
 class _Tracer(LaunchTracer):
     """The facts of its kernels are the sets of a `Behaviour`."""
 
-    def __init__(self, project: Project, guarded: GuardedCode, to_the_top: bool) -> None:
+    def __init__(self, project: Project, guarded: GuardedCode, callers: int) -> None:
         super().__init__(project)
         self._guarded = guarded
-        self._to_the_top = to_the_top
+        self._callers = callers
         self._behaviours: dict[Kernel, Behaviour] = {}
         self._steps: Counter[Hashable] = Counter()
 
@@ -170,7 +171,13 @@ class _Tracer(LaunchTracer):
         behaviour = self._behaviours[route.kernel]
         at_risk = behaviour.fails | (behaviour.unknown if is_generic else 0)
         loadings = map(loading_of, self.project.targets.of(route.unit))
-        return not (self._to_the_top or any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings))
+        if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):
+            return False
+        return not any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings)
+
+    def _lacks_binary(self, route: Route) -> bool:
+        own, whole = loading_of(route.unit.build), loading_of(self.project.targets.of_project(route.unit))
+        return own.is_known and bool(route.event.reach & of_targets(whole.image_of.keys() - own.image_of.keys()))
 
 
 def _modes(frame: Frame, call: Call) -> list[tuple[dict[Hashable, Value], Layered]]:
@@ -216,10 +223,10 @@ class Survey:
             if each not in self.guarded.used and self._on_built_gpus(each, lambda found: found.fails | found.unknown)
         ]
 
-    def _traced(self, kernels: Iterable[Function], to_the_top: bool = False) -> tuple[list[Launch], _Tracer | None]:
+    def _traced(self, kernels: Iterable[Function], callers: int = 0) -> tuple[list[Launch], _Tracer | None]:
         classes = (self.guarded.analysis.semantics.lookup.class_of(each) for each in self._functors)
         starts = [*kernels, *filter(None, classes)]
-        tracer = _Tracer(self._project, self.guarded, to_the_top) if starts else None
+        tracer = _Tracer(self._project, self.guarded, callers) if starts else None
         return (tracer.launches(starts) if tracer else []), tracer
 
     @cached_property
@@ -260,9 +267,9 @@ class Survey:
         """Every launch of a guarded kernel, harmless or not, to learn of every GPU that is kept from it."""
         return self.launches_of(self.kernels)
 
-    def launches_of(self, kernels: Iterable[Function]) -> list[Launch]:
-        """As `launches_from_the_top`, for any kernels, guarded or not."""
-        return self._traced(kernels, to_the_top=True)[0]
+    def launches_of(self, kernels: Iterable[Function], callers: int = sys.maxsize) -> list[Launch]:
+        """As `launches_from_the_top`, for any kernels. One that cannot fail is followed through so many `callers`."""
+        return self._traced(kernels, callers)[0]
 
 
 def survey_of(project: Project) -> Survey:

@@ -1,0 +1,73 @@
+"""Two states of one project, compared for each GPU."""
+
+from collections.abc import Iterator, Sequence, Set
+
+from culint.answers.changes import Change
+from culint.answers.code_changes import code_changes
+from culint.answers.kernel_changes import kernel_changes
+from culint.answers.states import gpus_loading
+from culint.checks.scope import launched_from_checked
+from culint.cuda.configs import union
+from culint.cuda.toolkits import Target
+from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+
+
+def changes_between(
+    before: Project, after: Project, changed: Set[str], wanted: Sequence[Target], has_other_settings: bool
+) -> list[Change]:
+    """Only the files that the `changed` ones bear on are analysed. No GPUs `wanted` means all that are built for."""
+    sides = (before, after)
+    if has_other_settings or any(_may_test_gpu(side, path) for side in sides for path in changed):
+        affected = {path for side in sides for path in side.checked_paths}
+    else:
+        seeds = {*changed, *_built_differently(before, after, changed)}
+        affected = {unit.path for side in sides for unit in _borne_on(side, seeds)}
+    for side in sides:
+        own = set(side.checked_paths)
+        side.turn_to(sorted(own & affected), own - affected)
+    units = [unit for side in sides for unit in side.checked if unit.build.is_cuda and unit.build.is_compiled]
+    builds = {build for unit in units for build in (unit.build, unit.project.targets.of_project(unit))}
+    gpus = sorted({*gpus_loading(builds, or_any=True), *wanted})
+
+    kernels = kernel_changes(before, after, gpus)
+    # Code that a kernel loses or gains with its state is no further news.
+    told = {(change.gpu, change.path, change.kernel) for change in kernels}
+    code = [each for each in code_changes(before, after, gpus) if (each.gpu, each.path, each.kernel) not in told]
+    return sorted({each for each in (*kernels, *code) if not wanted or each.gpu in wanted}, key=lambda each: each[:8])
+
+
+def _may_test_gpu(project: Project, path: str) -> bool:
+    """Python that checks the GPU may stand before any launch."""
+    if not path.endswith(".py") or path not in project.checked_paths:
+        return False
+    text = project.files[path].text.lower()
+    return any(word in text for word in ("capability", "major", "sm_", "_sm"))
+
+
+def _built_differently(before: Project, after: Project, changed: Set[str]) -> Iterator[str]:
+    if changed.isdisjoint((*before.build.inputs, *after.build.inputs)):
+        return
+    for unit in after.units:
+        if not unit.is_header and (earlier := before.by_path.get(unit.path)) and _facts(earlier) != _facts(unit):
+            yield unit.path
+
+
+def _facts(unit: Unit) -> set[object]:
+    builds = unit.project.targets.of(unit)
+    return {(each.images, each.supported_toolkits, each.defines, each.is_cuda, each.is_compiled) for each in builds}
+
+
+def _borne_on(project: Project, paths: Set[str]) -> list[Unit]:
+    """As for a hook: what is compiled with these files, and the kernels that they launch."""
+    seeds = [project.by_path[path] for path in paths if path in project.by_path]
+    if not seeds:
+        return []
+    everything, was_whole = project.checked_paths, project.is_whole_tree
+    users = project.units_in(union(unit.bit | project.includes.ancestors(unit) for unit in seeds))
+    project.is_whole_tree = False
+    project.turn_to([unit.path for unit in users], ())
+    found = launched_from_checked(project)
+    project.is_whole_tree = was_whole
+    project.turn_to(everything, ())
+    return found

@@ -1,0 +1,57 @@
+"""The tests of the GPU or the target in the checked files, and the way that each GPU goes at them."""
+
+from typing import NamedTuple
+
+from culint.checks.conditions.describing import decided_parts
+from culint.checks.conditions.host_sites import host_sites
+from culint.checks.conditions.sites import Sites
+from culint.checks.conditions.terms import Site, Term
+from culint.cuda.configs import DEVICE, EVERY_GPU, OF_TARGET, Configs, targets_in, varies_by_target
+from culint.cuda.toolkits import Target
+from culint.cuda.truth import possibly
+from culint.preprocess.loading import loading_of
+from culint.preprocess.project import Project
+from culint.source.spans import Span
+
+
+class GpuTest(NamedTuple):
+    """A condition, or a largest part of one in which nothing is unknown."""
+
+    site: Site
+    term: Term
+
+    @property
+    def span(self) -> Span:
+        return self.site.span_of([self.term])
+
+    @property
+    def holds(self) -> Configs:
+        return possibly(self.term.truth.true) & self.domain
+
+    @property
+    def domain(self) -> Configs:
+        return self.site.domain & (EVERY_GPU if self.site.kind == "host" else DEVICE)
+
+    def configs_of(self, gpu: Target) -> Configs:
+        """The host sees the GPU itself, and device code the image that it loads."""
+        build = self.site.unit.build
+        if self.site.kind == "host":
+            return OF_TARGET[gpu] & self.domain & build.supported_toolkits
+        return loading_of(build).passes_of(OF_TARGET[gpu]) if build.is_cuda else 0
+
+    def result_on(self, gpu: Target) -> bool | None:
+        return self.term.result_in(self.configs_of(gpu))
+
+    @property
+    def result_on_oldest(self) -> bool:
+        """That for GPUs which it makes nothing of."""
+        return bool(self.holds & OF_TARGET[targets_in(self.domain)[0]])
+
+
+def gpu_tests(project: Project) -> list[GpuTest]:
+    checked = set(project.checked)
+    sites = (site for site in (*project.shared(Sites).all, *project.shared(host_sites)) if site.unit in checked)
+    tests = (GpuTest(site, term) for site in sites for term in decided_parts(site.root))
+    # A helper's condition has a site for each caller.
+    distinct = {(each.span, each.holds): each for each in tests if varies_by_target(each.holds, each.domain)}
+    return [distinct[key] for key in sorted(distinct)]

@@ -1,0 +1,197 @@
+"""What one kernel does on one GPU."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from culint.answers.names import short_name
+from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.kernels import kernels_in
+from culint.checks.launches.survey import Launch, survey_of
+from culint.cuda.configs import OF_TARGET, Configs, targets_in, union
+from culint.cuda.images import TEGRA
+from culint.cuda.toolkits import Target
+from culint.cuda.truth import freely
+from culint.preprocess.loading import Loading, loading_of
+from culint.preprocess.project import Project
+from culint.preprocess.unit_build import UnitBuild
+from culint.source.unknowns import GUARDED_KERNELS, Unknown, by_place
+from culint.symbols.function import Function
+from culint.symbols.index import index_of
+
+# How far up a launch is followed if the kernel works on every GPU that gets there. Others go to the top.
+MAX_CALLERS = 3
+
+
+class State(StrEnum):
+    """Where launches differ, the first of these stands for them."""
+
+    TRAPS = "traps"
+    EMPTY = "empty"
+    UNKNOWN = "unknown"
+    WORKS = "works"
+    NO_BINARY = "no binary"
+    NOT_LAUNCHED = "not launched"
+    NOT_BUILT = "not built"
+    NO_TARGETS = "no targets"
+
+    @property
+    def fails(self) -> bool:
+        return self in (State.TRAPS, State.EMPTY, State.NO_BINARY)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.fails or self is State.UNKNOWN
+
+
+_RANK = {state: rank for rank, state in enumerate(State)}
+
+
+class Verdict(NamedTuple):
+    state: State
+    pairs: Configs  # the toolkits with which it holds, in the GPU's column
+    behaviour: Behaviour
+    build: UnitBuild
+    launch: Launch | None = None
+    unknown: Unknown | None = None
+
+    @property
+    def loading(self) -> Loading:
+        return loading_of(self.build)
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether it holds only if the file, whose targets are not known, is built for this very GPU."""
+        return self.build.images is None and self.state not in (State.NOT_LAUNCHED, State.NOT_BUILT, State.UNKNOWN)
+
+    @property
+    def cell(self) -> State:
+        return State.NO_TARGETS if self.is_assumed else self.state
+
+
+class Case(Struct, eq=False):
+    """A kernel, or those of its instances that behave alike. A method stands for the generic kernel that runs it."""
+
+    kernel: Function
+    name: str
+    launches: Sequence[Launch]
+    general: Behaviour
+    missed: Unknown | None = None  # why there may be other launches
+
+    @property
+    def builds(self) -> list[UnitBuild]:
+        return list(dict.fromkeys(each.route.unit.build for each in self.launches)) or [self.kernel.unit.build]
+
+    def on(self, gpu: Target) -> Verdict:
+        verdicts = [_verdict(gpu, each.behaviour, each.route.unit.build, each) for each in self.launches]
+        if self.missed or not verdicts:
+            general = _verdict(gpu, self.general, self.kernel.unit.build, None)
+            is_at_risk = general.state.is_problem and general.pairs
+            if self.missed and is_at_risk:
+                verdicts.append(general._replace(state=State.UNKNOWN, unknown=self.missed))
+            verdicts = verdicts or [general]
+        return foremost(verdicts)
+
+
+def _order(verdict: Verdict) -> tuple[int, int]:
+    """A file with no binary is a fault only if a check lets the GPU in, or no other file has the kernel."""
+    launch = verdict.launch
+    is_fault = verdict.state is State.NO_BINARY and (verdict.pairs or (launch and launch.is_checked))
+    return _RANK[State.EMPTY if is_fault else verdict.state], len(launch.route.event.calls) if launch else 0
+
+
+def foremost(verdicts: Iterable[Verdict]) -> Verdict:
+    """The one that stands for several launches."""
+    return min(verdicts, key=_order)
+
+
+def _verdict(gpu: Target, behaviour: Behaviour, build: UnitBuild, launch: Launch | None) -> Verdict:
+    loading = loading_of(build)
+    built = loading.gpus & OF_TARGET[gpu]
+    admitted = (built or OF_TARGET[gpu] & build.supported_toolkits) & (launch.admitted if launch else -1)
+    surely_admitted = admitted & freely(launch.route.event.reach) if launch else admitted
+
+    def verdict(state: State, pairs: Configs = 0) -> Verdict:
+        unknown = (launch.obstacle if launch else behaviour.obstacle) if state is State.UNKNOWN else None
+        return Verdict(state, pairs, behaviour, build, launch, unknown)
+
+    if not build.is_compiled:
+        return verdict(State.NOT_BUILT)
+    if launch and not admitted and build.supported_toolkits:
+        return verdict(State.NOT_LAUNCHED)
+    if not built:
+        return verdict(State.NO_BINARY)
+    failures = ((behaviour.empty, State.EMPTY), (behaviour.traps, State.TRAPS), (behaviour.absent, State.NO_BINARY))
+    for passes, state in failures:
+        if failing := loading.on_gpus(passes) & surely_admitted:
+            return verdict(state, failing)
+    doubtful = loading.on_gpus(behaviour.fails | behaviour.unknown) & admitted
+    return verdict(State.UNKNOWN, doubtful) if doubtful else verdict(State.WORKS, admitted)
+
+
+def checked_kernels(project: Project) -> list[Function]:
+    return kernels_in(project, union(unit.bit for unit in project.checked if unit.build.is_cuda))
+
+
+def cases_of(project: Project, kernels: Sequence[Function]) -> list[Case]:
+    """Those of some kernels, and of the checked files' methods that generic kernels run."""
+    survey, checked = survey_of(project), set(project.checked)
+    undecided = _undecided(project)
+    launches: dict[Function, list[Launch]] = {kernel: [] for kernel in kernels}
+    launches |= {each: [] for each in undecided if not each.is_kernel and each.unit in checked}
+    for launch in survey.launches_of(kernels, MAX_CALLERS):
+        definition = launch.route.kernel.definition
+        if definition in launches or (not definition.is_kernel and definition.unit in checked):
+            launches.setdefault(survey.guarded.family_of(definition)[0], []).append(launch)
+    cases = []
+    for kernel, own in launches.items():
+        if survey.guarded.family_of(kernel)[0] is kernel:
+            general = survey.general(kernel) if kernel in survey.kernels or kernel in undecided else Behaviour()
+            missed = None if any(each.is_undecided for each in own) else undecided.get(kernel)
+            cases += cases_from(own, general, missed) or [Case(kernel, short_name(kernel), (), general, missed)]
+    return cases
+
+
+def _undecided(project: Project) -> dict[Function, Unknown]:
+    """What `check` counts, so that the two agree."""
+    survey_of(project).launches  # noqa: B018 - makes the records
+    found: dict[Function, Unknown] = {}
+    for kind, span, unknown in (
+        (each.kind, each.span, each.unknown) for each in sorted(project.undecided, key=by_place)
+    ):
+        if kind == GUARDED_KERNELS and span.path in project.by_path:
+            for function in index_of(project).functions_at(project.unit(span.path), span.start):
+                if function.span == span:
+                    found.setdefault(function, unknown)
+    return found
+
+
+def cases_from(launches: Iterable[Launch], general: Behaviour, missed: Unknown | None = None) -> list[Case]:
+    """For the launches of one kernel."""
+    alike: dict[tuple[Configs, ...], list[Launch]] = {}
+    for launch in sorted(launches, key=lambda each: (str(each.route.kernel), each.route.event.span)):
+        alike.setdefault(launch.behaviour[:4], []).append(launch)
+    cases = []
+    for group in alike.values():
+        kernel = group[0].route.kernel
+        name = short_name(kernel.definition)
+        if len(alike) > 1:
+            name = kernel.name if kernel.definition.is_kernel else f"{name} in {kernel.name}"
+        cases.append(Case(kernel.definition, name, group, general, missed))
+    return cases
+
+
+def gpus_of(project: Project, cases: Iterable[Case], *, or_any: bool = False) -> list[Target]:
+    """Those that load something of the project. `or_any` gives all that could be built for, if none is known to be."""
+    builds = {build for case in cases for build in (*case.builds, project.targets.of_project(case.kernel.unit))}
+    return gpus_loading(builds, or_any=or_any)
+
+
+def gpus_loading(builds: set[UnitBuild], *, or_any: bool = False) -> list[Target]:
+    named = {image.target.plain for build in builds for image in build.compiled_images}
+    gpus = {gpu for build in builds for gpu in loading_of(build).image_of}
+    if or_any and not gpus:
+        gpus = {gpu for build in builds for gpu in targets_in(loading_of(build).gpus)}
+    return sorted(gpu for gpu in gpus if gpu in named or gpu not in TEGRA)

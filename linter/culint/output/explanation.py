@@ -1,0 +1,70 @@
+"""A kernel's story on a GPU, as text and as data."""
+
+from collections.abc import Iterator, Sequence
+
+from culint.answers.explain import Explanation
+from culint.answers.states import State
+from culint.answers.story import Story
+from culint.diagnostics.wording import listed
+from culint.output.json import FORMAT_VERSION, as_json
+from culint.output.places import line_place
+from culint.output.terminal import Paint, printable
+from culint.source.files import Files
+
+STATE_COLOURS = {state: "red" if state.fails else "dim" for state in State} | {
+    State.WORKS: "green",
+    State.NO_BINARY: "yellow",
+    State.UNKNOWN: "cyan",
+}
+_TOPIC_WIDTH = 9
+
+
+def text(explanations: Sequence[Explanation], files: Files, paint: Paint) -> str:
+    paragraphs = []
+    for case, outlooks, stories in explanations:
+        overview = [
+            paint(f"`{case.name}` on {listed([str(gpu.capability) for gpu in gpus], cut_short=False)}: ", "bold")
+            + paint(state, STATE_COLOURS[state])
+            + printable(f" ({reason})" if reason else "")
+            for gpus, state, reason in outlooks
+        ]
+        paragraphs += [overview, *(list(_told(story, files, paint)) for story in stories)]
+    return "\n".join("".join(f"{line}\n" for line in lines) for lines in paragraphs if lines)
+
+
+def _told(story: Story, files: Files, paint: Paint) -> Iterator[str]:
+    heading = paint(f"`{story.name}` on {story.gpu.capability} ({story.gpu}): ", "bold")
+    yield heading + paint(story.state, STATE_COLOURS[story.state]) + printable(f" ({story.reason})")
+    for topic, words, span in story.steps:
+        place = "{}:{}: ".format(*line_place(span, files)) if span else ""
+        yield f"  {paint(topic.ljust(_TOPIC_WIDTH), 'blue')} {paint(place, 'dim')}{printable(words)}"
+    if story.help:
+        yield f"{paint('help', 'cyan')}: {printable(story.help)}"
+
+
+def json(explanations: Sequence[Explanation], files: Files, statements: Sequence[str]) -> str:
+    kernels = [
+        {
+            "name": case.name,
+            **dict(zip(("path", "line"), line_place(case.kernel.span, files), strict=True)),
+            "gpus": {str(gpu): each.state for each in outlooks for gpu in each.gpus}
+            or {str(story.gpu): story.state for story in stories},
+            "stories": [_story(story, files) for story in stories],
+        }
+        for case, outlooks, stories in explanations
+    ]
+    return as_json({"version": FORMAT_VERSION, "line": statements, "kernels": kernels})
+
+
+def _story(story: Story, files: Files) -> dict[str, object]:
+    steps = []
+    for topic, words, span in story.steps:
+        path, line = line_place(span, files) if span else (None, None)
+        steps.append({"topic": topic, "text": words, "path": path, "line": line})
+    return {
+        "gpu": str(story.gpu),
+        "state": story.state,
+        "reason": story.reason,
+        "steps": steps,
+        "help": story.help or None,
+    }
