@@ -2,7 +2,7 @@
 
 ## What it does
 
-Checks every architecture that CMake files, `setup.py` and `build.toml` list or pass to nvcc against the targets of all
+Checks every architecture that build files, scripts and CI files list or pass to nvcc against the targets of all
 known toolkits. The list is checked even where `--archs` overrides it.
 
 It also reports spellings that the tool refuses: `8.0`, `sm_80`, `90+PTX` and `"80 90"` in `CUDA_ARCHITECTURES`, commas

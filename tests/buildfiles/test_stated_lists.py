@@ -251,3 +251,9 @@ jobs:
 def test_names_of_generations():
     read = Read(TORCH | {"Dockerfile": 'FROM x\nENV TORCH_CUDA_ARCH_LIST="Turing;Ada"'})
     assert read.images() == "sm_75 compute_75 sm_89 compute_89"
+
+
+def test_a_stated_list_stands_in_for_an_extension_of_which_nothing_is_known():
+    script = TORCH["setup.py"].replace('["a.cu"]', "sources(), extra_compile_args=flags()")
+    read = Read({"setup.py": script, "env.sh": 'export TORCH_CUDA_ARCH_LIST="8.0 9.0"'})
+    assert names(read.default("a.cu")) == "sm_80 sm_90"

@@ -12,11 +12,10 @@ from culint.buildfiles.invocations import Given, Invocation, Role
 from culint.buildfiles.nvcc_flags import split_words
 from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import names_arch_list
-from culint.buildfiles.text import origins_of, traced
+from culint.buildfiles.text import origins_of, text_of, traced
 from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 from culint.cuda.toolkits import TARGETS, Version
-from culint.source.files import UnreadableError
 from culint.source.paths import is_within
 from culint.source.spans import Span
 
@@ -122,10 +121,7 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
 def _never_set(run: Run, folder: str, environment: Sequence[Given]) -> list[Given]:
     """The lists that CMake uses but takes from nowhere. A submodule that is absent reads them from the environment."""
     path, lists = os.path.join(folder, "CMakeLists.txt"), [given for given in environment if given.images()]
-    try:
-        text = run.tree.read(path).text if lists and path in run.tree.paths else ""
-    except UnreadableError:
-        return []
+    text = text_of(path, run.tree) if lists and path in run.tree.paths else ""
     used = (given for given in lists if f"${{{given.name}}}" in text)
     return [given for given in used if not re.search(rf"(ENV\{{|(?i:set)\(\s*){re.escape(given.name)}\b", text)]
 

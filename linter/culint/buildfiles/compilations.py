@@ -94,7 +94,8 @@ def by_nvcc(
             reason = f"a flag depends on `{label}`" if label else "one of nvcc's flags is known only while building"
         elif images is None or not certain:
             reason = f"`{word}` depends on the machine that builds"
-        if certain and (fault := refusal(flag)):
+        # A name with no number lacks a variable that the user is meant to give.
+        if certain and any(map(str.isdigit, flag.value)) and (fault := refusal(flag)):
             refused.append((traced(str(flag.value), word), fault))
     found = Compilation(site, tuple(sources), settings, tuple(requests), tuple(refused), flags)
     if found.images:

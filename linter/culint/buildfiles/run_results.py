@@ -1,7 +1,7 @@
 """Turns the runs of a script into what each file is built for."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
@@ -9,13 +9,15 @@ from culint.buildfiles.collector import Collector
 from culint.buildfiles.compilations import Compilation
 from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role, combine
 from culint.buildfiles.model import FileBuild, Listing, Misspelling, Unit
-from culint.buildfiles.runs import Run
+from culint.buildfiles.runs import Follow, Run, for_each_invocation
 from culint.buildfiles.spellings import parse_listed, spell_like
 from culint.buildfiles.text import origins_of
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.buildfiles.units import covering, make_unit, project_default, with_images_of
+from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
+from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 # For each list of runs, the calls that compile a file.
@@ -73,8 +75,11 @@ class Results:
         for paths, unit in units:
             present = [path for path in paths if path in collector.tree.paths]
             collector.add_files(present, unit if unit.settings.is_cuda else with_images_of(default, unit))
-        if is_project and (units or self._supported != EVERY_TOOLKIT):
+        # With neither sources nor targets in sight, the build is as good as unread, and stated lists stand in.
+        says_anything = any(unit.images or any(paths) for paths, unit in units if unit.settings.is_cuda)
+        if is_project and (says_anything or (self._supported != EVERY_TOOLKIT and not units)):
             collector.add_default(self._folder, default)
+        if is_project:
             collector.add_floor(self._folder, self._supported, self._floor_origin)
 
     def _groups(self) -> list[tuple[list[str], _Calls]]:
@@ -173,3 +178,18 @@ class Results:
         newest, *others = [found.settings for run, found in calls if run.toolkits & in_range] or [calls[0][1].settings]
         defines = tuple(pair for pair in newest.defines if all(pair in other.defines for other in others))
         return structs.replace(newest, defines=defines)
+
+
+def read_with(follow: Follow, path: str, collector: Collector) -> Callable[[], None]:
+    """Hands on the builds that a file starts. Returns what adds its own files, for when those have been read."""
+    folder = os.path.dirname(path)
+    try:
+        collector.note_macro_names(collector.tree.read(path).text)
+        sweeps = list(for_each_invocation(follow, collector, folder))
+    except (UnreadableError, TooDynamicError, RecursionError) as error:
+        reason = "it nests too deeply" if isinstance(error, RecursionError) else error
+        collector.notice(path, f"targets not read: {reason}")
+        return lambda: None
+    pass_on((run for runs in sweeps for run in runs), collector)
+    is_project = any(run.has_targets for runs in sweeps for run in runs)
+    return lambda: Results(sweeps, collector, folder).add(is_project=is_project)

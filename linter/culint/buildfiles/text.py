@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from culint.buildfiles.tree import Tree
 from culint.buildfiles.unknowns import MARK, check_length
+from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 # What could be, or hold, an entry of a list of architectures. Other literals are not worth tracing.
@@ -105,6 +106,14 @@ def whole_file(path: str, tree: Tree) -> str:
     """Raises UnreadableError."""
     text = tree.read(path).text
     return Text.traced(text.replace("\r\n", "\n"), Span(path, 0, len(text)))
+
+
+def text_of(path: str, tree: Tree) -> str:
+    """Empty if it cannot be read."""
+    try:
+        return whole_file(path, tree)
+    except UnreadableError:
+        return ""
 
 
 def is_safe_match(pattern: str, subject: str) -> bool:

@@ -2,44 +2,18 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from tree_sitter import Node
 
+from culint.buildfiles.cargo.library import NOT_SET, Builder, Closure, as_text, call_method, configured
 from culint.buildfiles.runs import Run
-from culint.buildfiles.spellings import OTHER_BACK_END
-from culint.buildfiles.text import excerpt, joined, origins_of, split, traced
-from culint.buildfiles.unknowns import MARK, TooDynamicError, check_count
+from culint.buildfiles.text import excerpt, joined, origins_of, traced
+from culint.buildfiles.unknowns import MARK, TooDynamicError
 from culint.parse.grammars import parser_of
 from culint.source.spans import Span
 
 MAX_CALL_DEPTH = 16
-
-# The `Err` or `None` of a variable that is not set.
-NOT_SET = object()
-_TRANSPARENT = frozenset(
-    "to_string to_owned into as_str as_ref clone iter into_iter collect unwrap expect ok to_vec copied cloned "  # noqa: SIM905
-    "display to_str trim parse as_slice to_path_buf".split()
-)
-
-
-@dataclass
-class Closure:
-    node: Node
-    text: str
-    scope: dict[str, Any]
-
-
-@dataclass
-class Builder:
-    """An object of a crate, with the calls made on it, each with whether it is certain."""
-
-    kind: str
-    site: Span | None
-    # The arms of undecided conditions in which it was made. They cast no doubt on its own calls.
-    made_in: tuple[int, ...]
-    calls: list[tuple[str, list[Any], bool]] = field(default_factory=list)
 
 
 class _ReturnError(Exception):
@@ -49,10 +23,6 @@ class _ReturnError(Exception):
 
 def parse(text: str) -> Node:
     return parser_of("tree_sitter_rust").parse(re.sub(r"[^\x01-\x7f]", "_", text).encode()).root_node
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else traced(str(value), value) if isinstance(value, int) else MARK
 
 
 class Script:
@@ -74,7 +44,7 @@ class Script:
             waiting += [child for child in node.named_children if child.type in ("mod_item", "declaration_list")]
         for node in items:
             attribute = self._source(node.prev_named_sibling) if node.prev_named_sibling else ""
-            if not attribute.startswith("#[cfg(") or _configured(attribute) is not False:
+            if not attribute.startswith("#[cfg(") or configured(attribute) is not False:
                 is_function = node.type == "function_item"
                 value = Closure(node, self._text, {}) if is_function else self._field(node, "value")
                 self._items[self._source(node.child_by_field_name("name"))] = value
@@ -120,7 +90,7 @@ class Script:
         for child in children:
             attribute = self._source(child.prev_named_sibling) if kind == "block" and child.prev_named_sibling else ""
             if child.type != "function_item" and not (
-                attribute.startswith("#[cfg(") and _configured(attribute) is False
+                attribute.startswith("#[cfg(") and configured(attribute) is False
             ):
                 value = self._value(child)
         passes_on = (
@@ -214,7 +184,7 @@ class Script:
     def _macro_node(self, node: Node) -> Any:
         name, tokens = self._source(node.child_by_field_name("macro")), node.named_children[-1]
         if name == "cfg":
-            return _configured(self._source(tokens))
+            return configured(self._source(tokens))
         if name not in ("vec", "format", "concat"):
             return None
         # The grammar leaves a macro's arguments unparsed.
@@ -240,8 +210,12 @@ class Script:
             function = function.child_by_field_name("function")
         if function and function.type == "field_expression":
             owner = self._field(function, "value")
-            return self._method(
-                owner, self._source(function.child_by_field_name("field")), self._field(node, "arguments") or []
+            return call_method(
+                owner,
+                self._source(function.child_by_field_name("field")),
+                self._field(node, "arguments") or [],
+                self._doubts,
+                self._apply,
             )
         path, arguments = self._source(function), self._field(node, "arguments") or []
         first = arguments[0] if arguments else None
@@ -250,7 +224,7 @@ class Script:
                 first
             ) or self.run.getenv(first)
             return known or (
-                _configured(first) or None if first.startswith(("CARGO_", "OUT_DIR", "TARGET")) else NOT_SET
+                configured(first) or None if first.startswith(("CARGO_", "OUT_DIR", "TARGET")) else NOT_SET
             )
         if re.search(r"(String|Path|PathBuf)::(from|new)$|^(Some|Ok)$", path):
             return first if arguments else ""
@@ -277,71 +251,3 @@ class Script:
             return returned.value
         finally:
             self._scope, self._text, self._depth = outer
-
-    def _method(self, owner: Any, name: str, arguments: list[Any]) -> Any:
-        first = arguments[0] if arguments else None
-        if isinstance(owner, Builder):
-            owner.calls.append(
-                (
-                    name,
-                    [list(each) if isinstance(each, list) else each for each in arguments],
-                    owner.made_in[: len(self._doubts)] == self._doubts,
-                )
-            )
-            return None if name.startswith("get_") else owner
-        if owner is None or name in _TRANSPARENT:
-            return (
-                traced(int(owner), owner)
-                if name == "parse" and isinstance(owner, str) and owner[:9].isdecimal()
-                else owner
-            )
-        if name in ("unwrap_or", "unwrap_or_else", "unwrap_or_default", "is_ok", "is_some", "is_err", "is_none"):
-            if name.startswith("is_"):
-                return (owner is NOT_SET) == (name in ("is_err", "is_none"))
-            return (
-                owner if owner is not NOT_SET else self._apply(first, [None]) if name.endswith("else") else first or ""
-            )
-        if isinstance(owner, list) and name in ("push", "extend", "extend_from_slice"):
-            added = first if name != "push" and isinstance(first, list) else [first]
-            check_count(len(owner) + len(added))
-            owner += [
-                None if self._doubts and not re.fullmatch(r"-(?!.*(arch|code)).*|.*\.cu", as_text(i)) else i
-                for i in added
-            ]
-        elif name in ("map", "and_then", "for_each"):
-            results = [
-                self._apply(first, [item])
-                for item in (owner if isinstance(owner, list) else [owner])
-                if item is not NOT_SET
-            ]
-            return results if isinstance(owner, list) else results[0] if results else owner
-        elif name == "join" and isinstance(first, str):
-            return (
-                joined(map(as_text, owner), first) if isinstance(owner, list) else joined([as_text(owner), "/", first])
-            )
-        elif isinstance(owner, str) and MARK not in owner and all(isinstance(each, str) and each for each in arguments):
-            if name in ("split", "split_whitespace"):
-                return split(owner, first)
-            return (
-                traced(owner.replace(*arguments), owner)
-                if name == "replace" and len(arguments) == 2 and len(owner) < 999
-                else None
-            )
-        return None
-
-
-def _configured(condition: str) -> bool | None:
-    """On Linux, with the features for CUDA on and those for other back ends off."""
-    groups: list[tuple[str, list[bool | None]]] = [("all", [])]
-    for opener, closer, atom in re.findall(r"(\w*)\(|(\))|(\w[^(),]*)", condition.removeprefix("#[")):
-        if atom:
-            is_off = OTHER_BACK_END.search(atom) or re.search("windows|macos|msvc", atom)
-            groups[-1][1].append(False if is_off else True if re.search("(?i)cuda|gpu|linux|unix", atom) else None)
-        elif not closer:
-            groups.append((opener, []))
-        elif len(groups) > 1:
-            kind, parts = groups.pop()
-            decisive = kind == "any"
-            holds = decisive if decisive in parts else None if None in parts else not decisive
-            groups[-1][1].append(not holds if kind == "not" and holds is not None else holds)
-    return next(iter(groups[0][1]), None)

@@ -2,29 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from culint.buildfiles.build_commands import Command, note_command
-from culint.buildfiles.cargo.expressions import Builder, Script, as_text
+from culint.buildfiles.cargo.expressions import Script
+from culint.buildfiles.cargo.library import Builder, as_text
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.compilations import by_nvcc
 from culint.buildfiles.invocations import Invocation
-from culint.buildfiles.run_results import Results, pass_on
-from culint.buildfiles.runs import Run, for_each_invocation, for_each_toolkit
+from culint.buildfiles.run_results import read_with
+from culint.buildfiles.runs import Run, for_each_toolkit
 from culint.buildfiles.text import joined, whole_file
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import absolute
-from culint.buildfiles.unknowns import MARK, TooDynamicError
+from culint.buildfiles.unknowns import MARK
 from culint.cuda.toolkits import Version
-from culint.source.files import UnreadableError
 
 _ADD_FLAGS = ("flag", "flags", "flag_if_supported", "arg", "args")
 _ADD_SOURCES = ("file", "files", "kernel_paths", "kernel_paths_glob", "source_files", "source_glob", "source_dir")
 
 
 def read_build_rs(path: str, collector: Collector) -> Callable[[], None]:
-    """Hands on the builds that it starts. Returns what adds its own files, for when those have been read."""
     folder = os.path.dirname(path)
 
     def follow(invocation: Invocation | None, among: Toolkits) -> list[Run]:
@@ -37,20 +35,7 @@ def read_build_rs(path: str, collector: Collector) -> Callable[[], None]:
 
         return for_each_toolkit(attempt, among)
 
-    try:
-        collector.note_macro_names(collector.tree.read(path).text)
-        sweeps = list(for_each_invocation(follow, collector, folder))
-    except (UnreadableError, TooDynamicError, RecursionError) as error:
-        reason = "it nests too deeply" if isinstance(error, RecursionError) else error
-        collector.notice(path, f"targets not read: {reason}")
-        return lambda: None
-    pass_on((run for runs in sweeps for run in runs), collector)
-
-    def add() -> None:
-        with suppress(TooDynamicError):
-            Results(sweeps, collector, folder).add(is_project=True)
-
-    return add
+    return read_with(follow, path, collector)
 
 
 def _given(builder: Builder, methods: tuple[str, ...]) -> Iterator[tuple[Any, bool]]:

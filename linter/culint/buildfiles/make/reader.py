@@ -3,23 +3,21 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 
 from culint.buildfiles.build_commands import bears_on_build
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Invocation
 from culint.buildfiles.make.makefile import Makefile, Rule
 from culint.buildfiles.make.variables import stem_of
-from culint.buildfiles.run_results import Results, pass_on
-from culint.buildfiles.runs import Run, for_each_invocation, for_each_toolkit
+from culint.buildfiles.run_results import read_with
+from culint.buildfiles.runs import Run, for_each_toolkit
 from culint.buildfiles.shell.interpreter import Shell
 from culint.buildfiles.spellings import is_switch, names_arch_list
 from culint.buildfiles.text import Text, joined, traced
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import absolute
-from culint.buildfiles.unknowns import MARK, MAX_ITEMS, TooDynamicError
+from culint.buildfiles.unknowns import MARK, MAX_ITEMS
 from culint.cuda.toolkits import Version
-from culint.source.files import UnreadableError
 
 _BUILDS = re.compile(r"nvcc|\bcmake\b|\bmake\b|pip.* (install|wheel)|setup\.py")
 # Stands for the source in a pattern rule's recipe, which is then run once for all the files that it fits.
@@ -27,7 +25,6 @@ _ANY_SOURCE = "culint-any-source"
 
 
 def read_makefile(path: str, collector: Collector) -> Callable[[], None]:
-    """Hands on the builds that it starts. Returns what adds its own files, for when those have been read."""
     folder = os.path.dirname(path)
 
     def follow(invocation: Invocation | None, among: Toolkits) -> list[Run]:
@@ -45,20 +42,7 @@ def read_makefile(path: str, collector: Collector) -> Callable[[], None]:
 
         return for_each_toolkit(attempt, among)
 
-    try:
-        collector.note_macro_names(collector.tree.read(path).text)
-        sweeps = list(for_each_invocation(follow, collector, folder))
-    except (UnreadableError, TooDynamicError, RecursionError) as error:
-        reason = "it nests too deeply" if isinstance(error, RecursionError) else error
-        collector.notice(path, f"targets not read: {reason}")
-        return lambda: None
-    pass_on((run for runs in sweeps for run in runs), collector)
-
-    def add() -> None:
-        with suppress(TooDynamicError):
-            Results(sweeps, collector, folder).add(is_project=any(run.has_targets for runs in sweeps for run in runs))
-
-    return add
+    return read_with(follow, path, collector)
 
 
 def _run(path: str, run: Run, switches: dict[str, str]) -> tuple[Run, Makefile]:

@@ -15,6 +15,7 @@ from culint.buildfiles.run_results import Results, pass_on
 from culint.buildfiles.runs import MAX_INVOCATIONS, Run, for_each_toolkit
 from culint.buildfiles.shell.docker import read_dockerfile
 from culint.buildfiles.shell.interpreter import Shell
+from culint.buildfiles.text import text_of
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.toolkits import Version
@@ -51,16 +52,11 @@ class Outside:
                 try:
                     self._read(kind, path)
                 except (UnreadableError, TooDynamicError) as error:
-                    if not self._is_template(kind, path):
+                    # A template need not be valid until it is rendered.
+                    if kind not in (Kind.PIPELINE, Kind.RECIPE) or "{{" not in text_of(path, self._tree):
                         self._collector.notice(path, f"not read: {error}")
                 except RecursionError:
                     self._collector.notice(path, "not read: it nests too deeply")
-
-    def _is_template(self, kind: Kind, path: str) -> bool:
-        """Until it is rendered, it need not be valid."""
-        with suppress(UnreadableError):
-            return kind in (Kind.PIPELINE, Kind.RECIPE) and "{{" in self._tree.read(path).text
-        return False
 
     def add_compiled_files(self) -> None:
         """Those that a script hands to nvcc itself, and that no build lists."""

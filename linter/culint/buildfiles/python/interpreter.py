@@ -25,6 +25,7 @@ from culint.buildfiles.python.values import (
     is_known,
 )
 from culint.buildfiles.runs import Run
+from culint.buildfiles.text import text_of
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
@@ -127,15 +128,9 @@ class Interpreter(Statements):
         if path is None or (path == self.file.path and not level):
             return self.outside("." * level + name)
         module = self.module(path)
-        if path in self.files.paths and "ARCH_LIST" in self._text_of(path) and not self._depth > 1:
+        if path in self.files.paths and "ARCH_LIST" in text_of(path, self.run.tree) and not self._depth > 1:
             self.load(module)  # It may be imported only to set the list.
         return module
-
-    def _text_of(self, path: str) -> str:
-        try:
-            return self.run.tree.read(path).text
-        except UnreadableError:
-            return ""
 
     def global_name(self, name: str) -> Any:
         found = self._starred(self.scopes[-1], name)
@@ -183,7 +178,7 @@ class Interpreter(Statements):
         for _ in range(MAX_CALL_DEPTH):
             # A submodule is found without running its package, which often imports the whole project.
             path = self.files.submodule(module.path, name)
-            if path and not (path in self.files.paths and f"def {name}(" in self._text_of(path)):
+            if path and not (path in self.files.paths and f"def {name}(" in text_of(path, self.run.tree)):
                 return self.module(path)
             scope = self.load(module)
             found = scope[name] if name in scope else self._starred(scope, name)

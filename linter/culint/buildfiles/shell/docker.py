@@ -1,4 +1,7 @@
-"""Dockerfiles, and the commands that build and run containers."""
+"""Dockerfiles, and the commands that build and run containers.
+
+Instructions are split here, as tree-sitter's grammar fails on one real Dockerfile in ten. Their words are the shell's.
+"""
 
 import json
 import os
@@ -9,9 +12,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from culint.buildfiles.shell.state import Stored
-from culint.buildfiles.text import excerpt, joined, origins_of, traced, whole_file
+from culint.buildfiles.text import excerpt, joined, origins_of, text_of, traced
 from culint.buildfiles.tree import absolute
-from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -61,10 +63,7 @@ def note_command(shell: "Shell", arguments: Sequence[str], site: Span | None) ->
 
 
 def read_dockerfile(shell: "Shell", path: str, build_arguments: Mapping[str, str]) -> None:
-    try:
-        text = whole_file(path, shell.run.tree)
-    except UnreadableError:
-        return
+    text = text_of(path, shell.run.tree)
     shell.followed.add(path)
     with shell.subshell():
         shell.variables, shell.exported = {" folder": "/"}, set()

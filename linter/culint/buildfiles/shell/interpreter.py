@@ -10,14 +10,14 @@ from culint.buildfiles.build_commands import BUILD_TOOLS, Command, bears_on_buil
 from culint.buildfiles.runs import Run, nvcc_answer
 from culint.buildfiles.shell import docker
 from culint.buildfiles.shell.conditions import holds
+from culint.buildfiles.shell.fetching import fetched_by, is_named
 from culint.buildfiles.shell.state import Stored
 from culint.buildfiles.shell.statements import Statements
 from culint.buildfiles.shell.utilities import UTILITIES, found_files, output_of
-from culint.buildfiles.text import joined, origins_of, traced, whole_file
+from culint.buildfiles.text import joined, origins_of, text_of, traced
 from culint.buildfiles.toolkit_names import INSTALLED
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK
-from culint.source.files import UnreadableError
 from culint.source.paths import is_within
 from culint.source.spans import Span
 
@@ -234,7 +234,7 @@ class Shell(Statements):
         elif program in ("docker", "podman"):
             docker.note_command(self, arguments, site)
         else:
-            self._fetch(program, arguments, operands)
+            self._fetch(program, arguments)
             self.print(self.new_unknown())
 
     def _read(self, arguments: list[str], names: list[str]) -> None:
@@ -251,40 +251,14 @@ class Shell(Statements):
             self.variables.update(zip(names, [*[*fields, *[""] * len(names)][: len(names) - 1], rest], strict=False))
         self.variables[" input"] = None
 
-    def _fetch(self, program: str, arguments: list[str], operands: list[str]) -> None:
+    def _fetch(self, program: str, arguments: list[str]) -> None:
         """What is built in a folder that was cloned or unpacked is another project, unless it has this one's name."""
-        if program == "git" and "clone" in operands:
-            at = next(
-                (at for at, word in enumerate(operands) if re.search(rf"://|@|\.git$|^{MARK}\w*(?i:url|repo)", word)),
-                None,
-            )
-            name = operands[at].rstrip("/").rpartition("/")[2].removesuffix(".git") if at is not None else ""
-            is_named = (
-                at is not None
-                and operands[at + 1 :]
-                and arguments[arguments.index(operands[at + 1]) - 1] not in ("-b", "--branch", "--depth")
-            )
-            place = operands[at + 1] if at is not None and is_named else name
-        else:
-            archive = next(
-                filter(None, (re.search(r"([^/]+?)(?:[-_]v?[\d\0].*)?\.(tar|tgz|zip)", word) for word in operands)),
-                None,
-            )
-            name = place = archive[1] if archive and program != "git" else ""
-            place += "*"
-        if name and self._is_this_project(name):
-            self.variables[" own"] = absolute(self.text(" folder"), place.rstrip("*"))
-        elif name or "clone" in operands:
-            self._fetched[absolute(self.text(" folder"), place or MARK)] = None
-
-    def _is_this_project(self, name: str) -> bool:
-        tree, plain = self.run.tree, re.sub(r"[\W_]", "[-_.]?", name)
-        stated = rf"""(?i)(\bproject\s*\(\s*"?|\bname\s*=\s*["']){plain}["'\s)]"""
-        manifests = (os.path.join(self.run.folder, each) for each in ("CMakeLists.txt", "setup.py", "pyproject.toml"))
-        return MARK not in name and (
-            bool(re.fullmatch(f"(?i){plain}", os.path.basename(tree.root)))
-            or any(re.search(stated, self._text_of(path)) for path in manifests if path in tree.paths)
-        )
+        if found := fetched_by(program, arguments):
+            name, place = found[0], absolute(self.text(" folder"), found[1])
+            if is_named(name, self.run.folder, self.run.tree):
+                self.variables[" own"] = place.rstrip("*")
+            else:
+                self._fetched[place] = None
 
     def _shell(self, program: str, arguments: list[str]) -> None:
         first = next((at for at, word in enumerate(arguments) if word[:1] != "-" and word != "pipefail"), None)
@@ -307,14 +281,8 @@ class Shell(Statements):
         namesakes = [] if found else tree.named(parts[-1])
         return found or (namesakes[0] if len(namesakes) == 1 else None)
 
-    def _text_of(self, path: str) -> str:
-        try:
-            return whole_file(path, self.run.tree)
-        except UnreadableError:
-            return ""
-
     def _enter(self, path: str, arguments: Sequence[str] | None, *, is_sourced: bool) -> None:
-        script = self._text_of(path)
+        script = text_of(path, self.run.tree)
         if len(script) > MAX_SCRIPT_BYTES or not (is_sourced or _MAY_BUILD.search(script)):
             return
         self.followed.add(path)
