@@ -32,8 +32,10 @@ class Labelled(msgspec.Struct):
     kernels: list[Kernel]
 
     def counted(self) -> list[Kernel]:
-        """Some of those that have static shared memory."""
-        names = dict.fromkeys(kernel.name for kernel in self.kernels)
+        """Some of those that have static shared memory, and that do not come from the toolkit's headers."""
+        source = self.trial.source
+        text = b"".join(map(source.read, source.files))
+        names = dict.fromkeys(kernel.name for kernel in self.kernels if kernel.name.encode() in text)
         instances = ([each for each in self.kernels if each.name == name and each.shared] for name in names)
         return [kernel for same in instances for kernel in same[:INSTANCES_OF_A_KERNEL]][:KERNELS_OF_A_FILE]
 

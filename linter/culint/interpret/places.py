@@ -312,6 +312,8 @@ def _update_name(frame: Frame, name: s.Name, change: Callable[[Value], Value]) -
 
 def _with_field(whole: Value, name: Hashable, change: Callable[[Value], Value]) -> Value:
     def changed(key: Hashable) -> Record:
+        if isinstance(key, int) and name in ("x", "y", "z"):  # a `dim3` that was made from one number
+            key = Record({0: constant(key)}, is_new=True)
         record = key if type(key) is Record else Record({}, None, key if is_unknown(key) else ANY)
         before = record.fields.get(name, constant(record.rest))
         return record.with_fields({**record.fields, name: change(_or_else(before, lambda: constant(record.rest)))})

@@ -41,7 +41,7 @@ class Function(Symbol):
     @cached_property
     def space(self) -> Space:
         words = self.specifiers
-        if "__global__" in words:
+        if "__global__" in words or "__launch_bounds__" in words:
             return Space.KERNEL
         if "__device__" in words:
             return Space.DEVICE | Space.HOST if "__host__" in words else Space.DEVICE

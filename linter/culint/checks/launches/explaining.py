@@ -57,7 +57,7 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
     inner = launch.route.event.inner
     guards = list(guard_labels(project, launch.behaviour, launch.loading, failing))
     helper = [Label(inner, "launched through this helper")] if inner else []
-    related = [*check_labels(launch, failing), *helper, *guards, *_route_labels(launch), *_build_labels(launch)]
+    related = [*check_labels(launch, failing), *helper, *guards, *route_labels(launch), *_build_labels(launch)]
     return Finding(
         message,
         Label(launch.route.event.span, "launched here"),
@@ -69,7 +69,7 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
     )
 
 
-def _route_labels(launch: Launch) -> Iterator[Label]:
+def route_labels(launch: Launch) -> Iterator[Label]:
     """The calls nearest to the launch: with a helper that launches any kernel, one of them names it."""
     for span, callee in launch.route.event.calls[-_MOST_CALLS_SHOWN:]:
         if span != launch.route.event.span:

@@ -92,6 +92,10 @@ class LaunchTracer(Listener):
                 found.append(route._replace(unknown=unknown))
         return found
 
+    def run_first(self, functions: Iterable[Symbol]) -> None:
+        """Run functions that may launch something themselves, and climb from those that do."""
+        self._climb.start_at(functions)
+
     def obstacle(self, symbol: Symbol) -> Unknown | None:
         """Why a launch of a kernel, or of a class's method, may have been missed."""
         return self._climb.obstacle(symbol, through_classes=True)

@@ -164,4 +164,23 @@ template <int V> using Int = integral_constant<int, V>;
 
 // CUB
 
-namespace cub { template <int V> using Int2Type = std::integral_constant<int, V>; }
+namespace cub {
+template <int V> using Int2Type = std::integral_constant<int, V>;
+
+// The storage of the default algorithms, laid out as it is from CUDA 11.8 on.
+template <class T, int Threads, auto... Algorithm> struct BlockReduce {};
+template <class T, int Threads> struct BlockReduce<T, Threads> {
+  __culint_complete struct TempStorage { char warps[(Threads + 31) / 32]; T sums[(Threads + 31) / 32]; T prefix; };
+};
+template <class T, int Threads, auto... Algorithm> struct BlockScan {};
+template <class T, int Threads> struct BlockScan<T, Threads> {
+  static constexpr int segment = Threads % 32 ? __culint_unknown() : Threads / 32;
+  __culint_complete struct TempStorage {
+    char warp;
+    alignas(16) T grid[32 * (segment + (segment > 2 && segment % 2 == 0))];
+    T total;
+  };
+};
+template <class T, auto... Threads> struct WarpReduce {};
+template <class T> struct WarpReduce<T> { __culint_complete struct TempStorage {}; };
+}

@@ -1,0 +1,1 @@
+"""What kernels and launches ask of a GPU, against what it and ptxas allow."""

@@ -1,0 +1,157 @@
+"""CUTLASS GEMMs whose tiles and stages alone need more shared memory than a GPU has, where CUTLASS is not in sight."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from culint.checks.launches.tracing import Kernel, Route
+from culint.checks.resources import fallbacks
+from culint.checks.resources.refusals import Fault, Refusal
+from culint.cuda.limits import gpus_where
+from culint.cuda.truth import surely
+from culint.interpret.call import Call
+from culint.interpret.frame import Frame
+from culint.parse import syntax as s
+from culint.parse.cxx.mentions import CALL
+from culint.preprocess.project import Project
+from culint.preprocess.values import Value
+from culint.source.spans import Span
+from culint.symbols import types as t
+from culint.symbols.function import Function
+from culint.symbols.references import references_of
+from culint.symbols.symbol import Alias, Symbol
+
+_TILE, _STAGE_COUNT = "GemmShape", "StageCount"
+# Those that keep whole tiles of A and B in shared memory, with their stage count after their three shapes.
+_DENSE = re.compile(r"(?:Default)?Gemm(?:Universal|Grouped|Batched|Array)?")
+_BITS = {
+    **dict.fromkeys(("int4b_t", "uint4b_t", "float_e2m1_t"), 4),
+    **dict.fromkeys(("float_e4m3_t", "float_e5m2_t"), 8),
+    **dict.fromkeys(("half_t", "bfloat16_t"), 16),
+    "tfloat32_t": 32,
+}
+_STARTING_METHODS = ("initialize", "run")
+
+
+class _Gemm(NamedTuple):
+    name: str
+    arguments: tuple[t.Argument, ...]
+    stages_at: int
+    bytes: int
+
+
+class GemmTracer(fallbacks.RefusalTracer):
+    """A GEMM counts as launched where an object of its adapter is initialised, run or called."""
+
+    def __init__(self, project: Project, files: int) -> None:
+        super().__init__(project)
+        self._semantics = self.analysis.semantics
+        is_in_sight = any(not each.is_model for each in self._semantics.lookup.declared(_TILE))
+        words = () if is_in_sight else (_TILE, _STAGE_COUNT)
+        found = (each.user for word in words for each in references_of(project).of_word(word, files))
+        self._holders = list(dict.fromkeys(found))
+
+    def refusals(self) -> list[Route]:
+        self.run_first(each for each in self._holders if isinstance(each, Function) and each.has_body)
+        routes = self.routes(each for each in self._holders if not isinstance(each, Function))
+        return [each for each in routes if each.kernel.facts]
+
+    def is_settled(self, route: Route, is_generic: bool) -> bool:
+        return not (route.kernel.facts or is_generic)
+
+    def wants(self, frame: Frame, node: s.Node) -> bool:
+        mentioned = frame.code.mentioned_in(node)
+        return CALL in mentioned and (
+            not mentioned.isdisjoint(_STARTING_METHODS) or any(_is_object(each) for each in mentioned)
+        )
+
+    def launch(self, frame: Frame, call: Call, kernel: Value, configuration: Call | None) -> None:
+        pass
+
+    def call(self, frame: Frame, call: Call) -> Value | None:
+        callee = call.callee
+        is_method = isinstance(callee, s.Member) and call.name in _STARTING_METHODS
+        receiver = callee.owner if isinstance(callee, s.Member) and is_method else callee
+        if not isinstance(frame.symbol, Function) or not (is_method or _is_object(getattr(callee, "local", None))):
+            return None
+        adapter = frame.type_of(receiver)
+        if type(adapter) is t.ClassType and not adapter.symbol.is_model:
+            return None
+        gemm = max(filter(None, map(self._gemm, t.nested(adapter))), key=lambda each: each.bytes, default=None)
+        if gemm is None:
+            if t.UNBOUND in t.nested(adapter):
+                self.note_launch(frame, call, Kernel(frame.symbol, ""))
+            return None
+        refusing = gpus_where(lambda gpu: gemm.bytes > gpu.shared_opt_in)
+        is_everywhere = refusing == gpus_where(lambda _: True)
+        refusal = Refusal(Fault.GEMM_OVER_GPU, gemm.bytes, places=self._stage_counts(gemm), is_on_any_gpu=is_everywhere)
+        entry, frame.state = frame.state, frame.state.within(surely(refusing))
+        self.note_launch(frame, call, Kernel(frame.symbol, gemm.name, refusal))
+        frame.state = entry
+        return fallbacks.status_after(frame, refusing, is_read=not call.is_statement) if refusing else None
+
+    def _gemm(self, type_: t.Argument) -> _Gemm | None:
+        name, arguments = _parts(type_)
+        if name == "CollectiveBuilder" and len(arguments) > 11 and _parts(arguments[11])[0] == _STAGE_COUNT:
+            # On sm_100 two blocks may share a tile.
+            blocks = 2 if _parts(arguments[0])[0].startswith("Sm10") else 1
+            is_dense = _parts(arguments[1])[0] == "OpClassTensorOp"
+            stages_at, stages = 11, _parts(arguments[11])[1][:1] if is_dense else ()
+            elements, tile = (arguments[2], arguments[5]), arguments[9]
+        elif _DENSE.fullmatch(name) and (shapes := [i for i, each in enumerate(arguments) if _parts(each)[0] == _TILE]):
+            layouts = [index for index, each in enumerate(arguments) if "Major" in _parts(each)[0]]
+            stages_at, blocks = shapes[-1] + 3, 1
+            if len(shapes) != 3 or len(layouts) < 2:
+                return None
+            stages, tile = arguments[stages_at : stages_at + 1], arguments[shapes[0]]
+            elements = arguments[layouts[0] - 1], arguments[layouts[1] - 1]
+        else:
+            return None
+        numbers = [each for each in map(_number, (*_parts(tile)[1], *stages)) if each is not None]
+        if len(numbers) != 4:
+            return None
+        (m, n, k, count), (a, b) = numbers, map(self._bits, elements)
+        return _Gemm(name, arguments, stages_at, (m * a + n * b) * k * count // 8 // blocks)
+
+    def _bits(self, element: t.Argument) -> int:
+        return _BITS.get(_parts(element)[0]) or 8 * getattr(self._semantics.layouts.of(element), "size", 0)
+
+    def _stage_counts(self, gemm: _Gemm) -> tuple[Span, ...]:
+        """Where it may be written. A type does not remember that."""
+        semantics, found = self._semantics, list[Span]()
+        for holder in self._holders:
+            for node in (each for tree in _trees(holder) if gemm.name in holder.words for each in s.walk(tree)):
+                if type(node) is s.Name and node.name == gemm.name and len(node.arguments or ()) == len(gemm.arguments):
+                    written = (node.arguments or ())[gemm.stages_at]
+                    if not isinstance(written, s.Number) or written.value == gemm.arguments[gemm.stages_at]:
+                        found.append(semantics.codes.span(written))
+        return tuple(found[:1] * (len(found) == 1))
+
+
+def _is_object(mention: object) -> bool:
+    """Whether a local may be an adapter, which is made without arguments."""
+    declared = mention.declarations[0] if isinstance(mention, s.Local) and mention.declarations else None
+    return declared is not None and isinstance(declared.type, s.Name) and not declared.qualifiers and not declared.value
+
+
+def _parts(type_: t.Argument) -> tuple[str, tuple[t.Argument, ...]]:
+    if type(type_) is t.External:
+        return type_.name, type_.arguments or ()
+    if type(type_) is t.ClassType and type_.symbol.is_model:
+        flat = (item for each in type_.arguments or () for item in (each.items if type(each) is t.Pack else (each,)))
+        return type_.symbol.name, tuple(flat)
+    return "", ()
+
+
+def _number(argument: t.Argument) -> int | None:
+    """`128`, `cute::_128` or `cute::Int<128>`."""
+    name, arguments = _parts(argument)
+    value = int(name[1:]) if re.fullmatch(r"_\d+", name) else arguments[-1] if name == "integral_constant" else argument
+    return value if isinstance(value, int) else None
+
+
+def _trees(symbol: Symbol) -> Iterator[s.Node]:
+    if isinstance(symbol, Alias):
+        yield from (node for node, _ in symbol.targets)
+    elif isinstance(symbol, Function):
+        yield from (body.tree for body in symbol.bodies() or ())

@@ -1,0 +1,328 @@
+"""Following launches and opt-ins up to the outermost callers, as long as a caller could change their verdict."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from enum import Enum, auto
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from culint.checks.launches.kernels import Launched, each_launched
+from culint.checks.launches.tracing import Kernel, Route
+from culint.checks.resources import fallbacks
+from culint.checks.resources.configuration import Configuration, extent, from_structure, is_known
+from culint.checks.resources.refusals import Fault, Limits, Refusal, Refused
+from culint.checks.resources.usage import Usage, usages_of
+from culint.cuda import idioms
+from culint.cuda.configs import Configs, union
+from culint.cuda.truth import freely, possibly, surely
+from culint.interpret.call import Call
+from culint.interpret.events import Summary
+from culint.interpret.frame import Frame
+from culint.interpret.objects import only_key, resolved
+from culint.interpret.places import store
+from culint.interpret.policies.host import HostPolicy
+from culint.interpret.policies.stores import host_policy
+from culint.parse import syntax as s
+from culint.preprocess.loading import Loading, loading_of
+from culint.preprocess.project import Project
+from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, NonNull, Value, constant
+from culint.source.spans import Span
+from culint.symbols import types as t
+from culint.symbols.environment import Instance, forced
+from culint.symbols.function import Function
+
+SHARED_ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
+CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
+# Each takes a kernel, a grid, a block, the arguments and the dynamic size.
+_PLAIN_LAUNCHERS = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
+_CONFIGURED_LAUNCHERS = ("cudaLaunchKernelEx", "cudaLaunchKernelExC")
+_LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
+_OCCUPANCY = ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveClusters")
+_SHAPE_LIMIT = re.compile(r"max_?(?:threads|block_?dim|grid)", re.IGNORECASE)
+_TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
+# How many levels of callers are asked for a size that comes from a parameter.
+MAX_CALLERS_ASKED = 2
+
+
+class _Open(Enum):
+    """A launch with a size that is not known, by the callers that are asked for it."""
+
+    NEAR_CALLERS = auto()
+    NEAR_TEMPLATES = auto()
+    ALL_TEMPLATES = auto()
+
+
+class _OptIn(NonNull):
+    def __init__(self, instance: Instance, size: Value, span: Span, refusing: Configs) -> None:
+        self.instance, self.size, self.span, self.refusing = instance, size, span, refusing
+
+
+class _Sized(Struct, eq=False):
+    """Among a summary's marks: a launch of a known size, which a caller may have opted in for."""
+
+    launched: Launched
+    size: Value
+
+
+class _Allowed(NamedTuple):
+    """An attribute that is set somewhere. None stands for any attribute, or any instance."""
+
+    attribute: Hashable | None
+    arguments: tuple[t.Argument, ...] | None
+
+
+class _Policy(HostPolicy):
+    """The limits on a launch's shape are data to other rules, and may be the protection here."""
+
+    def field(self, frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Hashable) -> Value:
+        return OPAQUE_VALUE if _SHAPE_LIMIT.search(name) else super().field(frame, node, name, found, whole)
+
+    def library_call(self, frame: Frame, call: Call) -> Value | None:
+        known = super().library_call(frame, call)
+        if (
+            call.name in idioms.ATTRIBUTE_GETTERS
+            and len(call) > 1
+            and _SHAPE_LIMIT.search(str(only_key(call.value(1))))
+        ):
+            store(frame, call.nodes[0], OPAQUE_VALUE)
+        return known
+
+
+class ResourceTracer(fallbacks.RefusalTracer):
+    words = frozenset(("cudaFuncSetAttribute", *_LAST_ERROR, *_OCCUPANCY))
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self.analysis.policy = _Policy(host_policy(project).readers)
+        self._usages = usages_of(project)
+        self._allowed: dict[Function, set[_Allowed]] = defaultdict(set)
+        self._arguments: dict[Kernel, set[tuple[t.Argument, ...] | None]] = defaultdict(set)
+        # The launch that each opt-in is for.
+        self.launch_after: dict[Span, Span] = {}
+
+    def refusals(self, kernels: Iterable[Function]) -> list[Route]:
+        return [
+            each for each in self.routes(kernels) if type(each.kernel.facts) is Refusal and self._stands(each.kernel)
+        ]
+
+    def _stands(self, kernel: Kernel) -> bool:
+        """A kernel is known to lack an attribute only if every use of it has been followed."""
+        assert isinstance(kernel.facts, Refusal)
+        if (attribute := _TENTATIVE.get(kernel.facts.fault)) is None:
+            return True
+        allowed = {each.arguments for each in self._allowed[kernel.definition] if each.attribute in (attribute, None)}
+        launched = self._arguments[kernel]
+        is_covered = None in allowed or (allowed and None in launched) or launched <= allowed
+        return not is_covered and self.obstacle(kernel.definition) is None
+
+    def is_settled(self, route: Route, is_generic: bool) -> bool:
+        facts = route.kernel.facts
+        if isinstance(facts, _Open):
+            is_far = len(route.event.calls) >= MAX_CALLERS_ASKED and facts is not _Open.ALL_TEMPLATES
+            return is_far or not (is_generic or facts is _Open.NEAR_CALLERS)
+        assert isinstance(facts, Refusal)
+        if facts.is_on_any_gpu and not (is_generic or route.event.is_gated) and _is_whole_story(route):
+            return True
+        return not possibly(route.event.reach) & loading_of(route.unit.build).gpus
+
+    def call(self, frame: Frame, call: Call) -> Value | None:
+        if call.name == "cudaFuncSetAttribute" and len(call) == 3:
+            return self._set_attribute(frame, call)
+        if call.name in _PLAIN_LAUNCHERS and len(call) >= 4:
+            given = [call.nodes[1], call.nodes[2], *call.nodes[4:5]]
+            return self._launch_by_call(frame, call, 0, Call(frame, call.node, None), Call(frame, call.node, given))
+        if call.name in _CONFIGURED_LAUNCHERS and len(call) >= 2:
+            arguments = Call(frame, call.node, None) if call.name.endswith("C") else call.without(2)
+            return self._launch_by_call(frame, call, 1, arguments, Call(frame, call.node, call.nodes[:1], call.name))
+        if call.name in _LAST_ERROR and (refusing := fallbacks.refusing_so_far(frame)):
+            return fallbacks.status_after(frame, refusing, is_read=not call.is_statement)
+        if call.name in _OCCUPANCY and len(call):
+            fallbacks.note_handled(frame)
+            store(frame, call.nodes[0], OPAQUE_VALUE)
+            return ANY_VALUE
+        return super().call(frame, call)
+
+    def _launch_by_call(self, frame: Frame, call: Call, position: int, arguments: Call, configuration: Call) -> Value:
+        before = fallbacks.refusing_so_far(frame)
+        self.launch(frame, arguments, call.value(position), configuration)
+        return _status(frame, call, fallbacks.refusing_so_far(frame) & ~before)
+
+    def _set_attribute(self, frame: Frame, call: Call) -> Value:
+        named, refusing, opt_ins = only_key(call.value(1)), 0, []
+        attribute = named if isinstance(named, str) else None
+        blind = Call(frame, call.node, None, call.name)
+        for launched in each_launched(frame, blind, call.value(0)):
+            is_fixed = frame.symbol is not None and not frame.symbol.is_template
+            self._allow(launched, attribute, _arguments_of(launched.instances[0]) if is_fixed else None)
+            if attribute == SHARED_ATTRIBUTE:
+                size = frame.here(call.value(2))
+                limits, usage = self._limits(frame, launched)
+                refused = self._note_all(frame, blind, launched, usage, limits.of_opt_in(size))
+                self._ask_callers(frame, blind, launched, usage, _open_size(frame, size))
+                opt_ins.append(_OptIn(launched.instances[0], size, frame.span(call.callee), refused))
+                refusing |= refused
+        for each in opt_ins:
+            frame.state.variables[_OptIn, each.instance.function] = constant(each)
+        frame.mark(_OptIn)
+        return _status(frame, call, refusing)
+
+    def _allow(self, launched: Launched, attribute: Hashable | None, arguments: tuple[t.Argument, ...] | None) -> None:
+        self._allowed[launched.definition].add(_Allowed(attribute, arguments))
+
+    def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
+        if configuration is None or not len(configuration):
+            self._allow(launched, None, None)  # Code that is not in sight has been given the kernel.
+            return
+        launch, still_open = _read(frame, configuration)
+        limits, usage = self._limits(frame, launched)
+        found = chain(
+            self._of_shared(frame, call, launched, limits, launch.shared),
+            limits.of_shape(launch),
+            limits.of_clusters(launch),
+            limits.of_dependent_launch(launch),
+        )
+        if refusing := self._note_all(frame, call, launched, usage, found):
+            fallbacks.status_after(frame, refusing, is_read=False)
+        self._ask_callers(frame, call, launched, usage, still_open)
+
+    def _of_shared(
+        self, frame: Frame, call: Call, launched: Launched, limits: Limits, size: Value
+    ) -> Iterator[Refused]:
+        if not any(isinstance(key, int) and key for key in size):
+            return
+        reported = 0
+        if opt_in := self._opt_in_before(frame, call, launched):
+            refused = list(_over_opt_in(limits, size, opt_in))
+            reported = opt_in.refusing | union(each.gpus for each in refused)
+            yield from refused
+        else:
+            frame.mark(_Sized(launched, size))
+        for each in limits.of_opt_in(size, Fault.SHARED_OVER_GPU):
+            yield each._replace(gpus=each.gpus & ~reported)
+        yield from limits.of_default(size)
+
+    def _opt_in_before(self, frame: Frame, call: Call, launched: Launched) -> _OptIn | None:
+        slot = frame.state.variables.get((_OptIn, launched.definition))
+        opt_in = only_key(resolved(slot)) if slot else None
+        if not (isinstance(opt_in, _OptIn) and _is_same(opt_in.instance, launched.instances[0])):
+            return None
+        self.launch_after.setdefault(opt_in.span, frame.span(call.callee))
+        return opt_in
+
+    def _judge_helper(self, frame: Frame, call: Call, summary: Summary) -> None:
+        """Its launches against this function's opt-ins."""
+        for mark, where in summary.marks.items():
+            if type(mark) is _Sized and (opt_in := self._opt_in_before(frame, call, mark.launched)):
+                limits, usage = self._limits(frame, mark.launched)
+                refused = (
+                    each._replace(gpus=each.gpus & freely(where)) for each in _over_opt_in(limits, mark.size, opt_in)
+                )
+                self._note_all(frame, call, mark.launched, usage, refused)
+
+    def _limits(self, frame: Frame, launched: Launched) -> tuple[Limits, Usage]:
+        usage = self._usages.of(launched.instances)
+        return Limits(frame, usage, _loading(frame, launched)), usage
+
+    def _note_all(
+        self, frame: Frame, call: Call, launched: Launched, usage: Usage, found: Iterable[Refused]
+    ) -> Configs:
+        """Gives the GPUs that surely refuse."""
+        entry, refusing = frame.state, 0
+        for refusal, gpus, is_chosen in [each for each in found if each.gpus]:
+            kernel = _kernel(launched, refusal, usage)
+            if refusal.fault in _TENTATIVE:
+                self._arguments[kernel].add(_arguments_of(launched.instances[0]))
+            elif refusal.fault is not Fault.WAIT_COMPILED_OUT:
+                refusing |= gpus
+            frame.state = entry.within(surely(gpus))
+            frame.state.is_gated |= is_chosen
+            self.note_launch(frame, call, kernel)
+        frame.state = entry
+        return refusing
+
+    def _ask_callers(
+        self, frame: Frame, call: Call, launched: Launched, usage: Usage, still_open: _Open | None
+    ) -> None:
+        instance = launched.instances[0]
+        if any(instance.answer(key) is t.UNBOUND for key in usage.reads if key in instance.bound):
+            still_open = still_open or _Open.NEAR_TEMPLATES
+        if still_open:
+            self.note_launch(frame, call, _kernel(launched, still_open, None))
+
+    def returned(self, frame: Frame, call: Call, summary: Summary) -> None:
+        if _OptIn in summary.marks:
+            frame.mark(_OptIn)
+            for slot in [slot for slot in frame.state.variables if type(slot) is tuple and slot[0] is _OptIn]:
+                frame.state.variables[slot] = OPAQUE_VALUE
+        self._judge_helper(frame, call, summary)
+        super().returned(frame, call, summary)
+
+
+def _over_opt_in(limits: Limits, size: Value, opt_in: _OptIn) -> Iterator[Refused]:
+    return (
+        each._replace(gpus=each.gpus & ~opt_in.refusing) for each in limits.of_opted_in(size, opt_in.size, opt_in.span)
+    )
+
+
+def _is_whole_story(route: Route) -> bool:
+    """Whether a function names the kernel itself, and gives its callers no status to act on."""
+    function = route.outermost
+    return (
+        isinstance(function, Function) and function.returns_nothing and route.kernel.definition.name in function.words
+    )
+
+
+def _kernel(launched: Launched, facts: Hashable, usage: Usage | None) -> Kernel:
+    definition = launched.definition
+    name = launched.name(usage.reads) if usage else definition.name
+    return Kernel(definition, name, facts, None if definition.is_model else definition.unit)
+
+
+def _status(frame: Frame, call: Call, refusing: Configs) -> Value:
+    return fallbacks.status_after(frame, refusing, is_read=not call.is_statement) if refusing else ANY_VALUE
+
+
+def _loading(frame: Frame, launched: Launched) -> Loading:
+    """A kernel in a header is compiled as the file that launches it is."""
+    home = launched.definition.unit
+    is_borrowed = launched.definition.is_model or (home.is_header and frame.code.unit.build.is_cuda)
+    return loading_of((frame.code.unit if is_borrowed and not frame.code.is_model else home).build)
+
+
+def _read(frame: Frame, given: Call) -> tuple[Configuration, _Open | None]:
+    """The grid is read last: it nearly always comes from parameters, and is no reason to ask callers."""
+    roots = (s.root_of(node) for node in given.nodes[1:2] or given.nodes)
+    is_passed_on = any(root and root.local and "parameter" in root.local.declarations[0].qualifiers for root in roots)
+    if given.name in _CONFIGURED_LAUNCHERS:
+        launch = from_structure(frame, given.value(0))
+        return launch, _open_size(frame, launch.shared) or (_Open.NEAR_CALLERS if is_passed_on else None)
+    shared = frame.here(given.value(2)) if len(given) > 2 else constant(0)
+    still_open = _open_size(frame, shared)
+    block = extent(given.value(1) if len(given) > 1 else OPAQUE_VALUE)
+    if not (still_open or block.is_known):
+        still_open = _Open.NEAR_CALLERS if is_passed_on else None if _has_read_data(frame) else _Open.NEAR_TEMPLATES
+    return Configuration(extent(given.value(0)), block, shared), still_open
+
+
+def _open_size(frame: Frame, size: Value) -> _Open | None:
+    return None if is_known(size) else _Open.NEAR_CALLERS if _has_read_data(frame) else _Open.ALL_TEMPLATES
+
+
+def _has_read_data(frame: Frame) -> bool:
+    return any(isinstance(key, int) and value is None for key, value in frame.environment.root.reads.items())
+
+
+def _arguments_of(instance: Instance) -> tuple[t.Argument, ...] | None:
+    arguments = tuple(map(forced, instance.bound.values()))
+    parts = (part for each in arguments for part in t.nested(each))
+    return None if any(type(each) in (t.Unresolved, t.Varying) for each in parts) else arguments
+
+
+def _is_same(one: Instance, other: Instance) -> bool:
+    if one.bound == other.bound:
+        return True
+    arguments = _arguments_of(one)
+    return arguments is not None and arguments == _arguments_of(other)
