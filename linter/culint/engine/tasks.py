@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from culint.buildfiles.model import NO_BUILD
 from culint.cuda.toolkits import DATA_FOLDER
 from culint.diagnostics.findings import Finding, Rule
+from culint.diagnostics.why import with_missing_brackets
 from culint.engine.errors import describe_failure
 from culint.source.reads import Anywhere, Excerpt, Reads, Sought
 from culint.source.spans import Span
@@ -68,7 +69,7 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
         for rule in rules:
             project.heartbeat()
             try:
-                task.findings.extend((rule.name, finding) for finding in rule.check(project))
+                task.findings.extend((rule.name, with_missing_brackets(each, project)) for each in rule.check(project))
             except Exception as error:
                 task.failures.append(("", f"in {rule.name}: {describe_failure(error)}"))
         task.known = list(_what_is_known(project))

@@ -23,9 +23,8 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bver)[.!?](?=\s
 _NUMBER = re.compile(
     r"(?:(?<=cuda)|(?<=ctk)|(?<=nvcc)|(?<=\bv)|(?<![\w.#]))(\d\d?)(?:\.(\d\d?|x)(?:\.(\d+|x))?)?(?![\w%]|\.\d|-bit)"
 )
-_COMPARISON = (
-    r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|and|or|[\d.x]+|[-,/(])"
-)
+_COMPARISON = r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|after"
+    r"|and|or|[\d.x]+|[-,/(])"
 _OWNED = re.compile(rf"\b{_TOOLKIT}(?:\s*(?:{_COMPARISON}|versions?|compilers?|releases?|runtime|v))*\s*$")
 _OWNED_AFTERWARDS = re.compile(rf"\+? {_TOOLKIT}\b(?! (?:cores?|arch))")
 _UNOWNED = re.compile(
@@ -43,7 +42,7 @@ _IN_COMBINATION = re.compile(
 _BELOW = re.compile(
     rf"(?:<|\b(?:before|prior to|below|(?:older|earlier|less|lower) than|until|pre|predat\w+))[ -]*{_NAMED}$"
 )
-_UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
+_UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\buntil after|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
 _AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b")
 _FIXED_IN = re.compile(
     r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
@@ -68,8 +67,22 @@ _STILL_OPEN = re.compile(
     r"(?:\bnot|n't|\bnever) (?:yet |been )*(?:fixed|resolved)|\bunfixed|\bused to (?:be|fail|have)"
     r"|\bstill (?:\w+ )?(?:needed|necessary|required|broken|present|fails|happens|there)"
 )
-_CONTRAST = re.compile(r"\b(?:than|but|whereas|unlike|compared (?:to|with))\b")
-_IMPROVEMENT = re.compile(r"\b(?:faster|quicker|better)\b.*\bthan\b")
+_CONTRAST = re.compile(r"\b(?:(than|as|compared (?:to|with)|relative to)|but|whereas|while|unlike|though|although)\b|;")
+# A comparison is taken to blame its subject, unless it has one of these few words of praise.
+_PRAISE = re.compile(
+    r"\b(?:faster|quicker|better|fewer|smaller|shorter|less (?:time|memory)|more (?:quickly|efficient\w*))\b"
+)
+_ALIKE = re.compile(r"\b(?:same|as well|as good|as fast|too|also|either|as does|such as)\b")
+# The clause in which a comment says what the code does about it.
+_COMPENSATION = re.compile(
+    r"\b(?:so|hence|therefore|thus|because of (?:this|that)|which is why),? (?!that|far|on|much|many|it|this|the)\w"
+    r"|\b(?:instead|by hand|manually|ourselves|our own)\b|\bremove (?:this|it|me)\b"
+)
+_NO_NEED = re.compile(
+    r"\bno longer (?:needed|necessary|required|needs?|requires?|an? (?:issue|problem))\b|\bunnecessary\b"
+    r"|(?:\bnot|n't) (?:needed|necessary|(?:need|require|have) (?:this|it|that))\b"
+    r"|\b(?:can|could|should) (?:be (?:removed|dropped|deleted)|go\b|(?:remove|drop|delete) (?:this|it))"
+)
 _REMOVAL = re.compile(
     r"\b(?:drop(?:ped)?|removed?|deleted?|lift(?:ed)?|revert(?:ed)?|simplif(?:y|ied)|replaced?|get rid|go away"
     r"|clean(?:ed)? ?up|switch|todo|fixme)\b"
@@ -124,7 +137,9 @@ def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
         near = text[max(0, start - _MOST_WORKAROUND_DISTANCE) : end + _MOST_WORKAROUND_DISTANCE]
         if (expiry := _expiry(sentence, mentions)) and not _serves_others(sentence):
             return Claim(start, end, expiry)  # its author has weighed the rest
-        version = expiry or _contrast(sentence, mentions) or _bound(sentence, mentions, near)
+        version = (
+            expiry or _contrast(sentence, mentions) or _no_need(sentence, mentions) or _bound(sentence, mentions, near)
+        )
         is_troubled = _TROUBLE.search(sentence) or _WORKAROUND.search(sentence)
         if (version or is_troubled) and _serves_others(sentence):
             return None
@@ -156,7 +171,8 @@ def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
             version in TOOLKITS and re.search(_TOOLKIT, before) and _LOOSELY_BOUND.search(before)
         )
         is_named = _OWNED.search(before) or (number[2] and _OWNED_AFTERWARDS.match(after))
-        if not (is_named or (bare_counts and is_implied)):
+        is_fix_of_named = number[2] and is_release and _FIXED_IN.search(before) and re.search(_TOOLKIT, before)
+        if not (is_named or is_fix_of_named or (bare_counts and is_implied)):
             continue
         following = Version(major, version.minor + 1) if has_minor else Version(major + 1, 0)
         # The minimum has no patch level, so all of 12.4 must be gone for "before 12.4.1" to be.
@@ -199,15 +215,42 @@ def _contrast(sentence: str, mentions: list[_Mention]) -> Version | None:
     if len(mentions) != 2:
         return None
     first, second = mentions
-    if first.version > second.version:
-        is_improved = second.role is _Role.POINT and _IMPROVEMENT.search(sentence, first.end, second.start)
-        return first.version if is_improved and not _NEGATION.search(sentence) else None
-    turn = _CONTRAST.search(sentence, first.end, second.start)
-    if not turn or first.role is _Role.LOWER_BOUND or second.role is _Role.UPPER_BOUND:
+    turn = _last(_CONTRAST, sentence, first.end, second.start)
+    if not turn or first.version == second.version or _ALIKE.search(sentence):
         return None
-    old, new = sentence[: turn.start()], re.split(r"[,;] ", sentence[turn.end() :])[0]
-    is_cured = _TROUBLE.search(old) and not _TROUBLE.search(new) and not _NEGATION.search(new)
-    return second.version if is_cured and first.version < second.version else None
+    before, after = sentence[: turn.start()], re.split(r"[,;] ", sentence[turn.end() :])[0]
+    is_old_first = first.version < second.version
+    old, new, of_old, of_new = (first, second, before, after) if is_old_first else (second, first, after, before)
+    if old.role is _Role.LOWER_BOUND or new.role is _Role.UPPER_BOUND:
+        return None
+    if turn[1]:
+        is_comparison = turn[1] != "as" or re.search(r"\bas \w+", before)
+        is_subject_better = bool(_PRAISE.search(before)) != bool(_NEGATION.search(before) and turn[1] != "as")
+        return new.version if is_comparison and is_subject_better != is_old_first else None
+    # `but 11.8 does not` denies what was said of the other, whatever that was.
+    only_denies = re.search(r"(?:not|n't)\W*$", of_new)
+    is_new_fine = not _TROUBLE.search(of_new) and not _NEGATION.search(of_new)
+    is_old_troubled = _TROUBLE.search(of_old) and not (only_denies and _NEGATION.search(of_old))
+    return new.version if is_old_troubled and (is_new_fine or only_denies) else None
+
+
+def _last(pattern: re.Pattern[str], text: str, start: int, end: int) -> re.Match[str] | None:
+    return next(reversed(list(pattern.finditer(text, start, end))), None)
+
+
+def _no_need(sentence: str, mentions: list[_Mention]) -> Version | None:
+    """As in "From 12.4 on this can go", or "12.4+ does not need it"."""
+    is_open = len(mentions) == 1 and mentions[0].role is _Role.LOWER_BOUND
+    if not is_open or not _NO_NEED.search(sentence) or _WHEN.search(sentence):
+        return None
+    is_strict = re.search(rf"(?:>|newer than) ?{_NAMED}$", sentence[: mentions[0].start])
+    return mentions[0].following if is_strict else mentions[0].version
+
+
+def _is_made_up_for(sentence: str, bound: _Mention, near: str) -> bool:
+    """Whatever old toolkits are said to do, a clause on what the code does about it makes that a workaround."""
+    text = " ".join(near.split())
+    return bool(_COMPENSATION.search(text, max(text.find(sentence), 0) + bound.end))
 
 
 def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None:
@@ -216,7 +259,12 @@ def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None
     if not bounds:
         return None
     last = max(bounds, key=lambda mention: mention.version)
-    if not (last.role is _Role.FIX or _TROUBLE.search(sentence) or _WORKAROUND.search(near)):
+    if not (
+        last.role is _Role.FIX
+        or _TROUBLE.search(sentence)
+        or _WORKAROUND.search(near)
+        or _is_made_up_for(sentence, last, near)
+    ):
         return None
     for other in mentions:
         if other not in bounds and other.version >= last.version:
