@@ -9,7 +9,6 @@ from msgspec import Struct, field
 from culint.buildfiles.model import NO_BUILD
 from culint.cuda.toolkits import DATA_FOLDER
 from culint.diagnostics.findings import Finding, Rule
-from culint.diagnostics.why import with_missing_brackets
 from culint.engine.errors import describe_failure
 from culint.source.reads import Anywhere, Excerpt, Reads, Sought
 from culint.source.spans import Span
@@ -64,6 +63,8 @@ class Task(Struct, array_like=True):
 
 def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: Collection[str]) -> Task:
     """Fills in a new task."""
+    from culint.diagnostics.why import with_missing_brackets  # a run from the cache needs no analysis
+
     project.turn_to(task.paths, elsewhere)
     with Reads() as reads:
         for rule in rules:

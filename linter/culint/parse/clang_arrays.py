@@ -1,6 +1,5 @@
 """The third depth of reading: libclang's word on whether an array's bound is constant, from one file alone."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -18,14 +17,12 @@ _ARGUMENTS = (
 )
 
 
-def why_variable(text: str, blanked: Iterable[tuple[int, int]], offset: int) -> list[tuple[int, int, str]] | None:
+def why_variable(text: str, offset: int) -> list[tuple[int, int, str]] | None:
     """The compiler's notes on the array that is named at an offset. None unless it surely has a variable length.
 
-    `blanked` are the directives to leave out. With no headers there are errors, and after one a constant can look
+    With no headers there are errors, and after one a constant can look
     like a variable, so the verdict counts only if no error touches anything that the bound refers to.
     """
-    for start, end in blanked:
-        text = text[:start] + " " * (end - start) + text[end:]
     unit = _parse(text)
     place = cindex.SourceLocation.from_offset(unit, unit.get_file(_SOURCE), offset)
     array = cindex.Cursor.from_location(unit, place)

@@ -23,8 +23,10 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bver)[.!?](?=\s
 _NUMBER = re.compile(
     r"(?:(?<=cuda)|(?<=ctk)|(?<=nvcc)|(?<=\bv)|(?<![\w.#]))(\d\d?)(?:\.(\d\d?|x)(?:\.(\d+|x))?)?(?![\w%]|\.\d|-bit)"
 )
-_COMPARISON = r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|after"
+_COMPARISON = (
+    r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|after"
     r"|and|or|[\d.x]+|[-,/(])"
+)
 _OWNED = re.compile(rf"\b{_TOOLKIT}(?:\s*(?:{_COMPARISON}|versions?|compilers?|releases?|runtime|v))*\s*$")
 _OWNED_AFTERWARDS = re.compile(rf"\+? {_TOOLKIT}\b(?! (?:cores?|arch))")
 _UNOWNED = re.compile(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.cuda.builtin_types import builtin_named
 from culint.cuda.truth import Layered, possibly, surely
 from culint.parse import syntax as s
 from culint.symbols import types as t
@@ -83,15 +82,34 @@ class OverloadResolution:
                 bodies |= {each: [] for each in special if isinstance(each, Function) and each.has_body}
         alone: list[Function] = []
         for prototype in (each for each in functions if not each.has_body):
-            if not any(_redeclares(prototype, each) and each.unit is prototype.unit for each in bodies):
+            if not any(self._redeclares(prototype, each) and each.unit is prototype.unit for each in bodies):
                 linked = self._lookup.definitions(prototype)
                 bodies |= {each: [] for each in linked if isinstance(each, Function) and each not in bodies}
-            own = [each for each in bodies if _redeclares(prototype, each)]
+            own = [each for each in bodies if self._redeclares(prototype, each)]
             for each in own:
                 bodies[each].append(prototype)
-            is_repeated = any(_redeclares(prototype, each) and _spelled(each) == _spelled(prototype) for each in alone)
+            is_repeated = any(
+                self._redeclares(prototype, each) and _spelled(each) == _spelled(prototype) for each in alone
+            )
             alone += [prototype] * (not own and not is_repeated and not prototype.is_specialisation)
         return tuple((each, tuple(bodies.get(each, ()))) for each in (*bodies, *alone))
+
+    def _redeclares(self, prototype: Function, other: Function) -> bool:
+        if prototype.is_specialisation != other.is_specialisation or len(prototype.parameters) != len(other.parameters):
+            return False
+        if prototype.is_template or other.is_template or _spelled(prototype) == _spelled(other):
+            return True
+        return not any(
+            a and b and a != b for a, b in zip(self._builtins(prototype), self._builtins(other), strict=True)
+        )
+
+    def _builtins(self, function: Function) -> list[str]:
+        """The name of each parameter's type, if that is one of C++'s own. `int64_t` is `long` or `long long`."""
+        environment = self.generic(function).environment()
+        types = (
+            each.type and t.plain(self._semantics.argument(each.type, environment)) for each in function.parameters
+        )
+        return [each.name.replace("long long", "long") if type(each) is t.Builtin else "" for each in types]
 
     def _fits(
         self, function: Function, prototypes: Sequence[Function], overloads: t.Overloads, types: Sequence[Lazy] | None
@@ -322,19 +340,6 @@ def _takes(parameters: Sequence[s.Declaration], count: int) -> bool:
 
 def _overlap(one: Function, other: Function) -> bool:
     return one is not other and bool(possibly(one.presence & other.presence))
-
-
-def _redeclares(prototype: Function, other: Function) -> bool:
-    if prototype.is_specialisation != other.is_specialisation:
-        return False
-    pairs = zip(map(_builtin, prototype.parameters), map(_builtin, other.parameters), strict=False)
-    return len(prototype.parameters) == len(other.parameters) and not any(a and b and a != b for a, b in pairs)
-
-
-def _builtin(parameter: s.Declaration) -> str | None:
-    type_ = parameter.type.target if isinstance(parameter.type, s.ConstOf) else parameter.type
-    name = builtin_named(type_.name) if isinstance(type_, s.Name) else None
-    return name and name.replace("long long", "long")  # `int64_t` is either
 
 
 def _spelled(function: Function) -> list[str]:

@@ -113,9 +113,9 @@ class FileRegion(Region):
         # A macro that the range itself defines is not known at its start.
         defines = self.unit.summary.defines
         own = defines[bisect_left(defines, start, key=_START) : bisect_left(defines, end, key=_START)]
-        return through_macros(
-            self.unit, start, " ".join([self.declarations[start:end], *(each.body or "" for each in own)])
-        )
+        text = " ".join([self.declarations[start:end], *(each.body or "" for each in own)])
+        included = self.unit.project.includes.in_range(self.unit, start, end)
+        return through_macros(self.unit, start, " ".join([text, *(each.code for each in included)]))
 
     def kind_of(self, word: str) -> MacroKind:
         return self._macros.kind_of(word)

@@ -11,6 +11,7 @@ from culint.diagnostics.findings import Label
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
 from culint.parse.cxx import parser
+from culint.parse.lexical import occurrences
 from culint.preprocess.dependence import through_macros
 from culint.symbols import types as t
 from culint.symbols.function import Function
@@ -31,7 +32,7 @@ class KernelFault(NamedTuple):
 
 def kernel_faults(split: Split) -> Iterator[KernelFault]:
     unit, (start, end) = split.unit, split.range
-    text = unit.source.text
+    text = unit.code
     has_statements = text.find(";", start, end) >= 0
     # Without one, it can only stand in a head, which starts after the statement before.
     first = start if has_statements else text.rfind(";", 0, start) + 1
@@ -118,9 +119,13 @@ def _only_complains(node: s.Node) -> bool:
     return is_literal or (isinstance(node.callee, s.Name) and node.callee.name in _STUB_CALLS)
 
 
-def _presence(reference: Reference) -> Layered:
-    user = reference.user
-    return user.presence & user.unit.project.presence.at(user.unit, reference.offset)
+def _presence(reference: Reference, word: str) -> Layered:
+    user, project = reference.user, reference.user.unit.project
+    included = (
+        project.includes.in_range(user.unit, user.item.start, user.item.end) if reference.position is None else []
+    )
+    places = [(each, at) for each in included for at in occurrences(word, each.code)] or [(user.unit, reference.offset)]
+    return user.presence & union(project.presence.at(*place) for place in places)
 
 
 def _launches_in(semantics: Semantics, function: Function) -> Iterator[tuple[s.Name, t.Overloads]]:
@@ -133,7 +138,9 @@ def _launches_in(semantics: Semantics, function: Function) -> Iterator[tuple[s.N
 def _launch_on_host(semantics: Semantics, kernel: Function) -> Label | None:
     """A launch that the host pass reads, unless that pass may have a declaration of the kernel."""
     presence = kernel.unit.project.presence
-    on_host = (each for each in references_of(kernel.unit.project).to(kernel) if possibly(_presence(each)) & HOST)
+    on_host = (
+        each for each in references_of(kernel.unit.project).to(kernel) if possibly(_presence(each, kernel.name)) & HOST
+    )
     for user in dict.fromkeys(each.user for each in on_host):
         for name, kernels in _launches_in(semantics, user) if isinstance(user, Function) and is_host_only(user) else ():
             span = semantics.codes.span(name)
@@ -161,5 +168,5 @@ def _in_launches(semantics: Semantics, split: Split) -> Iterator[KernelFault]:
             are_templates = all(each.is_kernel and each.is_template for each in kernels.functions)
             uses = (use for each in kernels.functions for use in references.to(each))
             failing = only_on_host(where) & built(unit)
-            if failing and are_templates and not any(possibly(_presence(use)) & DEVICE for use in uses):
+            if failing and are_templates and not any(possibly(_presence(use, name.name)) & DEVICE for use in uses):
                 yield KernelFault("host-only", name.name, failing, (Label(span, "instantiated here"),))

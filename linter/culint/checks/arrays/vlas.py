@@ -12,6 +12,7 @@ from culint.diagnostics.findings import Label
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import UNPARSED
+from culint.parse.summary import ErrorDirective, Include
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import span_of
 from culint.source.spans import Span
@@ -75,7 +76,7 @@ def _judge(
     unit = function.unit.project.unit(span.path)
     bound, origin = next(((b, o) for b in bounds if (o := origins.of(b, environment))), (bounds[0], None))
     if origin is None and origins.is_for_compiler:
-        origin = _ask_compiler(unit, span.start)
+        origin = _ask_compiler(function.unit, unit, span.start)
     is_on_device = function.space is not Space.HOST and Space.UNSURE not in function.space
     if origin is None or (not is_on_device and _is_kept_from_msvc(unit, span.start)):
         return None
@@ -102,15 +103,26 @@ def _may_be_hidden(code: Code, bound: s.Node, array: s.Declaration) -> bool:
     return any({"constexpr", "const", "enum"} & {*words} and names & {*words} for words in earlier)
 
 
-def _ask_compiler(unit: Unit, offset: int) -> Origin | None:
+def _ask_compiler(root: Unit, unit: Unit, offset: int) -> Origin | None:
+    """`unit` is the function's own file, or one that its body includes."""
     from culint.parse.clang_arrays import why_variable
 
-    blanked = [(include.start, include.end) for include in unit.summary.includes]
-    blanked += [(error.start, error.end) for error in unit.summary.errors]
-    notes = why_variable(unit.source.text, blanked, offset)
+    text = root.source.text
+    directives: list[Include | ErrorDirective] = [*root.summary.includes, *root.summary.errors]
+    for each in directives:
+        text = text[: each.start] + " " * (each.end - each.start) + text[each.end :]
+    at = next((include.start for include, header in root.project.includes.of(root) if header is unit), len(text))
+    inside = "" if unit is root else f"{unit.source.text}\n"
+    notes = why_variable(text[:at] + inside + text[at:], offset + at * bool(inside))
     if notes is None:
         return None
-    return Origin(tuple(Label(unit.span(start, end), text) for start, end, text in notes), "a run-time value")
+
+    def span(start: int, end: int) -> Span:
+        if at <= start < at + len(inside):
+            return unit.span(start - at, end - at)
+        return root.span(*(each - len(inside) * (start > at) for each in (start, end)))
+
+    return Origin(tuple(Label(span(start, end), note) for start, end, note in notes), "a run-time value")
 
 
 def _is_kept_from_msvc(unit: Unit, offset: int) -> bool:

@@ -7,7 +7,7 @@ from culint.cuda import idioms
 from culint.interpret.frame import Frame
 from culint.interpret.policies.taint import Taint, taint_of
 from culint.parse.cxx.mentions import Mention
-from culint.parse.lexical import words_of
+from culint.parse.lexical import WORD, words_of
 from culint.preprocess.values import Value
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.lookup import lookup_of
@@ -66,7 +66,7 @@ class Readers:
                     writers[symbol] = taint.written
                 if taint.hands_back and symbol not in self.answering:
                     self.answering.add(symbol)
-                    told += ((user, symbol.name) for user in self.references.users(symbol))
+                    told += ((use.user, symbol.name) for use in self._uses(symbol) if use.user is not symbol)
         return writers
 
     def _add_with_users(self, first: Symbol, by: str) -> None:
@@ -80,7 +80,15 @@ class Readers:
                 record = self._lookup.class_of(symbol)
                 for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
                     self.names.add(each.name)
-                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self.references.to(each))
+                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self._uses(each))
+
+    def _uses(self, symbol: Symbol) -> list[Reference]:
+        """With those in templates that may call a static method as one of their parameter's."""
+        is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
+        named = (
+            self.references.of_word(symbol.name, self._lookup.compiled_with(symbol.unit)) if is_static_method else ()
+        )
+        return [*self.references.to(symbol), *filter(_is_of_parameter, named)]
 
     def may_check(self, symbol: Symbol) -> bool:
         return symbol in self._sources
@@ -112,6 +120,15 @@ def _may_stop_its_user(use: Reference) -> bool:
     if use.position is None or use.user.is_short:
         return True
     return code.count("{", item.body_start, use.position) - code.count("}", item.body_start, use.position) <= 1
+
+
+def _is_of_parameter(reference: Reference) -> bool:
+    before, user = reference.before.removesuffix("template").rstrip(), reference.user
+    if not before.endswith("::") or not user.is_template:
+        return False
+    around = (user, *(user.owner.enclosing() if user.owner else ()))
+    qualifier = WORD.findall(before)[-1:]
+    return any([each.name] == qualifier for symbol in around for each in symbol.template_parameters)
 
 
 def _is_host_code(symbol: Symbol) -> bool:
