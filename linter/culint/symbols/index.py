@@ -56,7 +56,14 @@ class Index:
     def region(self, unit: Unit) -> Region:
         if unit not in self._regions:
             self._regions[unit] = FileRegion(unit)
+            if self._is_part_of_a_body(unit):
+                self._regions[unit].items = []
         return self._regions[unit]
+
+    def _is_part_of_a_body(self, unit: Unit) -> bool:
+        """Whether only functions include it, so that what looks like its declarations is their statements."""
+        sites = self._project.includes.includers(unit) if unit.is_header and not unit.summary.is_guarded else []
+        return bool(sites) and all(self.functions_at(includer, include.start) for includer, include in sites)
 
     @cached_property
     def model(self) -> Unit:
@@ -114,12 +121,6 @@ class Index:
         symbols = self.at(self.region(unit), offset)
         made = self.with_members([each for each in symbols if isinstance(each.region, Expansion)])
         return [each for each in dict.fromkeys((*symbols, *made)) if isinstance(each, Function) and each.has_body]
-
-    def functions_around(self, unit: Unit, offset: int) -> list[Function]:
-        """As `functions_at`, or those in whose bodies the file is included."""
-        own = self.functions_at(unit, offset)
-        sites = () if own or unit.summary.is_guarded else self._project.includes.includers(unit)
-        return own or [each for includer, at in sites for each in self.functions_at(includer, at.start)]
 
     def items_of(self, record: Class) -> list[Item]:
         if record not in self._items:

@@ -77,7 +77,7 @@ class Follower:
         yield from around
         yield from (
             each
-            for each in index.functions_around(split.unit, start)
+            for each in self._references.functions_at(split.unit, start)
             if each.unit is not split.unit and Space.HOST in each.space
         )
         items = [item for item in (index.items_of(record) if record else region.items) if start < item.start < end]

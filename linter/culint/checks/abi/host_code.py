@@ -11,6 +11,7 @@ from culint.preprocess.unit import Unit
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of
+from culint.symbols.references import references_of
 from culint.symbols.regions import looks_like_macro
 
 _KNOWN_SPECIFIERS = frozenset(("__host__", "__forceinline__", "__noinline__", "__inline__", "__attribute__"))
@@ -20,7 +21,7 @@ _LEAVING = ("abort", "exit", "terminate", "assert")
 
 
 def host_function_at(unit: Unit, offset: int) -> Function | None:
-    for function in index_of(unit.project).functions_around(unit, offset):
+    for function in references_of(unit.project).functions_at(unit, offset):
         is_in_body = function.unit is not unit or function.region.offset_in_file(function.item.body_start) < offset
         if is_in_body and runs_on_host_alone(function, unit, offset):
             return function

@@ -33,6 +33,7 @@ from culint.source.spans import Span
 from culint.symbols.code import Code
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
+from culint.symbols.references import references_of
 from culint.symbols.symbol import Class
 
 # Filters: a line that is no directive, and what only device code has.
@@ -69,7 +70,7 @@ def _in_directive(split: Split) -> HostTest | None:
         unit.is_header and not unit.summary.has_chevrons and _ASM.search(text, start, end)
     ):
         return None
-    if not index_of(unit.project).functions_around(unit, start):
+    if not references_of(unit.project).functions_at(unit, start):
         return _around_functions(split)
     function = host_function_at(unit, start)
     if function is None or not (split.depends_on_target or _is_meant_for_host(function)):

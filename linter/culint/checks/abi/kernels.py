@@ -159,7 +159,7 @@ def _in_launches(semantics: Semantics, split: Split) -> Iterator[KernelFault]:
         return
     items = (item for item in region.items if start < item.start < end)
     inside = index.with_members([each for item in items for each in index.symbols_of(region, item, None)])
-    for function in (*index.functions_around(unit, start), *inside):
+    for function in (*references.functions_at(unit, start), *inside):
         for name, kernels in _launches_in(semantics, function) if isinstance(function, Function) else ():
             span = semantics.codes.span(name)
             where = unit.project.presence.at(unit, span.start)

@@ -22,6 +22,7 @@ from culint.symbols.code import Code
 from culint.symbols.environment import Environment
 from culint.symbols.function import Function, Space
 from culint.symbols.names import LocalVariable
+from culint.symbols.references import references_of
 from culint.symbols.semantics import Semantics
 from culint.symbols.walking import walk_function
 
@@ -43,7 +44,7 @@ def vlas_in(unit: Unit) -> Iterator[Vla]:
     if not (places := list(project.lasting(Candidates).places(unit))):
         return
     semantics = semantics_of(project)
-    around = (function for at in places for function in semantics.index.functions_around(unit, at))
+    around = (function for at in places for function in references_of(project).functions_at(unit, at))
     for function in dict.fromkeys(around):
         for node, environment in walk_function(semantics, function):
             if isinstance(node, s.Declaration) and (vla := _judge(semantics, function, node, environment)):
