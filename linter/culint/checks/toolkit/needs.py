@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence, Set
+from itertools import chain
 from typing import NamedTuple
 
 from culint.checks.toolkit.guarded_names import guard_of, is_a_lower_bound
@@ -16,11 +17,13 @@ from culint.parse.lexical import words_of
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.symbols import types as t
-from culint.symbols.classes import Found
 from culint.symbols.compilation import Place
+from culint.symbols.environment import Environment
 from culint.symbols.library_types import toolkit_name
 from culint.symbols.names import path_of
+from culint.symbols.references import references_of
 from culint.symbols.semantics import Semantics
+from culint.symbols.symbol import Alias, Class, Enum, NamespaceAlias, Using
 
 # Thrust's and libcu++'s names are too like the standard library's to be known without their namespace.
 _SEARCHED_UNQUALIFIED = ("cub", "cooperative_groups", "nvcuda::wmma")
@@ -75,26 +78,44 @@ class NameNeeds:
                 )
 
     def _of_name(self, name: s.Name, place: Place) -> Iterator[Wanted]:
-        if self._may_be_dropped(place):
+        environment = place.environment
+        if self._may_be_dropped(place) or (qualifier := self._namespaces_before(name, place)) is None:
             return
-        unit = place.environment.scope.unit
-        for meaning, where in t.options(self._semantics.meaning(name, place.environment)):
-            if getattr(meaning, "owner", None) or _is_member(self._semantics, name, place):
-                continue
-            is_declared = bool(self._surroundings.declared(unit, name.name))
-            qualifier = meaning.qualifier if type(meaning) is t.External and not is_declared else path_of(name)[:-1]
-            qualifier = tuple(filter(None, qualifier))
-            if not qualifier and name.name in global_words():
-                wanted = self._of_global(name, place)
-            elif need := self._of_member(name, qualifier, place):
-                wanted = iter([Wanted(name, need)])
-            elif name.name in self._guarded and type(meaning) is not t.External:
-                wanted = self._of_own(name, place)
-            else:
-                continue
-            yield from (
-                each._replace(where=each.where & where) for each in wanted if self._is_the_toolkits(each.need, place)
-            )
+        scope, usings = environment.scope._replace(owner=None), environment.root.usings
+        found = self._semantics.lookup.find(scope, qualifier, name.name, usings)
+        qualifier = tuple(filter(None, found[0].head.qualifier if found and type(found[0]) is Using else qualifier))
+        if not qualifier and name.name in global_words():
+            wanted = self._of_global(name, place)
+        elif need := self._of_member(name, qualifier, place):
+            wanted = iter([Wanted(name, need)])
+        elif name.name in self._guarded and found:
+            wanted = self._of_own(name, place)
+        else:
+            return
+        yield from (each for each in wanted if self._is_the_toolkits(each.need, place))
+
+    def _namespaces_before(self, name: s.Name, place: Place) -> tuple[str, ...] | None:
+        """With aliases resolved. None if a name is a template's parameter, or belongs to a class."""
+        semantics, environment = self._semantics, place.environment
+        if name.scope is None:
+            return None if _is_local_to_a_class(semantics, name.name, environment) else ()
+        if any(isinstance(each, s.Name) and each.arguments is not None for each in s.walk(name.scope)):
+            return None
+        first, *rest = path_of(name.scope)
+        root = next(each for each in s.walk(name.scope) if isinstance(each, s.Name) and each.scope is None)
+        if first and not root.local and _is_local_to_a_class(semantics, first, environment):
+            return None
+        named = (
+            semantics.lookup.find(environment.scope._replace(owner=None), (), first, environment.root.usings)
+            if first
+            else ()
+        )
+        if any(type(each) in (Alias, Class, Enum) for each in named) and not root.local:
+            return None
+        if root.local or any(type(each) is NamespaceAlias for each in named):
+            meant = semantics.meaning(root, environment)
+            return (*meant.qualifier, meant.name, *rest) if type(meant) is t.External and not meant.arguments else None
+        return (first, *rest)
 
     def _may_be_dropped(self, place: Place) -> bool:
         """Whether a macro that is not in sight takes the name as an argument, and so may paste it."""
@@ -227,18 +248,13 @@ def of_nvcuda(surroundings: Surroundings, unit: Unit) -> Need | None:
     )
 
 
-def _is_member(semantics: Semantics, name: s.Name, place: Place) -> bool:
-    """Whether a name is a template's parameter, or belongs to a class."""
-    environment = place.environment
-    if name.scope:
-        return bool(name.scope.name) and type(semantics.meaning(name.scope, environment)) in (t.ClassType, t.EnumType)
+def _is_local_to_a_class(semantics: Semantics, word: str, environment: Environment) -> bool:
+    """Whether an unqualified word is a member, or a template's parameter."""
     around = list(environment.scope.owner.enclosing()) if environment.scope.owner else []
-    if name.name in environment.root.bound or any(
-        name.name == each.name for its in around for each in its.template_parameters
-    ):
+    if word in environment.root.bound or any(word == each.name for its in around for each in its.template_parameters):
         return True
-    generic = (semantics.classes.generic(each) for each in around)
-    return any(owner and type(semantics.classes.member(owner, name.name)) is Found for owner in generic)
+    bases = (base for each in around if each.bases for base in references_of(semantics.project).bases_of(each))
+    return any(semantics.index.members(record, word) for record in chain(around, bases))
 
 
 def _may_depend(function: str, arguments: tuple[str, ...]) -> bool:
