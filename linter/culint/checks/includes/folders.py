@@ -1,5 +1,6 @@
 """Thrust, CUB and libcu++ headers that a C++ compiler no longer finds, since CUDA 13 moved them to `include/cccl`."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -12,7 +13,6 @@ from culint.diagnostics.shortfall import shortfall
 from culint.diagnostics.wording import describe_toolkits
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.source.files import UnreadableError
 
 # Whatever may put the new folder on the path: its name, CMake's own lists and targets, and other people's packages.
 _MAY_ADD_THE_FOLDER = re.compile(
@@ -60,11 +60,5 @@ def _findings_in(unit: Unit) -> Iterator[Finding]:
 
 def _may_add_the_folder(project: Project) -> bool:
     """A compilation database shows the path for one toolkit only."""
-    for path in project.build.inputs:
-        try:
-            text = project.files[path].text
-        except UnreadableError:  # The build also depends on files being absent.
-            continue
-        if path.endswith(".json") or _MAY_ADD_THE_FOLDER.search(text):
-            return True
-    return False
+    is_recorded = any(path.endswith(".json") and os.path.isfile(path) for path in project.build.inputs)
+    return is_recorded or any(map(_MAY_ADD_THE_FOLDER.search, project.build_texts))

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from culint.checks.scope import compiled_with_checked
+from culint.checks.toolkit.constraints import of_assembly, risky_constraints
 from culint.checks.toolkit.guarded_names import GuardedNames
 from culint.checks.toolkit.half_names import HalfNames, complete_in, incomplete_halves, relatives_of
 from culint.checks.toolkit.half_needs import HalfNeeds
@@ -19,8 +20,9 @@ from culint.cuda import surface
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target, whole_columns, whole_rows
 from culint.cuda.truth import DEFAULT_LAYER, Layered, by_default, freely, possibly, surely
 from culint.interpret.analysis import semantics_of
-from culint.parse.cxx.mentions import UNPARSED
-from culint.parse.lexical import WORD
+from culint.parse import syntax as s
+from culint.parse.cxx.mentions import ASSEMBLY, UNPARSED
+from culint.parse.lexical import WORD, occurrences
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
@@ -59,6 +61,7 @@ class _Finder:
         self._guarded = GuardedNames(project)
         self._places = project.shared(Places)
         self._fragments = cache(self._find_fragments)
+        self._constraints = cache(risky_constraints)
         self._in_sight = cache(self._is_in_sight)
         self._by_name = Tracer(self._semantics, cache(self._name_reader))
         self._half_names = project.lasting(HalfNames)
@@ -96,6 +99,9 @@ class _Finder:
             )
         for safe in self._risky(unit, {"fragment"}).values() if self._fragments(unit) else ():
             offsets += (at for name in sorted(self._fragments(unit) & words) for at in places.of_word(unit, name, safe))
+        for offset in self._constraints(unit):
+            macro = unit.define_at(offset)
+            offsets += occurrences(macro.name, unit.code) if macro else [offset]
         symbols: dict[Symbol, None] = {}
         for offset in offsets:
             users = list(references_of(self._project).users_at(unit, offset))
@@ -156,9 +162,12 @@ class _Finder:
         unit, words = symbol.unit, symbol.words
         guarded, fragments = self._guarded.among(unit, words), self._fragments(unit) & words
         risky = guarded | self._risky(unit, words | {"fragment"} if fragments else words)
+        for safe in self._constraints(unit).values():
+            risky[ASSEMBLY] = risky.get(ASSEMBLY, safe) & safe
         lacking = self._places.compiled(unit) & union(~safe for safe in risky.values())
         focus = Focus({*risky, UNPARSED, *fragments}, surely(lacking) & DEFAULT_LAYER)
-        return focus, NameNeeds(self._semantics, self._surroundings, risky.keys(), guarded.keys()).at
+        of_names = NameNeeds(self._semantics, self._surroundings, risky.keys(), guarded.keys()).at
+        return focus, lambda place: of_assembly(place.node) if type(place.node) is s.Assembly else of_names(place)
 
     def _half_tracer(self, halves: frozenset[str], passes: Configs) -> Tracer:
         @cache
