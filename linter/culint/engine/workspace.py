@@ -331,7 +331,8 @@ class Workspace:
                 self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
                 return _KeptBuild(0, {}, Build(), 0)
             inputs = {path: stamps.version(path) for path in {*self.build_files, *build.inputs}}
-            kept = _KeptBuild(key, inputs, build, portable_digest(self.root, structs.replace(build, inputs=())))
+            texts = [(path, inputs[path][1]) for path in sorted(build.inputs) if os.path.isfile(path)]
+            kept = _KeptBuild(key, inputs, build, portable_digest(self.root, structs.replace(build, inputs=()), texts))
             self.cache.save(self.slot("build"), kept)
         self.other_inputs |= stamps.of(kept.inputs)
         return kept

@@ -101,10 +101,11 @@ class Project:
 
     @cached_property
     def build_texts(self) -> list[str]:
+        """These need no notes, since a change to any repeats everything."""
         texts = []
         for path in self.build.inputs:
             with suppress(UnreadableError):  # The build also depends on files being absent.
-                texts.append(self.files[path].text)
+                texts.append(self.files.unnoted(path).text)
         return texts
 
     def unit(self, path: str) -> Unit:

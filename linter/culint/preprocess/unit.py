@@ -10,7 +10,7 @@ from culint.parse.outline import balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
-from culint.source.reads import Excerpt, log
+from culint.source.reads import Excerpt, log, remembered
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ class Unit:
         return self.project.options_for(self.path)
 
     @property
+    @remembered
     def may_hold_kernel(self) -> bool:
         return self.suffix == ".cu" or any(map(self.has_in_words, (" __global__ ", "_GLOBAL ", "_KERNEL")))
 

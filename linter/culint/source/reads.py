@@ -21,8 +21,10 @@ class Reads:
 
     __slots__ = ("_outer", "notes")
 
-    def __enter__(self) -> "Reads":
+    def __init__(self) -> None:
         self.notes: set[Hashable] = set()
+
+    def __enter__(self) -> "Reads":
         self._outer, log.notes = log.notes, self.notes
         return self
 

@@ -60,7 +60,7 @@ class _Declared:
     def _under_guards(self, unit: Unit) -> Iterator[tuple[str, Configs]]:
         for index in guarded_arms(unit):
             arm = unit.summary.arms[index]
-            if not _MAY_DECLARE.search(unit.source.text, arm.body_start, arm.body_end):
+            if not _MAY_DECLARE.search(unit.declarations_text, arm.body_start, arm.body_end):
                 continue
             if is_a_lower_bound(possibly(unit.project.presence.of_arm(unit, index))):
                 region = self._index.region(unit)

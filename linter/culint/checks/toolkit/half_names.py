@@ -63,5 +63,5 @@ class HalfNames:
                 yield [user, *(user.owner.enclosing() if user.owner else ())][-1].name or user.name
             elif position is not None and user.name.isidentifier():
                 # An argument is converted to a parameter that is no pointer.
-                is_by_value = position < user.head.rest and not _POINTER.match(user.region.code, position)
+                is_by_value = position < user.head.rest and not _POINTER.match(user.region.declarations, position)
                 yield from [user.name] * (position < user.offset or is_by_value)

@@ -15,6 +15,7 @@ from culint.interpret.policies.readers import Readers
 from culint.interpret.policies.taint import is_assigned, taint_of
 from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
 from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, merged
+from culint.source.reads import Reads, note
 from culint.symbols.function import Function
 from culint.symbols.symbol import Class, Symbol, Variable
 
@@ -34,6 +35,9 @@ class Stores:
         self._names: set[str] = set()
         self._kinds: dict[Variable, bool] = {}
         self._asked: set[Hashable] = set()
+        # What is learnt later changes the answers for all who ask, so it counts with what was read at first.
+        self._later_reads = Reads()
+        note(self._later_reads)
         self._listener = Writes(readers)
         self._analysis = Analysis(project, HostPolicy(readers), self._listener)
 
@@ -111,7 +115,9 @@ class Stores:
     def value_of(self, frame: Frame, symbol: Variable, first: Value | None) -> Value | None:
         """Where nothing is written a flag keeps its `first` value, and anything else is unknown."""
         if symbol.is_field and symbol not in self._asked and not isinstance(frame.analysis.listener, Writes):
-            self._ask_setters(frame, symbol)
+            with Reads() as reads:
+                self._ask_setters(frame, symbol)
+            self._later_reads.notes.add(reads)
         if symbol.name not in self._names or not (writes := self._written.get(defined(frame.semantics, symbol))):
             return None
         value = merged(*((each, surely(EVERY_GPU)) for each, _ in writes.values()))
