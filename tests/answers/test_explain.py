@@ -151,3 +151,17 @@ def test_unknown_targets_are_said_to_be_assumed(tmp_path):
 def test_a_line_outside_any_kernel(tmp_path):
     files = {"culint.toml": 'archs = "8.0"', "a.cu": "#if __CUDA_ARCH__ >= 860\n#define FAST 1\n#endif\n"}
     assert "on 8.6 this line is not in the sm_80 image" in explain(tmp_path, "a.cu:2", "--gpu", "8.6", files=files).out
+
+
+def test_a_launch_that_asks_for_more_than_the_gpu_has(tmp_path):
+    source = """__global__ void k(int* x) { __shared__ int tile[256]; tile[*x] = 1; x[1] = tile[x[2]]; }
+void f(int* x) {
+  cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 150000);
+  k<<<1, 1, 150000>>>(x);
+}
+"""
+    files = {"culint.toml": 'archs = "8.0;8.6"', "a.cu": source}
+    fits, refused = stories(tmp_path, "k", "--gpu", "8.0,8.6", files=files)
+    assert (fits["state"], refused["state"]) == ("works", "refused")
+    assert refused["reason"].endswith("the limit on 8.6 is 101,376")
+    assert "1,024 bytes of static shared memory" in fits["steps"][-1]["text"]

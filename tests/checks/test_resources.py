@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from culint.checks.launches.kernels import kernels_in
-from culint.checks.resources.describing import refusals_of, resources_of
+from culint.checks.resources.describing import resources_of
+from culint.checks.resources.launches import refused_launches
 from oracles import project_of
 from support import lint
 from tools.resource_trials.scoring import launch_verdicts
@@ -93,7 +94,7 @@ def test_answers_get_each_gpus_figures():
     assert {(each.instance, each.static_shared, each.is_exact) for each in resources_of(project, kernel)} == {
         ("k<100, 1>", 33168, True)
     }
-    assert [each.kernel for each in refusals_of(project, [kernel])] == [kernel]
+    assert [each.launch.route.kernel.definition for each in refused_launches(project, [kernel])] == [kernel]
 
 
 def test_generated_launches_fare_as_they_did_on_a_gpu():

@@ -11,6 +11,8 @@ from culint.cuda.configs import union
 from culint.cuda.toolkits import Target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.files import UnreadableError
+from culint.source.paths import is_within
 
 
 def changes_between(
@@ -39,9 +41,10 @@ def changes_between(
 
 def _may_test_gpu(project: Project, path: str) -> bool:
     """Python that checks the GPU may stand before any launch."""
-    if not path.endswith(".py") or path not in project.checked_paths:
+    try:
+        text = project.files[path].text.lower() if path.endswith(".py") and is_within(path, project.root) else ""
+    except UnreadableError:  # it is on the other side only
         return False
-    text = project.files[path].text.lower()
     return any(word in text for word in ("capability", "major", "sm_", "_sm"))
 
 

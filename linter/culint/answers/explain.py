@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from culint.answers.names import Name, path_of
-from culint.answers.states import Case, State, cases_from, cases_of, checked_kernels, gpus_of
+from culint.answers.states import Case, State, cases_from, cases_of, checked_kernels, gpus_of, with_refusals
 from culint.answers.story import Story, reason_for, story_of
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.describing import launches_at
@@ -91,17 +91,21 @@ def near_names(project: Project, name: Name) -> list[str]:
 def cases_at(unit: Unit, start: int, end: int) -> list[Case]:
     """Those launched in a range of a checked file, or else those of the kernel or method around it."""
     if launches := launches_at(unit, start, end):
-        return cases_launched(launches)
+        return cases_launched(unit.project, launches)
     index = index_of(unit.project)
     around = [*dict.fromkeys(each for at in (start, end - 1) for each in index.functions_at(unit, at))]
     return cases_around(unit.project, around) if around else []
 
 
-def cases_launched(launches: Sequence[Launch]) -> list[Case]:
+def cases_launched(project: Project, launches: Sequence[Launch]) -> list[Case]:
     by_kernel: dict[Function, list[Launch]] = {}
     for launch in launches:
         by_kernel.setdefault(launch.route.kernel.definition, []).append(launch)
-    return [_as_instance(case) for own in by_kernel.values() for case in cases_from(own, Behaviour())]
+    cases = [_as_instance(case) for own in by_kernel.values() for case in cases_from(own, Behaviour())]
+    places = {each.route.event.span for each in launches}
+    for case in with_refusals(project, cases):
+        case.refusals = [each for each in case.refusals if places & {each.launch.route.event.span, each.then_launched}]
+    return cases
 
 
 def _as_instance(case: Case) -> Case:
@@ -147,7 +151,7 @@ def hover_statements(unit: Unit, offset: int, launches: Sequence[Launch]) -> Ite
         if each.is_kernel and each.span.start <= offset < each.span.end
     ]
     for case, outlooks, stories in explain(
-        project, cases_around(project, named) if named else cases_launched(launches), ()
+        project, cases_around(project, named) if named else cases_launched(project, launches), ()
     ):
         for gpus, state, reason in outlooks if named else ():
             names = listed([str(gpu.capability) for gpu in gpus], cut_short=False)

@@ -49,6 +49,10 @@ class GpuTest(NamedTuple):
 
 
 def gpu_tests(project: Project) -> list[GpuTest]:
+    return project.shared(_gpu_tests)
+
+
+def _gpu_tests(project: Project) -> list[GpuTest]:
     checked = set(project.checked)
     sites = (site for site in (*project.shared(Sites).all, *project.shared(host_sites)) if site.unit in checked)
     tests = (GpuTest(site, term) for site in sites for term in decided_parts(site.root))

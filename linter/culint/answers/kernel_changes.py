@@ -12,7 +12,7 @@ from culint.preprocess.project import Project
 from culint.symbols.function import Function
 
 _NEVER_RUN = {ABSENT, State.NOT_LAUNCHED, State.NOT_BUILT}
-_WRONG = (State.EMPTY, State.TRAPS)
+_WRONG = (State.EMPTY, State.TRAPS, State.REFUSED)
 
 _Verdicts = dict[Target, Verdict]
 

@@ -10,6 +10,8 @@ from culint.answers.names import short_name
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.kernels import kernels_in
 from culint.checks.launches.survey import Launch, survey_of
+from culint.checks.resources.launches import RefusedLaunch, refused_launches
+from culint.checks.resources.refusals import Fault
 from culint.cuda.configs import OF_TARGET, Configs, targets_in, union
 from culint.cuda.images import TEGRA
 from culint.cuda.toolkits import Target
@@ -30,6 +32,7 @@ class State(StrEnum):
 
     TRAPS = "traps"
     EMPTY = "empty"
+    REFUSED = "refused"
     UNKNOWN = "unknown"
     WORKS = "works"
     NO_BINARY = "no binary"
@@ -39,7 +42,7 @@ class State(StrEnum):
 
     @property
     def fails(self) -> bool:
-        return self in (State.TRAPS, State.EMPTY, State.NO_BINARY)
+        return self in (State.TRAPS, State.EMPTY, State.REFUSED, State.NO_BINARY)
 
     @property
     def is_problem(self) -> bool:
@@ -56,6 +59,7 @@ class Verdict(NamedTuple):
     build: UnitBuild
     launch: Launch | None = None
     unknown: Unknown | None = None
+    refused: RefusedLaunch | None = None
 
     @property
     def loading(self) -> Loading:
@@ -79,6 +83,7 @@ class Case(Struct, eq=False):
     launches: Sequence[Launch]
     general: Behaviour
     missed: Unknown | None = None  # why there may be other launches
+    refusals: Sequence[RefusedLaunch] = ()
 
     @property
     def builds(self) -> list[UnitBuild]:
@@ -92,6 +97,11 @@ class Case(Struct, eq=False):
             if self.missed and is_at_risk:
                 verdicts.append(general._replace(state=State.UNKNOWN, unknown=self.missed))
             verdicts = verdicts or [general]
+        runs = next((each for each in verdicts if each.state in (State.WORKS, State.UNKNOWN)), None)
+        for each in self.refusals:
+            if runs and (pairs := each.gpus & OF_TARGET[gpu]) and each.refusal.fault is not Fault.WAIT_COMPILED_OUT:
+                build = each.launch.route.unit.build
+                verdicts.append(Verdict(State.REFUSED, pairs, runs.behaviour, build, each.launch, refused=each))
         return foremost(verdicts)
 
 
@@ -151,6 +161,17 @@ def cases_of(project: Project, kernels: Sequence[Function]) -> list[Case]:
             general = survey.general(kernel) if kernel in survey.kernels or kernel in undecided else Behaviour()
             missed = None if any(each.is_undecided for each in own) else undecided.get(kernel)
             cases += cases_from(own, general, missed) or [Case(kernel, short_name(kernel), (), general, missed)]
+    return with_refusals(project, cases)
+
+
+def with_refusals(project: Project, cases: list[Case]) -> list[Case]:
+    """Adds the launches and opt-ins that ask a GPU for more than it has."""
+    kernels = list(dict.fromkeys(case.kernel for case in cases if case.kernel.is_kernel))
+    refusals: dict[Function, list[RefusedLaunch]] = {}
+    for each in refused_launches(project, kernels) if kernels else ():
+        refusals.setdefault(each.launch.route.kernel.definition, []).append(each)
+    for case in cases:
+        case.refusals = refusals.get(case.kernel, ())
     return cases
 
 

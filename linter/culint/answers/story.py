@@ -7,6 +7,8 @@ from culint.answers.names import path_of
 from culint.answers.states import Case, State, Verdict
 from culint.checks.launches.explaining import checks_of, guard_labels, way_out
 from culint.checks.launches.survey import Launch
+from culint.checks.resources.describing import OnGpu, resources_of
+from culint.checks.resources.findings import refusal_wording
 from culint.cuda.configs import OF_TARGET, Configs, union, whole_rows
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
@@ -16,6 +18,7 @@ from culint.interpret.events import Decision
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.source.spans import Span
+from culint.symbols.function import Function
 
 Topic: TypeAlias = Literal[
     "kernel", "list", "image", "entry", "check", "call", "launch", "guard", "branch", "resources", "unknown"
@@ -53,6 +56,7 @@ def story_of(project: Project, case: Case, gpu: Target, setting: Span | None = N
         steps.append(Step("launch", "none was found"))
     if verdict.pairs:
         steps += [*_guards(project, gpu, verdict)] or _branches(project, case, verdict)
+        steps += _resources(project, case, gpu)
     if verdict.unknown:
         steps.append(Step("unknown", verdict.unknown.reason, verdict.unknown.span))
     return Story(case.name, gpu, verdict.cell, reason_for(gpu, verdict), tuple(steps), _help(gpu, verdict))
@@ -70,6 +74,8 @@ def reason_for(gpu: Target, verdict: Verdict) -> str:
         return f"the host admits only {describe_admitted(launch.admitted)}"
     if verdict.unknown:
         return verdict.unknown.reason
+    if verdict.refused:
+        return refusal_wording(verdict.refused._replace(gpus=verdict.pairs))[0]
     if not verdict.pairs:
         return "the supported toolkits cannot build for this GPU" if verdict.is_assumed else _no_image(verdict)
     effect = {
@@ -153,7 +159,7 @@ def quote(project: Project, span: Span) -> str:
 
 
 def _guards(project: Project, gpu: Target, verdict: Verdict) -> Iterator[Step]:
-    concerned = verdict.pairs if verdict.state is not State.WORKS else 0
+    concerned = verdict.pairs if verdict.state not in (State.WORKS, State.REFUSED) else 0
     for at, label in enumerate(guard_labels(project, verdict.behaviour, verdict.loading, concerned)):
         if at or verdict.behaviour.fails:
             yield Step("guard", f"{quote(project, label.span)}: {label.text}", label.span)
@@ -174,6 +180,22 @@ def _branches(project: Project, case: Case, verdict: Verdict) -> list[Step]:
     return steps[:_MOST_BRANCHES]
 
 
+def _resources(project: Project, case: Case, gpu: Target) -> Iterator[Step]:
+    known, kernel = project.shared(_known_resources), case.kernel
+    if kernel not in known:
+        known[kernel] = project.attempt(kernel.unit, resources_of, project, kernel) if kernel.is_kernel else []
+    for each in known[kernel]:
+        if each.gpu == gpu:
+            yield Step("resources", f"`{each.instance}` has {each}", kernel.span)
+    for refused in case.refusals:
+        if pairs := refused.gpus & OF_TARGET[gpu]:
+            yield Step("resources", refusal_wording(refused._replace(gpus=pairs))[0], refused.launch.route.event.span)
+
+
+def _known_resources(_: Project) -> dict[Function, list[OnGpu]]:
+    return {}
+
+
 def _result(holds: Configs, fails: Configs) -> str:
     if holds and fails:
         return f"true with {describe_toolkits(whole_rows(holds))}"
@@ -184,6 +206,8 @@ def _help(gpu: Target, verdict: Verdict) -> str:
     state, launch, build = verdict.state, verdict.launch, verdict.build
     if verdict.unknown:
         return verdict.unknown.help
+    if verdict.refused:
+        return refusal_wording(verdict.refused)[1]
     if build.images is None and state is not State.NOT_LAUNCHED:
         return (build.obstacle and build.obstacle.help) or "give --archs, or `archs` in culint.toml"
     if not state.fails:

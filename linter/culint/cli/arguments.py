@@ -168,7 +168,7 @@ _SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
 _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Check files and folders.", _add_check),
     "init": ("Write a culint.toml from what the build files say.", _add_init),
-    "what-if": ("Show only the findings that a new target or toolkit range would bring.", _add_what_if),
+    "what-if": ("Show what a new target or toolkit range would bring.", _add_what_if),
     "explain": ("Say why a kernel works or fails on a GPU.", _add_explain),
     "diff": ("Show what the changes since a revision do to each GPU.", _add_diff),
     "matrix": ("Show what each kernel does on each GPU.", _add_matrix),

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import structs
+
 from culint.engine.baseline import Baseline
 from culint.engine.certainty import Certainty
 from culint.engine.check import Request, gather_new, outcome_of
@@ -58,7 +60,8 @@ def edit_baseline(baseline: Baseline, parts: list[Part], report: Report, *, prun
 
     baseline.rewrite(accepted, is_settled, report.files)
     for part in parts:
-        part.new = list(set(new).intersection(part.outcome.diagnostics))
+        own = set(part.outcome.diagnostics)
+        part.new = [each for each in new if structs.replace(each, new_archs=()) in own]
     gather_new(report)
     return Edited(baseline.path, before, len(baseline), undecided)
 

@@ -66,13 +66,16 @@ class Baseline:
             by_key.setdefault(Key(entry.path, entry.rule, entry.code), []).append(msgspec.structs.replace(entry))
         new, accepted = [], []
         for diagnostic in diagnostics:
-            for entry in by_key.get(key_of(diagnostic, files, self._folder), ()):
+            entries = by_key.get(key_of(diagnostic, files, self._folder), ())
+            for entry in entries:
                 if entry.count and set(diagnostic.finding.archs) <= set(entry.archs):
                     entry.count -= 1
                     accepted.append(diagnostic)
                     break
             else:
-                new.append(diagnostic)
+                known = {arch for entry in entries for arch in entry.archs}
+                further = tuple(arch for arch in diagnostic.finding.archs if known and arch not in known)
+                new.append(msgspec.structs.replace(diagnostic, new_archs=further))
         return new, accepted
 
     def rewrite(self, accepted: Iterable[Diagnostic], is_settled: Callable[[str, str], bool], files: Files) -> None:

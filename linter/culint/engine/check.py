@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from culint.engine.errors import UsageError
 from culint.engine.merging import merge
@@ -92,8 +92,8 @@ def check(
 
 def gather_new(report: Report) -> None:
     """Fill a report's findings from those that are new in its parts."""
-    new = {diagnostic for part in report.parts for diagnostic in part.new}
-    report.each = [diagnostic for diagnostic in report.outcome.diagnostics if diagnostic in new]
+    new = {structs.replace(diagnostic, new_archs=()): diagnostic for part in report.parts for diagnostic in part.new}
+    report.each = [new[diagnostic] for diagnostic in report.outcome.diagnostics if diagnostic in new]
     report.baselined = len(report.outcome.diagnostics) - len(report.each)
     report.merged = merge(report.each)
 

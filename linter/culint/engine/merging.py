@@ -44,4 +44,5 @@ def _combine(group: list[Diagnostic], why: str) -> Diagnostic:
         archs=tuple(sorted({arch for member in group for arch in member.finding.archs}, key=Target.parse)),
         toolkits=tuple(sorted({kit for member in group for kit in member.finding.toolkits}, key=Version.parse)),
     )
-    return structs.replace(first, finding=finding, others=tuple(others.values()))
+    new_archs = tuple(arch for arch in finding.archs if any(arch in member.new_archs for member in group))
+    return structs.replace(first, finding=finding, others=tuple(others.values()), new_archs=new_archs)

@@ -45,9 +45,16 @@ class Projects:
         outcome = self.outcome
         return bool(outcome.failures or self.named & outcome.skipped.keys())
 
+    def _workspace(self, project: Project) -> Workspace:
+        return next(workspace for workspace, each in self._opened if each is project)
+
+    def scripts(self, project: Project) -> list[str]:
+        """Its Python files among those that were asked for."""
+        return [path for path in self._workspace(project).wanted if path.endswith(".py")]
+
     def archs_setting(self, project: Project) -> Span | None:
         """Where the settings file states the project's list, if it does so once and no flag replaces it."""
-        settings = next(workspace.settings for workspace, each in self._opened if each is project)
+        settings = self._workspace(project).settings
         if settings.main is None or settings.flags.archs:
             return None
         found = list(re.finditer(r"(?m)^[ \t]*archs\b", self.files[settings.main.path].text))

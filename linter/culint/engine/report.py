@@ -23,6 +23,8 @@ class Diagnostic(Struct, frozen=True):
     file_digest: int = 0
     # The primary locations of the findings with the same cause that this one stands for.
     others: tuple[Label, ...] = ()
+    # If the baseline accepts it for other targets: those that it does not.
+    new_archs: tuple[str, ...] = ()
 
     @property
     def count(self) -> int:
@@ -30,7 +32,8 @@ class Diagnostic(Struct, frozen=True):
 
     @property
     def message(self) -> str:
-        return self.finding.message + (f" ({self.count} places)" if self.others else "")
+        news = f"new on {', '.join(self.new_archs)} since the baseline: " if self.new_archs else ""
+        return news + self.finding.message + (f" ({self.count} places)" if self.others else "")
 
     @property
     def labels(self) -> tuple[Label, ...]:

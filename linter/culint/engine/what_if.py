@@ -1,19 +1,23 @@
 """The findings that a change of targets or toolkits would bring."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import structs
 
 from culint.engine.check import Memory, Request, check
 from culint.engine.errors import UsageError
 from culint.engine.merging import merge
-from culint.engine.report import Diagnostic, Report
+from culint.engine.report import Diagnostic, Outcome, Report
 from culint.engine.scanning import Progress
 from culint.engine.settings import Settings
 from culint.source.spans import Span
 
+if TYPE_CHECKING:
+    from culint.answers.porting import Item
 
-def what_if(request: Request, change: Settings, progress: Progress | None = None) -> Report:
+
+def what_if(request: Request, change: Settings, memory: Memory, progress: Progress | None = None) -> Report:
     """A finding that exists today is shown only if the change makes it fail for more targets or toolkits."""
-    memory = Memory(watched=True)
     today = check(request, memory, progress, use_baseline=False)
     if change.added_archs and today.outcome.cuda_files and today.outcome.without_targets == today.outcome.cuda_files:
         raise UsageError("no targets are known to add to, so nothing could be compared; give today's with --archs")
@@ -29,6 +33,26 @@ def what_if(request: Request, change: Settings, progress: Progress | None = None
     changed.outcome.notices = [each for each in changed.outcome.notices if each not in changed.conflicts]
     changed.outcome.failures = list(dict.fromkeys(today.outcome.failures + changed.outcome.failures))
     return changed
+
+
+def checklist(
+    request: Request, change: Settings, memory: Memory, progress: Progress | None = None
+) -> tuple[list["Item"], Outcome]:
+    """For each added target. Also what went wrong on the way."""
+    from culint.answers.porting import Port
+    from culint.engine.projects import Projects
+
+    today = Projects(request, progress, memory)
+    ported = Projects(structs.replace(request, flags=request.flags.then(change)), progress, memory)
+    if progress:
+        progress("Making the checklist", 0, 0)
+    items = [
+        item
+        for target in dict.fromkeys(image.target for image in change.added_archs)
+        for before, after in zip(today, ported, strict=True)
+        for item in Port(before, after, target, today.archs_setting(before), today.scripts(before)).checklist()
+    ]
+    return list(dict.fromkeys(items)), ported.outcome
 
 
 def _conflicts(report: Report) -> set[str]:

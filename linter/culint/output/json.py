@@ -20,17 +20,19 @@ def as_json(value: object) -> str:
 
 
 def render(report: Report, paint: Paint) -> str:
+    return as_json(document(report))
+
+
+def document(report: Report) -> dict[str, object]:
     outcome = report.outcome
-    return as_json(
-        {
-            "version": FORMAT_VERSION,
-            "findings": [_finding(diagnostic, report.files) for diagnostic in report.merged],
-            "files": len(outcome.checked),
-            "skipped": [{"path": relative(path), "reason": why} for path, why in sorted(outcome.skipped.items())],
-            "undecided": [_undecided(record, report) for record in outcome.undecided],
-            "coverage": _coverage(outcome),
-        }
-    )
+    return {
+        "version": FORMAT_VERSION,
+        "findings": [_finding(diagnostic, report.files) for diagnostic in report.merged],
+        "files": len(outcome.checked),
+        "skipped": [{"path": relative(path), "reason": why} for path, why in sorted(outcome.skipped.items())],
+        "undecided": [_undecided(record, report) for record in outcome.undecided],
+        "coverage": _coverage(outcome),
+    }
 
 
 def _undecided(record: Undecided, report: Report) -> dict[str, object]:

@@ -21,6 +21,7 @@ _MARKS = {
     State.WORKS: "ok",
     State.EMPTY: "E",
     State.TRAPS: "T",
+    State.REFUSED: "R",
     State.UNKNOWN: "?",
     State.NO_BINARY: "B",
     State.NOT_LAUNCHED: "-",
@@ -69,9 +70,10 @@ def table(lines: Sequence[Line], gpus: Sequence[Target], paint: Paint, width: in
     single = [(str(gpu), at) for at, gpu in enumerate(gpus)]
     runs = [list(run) for _, run in groupby(range(len(gpus)), lambda at: [line.states[at] for line in lines])]
     joined = [("-".join(dict.fromkeys(str(gpus[at].capability) for at in (run[0], run[-1]))), run[0]) for run in runs]
-    attempts = ((single, False, names + places), (joined, False, min(names, 40) + min(places, 32)), (joined, True, 0))
-    for shown, is_short, wanted in attempts:
-        spelled = _MARKS if is_short else {state: state.value for state in State}
+    words, enough = {state: state.value for state in State}, min(names, 36) + min(places, 30)
+    dashed = words | {State.NOT_LAUNCHED: _MARKS[State.NOT_LAUNCHED]}
+    attempts = ((single, words, names + places), (joined, words, enough), (joined, dashed, enough), (joined, _MARKS, 0))
+    for shown, spelled, wanted in attempts:
         widths = [max(len(title), *(len(spelled[line.states[at]]) for line in lines)) for title, at in shown]
         room = width - sum(widths) - len(_GAP) * (len(widths) + 1)
         if wanted <= room:
@@ -90,9 +92,9 @@ def table(lines: Sequence[Line], gpus: Sequence[Target], paint: Paint, width: in
         )
         where = line.where if len(line.where) <= places else f"...{line.where[3 - places :]}"
         text.append(_GAP.join([printable(name.ljust(names)), *cells, paint(where, "dim")]).rstrip())
-    if is_short:
-        used = {state for line in lines for state in line.states}
-        text.append(", ".join(f"{mark} {state}" for state, mark in _MARKS.items() if state in used))
+    used = {state for line in lines for state in line.states}
+    if legend := [f"{mark} {state}" for state, mark in spelled.items() if state in used and mark != state]:
+        text.append(", ".join(legend))
     return "\n".join(text) + "\n"
 
 

@@ -1,17 +1,14 @@
-"""A kernel's needs against each GPU's limits, for hover, `explain` and `matrix`."""
+"""A kernel's needs against each GPU's limits."""
 
 from typing import NamedTuple
 
 from culint.checks.resources.compiled import kernels_of
-from culint.checks.resources.findings import refusal_message
-from culint.checks.resources.launches import refused_launches
 from culint.checks.resources.usage import Usage
-from culint.cuda.configs import OF_TARGET, Configs
+from culint.cuda.configs import OF_TARGET
 from culint.cuda.limits import GpuLimits, gpu_limits
 from culint.cuda.toolkits import Target
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
-from culint.source.spans import Span
 from culint.symbols.function import Function
 
 
@@ -30,13 +27,6 @@ class OnGpu(NamedTuple):
         return f"{size} of static shared memory; {allowed}"
 
 
-class Refused(NamedTuple):
-    kernel: Function
-    span: Span  # the launch or the opt-in
-    gpus: Configs  # (toolkit, GPU) pairs
-    message: str
-
-
 def resources_of(project: Project, kernel: Function) -> list[OnGpu]:
     """For each GPU that its file is built for and whose limits are known. Empty if it has no static shared memory."""
     largest: dict[Target, OnGpu] = {}
@@ -52,11 +42,3 @@ def resources_of(project: Project, kernel: Function) -> list[OnGpu]:
 
 def _shared(usage: Usage) -> object:
     return usage.shared
-
-
-def refusals_of(project: Project, kernels: list[Function] | None = None) -> list[Refused]:
-    """The launches that some GPU refuses or races on: of these kernels, or of all that bear on the checked files."""
-    return [
-        Refused(each.launch.route.kernel.definition, each.launch.route.event.span, each.gpus, refusal_message(each))
-        for each in refused_launches(project, kernels)
-    ]

@@ -127,7 +127,7 @@ def _of_launch(group: list[RefusedLaunch]) -> Finding:
     first = group[0]
     launch, refusal, gpus, then_launched = first
     event = launch.route.event
-    message, help_, place = _wording(first)
+    message, help_, place = refusal_wording(first)
     labels = [Label(span, place) for span in refusal.places] + _part_labels(refusal.static)
     labels += [Label(then_launched, "for this launch")] if then_launched else []
     labels += [Label(event.inner, "through this helper")] if event.inner else []
@@ -147,16 +147,12 @@ def _of_launch(group: list[RefusedLaunch]) -> Finding:
     )
 
 
-def refusal_message(refused: RefusedLaunch) -> str:
-    return _wording(refused)[0]
-
-
 def _shared(refusal: Refusal) -> str:
     static = refusal.static.at_least
     return f"{refusal.asked:,} bytes of dynamic shared memory" + f" on top of {static:,} static" * bool(static)
 
 
-def _wording(refused: RefusedLaunch) -> tuple[str, str, str]:
+def refusal_wording(refused: RefusedLaunch) -> tuple[str, str, str]:
     """The message, the advice, and the label for the refusal's places."""
     launch, refusal, gpus, _ = refused
     name, asked, allowed = f"`{launch.route.kernel}`", refusal.asked, refusal.allowed
