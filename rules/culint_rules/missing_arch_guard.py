@@ -6,9 +6,11 @@ Reports code that a target compiles although the toolkit does not provide it for
 
 - Inline PTX counts where an emitted kernel reaches it. An unused function, an uninstantiated template, a discarded
   `if constexpr` and code after a guarded `return` are fine; a run-time `if` and a trap protect nothing.
-- In a header with no kernel in sight, PTX counts if the function's own guard admits a target that rejects it.
-- An intrinsic, a type or a header counts even in an unused function, but not in an uninstantiated template.
-- So does a call to a project function that is defined under a stricter guard than its caller.
+- An intrinsic, a type or a header counts even in an unused function, and in each instance of a template. So do the
+  operators, conversions and overloads that half and bfloat16 lack on old targets.
+- So does the use of a project's function or type that is defined under a stricter guard than its user.
+- A function whose own guard admits such a target, but which nothing in the build reaches, gives a warning. In a header
+  that no source in sight includes it gives an error.
 
 ## Why it matters
 

@@ -28,6 +28,7 @@ def main(words: Sequence[str]) -> int:
     label.add_argument("--nvcc", type=Path, action="append", required=True, help="one for each toolkit")
     label.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME")
     label.add_argument("--count", type=int, default=300)
+    label.add_argument("--compiling", type=int, default=2, metavar="N", help="trials that compile, for each that fails")
     label.add_argument("--seed", type=int, default=0)
     label.set_defaults(run=_label)
     score = commands.add_parser("score", help="run culint on labelled trials; the status is 1 if it errs on any")
@@ -57,7 +58,8 @@ def _label(arguments: argparse.Namespace) -> int:
 
     chooser = Chooser(list(compilers.values()), tuple(arguments.defines), arguments.seed, judge)
     arguments.verdicts.write_bytes(b"")
-    for verdict in islice(chooser.verdicts([project.resolve() for project in arguments.projects]), arguments.count):
+    projects = [project.resolve() for project in arguments.projects]
+    for verdict in islice(chooser.verdicts(projects, arguments.compiling), arguments.count):
         append_verdict(arguments.verdicts, verdict)
     verdicts = read_verdicts(arguments.verdicts)
     print(f"{len(verdicts)} trials, of which nvcc rejects {sum(bool(verdict.error) for verdict in verdicts)}")

@@ -16,7 +16,6 @@ from tools.compiler_trials.trials import Edit, Trial, Verdict
 MOST_BYTES = 400_000  # of a source with its headers
 GUARDS_A_SOURCE = 4
 MOST_REPEATS = 2  # of one error, since one header can fail all of a project's sources
-COMPILING_FOR_EACH_FAILURE = 2  # at most, since most changes break nothing
 REFERENCE_ARCH = "9.0"
 
 _TARGETS = ("5.2", "6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0", "10.0", "12.0")
@@ -36,8 +35,11 @@ class Chooser:
         self._errors: Counter[tuple[str, str]] = Counter()
         self._loosened: set[tuple[str, str, int]] = set()
 
-    def verdicts(self, projects: Sequence[Path]) -> Iterator[Verdict]:
-        """One source of each project in turn, so that a large project does not crowd the others out."""
+    def verdicts(self, projects: Sequence[Path], most_compiling: int = 2) -> Iterator[Verdict]:
+        """One source of each project in turn, so that a large project does not crowd the others out.
+
+        Most changes break nothing, so only `most_compiling` of those are kept for each failure.
+        """
         failing = compiling = 0
         for row in zip_longest(*map(self._of_project, projects)):
             for verdict in (verdict for verdicts in row for verdict in verdicts or () if verdict.counted):
@@ -46,7 +48,7 @@ class Chooser:
                     if self._errors[key] <= MOST_REPEATS:
                         failing += 1
                         yield verdict
-                elif compiling <= failing * COMPILING_FOR_EACH_FAILURE:
+                elif compiling <= failing * most_compiling:
                     compiling += 1
                     yield verdict
 
