@@ -1,14 +1,15 @@
-"""A cluster or dependent launch on a GPU, or with code, that lacks it.
+"""A cluster launch on a GPU that lacks it, or a dependent launch of code that does not wait.
 
 ## What it does
 
 Reports a `cudaLaunchKernelEx` that asks for:
 
-- a cluster of more than one block, or a programmatic dependent launch, on a GPU before 9.0;
-- a dependent launch on a GPU that loads older code, in which the kernel's `cudaGridDependencySynchronize` or
-  `griddepcontrol.wait` is compiled out.
+- a cluster of more than one block on a GPU before 9.0;
+- a programmatic dependent launch on a GPU that loads older code, in which the kernel's
+  `cudaGridDependencySynchronize` or `griddepcontrol.wait` is compiled out.
 
-An option that run-time data switches on is not reported.
+An option that run-time data switches on is not reported. Nor is a dependent launch on a GPU before 9.0, which CUB and
+vLLM ask for with no ill effect.
 
 ## Why it matters
 

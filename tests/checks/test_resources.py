@@ -18,6 +18,8 @@ constexpr int KB = 1024;
 """
 CLUSTER = """cudaLaunchAttribute a[1]; a[0].id = cudaLaunchAttributeClusterDimension; a[0].val.clusterDim = {2, 1, 1};
 cudaLaunchConfig_t c = {}; c.gridDim = 4; c.blockDim = 32; c.attrs = a;"""
+DEPENDENT = """cudaLaunchAttribute a; a.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+a.val.programmaticStreamSerializationAllowed = 1;"""
 
 
 def failing(code, archs="8.0;8.6;9.0"):
@@ -47,6 +49,7 @@ def host(body):
         ("int t = 2048; if (t > p.maxThreadsPerBlock) t = p.maxThreadsPerBlock; small<<<1, t>>>(x);", []),
         (f"{CLUSTER} c.numAttrs = 1; cudaLaunchKernelEx(&c, small, x);", ["sm_80 sm_86"]),
         (f"{CLUSTER} c.numAttrs = p.major >= 9; cudaLaunchKernelEx(&c, small, x);", []),
+        (f"{DEPENDENT} cudaLaunchConfig_t c = {{1, 32, 0, 0, &a, 1}}; cudaLaunchKernelEx(&c, small, x);", []),
         (f"{CLUSTER} c.numAttrs = n > 0; cudaLaunchKernelEx(&c, small, x);", []),
     ],
 )

@@ -31,7 +31,7 @@ _FAMILIES: dict[Fault, Family] = {
         ),
         "shared memory",
     ),
-    **dict.fromkeys((Fault.NO_CLUSTERS, Fault.NO_DEPENDENT_LAUNCH, Fault.WAIT_COMPILED_OUT), "features"),
+    **dict.fromkeys((Fault.NO_CLUSTERS, Fault.WAIT_COMPILED_OUT), "features"),
 }
 _COMPARE = "ask for less there, or compare the size with `cudaDevAttrMaxSharedMemoryPerBlockOptin` first"
 _CHECK_FIRST = "give this option only where the compute capability is 9.0 or later"
@@ -206,8 +206,6 @@ def refusal_wording(refused: RefusedLaunch) -> tuple[str, str, str]:
             return message, "round the grid up to whole clusters", "the cluster's size"
         case Fault.NO_CLUSTERS:
             return f"{name} is launched in clusters on {on}, where there are none", _CHECK_FIRST, "the cluster's size"
-        case Fault.NO_DEPENDENT_LAUNCH:
-            return f"{name} is launched as a dependent on {on}, where there is no dependent launch", _CHECK_FIRST, ""
         case Fault.WAIT_COMPILED_OUT:
             images = sorted({str(launch.loading.image_of.get(gpu) or gpu) for gpu in targets_in(gpus)})
             message = (

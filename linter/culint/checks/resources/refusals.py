@@ -39,7 +39,6 @@ class Fault(Enum):
     CLUSTER_NOT_PORTABLE = auto()  # holds only if no leave for it turns up anywhere
     GRID_NOT_OF_CLUSTERS = auto()
     NO_CLUSTERS = auto()
-    NO_DEPENDENT_LAUNCH = auto()
     WAIT_COMPILED_OUT = auto()
 
 
@@ -162,12 +161,11 @@ class Limits:
                         yield Refused(refusal, capable & one.gpus & whole.gpus)
 
     def of_dependent_launch(self, launch: Configuration) -> Iterator[Refused]:
-        """It came with clusters, in compute capability 9.0."""
+        """It came with clusters, in compute capability 9.0. An older GPU ignores the option."""
         lacking = gpus_where(lambda gpu: not gpu.cluster)
         for name, value, gpus in launch.options:
             allowed = field(value, "programmaticStreamSerializationAllowed") if name == DEPENDENT else {}
             gpus &= union(each.gpus for each in numbers(self._frame, allowed) if each.value and not each.is_chosen)
-            yield Refused(Refusal(Fault.NO_DEPENDENT_LAUNCH), gpus & lacking)
             older_code = DEVICE & of_targets(target for target in TARGETS if lacking & OF_TARGET[target.plain])
             if not (at_risk := gpus & ~lacking & self._loading.on_gpus(older_code)):
                 continue
