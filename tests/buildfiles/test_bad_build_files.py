@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from builds import Read
 from culint.buildfiles.cmake import variables
 from culint.buildfiles.cmake.commands import COMMANDS
+from culint.cuda.archlists import parse_list
 
 CMAKE = "set(CMAKE_CUDA_ARCHITECTURES 80-real)\nadd_library(a a.cu)\n"
 PYTHON = "from torch.utils.cpp_extension import CUDAExtension\nimport re\n"
@@ -162,6 +163,13 @@ def assert_sound(read):
 @given(st.lists(cmake_texts, max_size=6).map("".join))
 def test_random_cmake(text):
     assert_sound(Read(CMAKE + "set(x 80 90)\n" + text))
+
+
+@settings(fuzz, max_examples=100)
+@given(st.lists(cmake_texts, max_size=6).map("".join))
+def test_random_cmake_that_is_handed_a_list(text):
+    head = "cmake_minimum_required(VERSION 3.24)\nproject(p CUDA)\nset(x ${CMAKE_CUDA_ARCHITECTURES})\n"
+    assert_sound(Read(head + text + "add_library(a a.cu)", archs=parse_list("8.0;9.0a")))
 
 
 @fuzz
