@@ -63,7 +63,7 @@ class Guards:
         truth, toolkits = self._project.presence.condition(unit, index), unit.build.toolkits & DEVICE
         if not (truth.true & toolkits and truth.false & toolkits):
             return False
-        return any(each.is_kernel for each in self._index.functions_at(unit, unit.summary.arms[index].start))
+        return any(each.is_kernel for each in self._references.functions_at(unit, unit.summary.arms[index].start))
 
     def _varies(self, unit: Unit, index: int) -> bool:
         presence = self._project.presence
@@ -82,6 +82,7 @@ class Guards:
             return
         region = self._index.region(unit)
         around = self._index.at(region, start)
+        yield from () if region.items else self._references.functions_at(unit, start)  # a body includes the file
         if functions := [each for each in around if isinstance(each, Function) and each.item.start < start]:
             yield from functions
             return
@@ -106,7 +107,8 @@ class Guards:
         for at in occurrences(word, text):
             is_code = not text[text.rfind("\n", 0, at) + 1 : at].lstrip().startswith(("#", "//"))
             if is_code and unit.code[at] != " ":
-                symbols = self._index.with_members(self._index.at(self._index.region(unit), at))
+                own = self._index.with_members(self._index.at(self._index.region(unit), at))
+                symbols = dict.fromkeys((*own, *self._references.functions_at(unit, at)))
                 yield from (each for each in symbols if word[0] == "_" or any(map(_TESTS_TARGET.match, each.words)))
 
     def _users_of_macro(self, name: str) -> Iterator[Symbol]:

@@ -20,7 +20,6 @@ from culint.preprocess.values import Value, binary, truth_of
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
 from culint.symbols.function import Function, Space
-from culint.symbols.index import index_of
 from culint.symbols.references import references_of
 
 SYNC_MARKS = Kind("sync marks", ("sync-mismatch",))
@@ -30,6 +29,8 @@ _NOTHING_MARKED = Unknown(
 )
 
 _MARK = re.compile(r"culint:\s*sync\[\s*([^\]\s]+)\s*\]")
+
+_MOST_CALLERS = 100
 
 
 class Synced(NamedTuple):
@@ -134,15 +135,17 @@ def _directive(marked: _Marked) -> Synced | None:
 def _host_test(marked: _Marked) -> Synced | None:
     """The widest test of the GPU on the line. A helper's test of its parameter takes its callers' arguments."""
     project = marked.unit.project
-    around = [each for each in index_of(project).functions_at(marked.unit, marked.end - 1) if Space.HOST in each.space]
+    around = references_of(project).functions_at(marked.unit, marked.end - 1)
+    functions, policy = [each for each in around if Space.HOST in each.space], host_policy(project)
     watcher = _Watcher(marked)
-    analysis = Analysis(project, host_policy(project), watcher)
-    analysis.follow(around)
-    users = [user for each in around for user in references_of(project).users(each) if isinstance(user, Function)]
-    for functions in (around, users):
+    analysis = Analysis(project, policy, watcher)
+    while functions and len(analysis.symbols) < _MOST_CALLERS:
+        analysis.follow(functions)
         for function in functions:
             analysis.generic(function)
         if watcher.tests:
             span = max(watcher.tests, key=lambda each: each.end - each.start)
             return Synced(span, *watcher.tests[span])
+        users = dict.fromkeys(use.user for each in functions for use in policy.readers.uses(each))
+        functions = [each for each in users if isinstance(each, Function) and each not in analysis.symbols]
     return None

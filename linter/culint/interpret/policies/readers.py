@@ -66,7 +66,7 @@ class Readers:
                     writers[symbol] = taint.written
                 if taint.hands_back and symbol not in self.answering:
                     self.answering.add(symbol)
-                    told += ((use.user, symbol.name) for use in self._uses(symbol) if use.user is not symbol)
+                    told += ((use.user, symbol.name) for use in self.uses(symbol) if use.user is not symbol)
         return writers
 
     def _add_with_users(self, first: Symbol, by: str) -> None:
@@ -80,9 +80,9 @@ class Readers:
                 record = self._lookup.class_of(symbol)
                 for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
                     self.names.add(each.name)
-                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self._uses(each))
+                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self.uses(each))
 
-    def _uses(self, symbol: Symbol) -> list[Reference]:
+    def uses(self, symbol: Symbol) -> list[Reference]:
         """With those in templates that may call a static method as one of their parameter's."""
         is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
         named = (
