@@ -5,8 +5,9 @@ from culint.cuda.configs import OF_TOOLKIT
 from culint.cuda.toolkits import Version
 from culint.source.files import Files
 from culint.source.options import Options
+from culint.source.paths import absolute
 
-ROOT = "/no/such/project"
+ROOT = absolute("/no/such/project")
 # A project that narrows the user's list to its own, and that again for one kernel.
 INTERSECT = """
 function(common out ours theirs)
@@ -41,15 +42,15 @@ class Read:
     def __init__(self, texts, sources=("a.cu",), root=ROOT, **options):
         self.root = root
         texts = dict.fromkeys(sources, "") | ({"CMakeLists.txt": texts} if isinstance(texts, str | bytes) else texts)
-        self.files = Files({f"{root}/{name}": t.encode() if isinstance(t, str) else t for name, t in texts.items()})
+        self.files = Files({absolute(root, name): t.encode() if isinstance(t, str) else t for name, t in texts.items()})
         self.build = read_build(root, list(self.files.buffers), self.files, lambda _: Options(**options))
 
     def of(self, name="a.cu"):
-        (file_build,) = self.build.of_file(f"{self.root}/{name}")
+        (file_build,) = self.build.of_file(absolute(self.root, name))
         return file_build
 
     def default(self, name):
-        return self.build.default_for(f"{self.root}/{name}")
+        return self.build.default_for(absolute(self.root, name))
 
     def images(self, name="a.cu", toolkit="13.0"):
         return names(self.of(name), toolkit)

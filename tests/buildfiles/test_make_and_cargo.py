@@ -8,6 +8,7 @@ import pytest
 
 from builds import ROOT, Read, names
 from culint.cuda.archlists import parse_list
+from culint.source.paths import absolute
 
 RULE = "\na.o: a.cu\n\t$(NVCC) $(FLAGS) -c $< -o $@\n"
 GENCODE = "-gencode arch=compute_$(1),code=sm_$(1)"
@@ -91,7 +92,9 @@ def test_build_rs(body, expected):
 
 def test_a_kernel_builder_takes_the_capability_that_ci_gives():
     files = {"build.rs": "fn main() { bindgen_cuda::Builder::default().build_ptx(); }", "Cargo.toml": ""}
-    found = Read(files | {"ci.sh": "CUDA_COMPUTE_CAP=86 cargo build"}, ["src/a.cu"]).build.of_file(f"{ROOT}/src/a.cu")
+    found = Read(files | {"ci.sh": "CUDA_COMPUTE_CAP=86 cargo build"}, ["src/a.cu"]).build.of_file(
+        absolute(ROOT, "src/a.cu")
+    )
     assert [(names(each), each.only_tested) for each in found] == [("sm_86 compute_86", True)]
 
 
@@ -107,7 +110,7 @@ def test_an_inner_makefile_takes_what_the_outer_exports():
 )
 def test_sources_that_a_pattern_rule_reaches(needs):
     read = Read({"Makefile": f"{needs}\nb/%.o: %.cu\n\tnvcc -arch=compute_80 -c $<"}, ["k/a.cu", "other.cu", "idle.cu"])
-    assert (read.images("k/a.cu"), read.build.of_file(f"{ROOT}/idle.cu")) == ("compute_80", ())
+    assert (read.images("k/a.cu"), read.build.of_file(absolute(ROOT, "idle.cu"))) == ("compute_80", ())
 
 
 def test_cuda_sources_with_the_suffix_of_plain_code():

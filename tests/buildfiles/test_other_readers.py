@@ -7,6 +7,7 @@ import pytest
 from builds import ROOT, Read, names
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
+from culint.source.paths import absolute
 
 HEAD = """
 import os, subprocess, torch
@@ -82,7 +83,7 @@ if mystery():
 """
     read = setup_py("", tail, ("src/k/a.cu", "api.cpp"))
     kernel, host = read.of("src/k/a.cu"), read.of("api.cpp")
-    assert (names(kernel), kernel.is_cuda, kernel.include_dirs) == ("sm_80", True, (f"{ROOT}/inc",))
+    assert (names(kernel), kernel.is_cuda, kernel.include_dirs) == ("sm_80", True, (absolute(ROOT, "inc"),))
     assert (host.is_cuda, host.defines) == (False, (("TILE", "8"),))
 
 
@@ -124,9 +125,9 @@ def test_build_toml():
     read = Read({"build.toml": MANIFEST}, ("a.cu", "a.h", "b.cu", "c.cu", "bind.cpp"))
     assert read.images(toolkit="12.6") == "sm_70 sm_72 sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 compute_90"
     assert (read.images("b.cu", "12.9"), read.images("b.cu", "13.0")) == ("sm_100a sm_101", "sm_100a")
-    assert (read.of().defines, read.of().include_dirs) == ((("FAST", "1"),), (f"{ROOT}/inc",))
+    assert (read.of().defines, read.of().include_dirs) == ((("FAST", "1"),), (absolute(ROOT, "inc"),))
     assert read.text(read.of("b.cu").min_cuda_origin) == '"12.8"'
-    assert read.build.of_file(f"{ROOT}/c.cu") == read.build.of_file(f"{ROOT}/a.h") == ()
+    assert read.build.of_file(absolute(ROOT, "c.cu")) == read.build.of_file(absolute(ROOT, "a.h")) == ()
     assert read.of("bind.cpp").is_cuda is False
 
 
@@ -136,14 +137,14 @@ def test_an_added_target_enters_the_builders_list():
 
 
 def database(**entry):
-    return {"compile_commands.json": json.dumps([{"directory": f"{ROOT}/build", "file": "../a.cu", **entry}])}
+    return {"compile_commands.json": json.dumps([{"directory": absolute(ROOT, "build"), "file": "../a.cu", **entry}])}
 
 
 def test_compile_commands():
     found = Read(database(command='nvcc -DN=\\"x\\" -DM -UM -I ../inc -include pre.h -arch=sm_90a -dc ../a.cu')).of()
     assert names(found) == "compute_90 sm_90a compute_90a"
-    assert (found.defines, found.include_dirs, found.separable) == ((("N", '"x"'),), (f"{ROOT}/inc",), True)
-    assert found.forced_includes == (f"{ROOT}/build/pre.h",)
+    assert (found.defines, found.include_dirs, found.separable) == ((("N", '"x"'),), (absolute(ROOT, "inc"),), True)
+    assert found.forced_includes == (absolute(ROOT, "build/pre.h"),)
     assert Read(database(arguments=["nvcc", "-arch", "native", "../a.cu"])).images() is None
 
 

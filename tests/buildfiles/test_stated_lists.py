@@ -8,6 +8,7 @@ from builds import ROOT, Read, names
 from culint.buildfiles.toolkit_sets import members, that_compile
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
+from culint.source.paths import absolute
 
 CMAKE = {"CMakeLists.txt": "project(x CUDA)\nadd_library(a a.cu)"}
 TORCH = {"setup.py": 'from torch.utils.cpp_extension import CUDAExtension\nCUDAExtension("x", ["a.cu"])'}
@@ -49,7 +50,7 @@ def test_each_row_of_a_matrix_keeps_its_toolkit(saved):
     lists = [read.images(toolkit=toolkit) for toolkit in ("11.8", "12.4", "12.8", "13.0")]
     assert lists == ["sm_70 sm_80", "", "sm_80 sm_120 compute_120", "sm_90"]
     assert refused(read) == [("7.0", "13.0")]
-    assert read.build.oldest_toolkit_used(f"{ROOT}/a.cu")[0] == Version(11, 8)
+    assert read.build.oldest_toolkit_used(absolute(ROOT, "a.cu"))[0] == Version(11, 8)
 
 
 def job(*steps, head="on: {release: {}}"):
@@ -224,7 +225,7 @@ def test_an_absent_submodule_may_take_the_list_from_the_environment():
 def test_a_script_that_ci_does_not_run_names_no_supported_toolkit():
     old = 'export CUDA_HOME=/usr/local/cuda-10.2 TORCH_CUDA_ARCH_LIST="6.0 7.0"'
     read = Read(TORCH | {WORKFLOW: MATRIX, "old.sh": old})
-    assert read.build.oldest_toolkit_used(f"{ROOT}/a.cu")[0] == Version(11, 8)
+    assert read.build.oldest_toolkit_used(absolute(ROOT, "a.cu"))[0] == Version(11, 8)
 
 
 def test_a_list_reaches_a_script_that_ci_starts_out_of_sight():

@@ -20,7 +20,8 @@ from culint.server.positions import Buffer, Columns, differences
 from culint.server.reviewing import Reviewer, Superseded
 from culint.server.session import Session
 from culint.source.files import SourceFile
-from support import CULINT, REPOSITORY, lint_folder, write
+from fixture_cases import prepared
+from support import CULINT, REPOSITORY, lint, write
 
 VLA = b'#include "b.h"\nvoid f(int n) { float v[n]; }\n'
 
@@ -64,11 +65,15 @@ def test_edits_leave_nothing_behind(path):
 
 def test_no_rule_keeps_an_analysis_alive():
     """A Struct with `gc=False` that leads back to the project would: the collector cannot see through it."""
-    arguments = (REPOSITORY / "fixtures", "--select", "ALL", "--archs", "7.5;8.0;9.0a", "--min-cuda", "11.8")
+    cases = [case for folder in REPOSITORY.glob("fixtures/*") for case in sorted(folder.glob("bad_*"))[:2]]
+
+    def findings():
+        return [finding for files, flags in map(prepared, cases) for finding in lint(files, *flags).findings]
+
     with mock.patch.dict(os.environ, CULINT_JOBS="1"):
-        assert lint_folder(*arguments).findings
+        assert findings()
         before = alive()
-        lint_folder(*arguments)
+        findings()
     assert alive() <= before
 
 

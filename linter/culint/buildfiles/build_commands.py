@@ -47,7 +47,7 @@ def bears_on_build(name: str) -> bool:
 
 
 def program_of(word: str) -> str:
-    name = word.rpartition("/")[2].removesuffix(".exe")
+    name = os.path.basename(word).removesuffix(".exe")
     if MARK in name:
         # An unset `$NVCC` or `sys.executable`: the variable's name is all that there is to go by.
         guess = re.search("nvcc|cmake|python|pip|make", name.lower())
@@ -175,7 +175,7 @@ def _source_folder(program: str, arguments: Sequence[str]) -> str | None:
 
 
 def _is_path(word: str) -> bool:
-    return word.startswith((".", MARK)) or "/" in word
+    return word.startswith((".", MARK)) or "/" in word or os.sep in word
 
 
 def _option(arguments: Sequence[str], name: str) -> str | None:

@@ -23,7 +23,7 @@ from culint.buildfiles.model import (
     ToolkitTest,
 )
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import Tree
+from culint.buildfiles.tree import Tree, with_slashes
 from culint.buildfiles.units import covering, make_unit
 from culint.cuda.images import Image
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, Target, Version
@@ -57,7 +57,7 @@ class Collector(FileTable):
 
     def notice(self, path: str, message: str, offset: int | None = None) -> None:
         line = "" if offset is None else f":{self.tree.read(path).line_of(offset)}"
-        self._notices[f"{os.path.relpath(path, self.tree.root)}{line}: {message}"] = None
+        self._notices[f"{with_slashes(os.path.relpath(path, self.tree.root))}{line}: {message}"] = None
 
     def note_macro_names(self, text: str) -> None:
         """Any -D in a build file counts, wherever it stands."""

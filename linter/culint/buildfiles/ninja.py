@@ -12,7 +12,8 @@ from culint.buildfiles.unknowns import MARK, check_length
 from culint.source.spans import Span
 
 _REFERENCE = re.compile(r"\$(?:\{([\w.-]+)\}|([\w-]+)|([ :$]))")
-_BUILD = re.compile(r"build (?:\$.|[^:])*: *(\S+) +((?:\$.|\S)+)")
+# A script that is followed on Windows writes its drive letters without ninja's escape.
+_BUILD = re.compile(r"build (?:\$.|:[\\/]|[^:])*+: *(\S+) +((?:\$.|\S)+)")
 
 
 def is_ninja_file(text: str) -> bool:

@@ -134,7 +134,7 @@ class Reviewer:
         if failures := report.outcome.failures:
             return Review(report, "findings may be missing, as culint failed: " + "; ".join(why for _, why in failures))
         for unread in filter(None, map(_UNREAD_BUILD_FILE.fullmatch, report.outcome.notices)):
-            if unread["name"] == os.path.relpath(path, Roots(report.files).of(path)[0].folder):
+            if unread["name"] == relative(path, Roots(report.files).of(path)[0].folder):
                 review = _with_problem(report, unread["problem"])
                 return review._replace(line=int(unread["line"] or review.line))
         return Review(report)

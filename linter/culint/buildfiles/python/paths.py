@@ -5,7 +5,7 @@ from typing import Any
 
 from culint.buildfiles.python.values import UNKNOWN, PathText
 from culint.buildfiles.runs import Run
-from culint.buildfiles.tree import absolute
+from culint.buildfiles.tree import absolute, with_slashes
 from culint.buildfiles.unknowns import MARK
 
 CONSTANTS = {
@@ -63,7 +63,8 @@ def call_method(run: Run, path: str, name: str, arguments: list[Any]) -> Any:
         start = absolute(run.folder, *arguments or ["."])
         return type(path)(full[len(start) + 1 :] if full.startswith(start + os.sep) else os.path.relpath(full, start))
     if name in ("exists", "isdir", "isfile", "is_dir", "is_file"):
-        if full.startswith("/usr/local/cuda") and not full.startswith("/usr/local/cuda-"):
+        as_posix = with_slashes(os.path.splitdrive(full)[1])
+        if as_posix.startswith("/usr/local/cuda") and not as_posix.startswith("/usr/local/cuda-"):
             return True
         is_file = full in run.tree.paths
         return (name == "exists" or is_file == ("file" in name)) if run.tree.exists(full) else UNKNOWN
