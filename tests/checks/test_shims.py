@@ -61,6 +61,7 @@ def test_the_host_pass_counts():
     assert finding["help"] == "define it only under `#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600`"
     [launched] = lint(code + "__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", *FLAGS).findings
     assert (finding["severity"], launched["severity"]) == ("warning", "error")
+    assert lint(code + 'extern "C" __global__ void k() {}', *FLAGS).findings == []
 
 
 def test_an_operator_that_nothing_calls_is_a_warning():

@@ -11,7 +11,7 @@ from culint.checks.toolkit.guarded_names import guard_of, guarded_arms
 from culint.checks.toolkit.shim_calls import ambiguous_call
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import surface
-from culint.cuda.configs import GRID, NVCC, Configs, union
+from culint.cuda.configs import DEVICE, GRID, NVCC, Configs, union
 from culint.cuda.layouts import toolkit_type
 from culint.cuda.prototypes import ANY, HALVES, Prototype, bare, prototypes
 from culint.cuda.truth import by_default, possibly, surely
@@ -81,6 +81,8 @@ class _Shims:
         is_foreign = found and (
             surroundings.is_named_for_another_platform(unit) or surroundings.is_built_with_hip(unit)
         )
+        if any(not each.failing & DEVICE for each in found) and surroundings.is_loaded_by_name(unit):
+            found = [each for each in found if each.failing & DEVICE]
         return [] if is_foreign else found
 
     def _candidates(self, unit: Unit) -> list[str]:

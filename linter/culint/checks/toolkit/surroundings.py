@@ -26,6 +26,7 @@ _CCCL_FOLDER = re.compile(r"(?:^|/)(?:cccl|cub|thrust|libcudacxx)(?:/|$)")
 _FETCHERS = ("fetchcontent_declare", r"cpm\w+package", "externalproject_add")
 _FETCHES_CCCL = ("rapids_cpm_(?:cccl|thrust)", *(rf"{each}\s*\([^)]*\b(?:cccl|cub|thrust)\b" for each in _FETCHERS))
 _TOOLKIT_NAMESPACES = frozenset(("", "cub", "thrust", "cuda", "nvcuda", "wmma", "cooperative_groups", "cg"))
+_UNMANGLED_KERNEL = re.compile(r'extern[\s\\]*+"C"[\s\\]*+__global__')
 _HOST_WORDS = ("cudaStream_t", "cudaError_t", "cudaMalloc", "cudaLaunchKernel", "cudaLaunchKernelEx", "main")
 # PyTorch's atomics define `atomicAdd` on `double` for the targets that lack it.
 _TORCH_ATOMICS = ("ATen/cuda/Atomic.cuh", "THC/THCAtomics.cuh")
@@ -89,6 +90,11 @@ class Surroundings:
         files = self._semantics.lookup.compiled_with(unit)
         has_chevrons = any(each.summary.has_chevrons for each in self._project.units_in(files))
         return not has_chevrons and not any(self._project.mentioning_among(word, files) for word in _HOST_WORDS)
+
+    def is_loaded_by_name(self, unit: Unit) -> bool:
+        """Whether its kernels are `extern "C"` and have no host code, as those of a module for the driver's API are."""
+        holders = self._project.mentioning_among("__global__", self._semantics.lookup.compiled_with(unit))
+        return self.may_skip_host_pass(unit) and any(_UNMANGLED_KERNEL.search(each.source.text) for each in holders)
 
     def includes_any(self, unit: Unit, prefixes: tuple[str, ...]) -> bool:
         relatives = self._project.units_in(self._semantics.lookup.compiled_with(unit))
