@@ -193,6 +193,9 @@ class Analysis:
 
     def _must_widen(self, request: Request) -> bool:
         function = request.instance.function
+        is_long = self.spent[function] > MAX_STEPS_FOR_ARGUMENTS and not function.is_short
+        if is_long and self.policy.widens_whatever_is_given:
+            return isinstance(function, Function)
         is_plain = not (request.leading or request.varying) and self.policy.widens
         is_spent = self.spent[function] + self.runs[function] * _STEPS_OF_A_CALL > MAX_STEPS_FOR_ARGUMENTS
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers

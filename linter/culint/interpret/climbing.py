@@ -12,6 +12,8 @@ from culint.symbols.function import Function
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Enumerator, Symbol, Variable
 
+MAX_TYPES = 1000
+
 _NUMBERS = frozenset(("int", "bool", "unsigned", "long", "size_t", "float", "int32_t", "uint32_t", "int64_t"))
 
 
@@ -46,6 +48,7 @@ class Climb:
         # For each followed symbol, the functions and initialisers that may use it; and what each of those did.
         self.users: dict[Symbol, list[Symbol]] = {}
         self.results: dict[Symbol, Summary | str] = {}
+        self._types = 0
         self._named_by: dict[Symbol, list[Symbol]] = {}
 
     def start_at(self, functions: Iterable[Symbol]) -> None:
@@ -77,8 +80,10 @@ class Climb:
                 pending.update(dict.fromkeys(self.users[symbol]))
                 symbols += self._named_by[symbol]
                 continue
+            if not isinstance(symbol, Function | Variable) and not self._can_follow_type(symbol):
+                continue
             self._analysis.follow([symbol])
-            found = self._project.attempt(symbol.unit, self._references.users, symbol)
+            found = self._project.attempt(symbol.unit, self._users_of, symbol)
             users = [user for user in found if self._admits(symbol, user)]
             is_value = isinstance(symbol, Function | Variable)
             runnable: list[Symbol] = [
@@ -96,6 +101,28 @@ class Climb:
             returning = (each for each in users if isinstance(each, Function) and symbol.name in each.specifiers)
             self._analysis.follow((), () if is_value else [each.name for each in returning])
         return list(pending)
+
+    def _can_follow_type(self, symbol: Symbol) -> bool:
+        """Nearly every class of a template library is built from every other. What they need is in the tables."""
+        if symbol.is_in_template_library:
+            return False
+        self._types += 1
+        if self._types == MAX_TYPES:
+            self._project.limits_hit.add(f"more classes and aliases lead to guarded code than the limit of {MAX_TYPES}")
+        return self._types < MAX_TYPES
+
+    def _users_of(self, symbol: Symbol) -> list[Symbol]:
+        """Whoever uses a member type from outside names its class, which is followed as well."""
+        if symbol.owner is None or isinstance(symbol, Function | Variable):
+            return self._references.users(symbol)
+        members = self._analysis.semantics.index.members_in_order(symbol.owner)
+        defined = (
+            each
+            for member in members
+            for each in (self._lookup.definitions(member) if isinstance(member, Function) else [member])
+        )
+        inner = self._analysis.semantics.index.with_members(list(defined))
+        return [each for each in inner if each is not symbol and symbol.name in each.words]
 
     def _holders(self, symbol: Symbol) -> list[Symbol]:
         """A member's class, and the names in `struct { ... } first, second;`."""

@@ -55,6 +55,9 @@ def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
 
 
 def is_wanted(frame: Frame, call: Call, function: Function) -> bool:
+    is_algebra = function.is_in_template_library and function.is_template and "asm" not in function.words
+    if is_algebra and not frame.policy.is_source(frame, function.words):
+        return False  # layouts and tiles take long to work out, and decide nothing about the target
     verdict = frame.listener.follows(frame, call, function)
     return frame.policy.follows(frame, call, function) if verdict is None else verdict
 

@@ -34,6 +34,7 @@ class Policy:
     rounds_counted = 64  # for how many rounds a loop whose condition is known is really run
     stops_at_traps = True
     widens = False  # whether a function that has been run for long is no longer run for each caller
+    widens_whatever_is_given = False  # even if it is given followed code, or what the configuration decides
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
     def passes(self, unit: Unit) -> Layered:

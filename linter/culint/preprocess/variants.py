@@ -82,8 +82,21 @@ def span_of(unit: Unit, tokens: Sequence[Token]) -> Span:
 def _with_default_switches(state: State, within: Layered) -> State:
     """Follow only the definitions of a build that sets no unknown switch, or each switch would double the variants."""
     if possibly(within) & ~union(map(by_default, state.values())):
-        return state
+        return _defined_if_it_may_be(state)
     return {meaning: surely(by_default(where)) for meaning, where in state.items()}
+
+
+def _defined_if_it_may_be(state: State) -> State:
+    """Code that uses a macro compiles only where it is defined, however unclear the condition around that is."""
+    (undefined,) = UNDEFINED
+    defined = {meaning: where for meaning, where in state.items() if meaning != undefined}
+    covered = possibly(union(defined.values()))
+    if undefined not in state or by_default(state[undefined]) & covered:
+        return state
+    if len(defined) == 1:
+        defined = dict.fromkeys(defined, surely(covered))
+    rest = state[undefined] & ~surely(covered)
+    return defined | {undefined: rest} if rest else defined
 
 
 def _limited(variants: list[Variant]) -> list[Variant]:

@@ -22,10 +22,13 @@ if TYPE_CHECKING:
 _TRUTHS = frozenset((*COMPARISONS, "&&", "||", "!"))
 _TEXT = t.Pointer(t.Const(t.Builtin("char")))
 
+_MAX_DEDUCED = 4  # `auto` results, each of which is that of the next
+
 
 class ExpressionTypes:
     def __init__(self, semantics: "Semantics") -> None:
         self._semantics = semantics
+        self._deducing: list[str] = []
         self._names = semantics.names
 
     def type_of(self, node: s.Node, environment: Environment) -> t.Argument:
@@ -260,6 +263,18 @@ class ExpressionTypes:
         return t.UNKNOWN if disputed(where for _, where in results) else t.one_of(results)
 
     def result_of(self, instance: Instance) -> t.Argument:
+        """Deducing it through recursion would try every overload at every level."""
+        name, is_deducing = instance.function.name, "auto" in instance.function.specifiers
+        is_deep = name in self._deducing or len(self._deducing) >= _MAX_DEDUCED
+        if is_deducing and (is_deep or instance.function.is_in_template_library):
+            return t.UNKNOWN
+        self._deducing += [name] * is_deducing
+        try:
+            return self._result_of(instance)
+        finally:
+            del self._deducing[len(self._deducing) - is_deducing :]
+
+    def _result_of(self, instance: Instance) -> t.Argument:
         function = instance.function
         if function.result is None:
             return t.UNKNOWN

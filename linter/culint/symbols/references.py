@@ -106,8 +106,7 @@ class References:
         if record or (isinstance(symbol, Enumerator) and symbol.enum.is_scoped):
             found = self.of_word(name, lookup.compiled_with((record or symbol).unit) | symbol.unit.bit)
             return [each for each in found if record is None or self._may_mean_member(each, record)]
-        is_linked = isinstance(symbol, Function | Variable) and not symbol.is_private
-        files = EVERY_FILE if is_linked else lookup.compiled_with(symbol.unit)
+        files = EVERY_FILE if _is_linked(symbol) and not symbol.is_private else lookup.compiled_with(symbol.unit)
         found = self.of_word(name, files, is_pasted=isinstance(symbol, Function))
         return [each for each in found if self._may_mean(each, symbol)]
 
@@ -121,6 +120,8 @@ class References:
             return False
         if self._project.includes.closure(user.unit) >> symbol.unit.index & 1:
             return True
+        if not _is_linked(symbol):
+            return user.unit.is_header  # it may rely on what its includers have included
         written = _QUALIFIER.search(before) if before.endswith("::") else None
         qualifier = tuple(written[0].replace("::", " ").split()) if written else ()
         record = lookup.class_of(user)
@@ -191,6 +192,10 @@ class References:
         for each in found:
             found += (user for user in self.users(each) if type(user) is Class and user not in found)
         return [each for each in found[1:] if type(each) is Class and each.has_body]
+
+
+def _is_linked(symbol: Symbol) -> bool:
+    return isinstance(symbol, Function) or (isinstance(symbol, Variable) and "constexpr" not in symbol.specifiers)
 
 
 def _is_own_name(user: Symbol, position: int) -> bool:

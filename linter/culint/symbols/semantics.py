@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 # For one question, with all that it leads to. Past either, the answer is UNKNOWN.
-MAX_STEPS = 20_000
+MAX_STEPS = 6000
 MAX_DEPTH = 160
 
 

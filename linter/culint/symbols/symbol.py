@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from culint.cuda import idioms
 from culint.cuda.truth import Layered, by_default, possibly
 from culint.parse import syntax as s
 from culint.parse.cxx import parser
@@ -106,6 +107,10 @@ class Symbol:
     def statements(self) -> int:
         """As written, before macros are expanded."""
         return self.region.code.count(";", self.item.start, self.item.end)
+
+    @cached_property
+    def is_in_template_library(self) -> bool:
+        return bool(idioms.TEMPLATE_LIBRARY.search(self.unit.path))
 
     @property
     def is_short(self) -> bool:

@@ -55,7 +55,7 @@ class WorkPolicy(DevicePolicy):
     # The host may pair a flag with its own check, so a test of one is not free. A bound on an index is.
     data = VERDICT_VALUE
     loops_repeated = 1
-    widens = True
+    widens = widens_whatever_is_given = True
 
     def operation(self, frame: Frame, operator: str, left: Value, right: Value) -> Value:
         keys = {*left, *right}
@@ -64,6 +64,8 @@ class WorkPolicy(DevicePolicy):
 
 
 def _needs_work(frame: Frame) -> bool:
+    if frame.is_result_read and frame.symbol and "constexpr" in frame.symbol.specifiers:
+        return False
     done = frame.marks.get(WORK, 0)
     is_thorough = frame.is_controlled and frame.run.steps < _STEPS_FOR_SURE_WORK
     return bool(possibly(frame.state.path) & ~(freely(done) if is_thorough else possibly(done)))

@@ -43,6 +43,8 @@ class GuardedCode:
     def _can_inherit(self, callee: Symbol, user: Symbol) -> bool:
         if not self._compiled >> user.unit.index & 1:
             return False
+        if user.is_in_template_library:
+            return isinstance(user, Function) and user.is_kernel
         return not isinstance(user, Function) or _may_run_on_device(user)
 
     def family_of(self, kernel: Function) -> tuple[Function, ...]:

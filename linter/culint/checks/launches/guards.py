@@ -17,7 +17,7 @@ from culint.preprocess.unit import Unit
 from culint.symbols.function import Function
 from culint.symbols.index import index_of, item_at
 from culint.symbols.references import references_of
-from culint.symbols.symbol import Alias, Class, Symbol, Variable
+from culint.symbols.symbol import Class, Symbol
 
 _START = attrgetter("start")
 _TESTS_TARGET = re.compile(r"NV_(?:PROVIDES|IS_EXACTLY|HAS_FEATURE)_SM|__CUDA_ARCH\w*+__(?![\s)]*(?:&&|\|\|))")
@@ -35,8 +35,6 @@ _ONLY_HINTS = re.compile(
     |(?:__)?asm(?:__)?\s*+(?:volatile\s*+)?\(\s*+"(?:{"|".join(idioms.PTX_THAT_IS_NOT_WORK)})[^";]*+;?(?:\\n)?"[\s:]*+(?:"memory")?\s*+\))*+""",
     re.VERBOSE,
 )
-# The folders of CUTLASS and CCCL that wrap single instructions. What those need is in the tables.
-_INSTRUCTION_WRAPPERS = re.compile(r"[/\\](?:(?:cutlass|cute)[/\\]arch|__ptx)[/\\]")
 
 
 class Guards:
@@ -46,8 +44,13 @@ class Guards:
         self._index, self._references = index_of(project), references_of(project)
 
     def in_file(self, unit: Unit) -> Iterator[Symbol]:
-        if _INSTRUCTION_WRAPPERS.search(unit.path):
-            return
+        """Of a template library only kernels count. What its other code needs is in the tables."""
+        if not idioms.TEMPLATE_LIBRARY.search(unit.path):
+            yield from self._in_file(unit)
+        elif unit.may_hold_kernel:
+            yield from (each for each in self._in_file(unit) if isinstance(each, Function) and each.is_kernel)
+
+    def _in_file(self, unit: Unit) -> Iterator[Symbol]:
         varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
         if unit.build.min_cuda and unit.may_hold_kernel:
             varying += filter(
@@ -96,7 +99,7 @@ class Guards:
         for each in symbols:
             if isinstance(each, Function):
                 yield from [each] * (each.has_body and (each.is_kernel or names.count(each.name) > 1))
-            elif isinstance(each, Variable | Alias) or names.count(each.name) > 1 or each.head.arguments:
+            elif names.count(each.name) > 1 or each.head.arguments:
                 yield each
 
     def _users_of_target(self, unit: Unit, word: str) -> Iterator[Symbol]:

@@ -75,7 +75,9 @@ class DevicePolicy(Policy):
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
         if call.is_statement:
             return False
-        return super().follows(frame, call, function) or (call.this is None and _are_known(call.values()))
+        if function.is_short and super().follows(frame, call, function):
+            return True
+        return call.this is None and _are_known(call.values())
 
     def unfollowed(self, frame: Frame, call: Call, is_resolved: bool) -> Value:
         if call.is_statement or call.name.startswith("__"):
