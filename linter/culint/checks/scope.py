@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from culint.cuda import idioms
 from culint.cuda.configs import union
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.dependence import arms_testing_target
@@ -16,6 +17,8 @@ from culint.symbols.symbol import Symbol
 
 # A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
 _CALLS_SHOWN = 3
+# A name that more source files have is that of a utility, and no launcher's.
+_FILES_OF_A_COMMON_NAME = 12
 _DEFINED = re.compile(r"\b(?:void|cudaError_t|int|bool)\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]")
 
 
@@ -45,7 +48,7 @@ def _launched_from_checked(project: Project) -> int:
     includes, elsewhere = project.includes, _elsewhere(project)
     files = project.shared(_compiled_with_checked) | union(map(includes.closure, project.checked)) & ~elsewhere
     outside = [unit for unit in project.units if not (files | elsewhere) >> unit.index & 1 and not unit.is_header]
-    if not any(unit.may_hold_kernel or arms_testing_target(unit) for unit in outside):
+    if not any(unit.build.is_cuda and (unit.may_hold_kernel or arms_testing_target(unit)) for unit in outside):
         return files
     return files | union(map(includes.closure, _Below(project, outside).files())) & ~elsewhere
 
@@ -57,6 +60,7 @@ class _Below:
         self._project = project
         self._lookup, self._index = lookup_of(project), index_of(project)
         self._outside = union(unit.bit for unit in outside)
+        self._meant: dict[tuple[str, Unit], list[Symbol]] = {}
         self._inside = (1 << len(project.units)) - 1 & ~self._outside
 
     def files(self) -> set[Unit]:
@@ -88,7 +92,12 @@ class _Below:
         return union(map(project.includes.ancestors, holders))
 
     def _may_check(self, unit: Unit) -> bool:
-        return not host_policy(self._project).readers.names.isdisjoint(unit.words.split())
+        words = unit.words.split()
+        if idioms.CAPABILITY_WORDS.isdisjoint(words) and not any(map(idioms.sounds_like_capability, words)):
+            return False
+        readers = host_policy(self._project).readers
+        readers.cover(unit)
+        return not readers.names.isdisjoint(words)
 
     def _reached(self, starts: list[Symbol], depth: int | None) -> set[Symbol]:
         seen, wave = set(starts), starts
@@ -101,17 +110,27 @@ class _Below:
         return seen
 
     def _callees(self, caller: Symbol) -> Iterator[Symbol]:
-        lookup, included = self._lookup, self._project.includes.closure(caller.unit)
         for word in sorted(caller.words):
-            if word.isidentifier() and not word.startswith("__"):
-                declared = [each for each in lookup.declared(word, included) if type(each) is Function]
-                yield from (each for prototype in declared for each in lookup.definitions(prototype))
-                if not declared and (sources := self._project.mentioning_among(word, self._outside)):
-                    may_define = (unit for unit in sources if f"::{word}" in unit.source.text or unit.may_hold_kernel)
-                    found = (each for unit in may_define for each in self._index.named(unit, word, word))
-                    yield from (
-                        each for each in found if type(each) is Function and each.has_body and not each.is_private
-                    )
+            if (word, caller.unit) not in self._meant:
+                self._meant[word, caller.unit] = [*self._functions(word, caller.unit)]
+            yield from self._meant[word, caller.unit]
+
+    def _functions(self, word: str, user: Unit) -> Iterator[Symbol]:
+        lookup = self._lookup
+        if not word.isidentifier() or word.startswith("__"):
+            return
+        declared = [
+            each for each in lookup.declared(word, self._project.includes.closure(user)) if type(each) is Function
+        ]
+        sources = self._project.mentioning_among(word, self._outside)
+        yield from (each for each in declared if each.has_body)
+        if len(sources) > _FILES_OF_A_COMMON_NAME:
+            return
+        yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
+        for unit in () if declared else sources:
+            if unit.may_hold_kernel or f"::{word}" in unit.source.text:
+                found = self._index.named(unit, word, word)
+                yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)
 
 
 def _is_host_code(symbol: Symbol) -> bool:

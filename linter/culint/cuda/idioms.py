@@ -95,6 +95,7 @@ ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 VERSION_GETTERS = _names("cudaRuntimeGetVersion cudaDriverGetVersion cuDriverGetVersion")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
 # A function that mentions none of these learns nothing about the GPU by itself.
+EXAMPLES_AND_TESTS = re.compile(r"(?:^|[/\\])(?:tests?|testing|benchmarks?|examples?)[/\\]")
 TEMPLATE_LIBRARY = re.compile(r"[/\\]include[/\\](?:cutlass|cute|cub|thrust|cuda)[/\\]")
 CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {
     *ATTRIBUTES,

@@ -41,9 +41,11 @@ MAX_SUMMARIES = 256
 # Statements that one function runs for all its callers together. Later calls get what holds for any arguments.
 MAX_STEPS_FOR_ARGUMENTS = 1500
 
+# Past this many statements below one function, or in one constexpr table, long functions off the route are not run.
+MAX_STEPS_ASIDE = 3000
+
 _STEPS_OF_A_CALL = 20
 _RECURSION_LIMIT = 8000
-_MEMBER = "a member"
 
 
 class Analysis:
@@ -63,13 +65,13 @@ class Analysis:
         self.spent: Counter[Symbol] = Counter()
         self.steps = 0  # the statements that all runs together have executed
         self.running: set[Hashable] = set()
-        self._widening: set[Function] = set()
+        self._in_general: set[Function] = set()
         self._names: list[str] = []
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
         self._leads: dict[t.Argument, bool] = {}
         self._leading_members: dict[t.ClassType, frozenset[str]] = {}
-        self._depth = self._runs = 0
+        self._depth = self._runs = self._steps_before = 0
 
     def follow(self, symbols: Iterable[Symbol], names: Iterable[str] = ()) -> None:
         new = [each for each in symbols if each not in self.symbols]
@@ -83,7 +85,7 @@ class Analysis:
 
     def follow_anew(self, name: str) -> None:
         """What was run with a name in it may have more to find."""
-        self._names += (name, _MEMBER)
+        self._names.append(name)
 
     def leads(self, argument: t.Argument) -> bool:
         """Whether a type or a function is followed, or is built from one that is."""
@@ -148,8 +150,7 @@ class Analysis:
     def generic(self, symbol: Function | Variable) -> Summary | str:
         """What a function does with unknown arguments, or what initialises a variable."""
         if isinstance(symbol, Function):
-            instance = self.semantics.overloads.generic(symbol)
-            return self.summary(Request(instance, is_result_read=not symbol.returns_nothing))
+            return self._general(symbol)
         owner = self.semantics.classes.generic(self.semantics.lookup.class_of(symbol))
         unbound = [t.UNBOUND] * len(symbol.template_parameters)
         return self.summary(Request(self._of_variable(symbol, owner, unbound)))
@@ -168,7 +169,7 @@ class Analysis:
         if identity in self.running and not self._is_smaller_problem(request):
             return RECURSION
         if not self._depth:
-            self._runs = 0
+            self._runs, self._steps_before = 0, self.steps
         if self._depth and not is_general and self._must_widen(request):
             return self._widened(instance.function)
         if limit := self._limit_reached(request, by_reads):
@@ -200,16 +201,19 @@ class Analysis:
         is_spent = self.spent[function] + self.runs[function] * _STEPS_OF_A_CALL > MAX_STEPS_FOR_ARGUMENTS
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
 
-    def _widened(self, function: Function) -> Summary | str:
-        """What it does with unknown arguments, none of which is sure to happen with these."""
-        if function in self._widening:
+    def _general(self, function: Function) -> Summary | str:
+        if function in self._in_general:
             return RECURSION
-        self._widening.add(function)
+        self._in_general.add(function)
         try:
             instance = self.semantics.overloads.generic(function)
-            general = self.summary(Request(instance, is_result_read=not function.returns_nothing), is_general=True)
+            return self.summary(Request(instance, is_result_read=not function.returns_nothing), is_general=True)
         finally:
-            self._widening.remove(function)
+            self._in_general.remove(function)
+
+    def _widened(self, function: Function) -> Summary | str:
+        """What it does with unknown arguments, none of which is sure to happen with these."""
+        general = self._general(function)
         if isinstance(general, str):
             return general
         reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
@@ -232,6 +236,12 @@ class Analysis:
             return f"the call of `{name}` is past the limit of {MAX_CALL_DEPTH} levels"
         if self._runs >= MAX_RUNS:
             return f"the call of `{name}` is past the limit of {MAX_RUNS:,} calls from one function"
+        function = request.instance.function
+        if not (request.leading or function in self.symbols or function.is_model):
+            is_table = "constexpr" in function.specifiers and not function.is_short
+            spent = self.spent[function] if is_table else 0 if function.is_short else self.steps - self._steps_before
+            if spent > MAX_STEPS_ASIDE:
+                return f"the call of `{name}` is past the limit of {MAX_STEPS_ASIDE:,} statements"
         is_counted = not request.leading and "constexpr" not in request.instance.function.specifiers
         if is_counted and self._depth and sum(map(len, by_reads.values())) >= MAX_SUMMARIES:
             return f"`{name}` is called with more sets of arguments than the limit of {MAX_SUMMARIES}"

@@ -99,15 +99,18 @@ class References:
 
     @remembered
     def to(self, symbol: Symbol) -> list[Reference]:
+        return self.among(symbol, EVERY_FILE)
+
+    def among(self, symbol: Symbol, within: int) -> list[Reference]:
         lookup, name = self._lookup, symbol.name
         record = lookup.class_of(symbol)
         if not name.isidentifier() or (record and name == record.name):
             return []  # an operator or a constructor is used wherever its class is
         if record or (isinstance(symbol, Enumerator) and symbol.enum.is_scoped):
-            found = self.of_word(name, lookup.compiled_with((record or symbol).unit) | symbol.unit.bit)
+            found = self.of_word(name, (lookup.compiled_with((record or symbol).unit) | symbol.unit.bit) & within)
             return [each for each in found if record is None or self._may_mean_member(each, record)]
         files = EVERY_FILE if _is_linked(symbol) and not symbol.is_private else lookup.compiled_with(symbol.unit)
-        found = self.of_word(name, files, is_pasted=isinstance(symbol, Function))
+        found = self.of_word(name, files & within, is_pasted=isinstance(symbol, Function))
         return [each for each in found if self._may_mean(each, symbol)]
 
     @remembered

@@ -6,7 +6,7 @@ from culint.checks.conditions.shapes import Shape, expression_around, shape_of
 from culint.checks.conditions.sites import has_directive
 from culint.checks.conditions.terms import Site, Term, built, threshold_of
 from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target, whole_rows
-from culint.cuda.idioms import VERSION_GETTERS
+from culint.cuda.idioms import CAPABILITY_WORDS, VERSION_GETTERS
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
@@ -18,7 +18,7 @@ from culint.symbols.function import Function
 
 
 def host_sites(project: Project) -> list[Site]:
-    policy = host_policy(project)
+    policy = host_policy(project, follows_refusals=False)
     observer = Observer(policy.readers)
     analysis = Analysis(project, policy, observer)
     for function in _starts(project, policy.readers):
@@ -30,6 +30,9 @@ def host_sites(project: Project) -> list[Site]:
 def _starts(project: Project, readers: Readers) -> list[Function]:
     """The functions that get an answer about the GPU or a version, and may hand it to code of the checked files."""
     files = union(unit.bit for unit in project.checked_and_includers)
+    for word in sorted(CAPABILITY_WORDS | {each.name for each in readers.answering}):
+        for unit in project.mentioning_among(word, files):
+            readers.cover(unit)
     asking = (each.user for word in sorted(VERSION_GETTERS) for each in readers.references.of_word(word, files))
     functions = (each for each in (*readers.told, *asking) if isinstance(each, Function) and each.unit.bit & files)
     return sorted(set(functions), key=lambda each: (each.unit.index, each.span.start, each.offset))

@@ -19,6 +19,8 @@ from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value, binary, constant, truth_of
 from culint.symbols.function import Function
 
+_RUNS = 3  # of a long function: its conditions are the same for every caller
+
 
 class Test(NamedTuple):
     reach: Configs
@@ -56,7 +58,7 @@ class Observer(Listener):
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         """A condition does not need the callees that only check the GPU: each is a start of its own."""
         if any(map(frame.varies, call.telling)):
-            return True
+            return function.is_short or frame.analysis.runs[function] < _RUNS
         is_idle = call.is_statement and (function not in self._readers.told or not len(call))
         return False if is_idle and not function.is_model else None
 

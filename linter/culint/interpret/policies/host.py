@@ -54,7 +54,7 @@ from culint.symbols.symbol import Variable
 FINE_GRAINED = 6
 
 _FAR_CALLS = 2
-_RUNS_OF_A_BYSTANDER, _STEPS_OF_A_BYSTANDER = 24, 200
+_RUNS_OF_A_BYSTANDER, _STEPS_OF_A_BYSTANDER = 24, 600
 _GPU_COLUMNS = surely(EVERY_GPU)
 _ONE_RETURN = re.compile(r"\s*return\b[^;]*;\s*")
 _MAY_LEAVE = re.compile(r"\b(?:return|throw|if|goto|__culint_check|__culint_stop)\b|CHECK|ASSERT")
@@ -70,8 +70,9 @@ class HostPolicy(Policy):
     rounds_counted = 0
     widens = True
 
-    def __init__(self, readers: Readers) -> None:
+    def __init__(self, readers: Readers, follows_refusals: bool = True) -> None:
         self.readers = readers
+        self.follows_refusals = follows_refusals  # whether a long function is run just to see which GPUs it refuses
 
     def passes(self, unit: Unit) -> Layered:
         return surely(_host_pass(unit))
@@ -85,6 +86,7 @@ class HostPolicy(Policy):
     def enter(self, frame: Frame) -> None:
         function = frame.symbol
         if isinstance(function, Function) and not function.is_model:
+            self.readers.cover(function.unit)
             _assume(frame, function)
             self._survive_construction(frame, function)
 
@@ -203,17 +205,20 @@ class HostPolicy(Policy):
         )
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        if function.is_model or function in self.readers.symbols:
+        readers, analysis = self.readers, frame.analysis
+        is_informed, is_short = _is_informed(frame, call), function.is_short
+        is_reader = function in readers.symbols and (self.follows_refusals or is_short or function in readers.answering)
+        if function.is_model or (is_reader and (is_short or not is_informed)):
             return True
-        if "string" in function.specifiers:
+        if "string" in function.specifiers and not is_reader:
             return False
-        if any(_is_answer(frame, each) for each in call.telling):
+        if is_short and any(_is_answer(frame, each) for each in call.telling):
             return True
-        # What is given only an object that holds an answer, or nothing of the GPU at all, is run for a while.
-        if frame.analysis.runs[function] > _RUNS_OF_A_BYSTANDER and "constexpr" not in function.specifiers:
+        # The rest is run for a while: long functions, and those that are given no more than an object with an answer.
+        if analysis.runs[function] > _RUNS_OF_A_BYSTANDER and "constexpr" not in function.specifiers:
             return False
-        if _is_informed(frame, call):
-            return function.is_short or frame.analysis.spent[function] < _STEPS_OF_A_BYSTANDER
+        if is_informed:
+            return is_short or analysis.spent[function] < _STEPS_OF_A_BYSTANDER
         if call.is_statement:
             return frame.may_be_refusing and may_only_refuse(function)
         if "constexpr" in function.specifiers or any(map(idioms.sounds_like_capability, function.words)):

@@ -4,13 +4,15 @@ from collections.abc import Callable, Set
 from typing import TYPE_CHECKING
 
 from culint.cuda import idioms
+from culint.cuda.configs import union
 from culint.interpret.frame import Frame
 from culint.interpret.policies.taint import Taint, taint_of
 from culint.parse.cxx.mentions import Mention
 from culint.parse.lexical import WORD, words_of
+from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
 from culint.symbols.function import Function, Instantiation, Space
-from culint.symbols.lookup import lookup_of
+from culint.symbols.lookup import EVERY_FILE, lookup_of
 from culint.symbols.references import Reference, references_of
 from culint.symbols.symbol import Symbol, Variable
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _ARGUMENTS = 200  # characters after a call's name, in which the attribute that it asks for is looked for
+_SOURCES, _HEADERS = (".cu", ".cpp", ".cc", ".cxx", ".c"), (".h", ".hpp", ".cuh")
 
 
 class Readers:
@@ -37,18 +40,43 @@ class Readers:
         # Those that get an answer themselves, each with the names that give it one.
         self.told: dict[Symbol, set[str]] = {}
         self.answering: set[Symbol] = set()
+        self._named: dict[Symbol, None] = {}  # those whose users are looked for
         self._sounds: dict[Set[Mention], bool] = {}
         self._stores = stores(self)
+        self._project = project
+        # Tests and examples are many, and the product calls none of them, so each is read only once it is run.
+        self._files = union(unit.bit for unit in project.units if not is_example_or_test(unit))
+        self._read(self._files)
+
+    def cover(self, unit: Unit) -> None:
+        """Take in a file, what it includes, and the source files of those headers."""
+        project = self._project
+        if unit.path in project.by_path and not self._files & unit.bit:
+            seen = project.includes.closure(unit) & ~self._files
+            new = union((seen, *(each.bit for header in project.units_in(seen) for each in _partners(header))))
+            new &= ~self._files
+            self._files |= new
+            self._read(new)
+
+    def _read(self, files: int) -> None:
+        references = self.references
         told = [
             (each.user, word)
-            for word in sorted(self.names)
-            for each in self.references.of_word(word)
+            for word in sorted(self._queries)
+            for each in references.of_word(word, files)
             if _reads(each, word)
         ]
+        words = {word for unit in self._project.units_in(files if self.symbols else 0) for word in unit.words.split()}
+        for symbol in [each for each in self._named if each.name in words]:
+            uses = self.uses(symbol, files)
+            if symbol in self.answering or (isinstance(symbol, Variable) and self.is_stored(symbol)):
+                told += ((use.user, symbol.name) for use in uses)
+            self._add_with_users([(use.user, symbol.name, _may_stop_its_user(use)) for use in uses])
         while told:
             stored = self._stores.confirmed(self._tell(told))
+            self._named.update(dict.fromkeys(stored))
             self.names.update(each.name for each in stored)
-            told = [(user, each.name) for each in stored for user in self.references.users(each)]
+            told = [(use.user, each.name) for each in stored for use in self.uses(each, self._files)]
 
     def _tell(self, told: list[tuple[Symbol, str]]) -> dict[Function, set[str]]:
         """These learn something by a name, and so may their users. Gives the functions that may keep it, and where."""
@@ -57,7 +85,7 @@ class Readers:
             new = [(each, name) for each, name in told if name not in self.told.get(each, ()) and _is_host_code(each)]
             for symbol, name in new:
                 self.told.setdefault(symbol, set()).add(name)
-                self._add_with_users(symbol, name)
+                self._add_with_users([(symbol, name, True)])
             told = []
             for symbol in dict.fromkeys(each for each, _ in new):
                 sources = self.told[symbol] - idioms.ATTRIBUTE_GETTERS
@@ -66,11 +94,11 @@ class Readers:
                     writers[symbol] = taint.written
                 if taint.hands_back and symbol not in self.answering:
                     self.answering.add(symbol)
-                    told += ((use.user, symbol.name) for use in self.uses(symbol) if use.user is not symbol)
+                    users = (use.user for use in self.uses(symbol, self._files))
+                    told += ((user, symbol.name) for user in users if user is not symbol)
         return writers
 
-    def _add_with_users(self, first: Symbol, by: str) -> None:
-        pending = [(first, by, True)]
+    def _add_with_users(self, pending: list[tuple[Symbol, str, bool]]) -> None:
         for symbol, name, is_passed_on in pending:
             if not _is_host_code(symbol):
                 continue
@@ -80,15 +108,21 @@ class Readers:
                 record = self._lookup.class_of(symbol)
                 for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
                     self.names.add(each.name)
-                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in self.uses(each))
+                    self._named[each] = None
+                    uses = self.uses(each, self._files)
+                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in uses)
 
-    def uses(self, symbol: Symbol) -> list[Reference]:
+    def uses(self, symbol: Symbol, files: int = EVERY_FILE) -> list[Reference]:
         """With those in templates that may call a static method as one of their parameter's."""
+        unit = symbol.unit
+        if symbol.name == "main":
+            return []
+        if is_example_or_test(unit):
+            files &= union(map(self._project.includes.ancestors, (unit, *_partners(unit))))
         is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
-        named = (
-            self.references.of_word(symbol.name, self._lookup.compiled_with(symbol.unit)) if is_static_method else ()
-        )
-        return [*self.references.to(symbol), *filter(_is_of_parameter, named)]
+        compiled = self._lookup.compiled_with(unit) & files if is_static_method else 0
+        named = self.references.of_word(symbol.name, compiled) if compiled else ()
+        return [*self.references.among(symbol, files), *filter(_is_of_parameter, named)]
 
     def may_check(self, symbol: Symbol) -> bool:
         return symbol in self._sources
@@ -112,6 +146,17 @@ class Readers:
 
     def may_be_stored(self, name: str) -> bool:
         return self._stores.has_name(name)
+
+
+def is_example_or_test(unit: Unit) -> bool:
+    return bool(idioms.EXAMPLES_AND_TESTS.search(unit.project.relative(unit.path)))
+
+
+def _partners(unit: Unit) -> list[Unit]:
+    """The header of a source file, or the source file of a header."""
+    stem = unit.path.rpartition(".")[0]
+    paths = (stem + suffix for suffix in (_SOURCES if unit.is_header else _HEADERS))
+    return [unit.project.unit(path) for path in paths if path in unit.project.by_path]
 
 
 def _may_stop_its_user(use: Reference) -> bool:

@@ -11,7 +11,7 @@ from culint.interpret.events import Decision, Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import Record, frozen, only_key
 from culint.interpret.policies.host import HostPolicy
-from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
 from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
 from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, merged
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _DECISIONS_SHOWN = 3
 _OTHER_WRITERS = 2
+_MAKERS = 6  # with more functions that make an object, its fields are not the same in all
 
 
 class Stores:
@@ -38,12 +39,12 @@ class Stores:
         # What is learnt later changes the answers for all who ask, so it counts with what was read at first.
         self._later_reads = Reads()
         note(self._later_reads)
-        self._listener = Writes(readers)
-        self._analysis = Analysis(project, HostPolicy(readers), self._listener)
+        self._listener, self._policy = Writes(readers), HostPolicy(readers, follows_refusals=False)
+        self._analysis = Analysis(project, self._policy, self._listener)
 
     def confirmed(self, writers: dict[Function, set[str]]) -> list[Variable]:
         """Run functions that may write some names. Gives the variables that are newly known to depend on the GPU."""
-        self._analysis, known = Analysis(self._project, HostPolicy(self._readers), self._listener), set(self._written)
+        self._analysis, known = Analysis(self._project, self._policy, self._listener), set(self._written)
         semantics, attempt = self._analysis.semantics, self._project.attempt
         found = ((each, attempt(each.unit, stores_of, semantics, each, names)) for each, names in writers.items())
         kept_in = {each: [*filter(self._is_for_answers, variables)] for each, variables in found}
@@ -92,7 +93,8 @@ class Stores:
         setters = (each for method in methods for each in semantics.lookup.definitions(method))
         named = (record if each.name == record.name else each for each in setters if _keeps(each, field))
         for setter in dict.fromkeys(each for each in named if self._is_for_answers(field)):
-            for user in self._readers.references.users(setter):
+            users = [each for each in self._readers.references.users(setter) if not is_example_or_test(each.unit)]
+            for user in users if len(users) <= _MAKERS else ():
                 sources = self._readers.told.get(user)
                 if sources and isinstance(user, Function) and setter.name in taint_of(user, sources).informed:
                     self._ask_user(user, setter, record)
@@ -103,7 +105,7 @@ class Stores:
             self._asked.add((user, setter))
             members = self._analysis.semantics.index.members_in_order(record)
             self._listener.names = {setter.name, *(each.name for each in members if isinstance(each, Variable))}
-            self._analysis = Analysis(self._project, HostPolicy(self._readers), self._listener)
+            self._analysis = Analysis(self._project, self._policy, self._listener)
             self._project.attempt(user.unit, self._run, user)
 
     def is_stored(self, symbol: Variable) -> bool:
@@ -143,5 +145,5 @@ def _readers(project: "Project") -> Readers:
     return Readers(project, lambda readers: Stores(project, readers))
 
 
-def host_policy(project: "Project") -> HostPolicy:
-    return HostPolicy(project.lasting(_readers))
+def host_policy(project: "Project", follows_refusals: bool = True) -> HostPolicy:
+    return HostPolicy(project.lasting(_readers), follows_refusals)
