@@ -4,7 +4,7 @@
 
 Compares the GPUs that get past the host's checks to a launch with those that can load the kernel's file, where that
 file has fewer targets than the project. That includes a check which admits none of the file's targets. A launch that
-no C++ code checks is left alone.
+neither C++ nor Python checks is left alone.
 
 ## Why it matters
 

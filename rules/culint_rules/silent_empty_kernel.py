@@ -1,4 +1,4 @@
-"""A launched kernel does nothing on a GPU, with no check in any C++ caller and no trap.
+"""A launched kernel does nothing on a GPU, with no check in any caller and no trap.
 
 ## What it does
 
@@ -6,7 +6,8 @@ Finds kernels whose guards leave no work for a GPU that the file is built for, a
 callers. It reports a launch that every GPU can reach. `(void)x`, a lone `printf` and an early `return` are not work;
 `assert(false)` is a trap unless `NDEBUG` is defined.
 
-If the check is in Python, say so with `// culint: assume[sm >= 90]` on the function that Python calls.
+Callers in [Python](../python.md) count. If the check is in another project, say so with `// culint: assume[sm >= 90]`
+on the function that it calls.
 
 ## Why it matters
 
@@ -49,8 +50,8 @@ from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 _HELP = (
-    "check the GPU before the launch, or trap in an `#else`; if Python checks it, "
-    "say so with `// culint: assume[sm >= N]` on the function that Python calls"
+    "check the GPU before the launch, or trap in an `#else`; if another project checks it, "
+    "say so with `// culint: assume[sm >= N]` on the function that it calls"
 )
 
 

@@ -37,7 +37,7 @@ class TaskStore:
         self._workspace, self._project = workspace, project
         self._name = workspace.slot("tasks" if workspace.is_whole_tree else "tasks-of-folders")
         self._sources = sorted(workspace.scanned.items())
-        paths = ("\0".join(path for path, _ in self._sources), "\0".join(analysed))
+        paths = ("\0".join(path for path, _ in self._sources), "\0".join((*analysed, *workspace.python_files)))
         self._key = portable_digest(
             workspace.root, *paths, rules, workspace.settings.identity(), workspace.build_digest
         )

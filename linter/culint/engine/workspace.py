@@ -99,6 +99,12 @@ class Workspace:
         return folder, not is_within(os.path.realpath(folder), os.path.realpath(top))
 
     @cached_property
+    def python_files(self) -> list[str]:
+        return [
+            path for path in self.build_files if path.endswith(".py") and not self.scope.is_vendored(path, self.root)
+        ]
+
+    @cached_property
     def named_build_files(self) -> set[str]:
         named = self.named_files.intersection(self.build_files) if self.follows_build_files else ()
         return {path for path in named if not self._is_idle_script(path)}
@@ -357,6 +363,7 @@ class Workspace:
             elsewhere,
             self.is_whole_tree,
             cast(CarryOver, self._memory.setdefault("carry-over", CarryOver())),
+            self.python_files,
         )
 
 

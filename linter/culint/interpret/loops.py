@@ -17,7 +17,7 @@ MAX_UNROLLED = 64
 
 
 @contextmanager
-def _inside(frame: Frame, repeats: bool) -> Iterator[list[State]]:
+def inside_loop(frame: Frame, repeats: bool) -> Iterator[list[State]]:
     """It gives a list for the states in which the body is never entered."""
     outer = frame.switch, frame.breaks, frame.continues, frame.jumped, frame.exited
     entry, skipped = frame.state.on(frame.state.path), list[State]()
@@ -59,12 +59,12 @@ def _loop(frame: Frame, node: s.Loop) -> None:
             frame.execute(part)
         return
     if isinstance(node.condition, s.Number) and not node.condition.value and node.runs_once_first:
-        with _inside(frame, repeats=False):
+        with inside_loop(frame, repeats=False):
             _round(frame, node.body)
         return
     if frame.policy.rounds_counted and not node.runs_once_first and _counted(frame, node):
         return
-    with _inside(frame, repeats=True) as skipped:
+    with inside_loop(frame, repeats=True) as skipped:
         _forget_counters(frame, node.step)
         for _ in _rounds(frame):
             if node.condition is not None and not node.runs_once_first:
@@ -76,7 +76,7 @@ def _loop(frame: Frame, node: s.Loop) -> None:
 
 def _counted(frame: Frame, node: s.Loop) -> bool:
     """Really run a loop for as long as its condition is known. False if that does not bring it to an end."""
-    with _inside(frame, repeats=False) as skipped:
+    with inside_loop(frame, repeats=False) as skipped:
         for _ in range(frame.policy.rounds_counted):
             entry = frame.state
             if not entry.path or node.condition is None:
@@ -97,7 +97,7 @@ def _range_loop(frame: Frame, node: s.RangeLoop) -> None:
     listed = frame.value(node.range)
     whole = only_key(listed)
     items = whole.items if type(whole) is Record and frame.loop_depth < 2 else None
-    with _inside(frame, repeats=True):
+    with inside_loop(frame, repeats=True):
         if items and len(items) <= MAX_UNROLLED:
             for item in items:
                 if frame.state.path:

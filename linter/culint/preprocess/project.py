@@ -39,11 +39,13 @@ class Project:
         checked_elsewhere: Collection[str] = (),
         is_whole_tree: bool = False,
         carry_over: CarryOver | None = None,
+        scripts: Sequence[str] = (),
     ) -> None:
         self.root = root
         self.files = files
         self.options_for = options_for
         self.build = build
+        self.scripts = scripts  # the paths of the Python files
         self.checked_paths = checked
         # What other tasks of the same run check, and whether together they check the whole project.
         self.checked_elsewhere = checked_elsewhere

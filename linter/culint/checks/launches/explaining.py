@@ -74,6 +74,7 @@ def route_labels(launch: Launch) -> Iterator[Label]:
     for span, callee in launch.route.event.calls[-_MOST_CALLS_SHOWN:]:
         if span != launch.route.event.span:
             yield Label(span, f"reached through `{callee.name}`")
+    yield from (Label(span, "called from Python here") for span in launch.route.python)
 
 
 def checks_of(launch: Launch) -> list[Decision]:

@@ -48,7 +48,7 @@ class MissingImages:
         return self._lacking[unit]
 
     def admitted_without_image(self, launch: Launch) -> Configs:
-        """A launch that nobody checks is left alone: that check is usually in Python, and the failure is loud."""
+        """A launch that nobody checks is left alone: that is up to the project's users, and the failure is loud."""
         failing = freely(launch.route.event.reach) & self.lacking(launch.route.unit)
         return failing if launch.is_checked else 0
 

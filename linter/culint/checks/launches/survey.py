@@ -60,7 +60,7 @@ class Launch(NamedTuple):
     def _is_tested_nearby(self) -> bool:
         """A test in another file that refuses a GPU for some data may belong to work that a caller does first."""
         event = self.route.event
-        tests = (each for each in event.decisions if each.span.path == event.span.path)
+        tests = (each for each in event.decisions if each.span.path == event.span.path or self.route.python)
         return any(varies_by_target(each.true, each.true | each.false) for each in tests)
 
     def _is_fallback(self, decision: Decision) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from culint.checks.launches.kernels import Launched, each_launched
 from culint.cuda import idioms
-from culint.cuda.configs import varies_by_target
+from culint.cuda.configs import Configs, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
@@ -22,8 +22,10 @@ from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
+from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
+from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.symbol import Symbol
 
@@ -49,6 +51,8 @@ class Route(NamedTuple):
     event: Event
     outermost: Symbol
     unknown: Unknown | None = None  # why there may be a caller further out
+    python: tuple[Span, ...] = ()  # where Python calls `outermost`, if the route goes on there
+    exported: Configs = 0  # who gets here by calling what Python's `__all__` offers, whatever the project's callers do
 
     @property
     def unit(self) -> Unit:
@@ -83,14 +87,18 @@ class LaunchTracer(Listener):
         starts = list(symbols)
         self._launchers.update(each.name for each in starts)
         self._climb.start_above(starts)
-        found = list(self._settled)
+        found = list[Route]()
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
                 route = _route(
                     summary.symbol, structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if unknown else event
                 )
                 found.append(route._replace(unknown=unknown))
-        return found
+        if found and self.project.scripts:
+            from culint.checks.launches.python_callers import through_python
+
+            found = through_python(self.project, found, lambda route: self.is_settled(route, False))
+        return [*self._settled, *found]
 
     def run_first(self, functions: Iterable[Symbol]) -> None:
         """Run functions that may launch something themselves, and climb from those that do."""
@@ -140,7 +148,10 @@ class LaunchTracer(Listener):
         return event
 
     def identity(self, symbol: Symbol, event: Event) -> Hashable:
-        return None if symbol.is_model else _route(symbol, event).unit
+        if symbol.is_model:
+            return None
+        unit = _route(symbol, event).unit
+        return (unit, event.calls[:1]) if is_registry(symbol) else unit  # Python may check each name in its own way
 
     def kind(self, symbol: Symbol, event: Event) -> Hashable:
         kernel = _route(symbol, event).kernel

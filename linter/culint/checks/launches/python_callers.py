@@ -1,0 +1,93 @@
+"""Continuing the routes that end at a function which Python can call."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from culint.cuda.configs import EVERY_GPU, varies_by_target
+from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
+from culint.interpret.events import Event
+from culint.preprocess.project import Project
+from culint.source.unknowns import Unknown
+from culint.symbols.bindings import Binding, bindings_of, is_registry
+from culint.symbols.python import python_of
+
+if TYPE_CHECKING:
+    from culint.checks.launches.tracing import Route
+    from culint.interpret.python.climbing import Caller
+
+
+def through_python(project: Project, routes: "list[Route]", is_settled: "Callable[[Route], bool]") -> "list[Route]":
+    """Each route once for each way to it from Python, or as it is if there is none."""
+    bound = dict[Binding, list[int]]()
+    for index, route in enumerate(routes):
+        for binding in project.attempt(route.outermost.unit, _bindings_of, project, route):
+            bound.setdefault(binding, []).append(index)
+    # Python that never asks about the GPU keeps none from a launch.
+    if not bound or not python_of(project).asking:
+        return routes
+
+    from culint.interpret.python.climbing import Caller, PythonClimb
+
+    def continued(caller: Caller) -> "Iterator[Route]":
+        assert isinstance(caller.event.what, Binding)
+        return (_continued(routes[index], caller) for index in bound[caller.event.what])
+
+    gated = {binding: any(routes[index].event.is_gated for index in indexes) for binding, indexes in bound.items()}
+    climb = PythonClimb(project, gated, lambda event: all(map(is_settled, continued(Caller(event)))))
+    callers = project.attempt(routes[0].outermost.unit, climb.callers)
+    called = {
+        index for caller in callers if isinstance(caller.event.what, Binding) for index in bound[caller.event.what]
+    }
+    found = (route for caller in callers for route in continued(caller))
+    distinct = {
+        (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python): each for each in found
+    }
+    return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
+
+
+def _bindings_of(project: Project, route: "Route") -> list[Binding]:
+    """To the interpreter, a block that registers a function calls it, through whatever lambda stands between."""
+    bindings, event = bindings_of(project), route.event
+    if is_registry(route.outermost):
+        site, callee = event.calls[0] if event.calls else (event.span, route.kernel.definition)
+        found = bindings.at(project.unit(site.path), site.start, callee.name) if site.path in project.by_path else ()
+        if registered := [each._replace(is_wrapped=False) for each in found]:
+            return registered
+    return bindings.of(route.outermost)
+
+
+def _continued(route: "Route", caller: "Caller") -> "Route":
+    from culint.interpret.python.climbing import STATE_IT, obstacle_of
+
+    inner, outer, binding = route.event, caller.event, caller.event.what
+    assert isinstance(binding, Binding)
+    unknown = caller.unknown
+    if binding.is_wrapped:
+        unknown = unknown or Unknown(
+            f"Python reaches `{route.outermost.name}` through a lambda", STATE_IT, route.outermost.span
+        )
+    if _is_overridden(outer):
+        unknown = unknown or Unknown("the test of the GPU can be overridden", STATE_IT, outer.decisions[-1].span)
+    reach = inner.reach & outer.reach
+    event = structs.replace(
+        inner,
+        reach=reach & POSSIBLE_LAYER if unknown else reach,
+        is_gated=inner.is_gated or outer.is_gated,
+        decisions=(*outer.decisions, *inner.decisions),
+    )
+    if possibly(outer.reach) & ~freely(outer.reach):
+        unknown = unknown or obstacle_of(outer)
+    return route._replace(
+        event=event,
+        unknown=route.unknown or unknown,
+        python=(outer.span,) if outer.span.path else (),
+        exported=freely(reach) if caller.is_exported else 0,
+    )
+
+
+def _is_overridden(event: Event) -> bool:
+    """As in `forced or major >= 9`."""
+    lets_all_through = event.by_configuration and not varies_by_target(possibly(event.reach), EVERY_GPU)
+    return bool(lets_all_through) and any(varies_by_target(each.false, EVERY_GPU) for each in event.decisions[-1:])

@@ -1,0 +1,1 @@
+"""Python as host code. It shares the values, state, branching and events of the interpreter for C++."""

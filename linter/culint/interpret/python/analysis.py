@@ -1,0 +1,326 @@
+"""Running a project's Python functions, with the summaries of those that have been run."""
+
+import ast
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from culint.cuda.configs import varies_by_target
+from culint.cuda.truth import ALWAYS, Layered, possibly, surely
+from culint.interpret.events import Decision, Summary
+from culint.interpret.listener import Listener
+from culint.interpret.objects import Deferred, frozen, one_result, resolved, with_parts
+from culint.interpret.python import calls, library, names, statements
+from culint.interpret.python.frame import PythonFrame, PythonPolicy
+from culint.interpret.python.objects import (
+    ANY_ARGUMENTS,
+    NONE_VALUE,
+    UNSET_VALUE,
+    Arguments,
+    Function,
+    Instance,
+    Native,
+)
+from culint.interpret.state import Obstacle, State, joined
+from culint.parse.python_words import may_ask_the_gpu
+from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, constant
+from culint.symbols.python import Definition, Module, python_of
+
+if TYPE_CHECKING:
+    from culint.preprocess.project import Project
+
+MAX_CALL_DEPTH = 24
+# Statements and expressions that one function leads to, when it is run from the top.
+MAX_STEPS = 30_000
+
+_HANDLERS = (statements,)  # importing it registers what it executes
+_MOST_DECISIONS = 40
+_CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
+
+
+class TooManyStepsError(Exception):
+    pass
+
+
+class PythonAnalysis:
+    """This one follows nothing. The methods that start with `note_` tell a subclass what becomes of followed code."""
+
+    semantics = None
+    call = staticmethod(calls.call)
+    call_written = staticmethod(calls.call_written)
+
+    def __init__(self, project: "Project", listener: Listener) -> None:
+        self.code = python_of(project)
+        self.policy, self.listener = PythonPolicy(), listener
+        # The functions and classes that lead to native code, and the names by which code may reach them.
+        self.symbols: set[Hashable] = set()
+        self.followed: set[str] = set()
+        self.native_names: set[str] = set()
+        self.operators: dict[str, Definition] = {}  # what Python itself has registered under `torch.ops`
+        self.uncalled: dict[Definition, list[Definition]] = {}  # a class's followed methods that nothing calls
+        self.lineages: dict[Definition, list[Definition]] = {}
+        self.chain = self.probe_depth = self._steps = 0
+        self._running: list[Definition] = []
+        self._summaries: dict[Hashable, list[tuple[dict[str, Hashable], Summary]]] = {}
+        self._values: dict[Hashable, tuple[Value, list[Decision], Obstacle | None]] = {}
+        self._ends: dict[Hashable, tuple[Layered, list[Decision], Obstacle | None]] = {}
+
+    def forget(self) -> None:
+        """More is followed now, which earlier runs may have passed over."""
+        self._summaries.clear()
+        self._values.clear()
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise TooManyStepsError
+
+    def is_running(self, definition: Definition) -> bool:
+        return definition in self._running
+
+    def askers_named(self, name: str) -> list[str]:
+        """The files that define a function of this name which may ask about the GPU."""
+        return self.code.askers.functions.get(name, [])
+
+    def may_hold_answer(self, name: str) -> bool:
+        return name in self.code.askers.assigned or name in self.code.askers.functions
+
+    def is_given_by_others(self, record: Definition) -> bool:
+        """Whether the project's own code may make objects of a class."""
+        return True
+
+    def holds_followed(self, value: Value) -> bool:
+        return bool(self.followed) and any(self.leads(key) for part in with_parts(value) for key in part)
+
+    def leads(self, key: Hashable) -> bool:
+        if isinstance(key, Function):
+            if key.definition in self.symbols:
+                return True
+            if key.captured is None and key.definition.name != "lambda":
+                return False
+            words = key.definition.facts.words
+            held = (key.captured.variables.get(word) for word in words) if key.captured else ()
+            return not words.isdisjoint(self.followed) or any(
+                type(each) is dict and self.holds_followed(each) for each in held
+            )
+        return isinstance(key, Native) or (key.of if isinstance(key, Instance) else key) in self.symbols
+
+    def may_be_native(self, owner: Hashable) -> bool:
+        return False
+
+    def call_native(self, frame: PythonFrame, tree: ast.AST, callee: Native, arguments: Arguments) -> None:
+        pass
+
+    def note_meaning(self, name: str, value: Value, is_certain: bool = False) -> None:
+        pass
+
+    def note_use(self, definition: Definition) -> None:
+        pass
+
+    def note_escape(self, frame: PythonFrame, tree: ast.AST, value: Value) -> None:
+        """A value goes where it cannot be followed."""
+
+    def note_holder(self, frame: PythonFrame, tree: ast.AST, place: str, value: Value) -> None:
+        """A variable or a field is given followed code."""
+
+    def generic(self, definition: Definition, is_result_read: bool = False) -> Summary | str:
+        """What a function does with unknown arguments, decorators and all. A text says why it could not be run."""
+        self._steps = 0
+        try:
+            if definition.parent is None:
+                return self.summary(Function(definition), ANY_ARGUMENTS, False)
+            frame, callee = PythonFrame(self, definition), constant(calls.as_written(definition))
+            result = calls.call(frame, definition.node, callee, ANY_ARGUMENTS, not is_result_read)
+            frame.returned.append((result, frame.state))
+            frame.leave()
+            return self._summed_up(frame)
+        except (TooManyStepsError, RecursionError):
+            return f"`{definition.name or 'the module'}` leads to more than the limit of {MAX_STEPS:,} steps of Python"
+
+    def once(self, frame: PythonFrame, key: Hashable, scope: Definition, run: Callable[[PythonFrame], Value]) -> Value:
+        """A value that is the same for whoever asks. The tests behind it become the asker's."""
+        if key not in self._values:
+            self._values[key] = OPAQUE_VALUE, [], None  # what a cycle sees
+            its = PythonFrame(self, scope)
+            try:
+                self._values[key] = run(its), its.decisions, its.unseen or its.state.obstacle
+            except (TooManyStepsError, RecursionError):
+                del self._values[key]
+                raise
+        value, decisions, obstacle = self._values[key]
+        frame.decisions += decisions
+        frame.run.unseen = obstacle or frame.run.unseen
+        return value
+
+    def left_by(self, frame: PythonFrame, function: Function, arguments: Arguments, place: str) -> Value:
+        definition = function.definition
+        if len(self._running) >= MAX_CALL_DEPTH:
+            return OPAQUE_VALUE
+        self._bind(frame, function, arguments, {})
+        frame.state.variables[place] = UNSET_VALUE if "." in place else NONE_VALUE
+        self._run_body(frame, definition)
+        end = joined(frame.state, *(state for _, state in frame.returned))
+        return resolved(end.variables.get(place, UNSET_VALUE))
+
+    def summary(self, function: Function, arguments: Arguments, is_result_read: bool) -> Summary | str:
+        """One is kept under the arguments that its run has read."""
+        definition = function.definition
+        given = _given(function, arguments)
+        known = self._summaries.setdefault((function, is_result_read), [])
+        for read, summary in known:
+            if all(frozen(resolved(given.get(name) or UNSET_VALUE)) == value for name, value in read.items()):
+                return summary
+        if definition in self._running:
+            return f"`{definition.name}` is called recursively"
+        if len(self._running) >= MAX_CALL_DEPTH:
+            return f"the call of `{definition.name}` is past the limit of {MAX_CALL_DEPTH} levels"
+        frame, reads = PythonFrame(self, definition), dict[str, Hashable]()
+        frame.is_result_read = is_result_read
+        self._bind(frame, function, arguments, reads)
+        if definition in self.symbols or self.followed & definition.facts.words:
+            self._survive(frame, function)
+        self._run_body(frame, definition)
+        summary = self._summed_up(frame)
+        is_lazy = any(isinstance(key, Function | Instance) for part in with_parts(summary.result) for key in part)
+        if not (is_lazy and given):  # what it returns could read more of them later
+            known.append((reads, summary))
+        return summary
+
+    def _run_body(self, frame: PythonFrame, definition: Definition) -> None:
+        self._running.append(definition)
+        try:
+            frame.run_all(definition.body)
+        finally:
+            self._running.pop()
+
+    def _bind(self, frame: PythonFrame, function: Function, arguments: Arguments, reads: dict[str, Hashable]) -> None:
+        definition, variables, given = function.definition, frame.state.variables, _given(function, arguments)
+        frame.receiver = function.receiver
+        if function.captured:
+            variables.update(function.captured.variables)
+        if definition.parent:
+            shared = {
+                name for each in definition.body if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names
+            }
+            own = (name for name in definition.writers if "." not in name and name not in shared)
+            variables.update(
+                (name, UNSET_VALUE)
+                for name in own
+                if name not in definition.module.top.writers and name not in variables
+            )
+        for parameter, default in _parameters(definition):
+            variables[parameter.arg] = Deferred(partial(_parameter, frame, parameter, default, given, reads))
+            value = given.get(parameter.arg)
+            if isinstance(value, dict) and self.holds_followed(value):
+                resolved(variables[parameter.arg])
+                frame.leading_names.add(parameter.arg)
+        for name, value in variables.items():
+            if isinstance(name, str) and isinstance(value, dict) and self.holds_followed(value):
+                frame.leading_names.add(name)
+
+    def _survive(self, frame: PythonFrame, function: Function) -> None:
+        """A function runs only where its module could be imported, and a method where its object could be made."""
+        definition = function.definition
+        gates: list[Module | Definition] = [*self.code.with_packages(definition.module)] if definition.parent else []
+        record = names.class_of(function.receiver)
+        if record and isinstance(function.receiver, Instance) and definition.name not in _CONSTRUCTORS:
+            gates += [record] * ("classmethod" not in definition.decorator_names)
+        for gate in gates:
+            if gate not in self._ends:
+                self._ends[gate] = ALWAYS, [], None
+                its = PythonFrame(self, gate.top if isinstance(gate, Module) else gate)
+                (_import if isinstance(gate, Module) else _make)(its)
+                path = its.state.path | surely(possibly(its.state.path) & ~its.aborted)
+                self._ends[gate] = path or ALWAYS, its.decisions, its.state.obstacle
+            path, decisions, obstacle = self._ends[gate]
+            frame.state.path &= path
+            frame.state.obstacle = frame.state.obstacle or obstacle
+            frame.decisions += decisions
+
+    def _summed_up(self, frame: PythonFrame) -> Summary:
+        ends: list[tuple[Value | Deferred, State]] = [*frame.returned, (NONE_VALUE, frame.state)]
+        ends = [(value, state) for value, state in ends if state.path]
+        end = joined(*(state for _, state in ends))
+        wanted = [
+            (resolved(value), state.path) for value, state in ends if frame.is_result_read or isinstance(value, dict)
+        ]
+        returns = end.path | surely(possibly(end.path) & ~frame.aborted)
+        symbol: Any = frame.definition
+        return Summary(
+            symbol=symbol,
+            result=one_result(wanted) if wanted else ANY_VALUE,
+            returns=returns,
+            partly_refused=frame.aborted & returns if varies_by_target(frame.aborted, possibly(returns)) else 0,
+            obstacle=end.obstacle or frame.unseen,
+            outputs={},
+            events=self.listener.open_events(symbol, [*frame.events.values()], False),
+            marks={},
+            decisions=list(dict.fromkeys(frame.decisions))[-_MOST_DECISIONS:],
+            used=set(),
+            missed={},
+            is_generic=False,
+            read=(),
+            callees=[],
+            followed=0,
+        )
+
+
+def _import(frame: PythonFrame) -> None:
+    if may_ask_the_gpu(frame.module.file.text):
+        frame.run_all(
+            [
+                each
+                for each in frame.definition.body
+                if isinstance(each, ast.If | ast.Assert | ast.Expr)
+                and frame.module.facts(each).leaves
+                and "__name__" not in frame.module.facts(each).words
+            ]
+        )
+
+
+def _make(frame: PythonFrame) -> None:
+    record = frame.definition
+    for name in _CONSTRUCTORS[:2]:
+        if any(name in each.writers for each in names.lineage(frame, record)):
+            calls.call(
+                frame, record.node, names.member(frame, record.node, Instance(record), name), ANY_ARGUMENTS, True
+            )
+
+
+def _parameters(definition: Definition) -> list[tuple[ast.arg, ast.expr | None]]:
+    """Each with its default, those that can be given by position first."""
+    written: ast.arguments | None = getattr(definition.node, "args", None)
+    if written is None:
+        return []
+    positional = [*written.posonlyargs, *written.args]
+    defaults = [None] * (len(positional) - len(written.defaults)) + list(written.defaults)
+    rest = [(each, None) for each in (written.vararg, written.kwarg) if each]
+    return [*zip(positional, defaults, strict=True), *zip(written.kwonlyargs, written.kw_defaults, strict=True), *rest]
+
+
+def _given(function: Function, arguments: Arguments) -> dict[str, Value | Deferred]:
+    """By the parameters' names. The name `*` says that the others may have been given too."""
+    written: ast.arguments | None = getattr(function.definition.node, "args", None)
+    positional = [each.arg for each in (*written.posonlyargs, *written.args)] if written else []
+    values = [*([] if function.receiver is None else [constant(function.receiver)]), *arguments.positional]
+    given = {**dict(zip(positional, values, strict=False)), **arguments.named}
+    return {**given, "*": ANY_VALUE} if arguments.is_open else given
+
+
+def _parameter(
+    frame: PythonFrame,
+    parameter: ast.arg,
+    default: ast.expr | None,
+    given: dict[str, Value | Deferred],
+    reads: dict[str, Hashable],
+) -> Value:
+    name = parameter.arg
+    for each in (name, "*"):
+        reads[each] = frozen(resolved(given.get(each) or UNSET_VALUE))
+    if name in given:
+        return resolved(given[name])
+    if default and "*" not in given:
+        return frame.aside({}, lambda its: its.evaluate(default))
+    if library.may_be_check(name) and not (isinstance(default, ast.Constant) and default.value is None):
+        return frame.not_known(f"it is not known where `{name}` gets its value", frame.definition.node)
+    return ANY_VALUE

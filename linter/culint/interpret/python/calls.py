@@ -1,0 +1,338 @@
+"""Python's calls: finding what is called, and going on from its summary."""
+
+import ast
+import re
+from collections.abc import Hashable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from culint.cuda import idioms
+from culint.cuda.truth import ALWAYS, Layered, possibly
+from culint.interpret.branching import alternatives
+from culint.interpret.events import Decision
+from culint.interpret.frame import handles
+from culint.interpret.invocation import absorb
+from culint.interpret.objects import UNSET, Literal, Record, listed, one_result, only_key, resolved
+from culint.interpret.python import library, names
+from culint.interpret.python.expressions import OF_A_TENSOR, item, items_of
+from culint.interpret.python.frame import EXPRESSIONS, PythonFrame
+from culint.interpret.python.objects import (
+    ANY_ARGUMENTS,
+    DICT,
+    NONE,
+    NONE_VALUE,
+    PROPERTIES,
+    Arguments,
+    External,
+    Function,
+    Instance,
+    Library,
+    Native,
+    Super,
+    derived_from,
+    tells_gpus_apart,
+    without_overrides,
+)
+from culint.interpret.state import Obstacle, doubted
+from culint.parse.python_words import may_ask_the_gpu
+from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE, OPAQUE_VALUE, Value, constant, is_unknown
+from culint.symbols.bindings import sources_in
+from culint.symbols.python import Definition, last_name, place_of
+
+# How many methods of one name are tried for an object of unknown class.
+_MOST_NAMESAKES = 8
+# How many calls deep a refusal of the GPU is looked for, from a statement that leads to nothing that is followed.
+_DEEPEST_REFUSAL = 3
+_NEVER_REFUSES = re.compile(r"print|debug|info|warn|error|exception|log|critical")
+_CHECKS = re.compile(r"(?i)check|require|assert|ensure")
+
+
+@handles(EXPRESSIONS, ast.Call)
+def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False) -> Value:
+    name, leads = last_name(tree.func), frame.leads_to_followed(tree)
+    if not leads and (name in OF_A_TENSOR or (is_statement and _NEVER_REFUSES.match(name))):
+        return ANY_VALUE
+    if name == "super" and frame.definition.owner and isinstance(tree.func, ast.Name):
+        return constant(Super(frame.definition.owner, frame.receiver))
+    if name == "getattr" and len(tree.args) > 1:
+        return _computed_attribute(frame, tree)
+    if not isinstance(tree.func, ast.Attribute):
+        callee = frame.evaluate(tree.func)
+        return call(frame, tree, callee, _arguments(frame, tree), is_statement)
+    if place_of(tree.func) in frame.state.variables:
+        return call(frame, tree, frame.evaluate(tree.func), _arguments(frame, tree), is_statement)
+    owner, arguments = frame.evaluate(tree.func.value), _arguments(frame, tree)
+    if (result := _plain_method(frame, tree, tree.func, owner, arguments)) is not None:
+        return result
+    callee = names.attribute(frame, tree.func, owner, name)
+    frame.python.note_meaning(name, callee)
+    if name == "apply" and isinstance(record := only_key(owner), Definition) and all(map(is_unknown, callee)):
+        return _apply(frame, tree, record, arguments)
+    if all(map(is_unknown, callee)) and not is_statement and (result := _by_name(frame, tree, name, arguments)):
+        return result
+    if all(map(is_unknown, callee)):
+        return _unseen(frame, tree, name, arguments, is_statement, owner)
+    return call(frame, tree, callee, arguments, is_statement)
+
+
+def _arguments(frame: PythonFrame, tree: ast.Call) -> Arguments:
+    values = frame.later(
+        [
+            *(getattr(each, "value", each) if type(each) is ast.Starred else each for each in tree.args),
+            *(each.value for each in tree.keywords),
+        ]
+    )
+    named = {each.arg: value for each, value in zip(tree.keywords, values[len(tree.args) :], strict=True) if each.arg}
+    found = Arguments((), named, len(named) < len(tree.keywords))
+    for written, value in zip(tree.args, values, strict=False):
+        items = items_of(resolved(value)) if type(written) is ast.Starred else [value]
+        if items is None:
+            found.is_open = True
+            break
+        found.positional += items
+    return found
+
+
+def _computed_attribute(frame: PythonFrame, tree: ast.Call) -> Value:
+    owner, name = frame.evaluate(tree.args[0]), frame.evaluate(tree.args[1])
+    if not all(type(key) is Literal for key in name):
+        return derived_from(owner, name)
+    found = [(names.attribute(frame, tree, owner, str(key)), where) for key, where in name.items()]
+    for key, (value, _) in zip(name, found, strict=True):
+        frame.python.note_meaning(str(key), value)
+    return one_result(found)
+
+
+def _plain_method(
+    frame: PythonFrame, tree: ast.Call, callee: ast.Attribute, owner: Value, arguments: Arguments
+) -> Value | None:
+    """One of a string, a list or a dictionary."""
+    given, name = arguments.positional, callee.attr
+    if any(type(key) is Literal for key in owner) and all(type(key) is Literal or key is NONE for key in owner):
+        return library.text_method({key: where for key, where in owner.items() if key is not NONE}, name, arguments)
+    if not all(key is PROPERTIES or (type(key) is Record and key.type in (None, DICT)) for key in owner):
+        return None
+    if name == "get" and given:
+        return item(frame, tree, owner, resolved(given[0]), resolved(given[1]) if given[1:] else NONE_VALUE)
+    place, values = place_of(callee.value), [*map(resolved, given)]
+    if place and place in frame.module.facts(tree).writes:
+        rows = [(key.items, where) for key, where in owner.items() if type(key) is Record]
+        is_known = name == "append" and values and all(items is not None for items, _ in rows)
+        longer = ((listed([*(items or ()), *values[:1]]), where) for items, where in rows)
+        frame.state.variables[place] = one_result([*longer]) if is_known else derived_from(owner, *values)
+    for value in (owner, *values):
+        frame.python.note_escape(frame, tree, value)
+    return derived_from(owner, *values)
+
+
+def _apply(frame: PythonFrame, tree: ast.Call, record: Definition, arguments: Arguments) -> Value:
+    """That of `torch.autograd.Function`."""
+    frame.python.note_use(record)
+    given = Arguments([ANY_VALUE, *arguments.positional], arguments.named, arguments.is_open)
+    forward, backward = (names.member(frame, tree, record, name) for name in ("forward", "backward"))
+    result = call(frame, tree, forward, given)
+    if frame.python.holds_followed(backward):
+        entry = frame.state.on(frame.state.path)
+        call(frame, tree, backward, ANY_ARGUMENTS, is_statement=True)
+        frame.state = entry
+    return result
+
+
+def _by_name(frame: PythonFrame, tree: ast.Call, name: str, arguments: Arguments) -> Value | None:
+    """A method of an object whose class is not known has a value if all of that name that ask the GPU agree on it."""
+    code = frame.python.code
+    paths = dict.fromkeys(frame.python.askers_named(name))
+    if len(paths) > _MOST_NAMESAKES:
+        return frame.not_known(f"many methods are called `{name}`, and some test the GPU", tree)
+    modules = filter(None, map(code.module, paths))
+    methods = [each for module in modules for each in module.top.functions() if each.name == name and each.owner]
+    results = [
+        frame.aside({}, partial(_as_any_object, tree, each, arguments))
+        for each in methods
+        if not each.is_stub and not frame.python.is_running(each)
+    ]
+    telling = [each for each in results if tells_gpus_apart(each) and OPAQUE not in each]
+    if telling and all(each == telling[0] for each in telling):
+        return telling[0]
+    if telling or any(OPAQUE in each for each in results):
+        return frame.not_known(f"it could not be told whose `{name}` this is", tree)
+    return None
+
+
+def _as_any_object(tree: ast.Call, method: Definition, arguments: Arguments, frame: PythonFrame) -> Value:
+    return call(frame, tree, constant(as_written(method)), arguments)
+
+
+def as_written(function: Definition) -> Function:
+    """A function as a value. A method is given any object of its class."""
+    is_bound = function.owner and "staticmethod" not in function.decorator_names
+    return Function(function, Instance(function.owner) if function.owner and is_bound else None)
+
+
+def call(frame: PythonFrame, tree: ast.AST, callee: Value, arguments: Arguments, is_statement: bool = False) -> Value:
+    options = frame.here(without_overrides(callee))
+    if len(options) == 1 and not frame.state.path & ~next(iter(options.values())):
+        return _call_one(frame, tree, next(iter(options)), arguments, is_statement)
+    entry, results = frame.state, list[tuple[Value, Layered]]()
+
+    def run(key: Hashable, path: Layered) -> None:
+        results.append((_call_one(frame, tree, key, arguments, is_statement), path))
+
+    sides = [(entry.within(where), partial(run, key, entry.path & where)) for key, where in options.items()]
+    is_chosen = frame.varies_by_target(options)
+    for state, _ in sides if is_chosen else ():
+        here = possibly(state.path)
+        state.by_configuration = True
+        frame.decisions.append(
+            Decision(frame.module.span(getattr(tree, "func", tree)), here, possibly(entry.path) & ~here)
+        )
+    alternatives(frame, entry, sides, is_chosen)
+    return one_result(results)
+
+
+def _call_one(frame: PythonFrame, tree: ast.AST, key: Hashable, arguments: Arguments, is_statement: bool) -> Value:
+    name = last_name(getattr(tree, "func", tree))
+    if key is NONE or key is UNSET:
+        return ANY_VALUE
+    if isinstance(key, Function):
+        return _call_function(frame, tree, key, arguments, is_statement)
+    if isinstance(key, Definition):
+        return _construct(frame, tree, key, arguments)
+    if isinstance(key, Native):
+        frame.python.call_native(frame, tree, key, arguments)
+        return OPAQUE_VALUE if library.may_be_check(key.name) or "support" in key.name else ANY_VALUE
+    if isinstance(key, Instance):
+        for method in (names.member(frame, tree, key, each) for each in ("__call__", "forward")):
+            if isinstance(only_key(method), Function):
+                return call(frame, tree, method, arguments, is_statement)
+    if isinstance(key, External):
+        if key.path == "importlib.import_module" and arguments.positional:
+            written = only_key(resolved(arguments.positional[0]))
+            is_plain = type(written) is Literal and not written.startswith(".")
+            return constant(names.module_named(frame, frame.module, str(written), 0) if is_plain else Library())
+        if (result := library.call(frame, tree, key, arguments)) is not None:
+            return result
+        name = key.path.rpartition(".")[2]
+        if key.is_own and "support" in name:
+            return frame.not_known(f"`{name}` is answered by an extension", tree)
+    return _unseen(frame, tree, name, arguments, is_statement, constant(key))
+
+
+def _unseen(
+    frame: PythonFrame, tree: ast.AST, name: str, arguments: Arguments, is_statement: bool, origin: Value
+) -> Value:
+    given = [*arguments.positional, *arguments.named.values()]
+    for value in given:
+        if isinstance(value, dict):
+            frame.python.note_escape(frame, tree, value)
+    if not is_statement:
+        if "load" in name.lower().split("_") and not library.may_be_check(name):
+            return constant(
+                Library(sources_in(tree) | frozenset().union(*(getattr(key, "sources", ()) for key in origin)))
+            )
+        return library.unseen_result(frame, tree, name, [origin, *map(resolved, given)])
+    is_check = _CHECKS.search(name) and (
+        frame.python.askers_named(name) or any(tells_gpus_apart(resolved(each)) for each in given)
+    )
+    if is_check or idioms.sounds_like_capability(name):
+        frame.doubt(frame.universe, f"`{name}` could not be followed, and may be a check", frame.node(tree))
+    return ANY_VALUE
+
+
+def _construct(frame: PythonFrame, tree: ast.AST, record: Definition, arguments: Arguments) -> Value:
+    python = frame.python
+    if "NamedTuple" in names.base_names(frame, record) and not arguments.is_open:
+        fields = names.field_names(frame, record)
+        given = {**dict(zip(fields, arguments.positional, strict=False)), **arguments.named}
+        return listed([resolved(given.get(name, ANY_VALUE)) for name in fields], record)
+    made = Instance(record, arguments)
+    classes = names.lineage(frame, record)
+    if not any(each in python.symbols for each in classes):
+        return constant(made)
+    call(frame, tree, names.member(frame, tree, made, "__init__"), arguments, is_statement=True)
+    # Whatever holds the object may call its methods, after a check of its own.
+    for method in (method for each in classes for method in python.uncalled.get(each, ())):
+        entry, exits = frame.state, (frame.exited, frame.aborted)
+        frame.state = entry.on(doubted(entry.path, frame.universe))
+        reason = f"no call of `{method.name}` could be followed from where this `{record.name}` is made"
+        frame.state.obstacle = Obstacle(reason, frame.node(tree))
+        _call_function(frame, tree, Function(method, as_written(method).receiver and made), ANY_ARGUMENTS, True)
+        frame.state, (frame.exited, frame.aborted) = entry, exits
+    return constant(made)
+
+
+def _call_function(
+    frame: PythonFrame, tree: ast.AST, function: Function, arguments: Arguments, is_statement: bool
+) -> Value:
+    python, definition = frame.python, function.definition
+    if not function.is_bare and definition.decorators and (wrapped := _decorated(frame, tree, function)):
+        if function.receiver is not None:
+            arguments = Arguments(
+                [constant(function.receiver), *arguments.positional], arguments.named, arguments.is_open
+            )
+        python.note_use(definition)
+        return call(frame, tree, wrapped, arguments, is_statement)
+    given = (each for each in (*arguments.positional, *arguments.named.values()) if isinstance(each, dict))
+    is_probe = is_statement and not (
+        python.holds_followed(constant(function)) or any(map(python.holds_followed, given))
+    )
+    if is_probe and python.probe_depth >= _DEEPEST_REFUSAL:
+        return _unseen(frame, tree, definition.name, arguments, True, ANY_VALUE)
+    python.note_use(definition)
+    python.probe_depth += is_probe
+    try:
+        summary = python.summary(function, arguments, is_result_read=not is_statement)
+    finally:
+        python.probe_depth -= is_probe
+    if isinstance(summary, str):
+        if definition is not frame.definition and not python.is_running(definition):
+            frame.doubt(frame.universe, summary, frame.node(tree))
+        python.note_escape(frame, tree, constant(function))
+        return frame.not_known(summary, tree)
+    site: Any = SimpleNamespace(callee=frame.node(getattr(tree, "func", tree)))
+    absorb(frame, site, summary)
+    frame.run.unseen = summary.obstacle or frame.run.unseen
+    result = summary.result
+    if result == constant(Library()) and (sources := sources_in(tree)):
+        return constant(Library(sources))
+    is_data = ANY in result or (result.keys() == {0, 1} and possibly(result[0] & result[1]))
+    if is_data and library.may_be_check(definition.name) and not tells_gpus_apart(result):
+        return frame.not_known(f"it is not known on which GPUs `{definition.name}` holds", tree)
+    return result
+
+
+def _decorated(frame: PythonFrame, tree: ast.AST, function: Function) -> Value | None:
+    """What a function's decorators make of it. None if none of them may look at the GPU."""
+    definition = function.definition
+    value = bare = constant(Function(definition, None, function.captured, is_bare=True))
+    outside = PythonFrame(frame.python, definition.module.top)
+    outside.state.variables = dict(function.captured.variables) if function.captured else {}
+    for written in reversed(definition.decorators):
+        callee = written.func if isinstance(written, ast.Call) else written
+        key, name = only_key(outside.evaluate(callee)), last_name(callee)
+        is_seen = isinstance(key, Function)
+        if isinstance(key, Function) and _may_look_at_gpu(outside, key.definition, written):
+            value = call(outside, written, outside.evaluate(written), Arguments([value]))
+            is_seen = all(isinstance(each, Function) and each not in bare for each in value)
+            frame.decisions += outside.decisions
+            frame.state.path &= outside.state.path | ~ALWAYS
+            if not is_seen and not tells_gpus_apart(value):
+                value = bare
+        elif not may_ask_the_gpu(definition.module.file.source(written)):
+            continue
+        else:
+            is_seen = False
+        if not is_seen and not tells_gpus_apart(value):
+            frame.doubt(
+                frame.universe, f"`{name}` may check the GPU in a way that is not followed", outside.node(written)
+            )
+    return None if value is bare else value
+
+
+def _may_look_at_gpu(frame: PythonFrame, decorator: Definition, written: ast.expr) -> bool:
+    texts = (frame.module.file.source(written), decorator.module.file.source(decorator.node))  # type: ignore[arg-type]
+    words = decorator.facts.words | frame.module.facts(written).words
+    return any(map(may_ask_the_gpu, texts)) or any(
+        frame.python.askers_named(word) for word in words if word in decorator.module.top.writers
+    )

@@ -1,0 +1,296 @@
+"""A kernel that needs 9.0 is called from Python whose check admits SM and newer."""
+
+from textwrap import dedent
+
+import pytest
+from support import lint
+
+FLAGS = ("--archs", "8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
+KERNEL = """
+__global__ void scale_kernel(float* x) {
+#if __CUDA_ARCH__ >= 900
+  x[threadIdx.x] *= 2;
+#endif
+}
+void scale(float* x) { scale_kernel<<<1, 128>>>(x); }
+"""
+PYBIND = 'PYBIND11_MODULE(_C, m) { m.def("fast_scale", &scale, "Doubles."); }'
+HEAD = "import functools, os, torch, cupy, pynvml\nfrom . import _C\n"
+GUARDED = "def run(x):\n    if torch.cuda.get_device_capability()[0] >= SM:\n        {}(x)\n"
+
+
+def verdict(python, major, binding=PYBIND, **others):
+    files = {"pkg/ops.py": HEAD + dedent(python), **{f"pkg/{name}.py": dedent(text) for name, text in others.items()}}
+    files = {name: text.replace("SM", str(major)) for name, text in files.items()}
+    result = lint({"csrc/scale.cu": KERNEL + binding, "pkg/__init__.py": "", **files}, *FLAGS)
+    for finding in result.findings:
+        assert finding["archs"] == ["sm_80"]
+        if finding["rule"] == "launch-mismatch":
+            assert any(each["path"].endswith(".py") and "admits" in each["message"] for each in finding["related"])
+    return [each["rule"] for each in result.findings] or [each["reason"] for each in result.json["undecided"]]
+
+
+def assert_decided(python, *binding, **others):
+    assert verdict(python, 8, *binding, **others) == ["launch-mismatch"]
+    assert verdict(python, 9, *binding, **others) == []
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "torch.cuda.get_device_capability(x.device) >= (SM, 0)",
+        "torch.cuda.get_device_properties(0).major in (SM, 9, 10)",
+        "float('%d.%d' % torch.cuda.get_device_capability()) > SM - 0.05",
+        "int(''.join(map(str, torch.cuda.get_device_capability()))) >= SM0",
+        "'sm_{}{}'.format(*torch.cuda.get_device_capability()) in {'sm_SM0', 'sm_90'}",
+        "all(torch.cuda.get_device_capability(i)[0] >= SM for i in range(torch.cuda.device_count()))",
+        "x.is_cuda and int(cupy.cuda.Device().compute_capability) >= SM0",
+        "cupy.cuda.runtime.getDeviceProperties(0)['major'] >= SM",
+        "os.getenv('FORCE') or pynvml.nvmlDeviceGetCudaComputeCapability(x)[0] >= SM",
+        "cu.cuDeviceGetAttribute(cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0)[1] >= SM",
+    ],
+)
+def test_ways_to_ask(test):
+    assert_decided(f"import cuda.bindings.driver as cu\ndef run(x):\n    if {test}:\n        _C.fast_scale(x)\n")
+
+
+@pytest.mark.parametrize(
+    ("binding", "callee"),
+    [
+        ('NB_MODULE(_C, m) { m.def("fast_scale", [](float* x) { int n = 0; scale(x + n); }); }', "_C.fast_scale"),
+        ('TORCH_LIBRARY_IMPL(pkg, CUDA, m) { m.impl("twice", TORCH_BOX(&scale)); }', "torch.ops.pkg.twice.default"),
+        ('TORCH_LIBRARY(pkg, m) { m.def("twice(Tensor x) -> ()", scale); }', "torch.ops.pkg.twice"),
+        ('#define BIND(f) m.def(#f, &f)\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { BIND(scale); }', "_C.scale"),
+        ("TVM_FFI_DLL_EXPORT_TYPED_FUNC(twice, scale);", "__import__('tvm_ffi').load_module('a.so').twice"),
+        ('extern "C" { void c_scale(float* x) { scale(x); } }', "ctypes.CDLL('a.so').c_scale"),
+    ],
+)
+def test_bindings(binding, callee):
+    assert_decided("import ctypes\n" + GUARDED.format(callee), binding)
+
+
+CHECKS = {
+    "a helper that raises": """
+        def require():
+            major, _ = torch.cuda.get_device_capability()
+            if major < SM:
+                raise RuntimeError("too old")
+        def run(x):
+            require()
+            _C.fast_scale(x)
+    """,
+    "a global that is filled once": """
+        _sm = None
+        def sm():
+            global _sm
+            if _sm is None:
+                major, minor = torch.cuda.get_device_capability()
+                _sm = major * 10 + minor
+            return _sm
+        def _wrapper(x):
+            return _C.fast_scale(x)
+        def run(x):
+            assert sm() >= SM0
+            return _wrapper(x)
+    """,
+    "a cache by device": """
+        _seen = {}
+        def capability(device):
+            if device not in _seen:
+                _seen[device] = torch.cuda.get_device_capability(device)
+            return _seen[device]
+        def run(x):
+            if capability(x.device) >= (SM, 0):
+                _C.fast_scale(x)
+    """,
+    "a decorator": """
+        def needs(major):
+            def decorate(function):
+                @functools.wraps(function)
+                def checked(*args, **kwargs):
+                    if torch.cuda.get_device_capability()[0] < major:
+                        raise RuntimeError
+                    return function(*args, **kwargs)
+                return checked
+            return decorate
+        @needs(SM)
+        def run(x):
+            _C.fast_scale(x)
+    """,
+    "a class attribute": """
+        class Op:
+            MINIMUM = (5, 0)
+            @classmethod
+            def supports(cls):
+                return torch.cuda.get_device_capability() >= cls.MINIMUM
+        class Fast(Op):
+            MINIMUM = (SM, 0)
+            @classmethod
+            def apply(cls, x):
+                _C.fast_scale(x)
+        def run(x):
+            for op in (Fast,):
+                if op.supports():
+                    return op.apply(x)
+    """,
+    "a constructor that refuses": """
+        class Layer(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                if torch.cuda.get_device_capability()[0] < SM:
+                    raise ValueError
+            def forward(self, x):
+                _C.fast_scale(x)
+    """,
+    "a flag in a field": """
+        class Layer:
+            def __init__(self):
+                self.is_fast = torch.cuda.get_device_capability()[0] >= SM
+            def forward(self, x):
+                if self.is_fast:
+                    _C.fast_scale(x)
+    """,
+    "a layer that is always made": """
+        class Fast(torch.nn.Module):
+            def forward(self, x):
+                _C.fast_scale(x)
+        class Model(torch.nn.Module):
+            def __init__(self):
+                self.fast = Fast()
+            def forward(self, x):
+                if torch.cuda.get_device_capability()[0] >= SM:
+                    self.fast(x)
+    """,
+    "an autograd function": """
+        class Scale(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                _C.fast_scale(x)
+        def run(x):
+            if torch.cuda.get_device_capability()[0] >= SM:
+                return Scale.apply(x)
+    """,
+    "a choice by name": """
+        @functools.cache
+        def best():
+            return "fast" if torch.cuda.get_device_capability()[0] >= SM else "plain"
+        def run(x, backend="auto"):
+            if backend == "auto":
+                backend = best()
+            match backend:
+                case "plain":
+                    return x * 2
+                case "fast":
+                    _C.fast_scale(x)
+    """,
+    "a function in a global": """
+        scale = _C.fast_scale if torch.cuda.get_device_capability()[0] >= SM else torch.mul
+        def run(x):
+            scale(x)
+    """,
+    "an import that refuses": """
+        if torch.cuda.get_device_capability()[0] < SM:
+            raise ImportError
+        def run(x):
+            _C.fast_scale(x)
+    """,
+    "a module that is built when needed": """
+        from types import SimpleNamespace
+        from torch.utils.cpp_extension import load
+        @functools.cache
+        def built():
+            module = load("jit", ["csrc/scale.cu"])
+            def twice(x):
+                module.fast_scale(x)
+            return SimpleNamespace(twice=twice)
+        def run(x):
+            if torch.cuda.get_device_capability()[0] >= SM:
+                built().twice(x)
+    """,
+    "an operator that Python registers": """
+        @torch.library.custom_op("pkg::twice", mutates_args=["x"])
+        def _twice(x):
+            _C.fast_scale(x)
+        def run(x):
+            if torch.cuda.get_device_capability()[0] >= SM:
+                torch.ops.pkg.twice(x)
+    """,
+    "a refusal that is caught": """
+        def usable():
+            try:
+                assert torch.cuda.get_device_capability()[0] >= SM
+            except AssertionError:
+                return False
+            return True
+        def run(x):
+            if usable():
+                _C.fast_scale(x)
+    """,
+}
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_checks(name):
+    assert_decided(CHECKS[name])
+
+
+def test_a_platform_object_of_unknown_class():
+    platforms = """
+        import torch
+        from typing import NamedTuple
+        class Capability(NamedTuple):
+            major: int
+            minor: int
+            def to_int(self):
+                return self.major * 10 + self.minor
+        class Platform:
+            @classmethod
+            def capability(cls):
+                return None
+            @classmethod
+            def has(cls, wanted):
+                found = cls.capability()
+                return found is not None and found.to_int() >= wanted
+        class Cuda(Platform):
+            @classmethod
+            def capability(cls):
+                return Capability(*torch.cuda.get_device_capability())
+        current: Platform
+    """
+    python = "from .platforms import current\ndef run(x):\n    if current.has(SM0):\n        _C.fast_scale(x)\n"
+    assert_decided(python, platforms=platforms)
+
+
+ASKS = "def old():\n    return torch.cuda.get_device_capability()[0] < 8\n"
+UNKNOWN = {
+    "no call of it": "def run(x):\n    _C.fast_scale(x)\ndef pick():\n    return {'a': run}\nfrom other import use\nuse(run)",
+    "registered": "from other import register\n@register('a')\ndef run(x):\n    _C.fast_scale(x)",
+    "is_hopper": "from other import is_hopper\ndef run(x):\n    if is_hopper():\n        _C.fast_scale(x)",
+    "put together": "def run(x, kind):\n    getattr(_C, f'fast_{kind}')(x)",
+    "caught": "def run(x):\n    try:\n        _C.fast_scale(x)\n    except RuntimeError:\n        pass",
+    "min_capability": "class A:\n    min_capability = 90\n    def run(self, x):\n        if not old(): _C.fast_scale(x)",
+    "overridden": "def run(x, force):\n    if force or not old():\n        _C.fast_scale(x)",
+}
+
+
+@pytest.mark.parametrize("reason", UNKNOWN)
+def test_what_cannot_be_followed_is_unknown(reason):
+    [said] = verdict(ASKS + UNKNOWN[reason], 9)
+    assert reason in said or (reason == "no call of it" and "not followed" in said)
+
+
+@pytest.mark.parametrize(
+    "python",
+    [
+        "def run(x):\n    _C.fast_scale(x)",
+        ASKS + "def run(x):\n    block = 64 if old() else 128\n    _C.fast_scale(x, block)",
+        ASKS + "def run(x):\n    if old():\n        print('slow')\n    _C.fast_scale(x)",
+    ],
+)
+def test_a_caller_that_keeps_nothing_out(python):
+    assert verdict(python, 9) == ["silent-empty-kernel"]
+
+
+def test_a_caller_that_cannot_be_read():
+    [said] = verdict(ASKS + "def run(x:\n    _C.fast_scale(x)", 9)
+    assert "could not be read" in said
