@@ -8,6 +8,8 @@ right scale is accepted even if no such GPU exists, such as 1300 as an upper bou
 `__CUDA_ARCH__ >= 12080`, is reported too. A number that is right for compute capability 1.x is accepted in a file whose
 other tests date from then.
 
+In Python it also reports an order of strings that differs from that of their numbers: `"sm_100" < "sm_90"`.
+
 ## Why it matters
 
 The test compiles and looks right, but it is true or false on the wrong GPUs, and often on all of them.
@@ -45,11 +47,13 @@ The fix is unsafe because it changes which GPUs take each branch. A number with 
 from collections.abc import Iterator
 
 from culint.checks.conditions.encodings import wrong_capabilities
-from culint.checks.conditions.judging import judged
+from culint.checks.conditions.judging import judged, ordered_as_text
+from culint.checks.conditions.measures import Axis
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
 @rule("warning", needs=Needs.SOURCE)
 def invalid_arch_value(project: Project) -> Iterator[Finding]:
-    return judged(project, wrong_capabilities)
+    yield from judged(project, wrong_capabilities)
+    yield from ordered_as_text(project, Axis.GPU)

@@ -15,6 +15,8 @@ spells a known release in another encoding, or that is a GPU's, as in `CUDA_VERS
 | `CUB_VERSION`, `THRUST_VERSION` | 2.8.2 | 200802 |
 | `CCCL_VERSION` | 2.8.2 | 2008002 |
 
+In Python it also reports an order of strings that differs from that of their numbers: `"12.8" < "9.2"`.
+
 ## Why it matters
 
 `CUDART_VERSION >= 12300` asks for CUDA 12.30, so it switches a feature off on every 12.x release without a warning.
@@ -43,11 +45,13 @@ The fix is unsafe because it changes which releases take each branch. A number w
 from collections.abc import Iterator
 
 from culint.checks.conditions.encodings import wrong_versions
-from culint.checks.conditions.judging import judged
+from culint.checks.conditions.judging import judged, ordered_as_text
+from culint.checks.conditions.measures import Axis
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
 @rule("warning", needs=Needs.SOURCE)
 def invalid_version_value(project: Project) -> Iterator[Finding]:
-    return judged(project, wrong_versions)
+    yield from judged(project, wrong_versions)
+    yield from ordered_as_text(project, Axis.TOOLKIT)

@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+
 from support import lint
 
 FLAGS = ("--archs", "8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
@@ -24,7 +25,7 @@ def verdict(python, major, binding=PYBIND, **others):
     files = {name: text.replace("SM", str(major)) for name, text in files.items()}
     result = lint({"csrc/scale.cu": KERNEL + binding, "pkg/__init__.py": "", **files}, *FLAGS)
     for finding in result.findings:
-        assert finding["archs"] == ["sm_80"]
+        assert finding["archs"] == ["sm_80", "sm_86", "sm_89"]
         if finding["rule"] == "launch-mismatch":
             assert any(each["path"].endswith(".py") and "admits" in each["message"] for each in finding["related"])
     return [each["rule"] for each in result.findings] or [each["reason"] for each in result.json["undecided"]]
@@ -42,7 +43,7 @@ def assert_decided(python, *binding, **others):
         "torch.cuda.get_device_properties(0).major in (SM, 9, 10)",
         "float('%d.%d' % torch.cuda.get_device_capability()) > SM - 0.05",
         "int(''.join(map(str, torch.cuda.get_device_capability()))) >= SM0",
-        "'sm_{}{}'.format(*torch.cuda.get_device_capability()) in {'sm_SM0', 'sm_90'}",
+        "'sm_{}{}'.format(*torch.cuda.get_device_capability()) in {'sm_SM0', 'sm_SM6', 'sm_SM9', 'sm_90'}",
         "all(torch.cuda.get_device_capability(i)[0] >= SM for i in range(torch.cuda.device_count()))",
         "x.is_cuda and int(cupy.cuda.Device().compute_capability) >= SM0",
         "cupy.cuda.runtime.getDeviceProperties(0)['major'] >= SM",
@@ -60,7 +61,7 @@ def test_ways_to_ask(test):
         ('NB_MODULE(_C, m) { m.def("fast_scale", [](float* x) { int n = 0; scale(x + n); }); }', "_C.fast_scale"),
         ('TORCH_LIBRARY_IMPL(pkg, CUDA, m) { m.impl("twice", TORCH_BOX(&scale)); }', "torch.ops.pkg.twice.default"),
         ('TORCH_LIBRARY(pkg, m) { m.def("twice(Tensor x) -> ()", scale); }', "torch.ops.pkg.twice"),
-        ('#define BIND(f) m.def(#f, &f)\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { BIND(scale); }', "_C.scale"),
+        ("#define BIND(f) m.def(#f, &f)\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { BIND(scale); }", "_C.scale"),
         ("TVM_FFI_DLL_EXPORT_TYPED_FUNC(twice, scale);", "__import__('tvm_ffi').load_module('a.so').twice"),
         ('extern "C" { void c_scale(float* x) { scale(x); } }', "ctypes.CDLL('a.so').c_scale"),
     ],
@@ -263,12 +264,12 @@ def test_a_platform_object_of_unknown_class():
 
 ASKS = "def old():\n    return torch.cuda.get_device_capability()[0] < 8\n"
 UNKNOWN = {
-    "no call of it": "def run(x):\n    _C.fast_scale(x)\ndef pick():\n    return {'a': run}\nfrom other import use\nuse(run)",
+    "is given `run`": "from other import use\ndef run(x):\n    _C.fast_scale(x)\nuse(run)",
     "registered": "from other import register\n@register('a')\ndef run(x):\n    _C.fast_scale(x)",
     "is_hopper": "from other import is_hopper\ndef run(x):\n    if is_hopper():\n        _C.fast_scale(x)",
     "put together": "def run(x, kind):\n    getattr(_C, f'fast_{kind}')(x)",
     "caught": "def run(x):\n    try:\n        _C.fast_scale(x)\n    except RuntimeError:\n        pass",
-    "min_capability": "class A:\n    min_capability = 90\n    def run(self, x):\n        if not old(): _C.fast_scale(x)",
+    "min_arch": "class A:\n    min_arch = 90\n    def run(self, x):\n        if not old(): _C.fast_scale(x)",
     "overridden": "def run(x, force):\n    if force or not old():\n        _C.fast_scale(x)",
 }
 
@@ -276,7 +277,7 @@ UNKNOWN = {
 @pytest.mark.parametrize("reason", UNKNOWN)
 def test_what_cannot_be_followed_is_unknown(reason):
     [said] = verdict(ASKS + UNKNOWN[reason], 9)
-    assert reason in said or (reason == "no call of it" and "not followed" in said)
+    assert reason in said
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
-"""Which reader a file is for, by its name. Discovery asks this of every file, so it imports nothing."""
+"""Which reader a file is for, by its name. Discovery asks this of every file, so it imports next to nothing."""
 
 import os
 import re
 from enum import Enum, auto
+
+from culint.parse.python_words import may_be_host_code
 
 
 class Kind(Enum):
@@ -65,7 +67,12 @@ def may_bear_on_cuda(path: str, data: bytes) -> bool:
     """False for a script that need not be looked at."""
     words = (b"cuda", b"nvcc", b"gencode", b"archs", b"_arch", b"arch_", b"-arch", b".cu", b"sm_", b"compute_cap")
     callers = () if path.endswith(".py") else (b".sh", b".bash", b"include ", b"uses: .", b"arch")
-    return any(map(data.lower().__contains__, (*words, *callers)))
+    return any(map(data.lower().__contains__, (*words, *callers))) or is_host_code(path, data)
+
+
+def is_host_code(path: str, data: bytes) -> bool:
+    """Whether it is Python that may test the GPU or call into an extension."""
+    return path.endswith(".py") and may_be_host_code(data.decode("latin-1"))
 
 
 def may_start_a_build(path: str, data: bytes) -> bool:

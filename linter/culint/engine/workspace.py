@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct, structs
 
-from culint.buildfiles.kinds import is_script, may_bear_on_cuda, may_start_a_build
+from culint.buildfiles.kinds import is_host_code, is_script, may_bear_on_cuda, may_start_a_build
 from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file, read_build
 from culint.engine.cache import CACHE_FOLDER, Cache
@@ -23,6 +23,7 @@ from culint.engine.settings import Settings, unbuildable_targets
 from culint.engine.settings_files import ProjectSettings, SettingsFile
 from culint.engine.stamps import ABSENT, Stamps, digest_of, portable_digest
 from culint.engine.writing import leads_outside
+from culint.parse.python_words import is_of_the_product
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
 from culint.source.paths import as_prefix, is_within
@@ -107,10 +108,16 @@ class Workspace:
     @cached_property
     def named_build_files(self) -> set[str]:
         named = self.named_files.intersection(self.build_files) if self.follows_build_files else ()
-        return {path for path in named if not self._is_idle_script(path)}
+        return {path for path in named if not self._is_idle_script(path) and self._may_bear_on_sources(path)}
+
+    def _may_bear_on_sources(self, path: str) -> bool:
+        """A test's conditions are judged, but it is no caller of the product's kernels."""
+        return not is_script(path) or is_of_the_product(relative(path, self.root)) or path in self._build_inputs
 
     def _is_idle_script(self, path: str) -> bool:
-        return is_script(path) and not (self._may_bear_on_cuda(path) and path in self._build_inputs)
+        if not is_script(path) or is_host_code(path, self._data_of(path)):
+            return False
+        return not (self._may_bear_on_cuda(path) and path in self._build_inputs)
 
     def _may_bear_on_cuda(self, path: str) -> bool:
         return may_bear_on_cuda(path, self._data_of(path))
@@ -251,7 +258,8 @@ class Workspace:
         readable = []
         for path in paths:
             scanned = self.scanned.get(path)
-            if not scanned and path not in self.named_files and path not in self._build_inputs and is_script(path):
+            is_unread = not scanned and path not in self.named_files and path not in self._build_inputs
+            if is_unread and is_script(path) and not is_host_code(path, self._data_of(path)):
                 continue
             if scanned and scanned.is_own_fault:
                 outcome.failures.append((path, scanned.problem))

@@ -10,6 +10,11 @@ _ASKING = (
 )
 _HOST_WORDS = ("version.cuda", "torch.ops.", "ctypes", "cpp_extension", "tvm_ffi", "_C.", "_cuda.", "_ext.")
 _PRIVATE_IMPORT = re.compile(r"from \.+ import (?:\w+, )*_[A-Za-z]")
+COMPARES_A_VERSION = re.compile(
+    r"""(?i)(?:major|minor|cap|cc|sm|arch|cuda|version|compute|\[[01]\])"""
+    r"""[\w.()\[\] *+]{0,40}+[<>!=]=? ?["']?(?:sm_?)?\d"""
+    r"""(?<![^<>!=]=\d)(?<![^<>!=]= \d)"""
+)
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|[/\\])(?:(?:tests?|testing|benchmarks?|examples?|docs)[/\\]|(?:test_\w*|conftest|\w+_test)\.py$)"
 )
@@ -28,3 +33,7 @@ def may_be_host_code(text: str) -> bool:
 def is_of_the_product(relative_path: str) -> bool:
     """What a test or an example lets through says nothing about the product's own callers."""
     return not _NOT_THE_PRODUCT.search(relative_path)
+
+
+def may_compare_a_version(text: str) -> bool:
+    return ("version.cuda" in text or may_ask_the_gpu(text)) and bool(COMPARES_A_VERSION.search(text))

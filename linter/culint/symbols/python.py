@@ -76,7 +76,7 @@ class Definition:
         """The statements of its body that give each name a value."""
         found: dict[str, list[ast.stmt]] = {}
         for statement in self.body:
-            for name in [statement.name] if isinstance(statement, SCOPES) else self.module.facts(statement).writes:  # type: ignore[union-attr]
+            for name in [statement.name] if isinstance(statement, SCOPES) else self.module.facts(statement).writes:
                 found.setdefault(name, []).append(statement)
         return found
 

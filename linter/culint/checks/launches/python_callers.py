@@ -7,7 +7,7 @@ from msgspec import structs
 
 from culint.cuda.configs import EVERY_GPU, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
-from culint.interpret.events import Event
+from culint.interpret.events import Decision, Event
 from culint.preprocess.project import Project
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding, bindings_of, is_registry
@@ -75,7 +75,7 @@ def _continued(route: "Route", caller: "Caller") -> "Route":
         inner,
         reach=reach & POSSIBLE_LAYER if unknown else reach,
         is_gated=inner.is_gated or outer.is_gated,
-        decisions=(*outer.decisions, *inner.decisions),
+        decisions=(*_first_and_last(outer.decisions), *inner.decisions),
     )
     if possibly(outer.reach) & ~freely(outer.reach):
         unknown = unknown or obstacle_of(outer)
@@ -85,6 +85,15 @@ def _continued(route: "Route", caller: "Caller") -> "Route":
         python=(outer.span,) if outer.span.path else (),
         exported=freely(reach) if caller.is_exported else 0,
     )
+
+
+def _first_and_last(decisions: tuple[Decision, ...]) -> list[Decision]:
+    """An answer is often handed up through several helpers. Where it is found and where it is acted on matter most."""
+    alike: dict[frozenset[int], list[Decision]] = {}
+    for each in decisions:
+        alike.setdefault(frozenset((each.true, each.false)), []).append(each)
+    kept = {each for group in alike.values() for each in (group[0], group[-1])}
+    return [each for each in decisions if each in kept]
 
 
 def _is_overridden(event: Event) -> bool:

@@ -9,7 +9,7 @@ from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.interpret.events import Decision, Summary
 from culint.interpret.listener import Listener
-from culint.interpret.objects import Deferred, frozen, one_result, resolved, with_parts
+from culint.interpret.objects import Deferred, frozen, one_result, resolved
 from culint.interpret.python import calls, library, names, statements
 from culint.interpret.python.frame import PythonFrame, PythonPolicy
 from culint.interpret.python.objects import (
@@ -20,6 +20,7 @@ from culint.interpret.python.objects import (
     Function,
     Instance,
     Native,
+    all_parts,
 )
 from culint.interpret.state import Obstacle, State, joined
 from culint.parse.python_words import may_ask_the_gpu
@@ -58,6 +59,7 @@ class PythonAnalysis:
         self.native_names: set[str] = set()
         self.operators: dict[str, Definition] = {}  # what Python itself has registered under `torch.ops`
         self.uncalled: dict[Definition, list[Definition]] = {}  # a class's followed methods that nothing calls
+        self.watched: set[ast.AST] = set()  # the conditions that `watch` is told of
         self.lineages: dict[Definition, list[Definition]] = {}
         self.chain = self.probe_depth = self._steps = 0
         self._running: list[Definition] = []
@@ -90,7 +92,7 @@ class PythonAnalysis:
         return True
 
     def holds_followed(self, value: Value) -> bool:
-        return bool(self.followed) and any(self.leads(key) for part in with_parts(value) for key in part)
+        return bool(self.followed) and any(self.leads(key) for part in all_parts(value) for key in part)
 
     def leads(self, key: Hashable) -> bool:
         if isinstance(key, Function):
@@ -109,6 +111,9 @@ class PythonAnalysis:
         return False
 
     def call_native(self, frame: PythonFrame, tree: ast.AST, callee: Native, arguments: Arguments) -> None:
+        pass
+
+    def watch(self, frame: PythonFrame, tree: ast.expr) -> None:
         pass
 
     def note_meaning(self, name: str, value: Value, is_certain: bool = False) -> None:
@@ -181,7 +186,7 @@ class PythonAnalysis:
             self._survive(frame, function)
         self._run_body(frame, definition)
         summary = self._summed_up(frame)
-        is_lazy = any(isinstance(key, Function | Instance) for part in with_parts(summary.result) for key in part)
+        is_lazy = any(isinstance(key, Function | Instance) for part in all_parts(summary.result) for key in part)
         if not (is_lazy and given):  # what it returns could read more of them later
             known.append((reads, summary))
         return summary
@@ -212,8 +217,7 @@ class PythonAnalysis:
             variables[parameter.arg] = Deferred(partial(_parameter, frame, parameter, default, given, reads))
             value = given.get(parameter.arg)
             if isinstance(value, dict) and self.holds_followed(value):
-                resolved(variables[parameter.arg])
-                frame.leading_names.add(parameter.arg)
+                variables[parameter.arg] = resolved(variables[parameter.arg])
         for name, value in variables.items():
             if isinstance(name, str) and isinstance(value, dict) and self.holds_followed(value):
                 frame.leading_names.add(name)

@@ -10,7 +10,6 @@ from typing import Any
 from culint.cuda import idioms
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.branching import alternatives
-from culint.interpret.events import Decision
 from culint.interpret.frame import handles
 from culint.interpret.invocation import absorb
 from culint.interpret.objects import UNSET, Literal, Record, listed, one_result, only_key, resolved
@@ -182,11 +181,7 @@ def call(frame: PythonFrame, tree: ast.AST, callee: Value, arguments: Arguments,
     sides = [(entry.within(where), partial(run, key, entry.path & where)) for key, where in options.items()]
     is_chosen = frame.varies_by_target(options)
     for state, _ in sides if is_chosen else ():
-        here = possibly(state.path)
         state.by_configuration = True
-        frame.decisions.append(
-            Decision(frame.module.span(getattr(tree, "func", tree)), here, possibly(entry.path) & ~here)
-        )
     alternatives(frame, entry, sides, is_chosen)
     return one_result(results)
 

@@ -6,16 +6,23 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from msgspec import structs
-
 from culint.cuda.truth import ALWAYS
 from culint.interpret.events import Event, Summary
 from culint.interpret.listener import Listener
-from culint.interpret.objects import resolved, with_parts
+from culint.interpret.objects import resolved
 from culint.interpret.python import library, names
 from culint.interpret.python.analysis import PythonAnalysis
 from culint.interpret.python.frame import PythonFrame, span_of
-from culint.interpret.python.objects import Arguments, External, Function, Instance, Library, Native, derived_from
+from culint.interpret.python.objects import (
+    Arguments,
+    External,
+    Function,
+    Instance,
+    Library,
+    Native,
+    all_parts,
+    derived_from,
+)
 from culint.interpret.state import Obstacle, doubted
 from culint.preprocess.values import ANY_VALUE, Value, is_unknown
 from culint.source.spans import Span
@@ -95,7 +102,9 @@ class PythonClimb(PythonAnalysis):
             elif (owner := definition.owner) and definition in self.uncalled.get(owner, ()):
                 is_exported = owner.name in owner.module.exported
                 if owner in self._lost or is_exported:
-                    unknown = self._lost.get(owner, Unknown(f"`{owner.name}` may be made elsewhere", STATE_IT, owner.span))
+                    unknown = self._lost.get(
+                        owner, Unknown(f"`{owner.name}` may be made elsewhere", STATE_IT, owner.span)
+                    )
                     yield from (Caller(each, unknown, is_exported) for each in summary.events)
 
     def _open_results(self) -> dict[Definition, Summary]:
@@ -139,8 +148,6 @@ class PythonClimb(PythonAnalysis):
             self._used.discard(user)
         if isinstance(result, str):
             return False
-        # The first call is culint's own, of the function from outside.
-        result.events = [structs.replace(each, calls=each.calls[1:]) if user.parent else each for each in result.events]
         return bool(result.events) or self.holds_followed(result.result)
 
     def _operator_names(self, function: Definition) -> list[str]:
@@ -247,7 +254,7 @@ class PythonClimb(PythonAnalysis):
         return any(makes.search(self.code.texts[path]) for path in self.code.holding(record.name))
 
     def _things_in(self, value: Value) -> Iterator[Hashable]:
-        for key in (key for part in with_parts(value) for key in part):
+        for key in (key for part in all_parts(value) for key in part):
             if isinstance(key, Native):
                 named = (each for each in self._gated if each.name == key.name)
                 yield from (each for each in named if self._is_meant(each, key.owner) is not False)

@@ -8,7 +8,7 @@ from culint.cuda.truth import Truth
 from culint.interpret.branching import operation, truth
 from culint.interpret.frame import handles
 from culint.interpret.loops import MAX_UNROLLED
-from culint.interpret.objects import Deferred, Record, listed, only_key, resolved, with_parts
+from culint.interpret.objects import Deferred, Record, listed, only_key, resolved
 from culint.interpret.python import library, names
 from culint.interpret.python.frame import EXPRESSIONS, SYMBOLS, PythonFrame, compared
 from culint.interpret.python.objects import (
@@ -17,8 +17,10 @@ from culint.interpret.python.objects import (
     NONE,
     NONE_VALUE,
     PROPERTIES,
+    UNSET_VALUE,
     Captured,
     Function,
+    all_parts,
     derived_from,
     key_of,
     lifted,
@@ -74,7 +76,7 @@ def _attribute(frame: PythonFrame, tree: ast.Attribute) -> Value:
     if tree.attr in OF_A_TENSOR and not frame.leads_to_followed(tree):
         return ANY_VALUE
     stored = frame.state.variables.get(place_of(tree))
-    if stored is None or resolved(stored) == names.UNSET_VALUE:
+    if stored is None or resolved(stored) == UNSET_VALUE:
         stored = names.attribute(frame, tree, frame.evaluate(tree.value), tree.attr)
     frame.python.note_meaning(tree.attr, resolved(stored))
     return _unless_other_gpus(frame, tree, tree.attr, frame.here(resolved(stored)))
@@ -256,7 +258,7 @@ def item(frame: PythonFrame, tree: ast.AST, whole: Value, index: Value, default:
 def _keys(index: Value) -> Value:
     """A tuple whose items vary, such as the capability, as one plain tuple for each case."""
     index = without_overrides(index)
-    return lifted(lambda known: known, index) if any(len(part) > 1 for part in [*with_parts(index)][1:]) else index
+    return lifted(lambda known: known, index) if any(len(part) > 1 for part in [*all_parts(index)][1:]) else index
 
 
 def assign(frame: PythonFrame, target: ast.expr, value: Value | Deferred) -> None:

@@ -156,6 +156,8 @@ class PythonFrame(Frame):
 
     def evaluate(self, tree: ast.AST) -> Value:
         self.python.step()
+        if tree in self.python.watched and isinstance(tree, ast.expr):
+            self.python.watch(self, tree)
         return EXPRESSIONS.get(type(tree), EXPRESSIONS[ast.expr])(self, tree)
 
     def run_all(self, statements: list[ast.stmt]) -> None:
@@ -169,6 +171,8 @@ class PythonFrame(Frame):
 
     def condition(self, tree: ast.expr) -> s.Node:
         """A test in the shared syntax, down to its comparisons."""
+        if tree in self.python.watched:
+            self.python.watch(self, tree)
         start, end = (node := self.node(tree)).start, node.end
         if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
             return s.Unary(start, end, "!", self.condition(tree.operand))

@@ -238,8 +238,8 @@ def _of_class(frame: PythonFrame, tree: ast.AST, owner: Hashable, name: str) -> 
     ):
         return text(f"{holder.name}.{name}")
     is_any_object = isinstance(receiver, Instance) and receiver.arguments is None
-    if is_any_object and isinstance(only_key(found), Function):
-        if only_key(found).definition.is_stub:  # type: ignore[union-attr]
+    if is_any_object and isinstance(method := only_key(found), Function):
+        if method.definition.is_stub:
             return None
     elif found == UNSET_VALUE or (is_any_object and "dataclass" in holder.decorator_names):
         return None

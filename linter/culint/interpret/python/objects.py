@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from culint.cuda.configs import EVERY_GPU, varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, Truth, possibly, surely
-from culint.interpret.objects import UNSET, Deferred, Literal, Record, with_parts
+from culint.interpret.objects import UNSET, Deferred, Literal, Record
 from culint.interpret.state import Variables
 from culint.preprocess.values import (
     ANY,
@@ -111,6 +111,15 @@ class Super(Struct, frozen=True):
     receiver: Hashable
 
 
+def all_parts(value: Value) -> Iterator[Value]:
+    """A value, and those of its fields at any depth."""
+    yield value
+    for key in value:
+        if type(key) is Record:
+            for field in key.fields.values():
+                yield from all_parts(field)
+
+
 def text(string: str) -> Value:
     return {Literal(string): ALWAYS}
 
@@ -178,7 +187,7 @@ def lifted(function: Callable[..., object], *values: Value) -> Value:
 def tells_gpus_apart(value: Value) -> bool:
     if PROPERTIES in value:
         return True
-    parts = (part for part in with_parts(value) if len(part) > 1)
+    parts = (part for part in all_parts(value) if len(part) > 1)
     return any(
         varies_by_target(possibly(where), possibly(extent(part)) & EVERY_GPU)
         for part in parts
@@ -188,7 +197,7 @@ def tells_gpus_apart(value: Value) -> bool:
 
 def derived_from(*values: Value) -> Value:
     """What unseen code makes of some values."""
-    keys = {key for value in values for part in with_parts(value) for key in part}
+    keys = {key for value in values for part in all_parts(value) for key in part}
     if OPAQUE in keys or any(map(tells_gpus_apart, values)):
         return OPAQUE_VALUE
     return VERDICT_VALUE if VERDICT in keys else ANY_VALUE
