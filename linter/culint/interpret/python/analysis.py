@@ -98,7 +98,7 @@ class PythonAnalysis:
         if isinstance(key, Function):
             if key.definition in self.symbols:
                 return True
-            if key.captured is None and key.definition.name != "lambda":
+            if not (key.captured or key.is_bare or key.definition.name == "lambda"):
                 return False
             words = key.definition.facts.words
             held = (key.captured.variables.get(word) for word in words) if key.captured else ()
