@@ -118,4 +118,6 @@ def text_of(path: str, tree: Tree) -> str:
 
 def is_safe_match(pattern: str, subject: str) -> bool:
     """Whether a project's regular expression can be tried on a known text without taking exponential time."""
+    if "[[" in pattern:  # POSIX's classes mean something else to Python
+        return False
     return len(subject) <= 400 and MARK not in pattern + subject and not _RISKY_PATTERN.search(pattern)

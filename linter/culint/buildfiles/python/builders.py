@@ -45,7 +45,7 @@ def read_builders(paths: Sequence[str], files: PythonFiles, collector: Collector
     """`paths` are the modules that name a CUDA source. Short ones that name targets too are read first."""
     reader = _Builders(files, collector)
     texts = {path: collector.tree.read(path).text for path in paths}
-    for path in sorted(paths, key=lambda path: (not _NAMES_TARGET.search(texts[path]), len(texts[path]))):
+    for path in sorted(paths, key=lambda path: (not _NAMES_TARGET.search(texts[path]), len(texts[path]), len(path))):
         if reader.steps > MAX_STEPS_OF_ALL:
             collector.notice(path, f"targets not read: builders take more than the limit of {MAX_STEPS_OF_ALL:,} steps")
             break

@@ -117,7 +117,7 @@ def _pattern(written: str, line: str, *, is_extended: bool) -> str:
     for name, members in (("digit", r"\d"), ("space", r"\s"), ("alpha", "a-zA-Z")):
         written = written.replace(f"[:{name}:]", members)
     # What scripts take a version out with nests a little, and the lines are short.
-    if not is_safe_match(re.sub(r"\)[+*{]", ")", written) if len(line) < 24 else written, line) or "[[" in written:
+    if not is_safe_match(re.sub(r"\)[+*{]", ")", written) if len(line) < 24 else written, line):
         raise ValueError
     return written
 
