@@ -165,3 +165,17 @@ void f(int* x) {
     assert (fits["state"], refused["state"]) == ("works", "refused")
     assert refused["reason"].endswith("the limit on 8.6 is 101,376")
     assert "1,024 bytes of static shared memory" in fits["steps"][-1]["text"]
+
+
+def test_tests_that_only_tune_are_left_out(tmp_path):
+    source = """__global__ void k(int* x, int tile) { *x = tile; }
+void f(int* x, const cudaDeviceProp& p) {
+  int tile = 64;
+  if (p.major == 9) tile = 128;
+  if (p.major == 10) tile = 256;
+  if (p.major >= 8) return;
+  k<<<1, 1>>>(x, tile);
+}
+"""
+    [story] = stories(tmp_path, "k", "--gpu", "9.0", files={"culint.toml": 'archs = "7.5;9.0"', "a.cu": source})
+    assert [step["line"] for step in story["steps"] if step["topic"] == "check"] == [6]

@@ -26,6 +26,7 @@ Topic: TypeAlias = Literal[
 
 _LONGEST_QUOTE = 90
 _MOST_BRANCHES = 4
+_MOST_CHECKS = 3
 
 
 class Step(NamedTuple):
@@ -134,9 +135,20 @@ def _route(project: Project, gpu: Target, launch: Launch, arrives: bool) -> Iter
             if each.span.path == hop.span.path and function.start <= each.span.start < hop.span.end
         )
         count = max(inside, default=0) if callee else len(checks)
-        yield from filter(None, (_check(project, gpu, launch, each) for each in checks[:count]))
+        yield from filter(None, (_check(project, gpu, launch, each) for each in _telling(checks[:count], launch)))
         yield hop
         checks, function = checks[count:], callee.span if callee else function
+
+
+def _telling(checks: list[Decision], launch: Launch) -> list[Decision]:
+    """The fewest of one function's tests that keep out all the GPUs that they do. Most of the rest only tune."""
+    kept_out = {each: union(side for side in (each.true, each.false) if not side & launch.admitted) for each in checks}
+    chosen, left = set[Decision](), union(kept_out.values())
+    while left and len(chosen) < _MOST_CHECKS:
+        best = max(reversed(checks), key=lambda each: (kept_out[each] & left).bit_count())
+        chosen.add(best)
+        left &= ~kept_out[best]
+    return [each for each in checks if each in chosen] or checks[-_MOST_CHECKS:]
 
 
 def _check(project: Project, gpu: Target, launch: Launch, decision: Decision) -> Step | None:
@@ -150,7 +162,11 @@ def _check(project: Project, gpu: Target, launch: Launch, decision: Decision) ->
         )
         return Step("check", f"{code} is {result} on {gpu.capability}", decision.span)
     effect = f"lets {gpu.capability} through" if sides[0] & column else f"keeps {gpu.capability} out"
-    return Step("check", f"{code} {effect}: it admits {describe_admitted(sides[0])}", decision.span)
+    others = (decision.true | decision.false) & ~sides[0]
+    ways = (f"it admits {describe_admitted(sides[0])}", f"it turns away {describe_admitted(others)}")
+    return Step(
+        "check", f"{code} {effect}: {min(ways[: 1 + bool(others)], key=lambda way: way.count(','))}", decision.span
+    )
 
 
 def quote(project: Project, span: Span) -> str:
