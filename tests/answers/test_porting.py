@@ -32,6 +32,7 @@ std::map<int, int> smem_by_arch = {{80, 163}, {90, 227}};
 std::map<int, int> prices = {{80, 163}, {90, 227}};
 template <> struct Traits<arch::Sm80> {};
 template <> struct Traits<arch::Sm90> {};
+bool is_spark(const cudaDeviceProp& p, int n) { return n > 1 && p.major == 12 && p.minor == 0; }
 bool is_recent(const cudaDeviceProp& p) { return p.major >= 8; }
 """,
     "tune.py": "import torch.cuda\nTILES_BY_CAPABILITY = {(8, 0): 64, (9, 0): 128}\nSHAPES = {(8, 0): 1, (9, 0): 2}\n",

@@ -195,6 +195,6 @@ def _by_form(project: Project) -> dict[tuple[str, str], list[GpuTest]]:
     forms: dict[tuple[str, str], list[GpuTest]] = {}
     for test in gpu_tests(project) if project.checked else ():
         if test.site.kind != "directive":
-            form = _NUMBER.sub("0", "".join(test.site.spelling(test.term.shape.inner).split())).replace("=", "")
+            form = _NUMBER.sub("0", "".join(test.site.quoted(test.group).split())).replace("=", "")
             forms.setdefault((test.span.path, form), []).append(test)
     return forms

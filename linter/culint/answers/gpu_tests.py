@@ -1,11 +1,12 @@
 """The tests of the GPU or the target in the checked files, and the way that each GPU goes at them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from culint.checks.conditions.describing import decided_parts
 from culint.checks.conditions.host_sites import host_sites
 from culint.checks.conditions.sites import Sites
-from culint.checks.conditions.terms import Site, Term
+from culint.checks.conditions.terms import Group, Site, Term, result_in
 from culint.cuda.configs import DEVICE, EVERY_GPU, OF_TARGET, Configs, targets_in, varies_by_target
 from culint.cuda.toolkits import Target
 from culint.cuda.truth import possibly
@@ -15,18 +16,18 @@ from culint.source.spans import Span
 
 
 class GpuTest(NamedTuple):
-    """A condition, or a largest part of one in which nothing is unknown."""
+    """A condition, or those operands of one `&&` or `||` in which nothing is unknown."""
 
     site: Site
-    term: Term
+    group: Group
 
     @property
     def span(self) -> Span:
-        return self.site.span_of([self.term])
+        return self.site.span_of(self.group.operands)
 
     @property
     def holds(self) -> Configs:
-        return possibly(self.term.truth.true) & self.domain
+        return possibly(self.group.truth.true) & self.domain
 
     @property
     def domain(self) -> Configs:
@@ -40,7 +41,7 @@ class GpuTest(NamedTuple):
         return loading_of(build).passes_of(OF_TARGET[gpu]) if build.is_cuda else 0
 
     def result_on(self, gpu: Target) -> bool | None:
-        return self.term.result_in(self.configs_of(gpu))
+        return result_in(self.group.truth, self.configs_of(gpu))
 
     @property
     def result_on_oldest(self) -> bool:
@@ -55,7 +56,16 @@ def gpu_tests(project: Project) -> list[GpuTest]:
 def _gpu_tests(project: Project) -> list[GpuTest]:
     checked = set(project.checked)
     sites = (site for site in (*project.shared(Sites).all, *project.shared(host_sites)) if site.unit in checked)
-    tests = (GpuTest(site, term) for site in sites for term in decided_parts(site.root))
+    tests = (GpuTest(site, group) for site in sites for group in _known((), (site.root,)))
     # A helper's condition has a site for each caller.
     distinct = {(each.span, each.holds): each for each in tests if varies_by_target(each.holds, each.domain)}
     return [distinct[key] for key in sorted(distinct)]
+
+
+def _known(above: tuple[Term, ...], parts: tuple[Term, ...]) -> Iterator[Group]:
+    """`major == 8` and `minor == 6` stay one test, whatever stands beside them."""
+    known = tuple(part for part in parts if [*decided_parts(part)] == [part])
+    if known:
+        yield Group(above, known)
+    for part in parts:
+        yield from _known((*above, part), part.parts) if part not in known else ()

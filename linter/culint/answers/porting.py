@@ -11,6 +11,7 @@ from culint.answers.names import short_name
 from culint.answers.states import Case, State, foremost
 from culint.answers.story import quote, reason_for
 from culint.checks.conditions.sites import Sites
+from culint.checks.conditions.terms import Group
 from culint.cuda.configs import OF_TARGET, of_targets
 from culint.cuda.images import TEGRA
 from culint.cuda.limits import GpuLimits, gpu_limits
@@ -109,7 +110,15 @@ class Port:
                 yield f"`{short_name(kernel)}`: {verdict.state} ({reason_for(self._gpu, verdict)})", kernel.span
 
     def _tests(self) -> Iterator[tuple[str, Span | None]]:
-        for test in gpu_tests(self._ported):
+        """Those that single out the nearest GPU come first. A flag is listed where it is set, not where it is used."""
+        written = (
+            test
+            for test in gpu_tests(self._ported)
+            if test.site.kind == "directive" or any(leaf.shape.sides for leaf in test.group.leaves())
+        )
+        for test in sorted(
+            written, key=lambda each: each.result_on(self._nearest or self._gpu) is each.result_on_oldest
+        ):
             plain = test.result_on_oldest
             singled_out = [gpu for gpu in self._built if gpu < self._gpu and test.result_on(gpu) is (not plain)]
             if singled_out and test.result_on(self._gpu) is plain and not self._is_taken_in_chain(test):
@@ -122,7 +131,7 @@ class Port:
         later = (
             each.site for each in gpu_tests(self._ported) if site.kind == "host" and site in sites.before(each.site)
         )
-        others = (GpuTest(each, each.root) for each in (*sites.before(site), *sites.later(site), *later))
+        others = (GpuTest(each, Group((), (each.root,))) for each in (*sites.before(site), *sites.later(site), *later))
         return any(each.result_on(self._gpu) and not each.result_on_oldest for each in others)
 
     def _tables(self) -> Iterator[tuple[str, Span | None]]:
