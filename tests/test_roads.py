@@ -14,14 +14,7 @@ from fixture_cases import CASES, case_name, prepared
 from support import write
 from tools.corpus.roads import Roads
 
-# The launch analysis does not yet start from every side of these.
-MISSED = {"launch-mismatch/bad_init_method_sets_flag", "launch-mismatch/bad_kernel_declared_elsewhere"}
-PROJECTS = [
-    pytest.param(case, id=case_name(case), marks=[pytest.mark.xfail] * (case_name(case) in MISSED))
-    for case in CASES
-    if case.is_dir()
-]
-pytestmark = pytest.mark.parametrize("case", PROJECTS)
+pytestmark = pytest.mark.parametrize("case", [case for case in CASES if case.is_dir()], ids=case_name)
 
 
 @pytest.fixture

@@ -73,6 +73,8 @@ class _Below:
         ):
             readers = host_policy(project).readers
             checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
+            stored = {word for each in checks for word in each.words if readers.may_be_stored(word)}
+            checks += (user for user, sources in readers.told.items() if stored & sources and user not in checks)
             for each in checks:  # a helper's test is shown wherever its callers' launches are
                 checks += (
                     user for user in readers.references.users(each) if readers.may_check(user) and user not in checks
