@@ -5,7 +5,7 @@ import sys
 import pytest
 import yaml
 
-from support import REPOSITORY, culint, write
+from support import CULINT, REPOSITORY, culint, write
 
 SETTINGS = 'archs = "7.5;8.0;8.6;9.0"\nmin-cuda = "12.0"\n'
 HEADER = """#pragma once
@@ -204,3 +204,19 @@ def test_the_action_fetches_the_base_and_writes_the_job_summary(repository, tmp_
     environment = os.environ | inputs | {"RUNNER_TEMP": str(runner), "GITHUB_STEP_SUMMARY": str(runner / "summary")}
     subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=runner / "checkout", env=environment, check=True)
     assert (runner / "summary").read_text().startswith(f"**culint:** Since `{base[:12]}`, sm_80 loses something.\n")
+
+
+def test_a_check_in_python(diff, tmp_path):
+    python = "import torch, _C\ndef go(x):\n    if torch.cuda.get_device_capability()[0] >= 8:\n        _C.run(x)\n"
+    files = FILES | {"api.cpp": 'void run(float*);\nPYBIND11_MODULE(_C, m) { m.def("run", &run); }', "ops.py": python}
+    result = diff({"ops.py": python.replace("8", "7")}, "--output-format", "json", files=files)
+    assert changes(result) == [("sm_75", "k.cu", 10, "scale", "not launched", "empty", True)]
+    told = culint(tmp_path, "explain", "scale", "--gpu", "7.5").out
+    assert "check     ops.py:3: " in told and "python    ops.py:4: calls " in told
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="nothing is forked there")
+def test_two_processes_give_the_same(diff, tmp_path):
+    alone = diff({"k.cu": SOURCE.replace("800", "860")})
+    run = subprocess.run([*CULINT, "diff"], cwd=tmp_path, env=os.environ | {"CULINT_JOBS": "2"}, capture_output=True)
+    assert (run.returncode, run.stdout.decode()) == (1, alone.out)

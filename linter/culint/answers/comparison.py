@@ -4,21 +4,20 @@ from collections.abc import Iterator, Sequence, Set
 
 from culint.answers.changes import Change
 from culint.answers.code_changes import code_changes
-from culint.answers.kernel_changes import kernel_changes
 from culint.answers.states import gpus_loading
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import union
 from culint.cuda.toolkits import Target
+from culint.parse.lexical import words_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.source.files import UnreadableError
-from culint.source.paths import is_within
+from culint.symbols.python import python_of
+
+_WORDS_OF_A_CHECK = ("capability", "major", "sm_", "_sm", "torch.ops")
 
 
-def changes_between(
-    before: Project, after: Project, changed: Set[str], wanted: Sequence[Target], has_other_settings: bool
-) -> list[Change]:
-    """Only the files that the `changed` ones bear on are analysed. No GPUs `wanted` means all that are built for."""
+def narrow(before: Project, after: Project, changed: Set[str], has_other_settings: bool) -> list[Target]:
+    """Turns both to the files that the `changed` ones bear on. Gives the GPUs that those are built for."""
     sides = (before, after)
     if has_other_settings or any(_may_test_gpu(side, path) for side in sides for path in changed):
         affected = {path for side in sides for path in side.checked_paths}
@@ -30,22 +29,25 @@ def changes_between(
         side.turn_to(sorted(own & affected), own - affected)
     units = [unit for side in sides for unit in side.checked if unit.build.is_cuda and unit.build.is_compiled]
     builds = {build for unit in units for build in (unit.build, unit.project.targets.of_project(unit))}
-    gpus = sorted({*gpus_loading(builds, or_any=True), *wanted})
+    return gpus_loading(builds, or_any=True)
 
-    kernels = kernel_changes(before, after, gpus)
+
+def with_code_changes(before: Project, after: Project, gpus: Sequence[Target], kernels: list[Change]) -> list[Change]:
     # Code that a kernel loses or gains with its state is no further news.
     told = {(change.gpu, change.path, change.kernel) for change in kernels}
     code = [each for each in code_changes(before, after, gpus) if (each.gpu, each.path, each.kernel) not in told]
-    return sorted({each for each in (*kernels, *code) if not wanted or each.gpu in wanted}, key=lambda each: each[:8])
+    return sorted({*kernels, *code}, key=lambda each: each[:8])
 
 
 def _may_test_gpu(project: Project, path: str) -> bool:
-    """Python that checks the GPU may stand before any launch."""
-    try:
-        text = project.files[path].text.lower() if path.endswith(".py") and is_within(path, project.root) else ""
-    except UnreadableError:  # it is on the other side only
+    """Python that checks the GPU, or that leads from such a check to a binding, may stand before any launch."""
+    if path not in project.scripts:
         return False
-    return any(word in text for word in ("capability", "major", "sm_", "_sm"))
+    python, text = python_of(project), project.files[path].text
+    if not python.asking:
+        return False
+    calls_a_check = not python.askers.functions.keys().isdisjoint(words_of(text))
+    return path in python.asking or calls_a_check or any(word in text.lower() for word in _WORDS_OF_A_CHECK)
 
 
 def _built_differently(before: Project, after: Project, changed: Set[str]) -> Iterator[str]:

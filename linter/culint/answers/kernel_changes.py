@@ -1,6 +1,7 @@
 """The kernels whose state on some GPU differs between two states of a project."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from culint.answers.changes import ABSENT, Change
@@ -14,19 +15,31 @@ from culint.symbols.function import Function
 _NEVER_RUN = {ABSENT, State.NOT_LAUNCHED, State.NOT_BUILT}
 _WRONG = (State.EMPTY, State.TRAPS, State.REFUSED)
 
-_Verdicts = dict[Target, Verdict]
+
+class _Fact(NamedTuple):
+    """What is compared of a verdict. It is plain data, so that each side can be worked out in a process of its own."""
+
+    gpu: Target
+    state: State
+    reason: str
+    is_launched: bool
+    is_checked: bool
+    is_assumed: bool
 
 
-class _Kernel(NamedTuple):
-    """The verdicts of a kernel as a whole, and of each instance that is launched."""
+class KernelStates(NamedTuple):
+    """For each GPU: those of a kernel as a whole, and of each instance that is launched."""
 
-    function: Function
-    verdicts: _Verdicts
-    instances: dict[str, _Verdicts]
+    path: str
+    line: int
+    scope: tuple[str, ...]
+    name: str
+    whole: list[_Fact]
+    instances: dict[str, list[_Fact]]
 
     @property
     def states(self) -> tuple[State, ...]:
-        return tuple(each.state for each in self.verdicts.values())
+        return tuple(each.state for each in self.whole)
 
 
 class _Found(NamedTuple):
@@ -34,16 +47,35 @@ class _Found(NamedTuple):
     oldest: Target | None  # the first GPU on which the kernel works, on the side where it works on this one
 
 
-def kernel_changes(before: Project, after: Project, gpus: Sequence[Target]) -> list[Change]:
-    gone, new = _kernels(before, gpus), _kernels(after, gpus)
-    unchanged = {(each.function.unit.path, each.states) for each in gone} & {
-        (each.function.unit.path, each.states) for each in new
-    }
-    keys: list[Callable[[_Kernel], Hashable]] = [
-        lambda each: (each.function.unit.path, path_of(each.function), each.states),
-        lambda each: (each.function.unit.path, path_of(each.function)),
-        lambda each: (each.function.name, each.states),  # moved
-        lambda each: each.function.name,
+def kernel_states(project: Project, gpus: Sequence[Target]) -> list[KernelStates]:
+    by_kernel: dict[Function, list[Case]] = {}
+    for case in cases_of(project, checked_kernels(project)) if project.checked else ():
+        by_kernel.setdefault(case.kernel, []).append(case)
+    return [
+        KernelStates(
+            function.span.path,
+            project.files[function.span.path].line_of(function.span.start),
+            path_of(function),
+            short_name(function),
+            [_fact(gpu, foremost(case.on(gpu) for case in cases)) for gpu in gpus],
+            {case.name: [_fact(gpu, case.on(gpu)) for gpu in gpus] for case in cases},
+        )
+        for function, cases in sorted(by_kernel.items(), key=lambda item: item[0].span)
+    ]
+
+
+def _fact(gpu: Target, verdict: Verdict) -> _Fact:
+    launch, reason = verdict.launch, "" if verdict.state is State.WORKS else reason_for(gpu, verdict)
+    return _Fact(gpu, verdict.state, reason, bool(launch), bool(launch and launch.is_checked), verdict.is_assumed)
+
+
+def kernel_changes(before: list[KernelStates], after: list[KernelStates]) -> list[Change]:
+    gone, new = list(before), list(after)
+    keys: list[Callable[[KernelStates], Hashable]] = [
+        lambda each: (each.path, each.scope, each.states),
+        lambda each: (each.path, each.scope),
+        lambda each: (each.name, each.states),  # moved
+        lambda each: each.name,
         lambda each: each.states,  # renamed
     ]
     found: list[_Found] = []
@@ -51,72 +83,66 @@ def kernel_changes(before: Project, after: Project, gpus: Sequence[Target]) -> l
         for old, now in _take_pairs(gone, new, key):
             found += _of_pair(old, now)
     # Kernels that are merged leave one behind that serves the same GPUs.
-    for old in (each for each in gone if (each.function.unit.path, each.states) not in unchanged):
-        found += _differences(old.function, short_name(old.function), old.verdicts, {})
+    remaining = {(each.path, each.states) for each in after}
+    for old in (each for each in gone if (each.path, each.states) not in remaining):
+        found += _differences(old, old.name, old.whole, [])
     for now in new:
-        found += _differences(now.function, short_name(now.function), {}, now.verdicts)
+        found += _differences(now, now.name, [], now.whole)
     return [each.change._replace(is_loss=False) if _is_upgrade(each, found) else each.change for each in found]
 
 
-def _kernels(project: Project, gpus: Sequence[Target]) -> list[_Kernel]:
-    by_kernel: dict[Function, list[Case]] = {}
-    for case in cases_of(project, checked_kernels(project)) if project.checked else ():
-        by_kernel.setdefault(case.kernel, []).append(case)
-    kernels = []
-    for function, cases in sorted(by_kernel.items(), key=lambda item: item[0].span):
-        instances = {case.name: {gpu: case.on(gpu) for gpu in gpus} for case in cases}
-        whole = {gpu: foremost(case.on(gpu) for case in cases) for gpu in gpus}
-        kernels.append(_Kernel(function, whole, instances))
-    return kernels
-
-
 def _take_pairs(
-    gone: list[_Kernel], new: list[_Kernel], key: Callable[[_Kernel], Hashable]
-) -> list[tuple[_Kernel, _Kernel]]:
+    gone: list[KernelStates], new: list[KernelStates], key: Callable[[KernelStates], Hashable]
+) -> list[tuple[KernelStates, KernelStates]]:
     """Those with equal keys are paired in order, and leave their lists."""
-    waiting: dict[Hashable, list[_Kernel]] = {}
+    waiting: dict[Hashable, list[KernelStates]] = {}
     for old in gone:
         waiting.setdefault(key(old), []).append(old)
     pairs = [(waiting[key(now)].pop(0), now) for now in new if waiting.get(key(now))]
-    taken = {each.function for pair in pairs for each in pair}
-    gone[:], new[:] = ([each for each in side if each.function not in taken] for side in (gone, new))
+    taken = {id(each) for pair in pairs for each in pair}
+    gone[:], new[:] = ([each for each in side if id(each) not in taken] for side in (gone, new))
     return pairs
 
 
-def _of_pair(old: _Kernel, now: _Kernel) -> Iterator[_Found]:
+def _of_pair(old: KernelStates, now: KernelStates) -> Iterator[_Found]:
     if old.instances.keys() != now.instances.keys():
-        yield from _differences(now.function, short_name(now.function), old.verdicts, now.verdicts)
+        yield from _differences(now, now.name, old.whole, now.whole)
         return
-    for name, verdicts in now.instances.items():
-        yield from _differences(now.function, name, old.instances[name], verdicts)
+    for name, facts in now.instances.items():
+        yield from _differences(now, name, old.instances[name], facts)
 
 
-def _differences(function: Function, name: str, old: _Verdicts, now: _Verdicts) -> Iterator[_Found]:
-    path, line = function.span.path, function.unit.project.files[function.span.path].line_of(function.span.start)
-    for gpu in old or now:
-        was, is_ = old.get(gpu), now.get(gpu)
+def _differences(kernel: KernelStates, name: str, old: list[_Fact], now: list[_Fact]) -> Iterator[_Found]:
+    for was, is_ in zip_longest(old, now):
         before, after = (each.state if each else ABSENT for each in (was, is_))
         is_idle = {before, after} <= _NEVER_RUN or {before, after} == {ABSENT, State.NO_BINARY}
         # That a file's targets have become known, or unknown, takes no binary from anyone.
         is_guess = was and is_ and was.is_assumed != is_.is_assumed and State.NO_BINARY in (before, after)
         if before == after or is_idle or is_guess:
             continue
-        serving = old if before is State.WORKS else now
-        oldest = next((each for each, verdict in serving.items() if verdict.state is State.WORKS), None)
-        reason = reason_for(gpu, is_) if is_ and after is not State.WORKS else ""
-        is_assumed = any(each.is_assumed for each in (was, is_) if each)
         change = Change(
-            gpu, path, line, "kernel", name, before, after, _is_loss(was, is_), reason, short_name(function), is_assumed
+            (was or is_).gpu,
+            kernel.path,
+            kernel.line,
+            "kernel",
+            name,
+            before,
+            after,
+            _is_loss(was, is_),
+            is_.reason if is_ else "",
+            kernel.name,
+            any(each.is_assumed for each in (was, is_) if each),
         )
-        yield _Found(change, oldest)
+        serving = old if before is State.WORKS else now
+        yield _Found(change, next((each.gpu for each in serving if each.state is State.WORKS), None))
 
 
-def _is_loss(was: Verdict | None, is_: Verdict | None) -> bool:
+def _is_loss(was: _Fact | None, is_: _Fact | None) -> bool:
     if was and was.state is State.WORKS:
-        return is_.state is not State.UNKNOWN if is_ else was.launch is not None
+        return is_.state is not State.UNKNOWN if is_ else was.is_launched
     if was and was.state is State.NOT_LAUNCHED:
-        return bool(is_ and is_.state.fails and is_.launch and (is_.state in _WRONG or is_.launch.is_checked))
-    return was is None and bool(is_ and is_.launch and is_.state in _WRONG)
+        return bool(is_ and is_.state.fails and is_.is_launched and (is_.state in _WRONG or is_.is_checked))
+    return was is None and bool(is_ and is_.is_launched and is_.state in _WRONG)
 
 
 def _is_upgrade(lost: _Found, found: list[_Found]) -> bool:

@@ -21,7 +21,7 @@ from culint.source.spans import Span
 from culint.symbols.function import Function
 
 Topic: TypeAlias = Literal[
-    "kernel", "list", "image", "entry", "check", "call", "launch", "guard", "branch", "resources", "unknown"
+    "kernel", "list", "image", "python", "entry", "check", "call", "launch", "guard", "branch", "resources", "unknown"
 ]
 
 _LONGEST_QUOTE = 90
@@ -120,9 +120,13 @@ def _loads(gpu: Target, image: Image) -> str:
 def _route(project: Project, gpu: Target, launch: Launch, arrives: bool) -> Iterator[Step]:
     """Each check stands before the call that it guards, as does one in a helper before the test that uses it."""
     route, event, checks = launch.route, launch.route.event, checks_of(launch)
+    in_python = [each for each in checks if each.span.path.endswith(".py")]
+    yield from filter(None, (_check(project, gpu, launch, each) for each in _telling(in_python, launch)))
+    yield from (Step("python", f"calls `{route.outermost.name}`", span) for span in route.python)
+    unchecked = "" if checks else " from there, with no check of the GPU"
+    checks = [each for each in checks if each not in in_python]
     yield Step("entry", f"`{route.outermost.name}`", route.outermost.span)
     hops = [Step("call", f"`{callee.name}`", span) for span, callee in event.calls if span != event.span]
-    unchecked = "" if checks else " from there, with no check of the GPU"
     is_sure = freely(event.reach) & OF_TARGET[gpu]
     outcome = "never reached" if not arrives else "reached" if is_sure else "perhaps reached"
     hops.append(Step("launch", f"`{route.kernel}` is {outcome}{unchecked}", event.span))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from culint.answers.changes import Change
-from culint.answers.comparison import changes_between
+from culint.answers.comparison import narrow, with_code_changes
+from culint.answers.kernel_changes import KernelStates, kernel_changes, kernel_states
 from culint.cuda.toolkits import Target
 from culint.engine.check import Memory, Request
 from culint.engine.errors import UsageError
@@ -16,6 +17,8 @@ from culint.engine.projects import Projects
 from culint.engine.revision import read_revision
 from culint.engine.scanning import Progress
 from culint.engine.settings_files import SETTINGS_NAMES
+from culint.engine.workers import in_parallel, worker_count
+from culint.preprocess.project import Project
 from culint.source.paths import absolute
 
 
@@ -47,7 +50,10 @@ def compare(request: Request, name: str, gpus: Sequence[Target], progress: Progr
         earlier = {project.root: project for project in before}
         for project in after:
             if project.root in earlier:
-                changes += changes_between(earlier[project.root], project, changed, gpus, has_other_settings)
+                sides = (earlier[project.root], project)
+                built = narrow(*sides, changed, has_other_settings)
+                changes += with_code_changes(*sides, gpus or built, _kernel_changes(sides, sorted({*built, *gpus})))
+        changes = [change for change in changes if not gpus or change.gpu in gpus]
         after.outcome.failures += before.outcome.failures
         after.outcome.skipped = {
             path: why for path, why in (before.outcome.skipped | after.outcome.skipped).items() if path in changed
@@ -60,3 +66,22 @@ def compare(request: Request, name: str, gpus: Sequence[Target], progress: Progr
     if any(change.is_assumed for change in changes):
         after.outcome.notices.append("some files have no known targets, so they count as built for each GPU")
     return Comparison(revision.commit, changes, after)
+
+
+class _Side(NamedTuple):
+    kernels: list[KernelStates]
+    failures: dict[str, str]
+    limits_hit: set[str]
+
+
+def _kernel_changes(sides: tuple[Project, Project], gpus: list[Target]) -> list[Change]:
+    """Following launches is most of the work, so the two sides do that at the same time."""
+
+    def follow(project: Project) -> _Side:
+        return _Side(kernel_states(project, gpus), project.failures, project.limits_hit)
+
+    before, after = results = in_parallel(follow, sides, _Side, worker_count())
+    for project, result in zip(sides, results, strict=True):
+        project.failures |= result.failures
+        project.limits_hit |= result.limits_hit
+    return kernel_changes(before.kernels, after.kernels)
