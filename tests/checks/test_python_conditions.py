@@ -37,6 +37,7 @@ def test_reported(code, rule, said):
     "code",
     [
         "return cap >= (8, 9)",
+        "for each in x:\n        if major >= 9:\n            break",
         "return major > 8 or (major == 8 and minor >= 9)",
         "if major > 8:\n        return True\n    return major >= 8 and minor >= 9",
         "return torch.version.cuda >= '12.3'",

@@ -93,7 +93,7 @@ def _return(frame: Frame, node: s.Return) -> None:
 
 
 @handles(EXECUTORS, s.Jump)
-def _jump(frame: Frame, node: s.Jump) -> None:
+def jump(frame: Frame, node: s.Jump) -> None:
     if node.keyword == "throw":
         frame.stop(node)
     elif not frame.prunes:

@@ -57,13 +57,13 @@ class PythonSites(PythonAnalysis):
         self._sites: dict[ast.AST, Site] = {}
         self.ordered_as_text: dict[Axis, dict[Span, Finding]] = {axis: {} for axis in Axis}
         for module in filter(None, map(self.code.module, paths)):
-            self._look_at(module)
+            project.attempt(_PythonUnit(project, module.path), self._look_at, module)
 
     @property
     def sites(self) -> list[Site]:
         return [*self._sites.values()]
 
-    def _look_at(self, module: Module) -> None:
+    def _look_at(self, module: Module) -> Iterator[object]:
         text = module.file.text
         for scope in (module.top, *module.top.functions()):
             span = module.span(scope.node)
@@ -74,7 +74,7 @@ class PythonSites(PythonAnalysis):
                 self.watched, self._running_now = set(roots), scope
                 self.followed = {word for each in roots for word in module.facts(each).words}
                 self.forget()
-                self.generic(scope, is_result_read=True)
+                yield self.generic(scope, is_result_read=True)
 
     def watch(self, frame: PythonFrame, tree: ast.expr) -> None:
         """Each operand is worked out for every GPU, whatever those before it let through."""

@@ -42,7 +42,8 @@ def through_python(project: Project, routes: "list[Route]", is_settled: "Callabl
     }
     found = (route for caller in callers for route in continued(caller))
     distinct = {
-        (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python): each for each in found
+        (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python, each.exported): each
+        for each in found
     }
     return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
 

@@ -283,7 +283,7 @@ def _call_function(
     if isinstance(summary, str):
         if definition is not frame.definition and not python.is_running(definition):
             frame.doubt(frame.universe, summary, frame.node(tree))
-        python.note_escape(frame, tree, constant(function))
+            python.note_escape(frame, tree, constant(function))
         return frame.not_known(summary, tree)
     site: Any = SimpleNamespace(callee=frame.node(getattr(tree, "func", tree)))
     absorb(frame, site, summary)

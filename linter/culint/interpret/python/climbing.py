@@ -24,7 +24,7 @@ from culint.interpret.python.objects import (
     derived_from,
 )
 from culint.interpret.state import Obstacle, doubted
-from culint.preprocess.values import ANY_VALUE, Value, is_unknown
+from culint.preprocess.values import OPAQUE_VALUE, Value, is_unknown
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding, bindings_of, lists
@@ -176,7 +176,7 @@ class PythonClimb(PythonAnalysis):
         self.symbols.add(thing)
         self.followed.add(name)
         users = self._users.setdefault(thing, [])
-        paths = self.code.holding(name) if name.isidentifier() and not name.startswith("__") else []
+        paths = self.code.holding(name) if name.strip("_") and not name.startswith("__") else []
         if scope and scope.is_class:
             paths = sorted({*paths} & {*self.code.holding(scope.name)})
         if len(paths) > MAX_FILES:
@@ -239,7 +239,7 @@ class PythonClimb(PythonAnalysis):
             reason = ""
             if is_meant is None:
                 reason = f"it could not be told whose `{callee.name}` this is"
-            elif is_gated and derived_from(*given) is not ANY_VALUE:
+            elif is_gated and derived_from(*given) is OPAQUE_VALUE:
                 reason = f"`{callee.name}` is given something that may depend on the GPU, and branches on its arguments"
             if reason:
                 frame.state.path, frame.state.obstacle = (

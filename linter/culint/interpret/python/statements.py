@@ -7,7 +7,7 @@ from functools import partial
 
 from culint.cuda.truth import possibly, surely
 from culint.interpret.branching import alternatives, branch, operation, rejoin, split
-from culint.interpret.frame import EXECUTORS, handles
+from culint.interpret.frame import handles
 from culint.interpret.loops import MAX_UNROLLED, inside_loop
 from culint.interpret.objects import Deferred, resolved
 from culint.interpret.python import names
@@ -15,6 +15,7 @@ from culint.interpret.python.expressions import assign, closure, items_of
 from culint.interpret.python.frame import STATEMENTS, PythonFrame
 from culint.interpret.python.objects import NONE_VALUE, UNSET_VALUE, derived_from, truth_in_python
 from culint.interpret.state import Obstacle, Variables, doubted, joined
+from culint.interpret.statements import jump
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, Value, constant, from_truth
 from culint.symbols.python import last_name
@@ -119,7 +120,7 @@ def _assert(frame: PythonFrame, tree: ast.Assert) -> None:
 
 @handles(STATEMENTS, ast.Break, ast.Continue)
 def _jump(frame: PythonFrame, tree: ast.stmt) -> None:
-    EXECUTORS[s.Jump](frame, s.Jump(0, 0, "break" if isinstance(tree, ast.Break) else "continue"))
+    jump(frame, s.Jump(0, 0, "break" if isinstance(tree, ast.Break) else "continue"))
 
 
 @handles(STATEMENTS, ast.If)
