@@ -40,8 +40,8 @@ class Instances(NamedTuple):
 
 
 class Instantiations:
-    def __init__(self, semantics: Semantics) -> None:
-        self._semantics = semantics
+    def __init__(self, semantics: Semantics, max_depth: int = MAX_DEPTH) -> None:
+        self._semantics, self._max_depth = semantics, max_depth
         self._references = references_of(semantics.project)
         self._known: Memo[tuple[Symbol, Keys], Instances] = Memo()
         self._in_progress: set[Symbol] = set()
@@ -50,7 +50,7 @@ class Instantiations:
         """One instance for each value of some of its parameters. A field or an alias has those of its class."""
         if symbol in self._in_progress:
             return Instances()
-        if len(self._in_progress) > MAX_DEPTH:
+        if len(self._in_progress) > self._max_depth:
             return Instances(is_complete=False)
         return self._known.get((symbol, keys), self._find, symbol, keys)
 

@@ -17,6 +17,7 @@ from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.listener import Listener
 from culint.interpret.objects import callables_in
+from culint.interpret.policies.host import HostPolicy
 from culint.interpret.policies.stores import host_policy
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
@@ -68,9 +69,9 @@ class Route(NamedTuple):
 class LaunchTracer(Listener):
     """A subclass says what it wants to know of each launch, and when no caller could change that."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
-        self.analysis = Analysis(project, host_policy(project), self)
+        self.analysis = Analysis(project, policy or host_policy(project), self)
         self._climb = Climb(self.analysis, _is_host_code, _preferred)
         self._settled: list[Route] = []
         self._launchers = {ANY_KERNEL}  # the names that lead to a launch

@@ -20,6 +20,10 @@ from culint.symbols.function import Function
 from culint.symbols.instantiations import Instantiations
 from culint.symbols.references import references_of
 
+# Of one kernel: those whose declarations add up to the most.
+MAX_INSTANCES_SIZED = 6
+# Between a kernel and code that is no template, when every kernel is checked.
+MAX_TEMPLATES_BETWEEN = 1
 STATIC_SIZES = Kind("sums of static shared memory", ("shared-memory-limit",))
 
 _Asked: TypeAlias = tuple[AssemblerLimit, int, StaticShared | Attribute, Configs]
@@ -53,6 +57,7 @@ class Kernels:
         self._project = project
         self._semantics = semantics_of(project)
         self._usages, self._instantiations = usages_of(project), Instantiations(self._semantics)
+        self._near = Instantiations(self._semantics, MAX_TEMPLATES_BETWEEN)
         files = union(unit.bit for unit in launched_from_checked(project))
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
@@ -62,7 +67,7 @@ class Kernels:
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
 
-    def instances(self, kernel: Function, ask: Callable[[Usage], object]) -> list[Compiled]:
+    def instances(self, kernel: Function, ask: Callable[[Usage], object], only_near: bool = False) -> list[Compiled]:
         """One for each set of template arguments that makes a difference to what is asked."""
         general = self._usages.of([self._semantics.overloads.generic(kernel)])
         ask(general)
@@ -72,19 +77,21 @@ class Kernels:
             return [
                 Compiled(kernel, [self._semantics.overloads.generic(kernel)], general, kernel.presence, kernel.unit)
             ]
+        instantiations = self._near if only_near else self._instantiations
         return [
             Compiled(kernel, [instance], self._usages.of([instance]), where & kernel.presence, root, site)
-            for instance, where, root, site in self._instantiations.of(kernel, frozenset(general.reads)).found
+            for instance, where, root, site in instantiations.of(kernel, frozenset(general.reads)).found
         ]
 
     def _excesses_of(self, kernel: Function) -> Iterator[Excess]:
         general = self._usages.of([self._semantics.overloads.generic(kernel)])
         if _may_have_high_bounds(general):
-            for each in self.instances(kernel, lambda usage: (usage.bounds, usage.registers)):
+            for each in self.instances(kernel, lambda usage: (usage.bounds, usage.registers), only_near=True):
                 yield from _excesses(each, _asked_by_bounds(each.usage))
         least = min(by_target("static_shared"))
         if general.may_exceed(least):
-            for each in self.instances(kernel, _read_for_shared):
+            instances = self.instances(kernel, _read_for_shared, only_near=True)
+            for each in sorted(instances, key=lambda each: -each.usage.most_shared)[:MAX_INSTANCES_SIZED]:
                 if each.usage.may_exceed(least):
                     asked: list[_Asked] = [
                         ("static_shared", it.at_least, it, passes) for it, passes in each.usage.shared.items()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
 from culint.checks.resources.refusals import Fault, Refusal
+from culint.checks.resources.tracer import MAX_TEMPLATES_ASKED
 from culint.cuda.limits import gpus_where
 from culint.cuda.truth import surely
 from culint.interpret.call import Call
@@ -18,6 +19,7 @@ from culint.preprocess.values import Value
 from culint.source.spans import Span
 from culint.symbols import types as t
 from culint.symbols.function import Function
+from culint.symbols.lookup import lookup_of
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Alias, Symbol
 
@@ -40,16 +42,20 @@ class _Gemm(NamedTuple):
     bytes: int
 
 
-class GemmTracer(fallbacks.RefusalTracer):
+def gemm_refusals(project: Project, files: int) -> list[Route]:
+    if any(not each.is_model for each in lookup_of(project).declared(_TILE)):
+        return []
+    found = (each.user for word in (_TILE, _STAGE_COUNT) for each in references_of(project).of_word(word, files))
+    holders = list(dict.fromkeys(found))
+    return _GemmTracer(project, holders).refusals() if holders else []
+
+
+class _GemmTracer(fallbacks.RefusalTracer):
     """A GEMM counts as launched where an object of its adapter is initialised, run or called."""
 
-    def __init__(self, project: Project, files: int) -> None:
+    def __init__(self, project: Project, holders: list[Symbol]) -> None:
         super().__init__(project)
-        self._semantics = self.analysis.semantics
-        is_in_sight = any(not each.is_model for each in self._semantics.lookup.declared(_TILE))
-        words = () if is_in_sight else (_TILE, _STAGE_COUNT)
-        found = (each.user for word in words for each in references_of(project).of_word(word, files))
-        self._holders = list(dict.fromkeys(found))
+        self._semantics, self._holders = self.analysis.semantics, holders
 
     def refusals(self) -> list[Route]:
         self.run_first(each for each in self._holders if isinstance(each, Function) and each.has_body)
@@ -57,7 +63,7 @@ class GemmTracer(fallbacks.RefusalTracer):
         return [each for each in routes if each.kernel.facts]
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
-        return not (route.kernel.facts or is_generic)
+        return not (route.kernel.facts or (is_generic and len(route.event.calls) < MAX_TEMPLATES_ASKED))
 
     def wants(self, frame: Frame, node: s.Node) -> bool:
         mentioned = frame.code.mentioned_in(node)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.survey import Launch
 from culint.checks.launches.tracing import Route
+from culint.checks.resources.candidates import Candidates
 from culint.checks.resources.compiled import kernels_of
-from culint.checks.resources.gemms import GemmTracer
+from culint.checks.resources.gemms import gemm_refusals
 from culint.checks.resources.refusals import Fault, Refusal
 from culint.checks.resources.tracer import ResourceTracer
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import EVERY_GPU, Configs, of_targets, union, varies_by_target
 from culint.cuda.truth import freely, possibly
+from culint.interpret.policies.stores import host_policy, screening_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
@@ -34,7 +36,11 @@ def refused_launches(project: Project, kernels: Iterable[Function] | None = None
     """Of some kernels, or of all that bear on the checked files."""
     if kernels is None:
         return project.shared(_of_every_kernel)
-    tracer = ResourceTracer(project)
+    # What a project's helpers say about the GPU is slow to work out, and matters only if something is over a limit.
+    screened = ResourceTracer(project, screening_policy(project)).refusals(kernels)
+    if not (kernels := list(dict.fromkeys(each.kernel.definition for each in screened))):
+        return []
+    tracer = ResourceTracer(project, host_policy(project))
     return _judged(project, tracer.refusals(kernels), tracer.launch_after)
 
 
@@ -54,10 +60,11 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
 
 
 def _of_every_kernel(project: Project) -> list[RefusedLaunch]:
-    kernels = kernels_of(project).every
-    found = refused_launches(project, kernels) if kernels else []
-    if files := union(unit.bit for unit in launched_from_checked(project) if unit.mentions("cutlass")):
-        found += _judged(project, GemmTracer(project, files).refusals(), {})
+    found = refused_launches(project, Candidates(project).among(kernels_of(project).every))
+    if files := union(
+        unit.bit for unit in launched_from_checked(project) if unit.mentions("GemmShape") or unit.mentions("StageCount")
+    ):
+        found += _judged(project, gemm_refusals(project, files), {})
     return found
 
 

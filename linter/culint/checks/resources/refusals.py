@@ -162,16 +162,21 @@ class Limits:
 
     def of_dependent_launch(self, launch: Configuration) -> Iterator[Refused]:
         """It came with clusters, in compute capability 9.0. An older GPU ignores the option."""
-        lacking = gpus_where(lambda gpu: not gpu.cluster)
         for name, value, gpus in launch.options:
             allowed = field(value, "programmaticStreamSerializationAllowed") if name == DEPENDENT else {}
             gpus &= union(each.gpus for each in numbers(self._frame, allowed) if each.value and not each.is_chosen)
-            older_code = DEVICE & of_targets(target for target in TARGETS if lacking & OF_TARGET[target.plain])
-            if not (at_risk := gpus & ~lacking & self._loading.on_gpus(older_code)):
+            if not (at_risk := gpus & running_older_code(self._loading)):
                 continue
             waits = self._usage.waits
             if sure := tuple(dict.fromkeys(each.span for each in waits if by_default(each.reach))):
-                without_wait = older_code & ~union(possibly(each.reach) for each in waits)
+                without_wait = DEVICE & ~union(possibly(each.reach) for each in waits)
                 yield Refused(
                     Refusal(Fault.WAIT_COMPILED_OUT, places=sure), at_risk & self._loading.on_gpus(without_wait)
                 )
+
+
+def running_older_code(loading: Loading) -> Configs:
+    """The GPUs that have dependent launch, and that load code for one which has not."""
+    lacking = gpus_where(lambda gpu: not gpu.cluster)
+    older_code = DEVICE & of_targets(target for target in TARGETS if lacking & OF_TARGET[target.plain])
+    return loading.on_gpus(older_code) & gpus_where(lambda gpu: gpu.cluster > 0)

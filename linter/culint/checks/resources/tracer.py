@@ -24,7 +24,6 @@ from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key, resolved
 from culint.interpret.places import store
 from culint.interpret.policies.host import HostPolicy
-from culint.interpret.policies.stores import host_policy
 from culint.parse import syntax as s
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
@@ -45,6 +44,8 @@ _SHAPE_LIMIT = re.compile(r"max_?(?:threads|block_?dim|grid)", re.IGNORECASE)
 _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
 # How many levels of callers are asked for a size that comes from a parameter.
 MAX_CALLERS_ASKED = 2
+# The same for a dynamic size that only the arguments of templates give.
+MAX_TEMPLATES_ASKED = 3
 
 
 class _Open(Enum):
@@ -52,7 +53,7 @@ class _Open(Enum):
 
     NEAR_CALLERS = auto()
     NEAR_TEMPLATES = auto()
-    ALL_TEMPLATES = auto()
+    FAR_TEMPLATES = auto()
 
 
 class _OptIn(NonNull):
@@ -94,9 +95,8 @@ class _Policy(HostPolicy):
 class ResourceTracer(fallbacks.RefusalTracer):
     words = frozenset(("cudaFuncSetAttribute", *_LAST_ERROR, *_OCCUPANCY))
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project)
-        self.analysis.policy = _Policy(host_policy(project).readers)
+    def __init__(self, project: Project, policy: HostPolicy) -> None:
+        super().__init__(project, _Policy(policy.readers))
         self._usages = usages_of(project)
         self._allowed: dict[Function, set[_Allowed]] = defaultdict(set)
         self._arguments: dict[Kernel, set[tuple[t.Argument, ...] | None]] = defaultdict(set)
@@ -121,7 +121,9 @@ class ResourceTracer(fallbacks.RefusalTracer):
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         facts = route.kernel.facts
         if isinstance(facts, _Open):
-            is_far = len(route.event.calls) >= MAX_CALLERS_ASKED and facts is not _Open.ALL_TEMPLATES
+            is_far = len(route.event.calls) >= (
+                MAX_TEMPLATES_ASKED if facts is _Open.FAR_TEMPLATES else MAX_CALLERS_ASKED
+            )
             return is_far or not (is_generic or facts is _Open.NEAR_CALLERS)
         assert isinstance(facts, Refusal)
         if facts.is_on_any_gpu and not (is_generic or route.event.is_gated) and _is_whole_story(route):
@@ -308,7 +310,7 @@ def _read(frame: Frame, given: Call) -> tuple[Configuration, _Open | None]:
 
 
 def _open_size(frame: Frame, size: Value) -> _Open | None:
-    return None if is_known(size) else _Open.NEAR_CALLERS if _has_read_data(frame) else _Open.ALL_TEMPLATES
+    return None if is_known(size) else _Open.NEAR_CALLERS if _has_read_data(frame) else _Open.FAR_TEMPLATES
 
 
 def _has_read_data(frame: Frame) -> bool:

@@ -101,15 +101,18 @@ class Usage:
                 found[StaticShared((), None, kernel.span) if summary else StaticShared()] |= passes
         return found
 
-    def may_exceed(self, size: int) -> bool:
-        """A quick test that is false only if its variables, all taken together, are within a size."""
+    @cached_property
+    def most_shared(self) -> float:
+        """Its variables all taken together, used or not. This is quick, as no code is run."""
+        sums = []
         for instance in self._instances:
             environment = instance.environment()
-            most = self._holders.most_shared(instance, environment)
+            sums.append(self._holders.most_shared(instance, environment))
             self.reads.update(environment.reads)
-            if most > size:
-                return True
-        return False
+        return max(sums)
+
+    def may_exceed(self, size: int) -> bool:
+        return self.most_shared > size
 
     @property
     def has_open_callee(self) -> bool:

@@ -167,6 +167,7 @@ template <int V> using Int = integral_constant<int, V>;
 namespace cub {
 template <int V> using Int2Type = std::integral_constant<int, V>;
 
+template <class K, class V> __culint_complete struct KeyValuePair { K key; V value; };
 // The storage of the default algorithms, laid out as it is from CUDA 11.8 on.
 template <class T, int Threads, auto... Algorithm> struct BlockReduce {};
 template <class T, int Threads> struct BlockReduce<T, Threads> {

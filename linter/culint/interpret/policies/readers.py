@@ -148,6 +148,16 @@ class Readers:
         return self._stores.has_name(name)
 
 
+class NoReaders(Readers):
+    """For a quick first run, in which only the queries themselves tell something about the GPU."""
+
+    def cover(self, unit: Unit) -> None:
+        pass
+
+    def _read(self, files: int) -> None:
+        pass
+
+
 def is_example_or_test(unit: Unit) -> bool:
     return bool(idioms.EXAMPLES_AND_TESTS.search(unit.project.relative(unit.path)))
 

@@ -11,7 +11,7 @@ from culint.interpret.events import Decision, Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import Record, frozen, only_key
 from culint.interpret.policies.host import HostPolicy
-from culint.interpret.policies.readers import Readers, is_example_or_test
+from culint.interpret.policies.readers import NoReaders, Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
 from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
 from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, merged
@@ -147,3 +147,7 @@ def _readers(project: "Project") -> Readers:
 
 def host_policy(project: "Project", follows_refusals: bool = True) -> HostPolicy:
     return HostPolicy(project.lasting(_readers), follows_refusals)
+
+
+def screening_policy(project: "Project") -> HostPolicy:
+    return HostPolicy(NoReaders(project, lambda readers: Stores(project, readers)))
