@@ -49,6 +49,10 @@ def instruction(m: int, n: int, k: int, element: str = "") -> Support | None:
     return _lookup("instructions", f"{m}x{n}x{k} {element}") or _lookup("instructions", f"{m}x{n}x{k}")
 
 
+def tags() -> list[str]:
+    return [name for section in ("defaults", "builder") for name in _section(section) if " " not in name]
+
+
 def without_shape(name: str) -> str:
     """Atoms that differ only in shape share an entry, if they work in the same places."""
     return re.sub(r"\d+x\d+x\d+|\d+dp\d+b(?:it)?\d*x?", "#", name)

@@ -49,7 +49,8 @@ def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
         return True
     if isinstance(call.this, dict) and frame.holds_followed(call.this):
         return True
-    if not leading_parameters(frame, instance).isdisjoint(function.words):
+    is_cutlass_method = instance.owner and function.is_in_template_library and function.path[:1] == ("cutlass",)
+    if not is_cutlass_method and not leading_parameters(frame, instance).isdisjoint(function.words):
         return True
     return is_wanted(frame, call, function)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
+from culint.cuda import idioms
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.parse import syntax as s
 from culint.symbols import types as t
@@ -155,6 +156,8 @@ class Classes:
         return self._semantics.once((type_, name), self._member, type_, name)
 
     def _member(self, type_: t.ClassType, name: str) -> t.Argument:
+        if type_.symbol.is_in_template_library and idioms.KERNEL_BUILDER.fullmatch(type_.symbol.name):
+            return t.External(name, owner=type_)
         return t.one_of((self.member_in(each, name), each.where) for each in self.definitions(type_))
 
     def member_in(self, definition: Definition, name: str, with_dependent: bool = True) -> t.Argument:

@@ -41,6 +41,8 @@ class Behaviour(NamedTuple):
     decisions: tuple[Decision, ...] = ()
     trap_events: tuple[Event, ...] = ()
     obstacle: Unknown | None = None
+    tag: str = ""  # the tag or schedule of CUTLASS that it is built from
+    tag_fails: Configs = 0
 
     @property
     def fails(self) -> Configs:

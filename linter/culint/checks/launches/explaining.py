@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.cutlass_kernels import place_of_tag
 from culint.checks.launches.survey import Launch
 from culint.cuda.configs import (
     DEVICE,
@@ -55,7 +56,10 @@ def where_it_fails(launch: Launch, failing: Configs) -> str:
 
 def launch_finding(project: Project, launch: Launch, failing: Configs, message: str, help_: str) -> Finding:
     inner = launch.route.event.inner
-    guards = list(guard_labels(project, launch.behaviour, launch.loading, failing))
+    guards = list(_tag_labels(project, launch, failing))
+    if failing & ~launch.loading.on_gpus(launch.behaviour.tag_fails):
+        guards += guard_labels(project, launch.behaviour, launch.loading, failing)
+    definition = launch.route.kernel.definition
     helper = [Label(inner, "launched through this helper")] if inner else []
     related = [*check_labels(launch, failing), *helper, *guards, *route_labels(launch), *_build_labels(launch)]
     return Finding(
@@ -65,7 +69,7 @@ def launch_finding(project: Project, launch: Launch, failing: Configs, message: 
         help_,
         arch_names(failing),
         toolkit_names(failing),
-        cause=guards[0].span if guards else launch.route.kernel.definition.span,
+        cause=guards[0].span if guards else launch.route.event.span if definition.is_model else definition.span,
     )
 
 
@@ -138,6 +142,13 @@ def guard_labels(project: Project, behaviour: Behaviour, loading: Loading, faili
             break
 
 
+def _tag_labels(project: Project, launch: Launch, failing: Configs) -> Iterator[Label]:
+    behaviour, loading = launch.behaviour, launch.loading
+    if failing & loading.on_gpus(behaviour.tag_fails) and (span := place_of_tag(project, launch.route, behaviour.tag)):
+        working = DEVICE & ~behaviour.fails & ~behaviour.unknown & ~FUTURE
+        yield Label(span, f"this CUTLASS kernel works only {describe_passes(working, DEVICE)}")
+
+
 def _build_labels(launch: Launch) -> Iterator[Label]:
     if origin := launch.route.unit.build.images_origin:
         yield Label(origin, "the targets come from here")
@@ -152,10 +163,22 @@ def _borrowed_image(launch: Launch, failing: Configs) -> Image | None:
     return None
 
 
+def _working_variant(launch: Launch, failing: Configs) -> str:
+    """The target of a failing GPU's own on which the kernel would work."""
+    numbers = {gpu.number for gpu in targets_in(failing)}
+    working = targets_in(DEVICE & ~launch.behaviour.fails & ~launch.behaviour.unknown & ~FUTURE)
+    built = targets_in(launch.loading.passes_of(failing))
+    return next((str(each) for each in working if each.number in numbers and each not in built), "")
+
+
 def way_out(launch: Launch, failing: Configs) -> str:
     if image := _borrowed_image(launch, failing):
         return (
             f"the host check sees the GPU, but the guard sees the `{image}` code that the GPU loads: build for "
             f"{describe_targets(failing)} too, or test `cudaFuncAttributes::ptxVersion`"
         )
+    if failing & launch.loading.on_gpus(launch.behaviour.tag_fails):
+        if variant := _working_variant(launch, failing):
+            return f"CUTLASS's `{launch.behaviour.tag}` needs the suffix: build the file for {variant}"
+        return f"keep {describe_gpus(failing)} out in the host check, or give those GPUs a kernel with their own tag"
     return f"widen the guard to {describe_targets(failing)}, or keep {describe_gpus(failing)} out in the host check"

@@ -6,11 +6,14 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, parts, requirement_of
 from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.kernels import Launched
 from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
+from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
 from culint.cuda.truth import ALWAYS, Layered, freely, possibly
@@ -82,7 +85,9 @@ class Launch(NamedTuple):
     def obstacle(self) -> Unknown:
         event = self.route.event
         if self.behaviour.obstacle and self.loading.on_gpus(self.behaviour.unknown) & self.admitted:
-            return self.behaviour.obstacle
+            found = self.behaviour.obstacle
+            is_placed = found.span and found.span.path in self.route.outermost.unit.project.by_path
+            return found if is_placed else Unknown(found.reason, found.help, event.span)
         if self.route.unknown or event.obstacle is None:
             return self.route.unknown or Unknown("a test on the way to this launch is not understood", span=event.span)
         span = codes_of(self.route.outermost.unit.project).span(event.obstacle.node)
@@ -114,6 +119,30 @@ class _Tracer(LaunchTracer):
         self._callers = callers
         self._behaviours: dict[Kernel, Behaviour] = {}
         self._steps: Counter[Hashable] = Counter()
+        self._follows_cutlass = False
+
+    def follow_cutlass(self, builders: list[Symbol]) -> list[Symbol]:
+        """Follow whatever is built from an operator class. Gives the types from which to climb."""
+        self._follows_cutlass = True
+        self.analysis.follow(cutlass_kernels.modelled(self.project, OPERATOR_CLASSES))
+        self.run_first(each for each in builders if isinstance(each, Function) and each.has_body)
+        return [each for each in builders if not isinstance(each, Function)]
+
+    def call(self, frame: Frame, call: Call) -> Value | None:
+        if self._follows_cutlass and frame.leads(call.callee):
+            adapter = cutlass_kernels.started_object(frame, call, idioms.LAUNCHING_METHODS)
+            is_adapter = cutlass_kernels.is_plain_adapter(adapter)
+            if is_adapter and (requirement := requirement_of(frame.semantics.classes, adapter)):
+                (shell,) = cutlass_kernels.modelled(self.project, ["Kernel"])
+                assert isinstance(shell, Function)
+                behaviour = cutlass_kernels.limited(Behaviour(), requirement, frame.span(call.callee))
+                self._note(frame, call, Kernel(shell, parts(adapter)[0]), behaviour)
+        return super().call(frame, call)
+
+    def _note(self, frame: Frame, call: Call, kernel: Kernel, behaviour: Behaviour) -> None:
+        kernel = Kernel(kernel.definition, kernel.name, (*behaviour[:4], behaviour.tag), kernel.home)
+        self._behaviours.setdefault(kernel, behaviour)
+        self.note_launch(frame, call, kernel)
 
     def launches(self, symbols: Iterable[Symbol]) -> list[Launch]:
         return [
@@ -129,10 +158,12 @@ class _Tracer(LaunchTracer):
                 behaviour, read = self._of_instance(launched, flag, general)
             definition = self._functor(launched) or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
-            kernel = Kernel(definition, launched.name(read), behaviour[:4], home)
-            self._behaviours.setdefault(kernel, behaviour)
-            frame.state = entry.within(where)
-            self.note_launch(frame, call, kernel)
+            operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
+            if requirement := requirement_of(frame.semantics.classes, operator):
+                behaviour = cutlass_kernels.limited(behaviour, requirement, definition.span)
+            if behaviour.is_guarded or definition is not launched.definition or definition in self.analysis.symbols:
+                frame.state = entry.within(where)
+                self._note(frame, call, Kernel(definition, launched.name(read), None, home), behaviour)
         frame.state = entry
 
     def _of_instance(
@@ -155,6 +186,8 @@ class _Tracer(LaunchTracer):
             unknown = Unknown("the class that it runs could not be worked out")
             return Behaviour(unknown=DEVICE, obstacle=unknown), set()
         leading = frozenset(name for name, each in given.items() if leads(each))
+        if launched.definition.is_model and not leading:
+            return Behaviour(), set()
         return self._guarded.behaviour([Request(each, flag.get, leading) for each in launched.instances])
 
     def _functor(self, launched: Launched) -> Function | None:
@@ -223,17 +256,21 @@ class Survey:
             if each not in self.guarded.used and self._on_built_gpus(each, lambda found: found.fails | found.unknown)
         ]
 
-    def _traced(self, kernels: Iterable[Function], callers: int = 0) -> tuple[list[Launch], _Tracer | None]:
+    def _traced(
+        self, kernels: Iterable[Function], callers: int = 0, builders: list[Symbol] | None = None
+    ) -> tuple[list[Launch], _Tracer | None]:
         classes = (self.guarded.analysis.semantics.lookup.class_of(each) for each in self._functors)
         starts = [*kernels, *filter(None, classes)]
-        tracer = _Tracer(self._project, self.guarded, callers) if starts else None
+        tracer = _Tracer(self._project, self.guarded, callers) if starts or builders else None
+        starts += tracer.follow_cutlass(builders) if tracer and builders else ()
         return (tracer.launches(starts) if tracer else []), tracer
 
     @cached_property
     def launches(self) -> list[Launch]:
         """Every launch that may fail on a GPU that is built for."""
         traced = list(filter(self._needs_tracing, self.kernels))
-        launches, tracer = self._traced(traced)
+        builders = cutlass_kernels.builders_in(self._project, launched_from_checked(self._project))
+        launches, tracer = self._traced(traced, builders=builders)
         self._count(set(traced), launches, tracer)
         return launches
 
@@ -243,6 +280,8 @@ class Survey:
         for launch in launches:
             for each in self.guarded.family_of(launch.route.kernel.definition):
                 of_kernel[each].append(launch)
+            if launch.route.kernel.definition.is_model:
+                self._count_in_library(launch)
         lookup = self.guarded.analysis.semantics.lookup
         for kernel in dict.fromkeys((*self.kernels, *self._functors, *of_kernel)):
             own, record = of_kernel[kernel], None if kernel.is_kernel else lookup.class_of(kernel)
@@ -261,6 +300,13 @@ class Survey:
                 self._project.decide(GUARDED_KERNELS, kernel.span)
             for unknown in unknowns:
                 self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
+
+    def _count_in_library(self, launch: Launch) -> None:
+        """A library's kernel counts once for each place that starts it."""
+        span = launch.route.event.span
+        self._project.decide(GUARDED_KERNELS, span)
+        if launch.is_undecided and not launch.reaching(launch.behaviour.fails):
+            self._project.leave_undecided(GUARDED_KERNELS, span, launch.obstacle)
 
     @cached_property
     def launches_from_the_top(self) -> list[Launch]:

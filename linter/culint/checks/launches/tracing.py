@@ -190,10 +190,10 @@ def _is_host_code(callee: Symbol, user: Symbol) -> bool:
 def _preferred(callee: Symbol, users: list[Symbol]) -> list[Symbol]:
     """What a test lets through says nothing about the product's own callers, nor does an explicit instantiation."""
     callers = [user for user in users if not isinstance(user, Instantiation)]
-    return [user for user in callers if user.unit is callee.unit or not _is_test(user.unit)] or callers or users
+    return [user for user in callers if user.unit is callee.unit or not is_test(user.unit)] or callers or users
 
 
-def _is_test(unit: Unit) -> bool:
+def is_test(unit: Unit) -> bool:
     return bool(_TESTS.search(unit.project.relative(unit.path)))
 
 

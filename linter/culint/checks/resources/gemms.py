@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from culint.checks.launches.cutlass_kernels import may_be_adapter, started_object
+from culint.checks.launches.cutlass_types import number, parts
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
 from culint.checks.resources.refusals import Fault, Refusal
@@ -68,19 +70,16 @@ class _GemmTracer(fallbacks.RefusalTracer):
     def wants(self, frame: Frame, node: s.Node) -> bool:
         mentioned = frame.code.mentioned_in(node)
         return CALL in mentioned and (
-            not mentioned.isdisjoint(_STARTING_METHODS) or any(_is_object(each) for each in mentioned)
+            not mentioned.isdisjoint(_STARTING_METHODS) or any(may_be_adapter(each) for each in mentioned)
         )
 
     def launch(self, frame: Frame, call: Call, kernel: Value, configuration: Call | None) -> None:
         pass
 
     def call(self, frame: Frame, call: Call) -> Value | None:
-        callee = call.callee
-        is_method = isinstance(callee, s.Member) and call.name in _STARTING_METHODS
-        receiver = callee.owner if isinstance(callee, s.Member) and is_method else callee
-        if not isinstance(frame.symbol, Function) or not (is_method or _is_object(getattr(callee, "local", None))):
+        adapter = started_object(frame, call, _STARTING_METHODS)
+        if adapter is None or not isinstance(frame.symbol, Function):
             return None
-        adapter = frame.type_of(receiver)
         if type(adapter) is t.ClassType and not adapter.symbol.is_model:
             return None
         gemm = max(filter(None, map(self._gemm, t.nested(adapter))), key=lambda each: each.bytes, default=None)
@@ -97,15 +96,15 @@ class _GemmTracer(fallbacks.RefusalTracer):
         return fallbacks.status_after(frame, refusing, is_read=not call.is_statement) if refusing else None
 
     def _gemm(self, type_: t.Argument) -> _Gemm | None:
-        name, arguments = _parts(type_)
-        if name == "CollectiveBuilder" and len(arguments) > 11 and _parts(arguments[11])[0] == _STAGE_COUNT:
+        name, arguments = parts(type_)
+        if name == "CollectiveBuilder" and len(arguments) > 11 and parts(arguments[11])[0] == _STAGE_COUNT:
             # On sm_100 two blocks may share a tile.
-            blocks = 2 if _parts(arguments[0])[0].startswith("Sm10") else 1
-            is_dense = _parts(arguments[1])[0] == "OpClassTensorOp"
-            stages_at, stages = 11, _parts(arguments[11])[1][:1] if is_dense else ()
+            blocks = 2 if parts(arguments[0])[0].startswith("Sm10") else 1
+            is_dense = parts(arguments[1])[0] == "OpClassTensorOp"
+            stages_at, stages = 11, parts(arguments[11])[1][:1] if is_dense else ()
             elements, tile = (arguments[2], arguments[5]), arguments[9]
-        elif _DENSE.fullmatch(name) and (shapes := [i for i, each in enumerate(arguments) if _parts(each)[0] == _TILE]):
-            layouts = [index for index, each in enumerate(arguments) if "Major" in _parts(each)[0]]
+        elif _DENSE.fullmatch(name) and (shapes := [i for i, each in enumerate(arguments) if parts(each)[0] == _TILE]):
+            layouts = [index for index, each in enumerate(arguments) if "Major" in parts(each)[0]]
             stages_at, blocks = shapes[-1] + 3, 1
             if len(shapes) != 3 or len(layouts) < 2:
                 return None
@@ -113,14 +112,14 @@ class _GemmTracer(fallbacks.RefusalTracer):
             elements = arguments[layouts[0] - 1], arguments[layouts[1] - 1]
         else:
             return None
-        numbers = [each for each in map(_number, (*_parts(tile)[1], *stages)) if each is not None]
+        numbers = [each for each in map(number, (*parts(tile)[1], *stages)) if each is not None]
         if len(numbers) != 4:
             return None
         (m, n, k, count), (a, b) = numbers, map(self._bits, elements)
         return _Gemm(name, arguments, stages_at, (m * a + n * b) * k * count // 8 // blocks)
 
     def _bits(self, element: t.Argument) -> int:
-        return _BITS.get(_parts(element)[0]) or 8 * getattr(self._semantics.layouts.of(element), "size", 0)
+        return _BITS.get(parts(element)[0]) or 8 * getattr(self._semantics.layouts.of(element), "size", 0)
 
     def _stage_counts(self, gemm: _Gemm) -> tuple[Span, ...]:
         """Where it may be written. A type does not remember that."""
@@ -132,28 +131,6 @@ class _GemmTracer(fallbacks.RefusalTracer):
                     if not isinstance(written, s.Number) or written.value == gemm.arguments[gemm.stages_at]:
                         found.append(semantics.codes.span(written))
         return tuple(found[:1] * (len(found) == 1))
-
-
-def _is_object(mention: object) -> bool:
-    """Whether a local may be an adapter, which is made without arguments."""
-    declared = mention.declarations[0] if isinstance(mention, s.Local) and mention.declarations else None
-    return declared is not None and isinstance(declared.type, s.Name) and not declared.qualifiers and not declared.value
-
-
-def _parts(type_: t.Argument) -> tuple[str, tuple[t.Argument, ...]]:
-    if type(type_) is t.External:
-        return type_.name, type_.arguments or ()
-    if type(type_) is t.ClassType and type_.symbol.is_model:
-        flat = (item for each in type_.arguments or () for item in (each.items if type(each) is t.Pack else (each,)))
-        return type_.symbol.name, tuple(flat)
-    return "", ()
-
-
-def _number(argument: t.Argument) -> int | None:
-    """`128`, `cute::_128` or `cute::Int<128>`."""
-    name, arguments = _parts(argument)
-    value = int(name[1:]) if re.fullmatch(r"_\d+", name) else arguments[-1] if name == "integral_constant" else argument
-    return value if isinstance(value, int) else None
 
 
 def _trees(symbol: Symbol) -> Iterator[s.Node]:

@@ -127,6 +127,27 @@ struct float_e4m3_t {};
 struct float_e5m2_t {};
 namespace platform { using namespace ::std; }
 
+namespace arch {
+struct Sm50 { static constexpr int kMinComputeCapability = 50; };
+struct Sm60 { static constexpr int kMinComputeCapability = 60; };
+struct Sm61 { static constexpr int kMinComputeCapability = 61; };
+struct Sm70 { static constexpr int kMinComputeCapability = 70; };
+struct Sm72 { static constexpr int kMinComputeCapability = 72; };
+struct Sm75 { static constexpr int kMinComputeCapability = 75; };
+struct Sm80 { static constexpr int kMinComputeCapability = 80; };
+struct Sm86 { static constexpr int kMinComputeCapability = 86; };
+struct Sm89 { static constexpr int kMinComputeCapability = 89; };
+struct Sm90 { static constexpr int kMinComputeCapability = 90; };
+struct Sm100 { static constexpr int kMinComputeCapability = 100; };
+struct Sm101 { static constexpr int kMinComputeCapability = 101; };
+struct Sm103 { static constexpr int kMinComputeCapability = 103; };
+struct Sm120 { static constexpr int kMinComputeCapability = 120; };
+struct OpClassTensorOp {};
+struct OpClassSparseTensorOp {};
+struct OpClassBlockScaledTensorOp {};
+struct OpClassBlockScaledSparseTensorOp {};
+}
+
 template <class Operator> __culint_outranks __global__ void device_kernel(typename Operator::Params parameters) {
   Operator op;
   op(parameters, __culint_memory);
