@@ -14,7 +14,7 @@ from culint.parse.outline import chain_from
 from culint.preprocess.dependence import arms_testing_target, dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.symbols.function import Function
+from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of, item_at
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Symbol
@@ -66,7 +66,8 @@ class Guards:
         truth, toolkits = self._project.presence.condition(unit, index), unit.build.toolkits & DEVICE
         if not (truth.true & toolkits and truth.false & toolkits):
             return False
-        return any(each.is_kernel for each in self._references.functions_at(unit, unit.summary.arms[index].start))
+        around = self._references.functions_at(unit, unit.summary.arms[index].start)
+        return any(each.is_kernel or (each.space is Space.DEVICE and each.returns_nothing) for each in around)
 
     def _varies(self, unit: Unit, index: int) -> bool:
         presence = self._project.presence
