@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from copy import copy
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -14,13 +13,13 @@ from culint.interpret.call import Call
 from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
-from culint.interpret.objects import Closure, Frozen, Record, frozen
+from culint.interpret.objects import Closure, Frozen, Record, callables_in, frozen
 from culint.interpret.places import update
 from culint.interpret.policy import Policy
 from culint.interpret.request import Request
 from culint.interpret.state import Obstacle
 from culint.parse import syntax as s
-from culint.preprocess.values import Value, is_unknown
+from culint.preprocess.values import OPAQUE_VALUE, Value, is_unknown
 from culint.source.reads import Reads, note
 from culint.symbols import types as t
 from culint.symbols.environment import OWNER, Environment, Instance, Lazy, forced
@@ -44,6 +43,7 @@ MAX_STEPS_FOR_ARGUMENTS = 1500
 # Past this many statements below one function, or in one constexpr table, long functions off the route are not run.
 MAX_STEPS_ASIDE = 3000
 
+_TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
 _STEPS_OF_A_CALL = 20
 _RECURSION_LIMIT = 8000
 
@@ -66,6 +66,8 @@ class Analysis:
         self.steps = 0  # the statements that all runs together have executed
         self.running: set[Hashable] = set()
         self._in_general: set[Function] = set()
+        # For a function and the followed code that it is given: the statements run, and the last summary.
+        self._families: dict[Hashable, tuple[int, Summary]] = {}
         self._names: list[str] = []
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
@@ -171,12 +173,19 @@ class Analysis:
         if not self._depth:
             self._runs, self._steps_before = 0, self.steps
         if self._depth and not is_general and self._must_widen(request):
-            return self._widened(instance.function)
+            general = self._widened(instance.function)
+            if request.varying and isinstance(general, Summary):
+                return structs.replace(general, result=OPAQUE_VALUE)
+            return general
+        family = (instance.function, self._led_by(request)) if request.leading and self.policy.widens else None
+        if family in self._families and self._families[family][0] > MAX_STEPS_FOR_ARGUMENTS:
+            return self._unsure(self._families[family][1])
         if limit := self._limit_reached(request, by_reads):
             return limit
         self._runs += 1
         self.runs[instance.function] += 1
         self._depth += 1
+        spent = self.spent[instance.function]
         is_outermost = identity not in self.running
         self.running.add(identity)
         try:
@@ -188,6 +197,9 @@ class Analysis:
             self.running -= {identity} if is_outermost else set()
         if isinstance(summary, Summary):
             summary.reads, summary.was_led = reads, bool(request.leading)
+            if family and family[1]:
+                cost = self.spent[instance.function] - spent + _STEPS_OF_A_CALL
+                self._families[family] = self._families.get(family, (0,))[0] + cost, summary
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
@@ -197,7 +209,8 @@ class Analysis:
         is_long = self.spent[function] > MAX_STEPS_FOR_ARGUMENTS and not function.is_short
         if is_long and self.policy.widens_whatever_is_given:
             return isinstance(function, Function)
-        is_plain = not (request.leading or request.varying) and self.policy.widens
+        is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * MAX_STEPS_FOR_ARGUMENTS
+        is_plain = not (request.leading or is_told or (request.varying and function.is_short)) and self.policy.widens
         is_spent = self.spent[function] + self.runs[function] * _STEPS_OF_A_CALL > MAX_STEPS_FOR_ARGUMENTS
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
 
@@ -214,14 +227,30 @@ class Analysis:
     def _widened(self, function: Function) -> Summary | str:
         """What it does with unknown arguments, none of which is sure to happen with these."""
         general = self._general(function)
-        if isinstance(general, str):
-            return general
+        return general if isinstance(general, str) else self._unsure(general)
+
+    def _unsure(self, other: Summary) -> Summary:
+        """The summary for other arguments, with nothing in it sure to happen."""
+        function = other.symbol
+        assert isinstance(function, Function)
         reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
         limit = Obstacle(reason, (function.bodies(self.policy.passes(function.unit)) or [])[0].tree)
-        events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in general.events]
-        widened = copy(general)
-        widened.events, widened.callees, widened.is_generic = events, [general], False
-        return widened
+        events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in other.events]
+        return structs.replace(other, events=events, callees=[other], is_generic=False)
+
+    def _led_by(self, request: Request) -> frozenset[str]:
+        """The followed classes and functions among a call's arguments. Empty if one is a lambda, which must run."""
+        instance, names = request.instance, set[str]()
+        values = (request.argument(key) or {} for key in request.leading if not isinstance(key, str))
+        given: list[t.Argument | Closure] = [key for value in values for key, _ in callables_in(value)]
+        given += (forced(instance.bound[key]) for key in request.leading if key in instance.bound)
+        for argument in (*given, instance.owner):
+            for part in [argument] if isinstance(argument, Closure | t.Overloads) else t.nested(argument):
+                if isinstance(part, Closure | t.LocalType):
+                    return frozenset()
+                if isinstance(part, t.Overloads | t.ClassType):
+                    names.add(part.functions[0].name if isinstance(part, t.Overloads) else part.symbol.name)
+        return frozenset(names)
 
     def _is_smaller_problem(self, request: Request) -> bool:
         """A constexpr function or a template may call itself with other constants, and comes to an end."""

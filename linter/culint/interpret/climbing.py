@@ -13,6 +13,9 @@ from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Enumerator, Symbol, Variable
 
 MAX_TYPES = 1000
+# Long functions above a start that are run. Once an analysis has run many statements, only the near ones are.
+MAX_LONG_CALLERS = 5
+_NEAR_CALLERS, _STEPS_FOR_FAR_CALLERS = 3, 25_000
 
 _NUMBERS = frozenset(("int", "bool", "unsigned", "long", "size_t", "float", "int32_t", "uint32_t", "int64_t"))
 
@@ -39,6 +42,7 @@ class Climb:
         analysis: Analysis,
         admits: Callable[[Symbol, Symbol], bool],
         prefers: Callable[[Symbol, list[Symbol]], list[Symbol]] = lambda _, users: users,
+        is_bounded: bool = False,
     ) -> None:
         self._analysis = analysis
         self._project = analysis.project
@@ -49,23 +53,26 @@ class Climb:
         self.users: dict[Symbol, list[Symbol]] = {}
         self.results: dict[Symbol, Summary | str] = {}
         self._types = 0
+        self._is_bounded = is_bounded
+        self._distances: dict[Symbol, int] = {}  # the long callers, and the tables, from the nearest start
         self._named_by: dict[Symbol, list[Symbol]] = {}
 
-    def start_at(self, functions: Iterable[Symbol]) -> None:
-        """Run these, and climb from those that are open."""
-        self.start_above(self._run(list(functions)))
+    def start_at(self, functions: Iterable[Symbol], above: Iterable[Symbol] = ()) -> None:
+        """Run some functions and the users of other symbols, and climb from those that are open."""
+        waiting = dict.fromkeys((*functions, *self._open(list(above))))
+        while waiting:
+            # What is long, or has been run, waits: more of what it calls may be followed meanwhile.
+            soonest = min(map(self._lateness, waiting))
+            due = [each for each in waiting if self._lateness(each) == soonest]
+            for each in due:
+                del waiting[each]
+            waiting.update(dict.fromkeys(self._open(self._run(due))))
 
     def start_above(self, symbols: Iterable[Symbol]) -> None:
-        """Follow these, and run their users."""
-        opened, again = list(symbols), dict[Symbol, None]()
-        while opened or again:
-            pending = self._open(opened)
-            # One that has been run waits, since more of what it calls may be followed meanwhile.
-            again.update(dict.fromkeys(each for each in pending if each in self.results))
-            pending = [each for each in pending if each not in again]
-            if not pending:
-                pending, again = list(again), {}
-            opened = self._run(pending)
+        self.start_at((), symbols)
+
+    def _lateness(self, symbol: Symbol) -> tuple[bool, bool]:
+        return not symbol.is_short, symbol in self.results
 
     def _open(self, symbols: list[Symbol]) -> list[Symbol]:
         """Follow some symbols, and the aliases, classes and variables that name them. Gives what there is to run."""
@@ -93,6 +100,9 @@ class Climb:
             ]
             self.users[symbol] = self._prefers(symbol, runnable)
             pending.update(dict.fromkeys(self.users[symbol]))
+            for user in (*users, *self._holders(symbol)):
+                distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user)
+                self._distances[user] = min(distance, self._distances.get(user, distance))
             named_by = [
                 user for user in users if not (isinstance(user, Function) or user in runnable or _is_number(user))
             ]
@@ -101,6 +111,16 @@ class Climb:
             returning = (each for each in users if isinstance(each, Function) and symbol.name in each.specifiers)
             self._analysis.follow((), () if is_value else [each.name for each in returning])
         return list(pending)
+
+    def _is_a_step(self, used: Symbol, user: Symbol) -> bool:
+        """Wrappers and classes do not count, unless all that they pass on is a pointer to followed code."""
+        below = self.results.get(used)
+        is_handed_on = isinstance(below, Summary) and not below.events and not below.is_generic
+        return is_handed_on or (isinstance(user, Function) and not user.is_short)
+
+    def _is_too_far(self, symbol: Symbol) -> bool:
+        limit = MAX_LONG_CALLERS if self._analysis.steps < _STEPS_FOR_FAR_CALLERS else _NEAR_CALLERS
+        return self._is_bounded and self._distances.get(symbol, 0) > limit and symbol not in self.results
 
     def _can_follow_type(self, symbol: Symbol) -> bool:
         """Nearly every class of a template library is built from every other. What they need is in the tables."""
@@ -134,6 +154,11 @@ class Climb:
         opened = []
         for symbol in symbols:
             assert isinstance(symbol, Function | Variable)
+            if isinstance(self.results.get(symbol), str):
+                continue
+            if self._is_too_far(symbol):
+                self.results[symbol] = f"`{symbol.name}` may check the GPU, but is past the limit on long callers"
+                continue
             found = self._project.attempt(symbol.unit, lambda each: [self._analysis.generic(each)], symbol)
             result = self.results[symbol] = found[0] if found else f"`{symbol.name}` is nested too deeply"
             if isinstance(result, Summary) and (self._hands_on(result) or self._analysis.listener.is_open(result)):

@@ -26,8 +26,8 @@ class GuardedCode:
         found = dict.fromkeys(project.each(project.units_in(compiled), Guards(project, compiled).in_file))
         functions = [each for each in found if isinstance(each, Function)]
         self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
-        climb.start_above(each for each in found if not isinstance(each, Function))
-        climb.start_at(each for each in functions if each in self.with_own_guard)
+        own = [each for each in functions if each in self.with_own_guard]
+        climb.start_at(own, above=[each for each in found if not isinstance(each, Function)])
         kernels = (
             each for each in climb.results if isinstance(each, Function) and each.is_kernel and each.unit in homes
         )

@@ -72,7 +72,7 @@ class LaunchTracer(Listener):
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
         self.analysis = Analysis(project, policy or host_policy(project), self)
-        self._climb = Climb(self.analysis, _is_host_code, _preferred)
+        self._climb = Climb(self.analysis, _is_host_code, _preferred, is_bounded=True)
         self._settled: list[Route] = []
         self._launchers = {ANY_KERNEL}  # the names that lead to a launch
 

@@ -1,11 +1,13 @@
 """The symbols that may learn something about the GPU, and the fields and globals in which they keep it."""
 
+import re
 from collections.abc import Callable, Set
 from typing import TYPE_CHECKING
 
 from culint.cuda import idioms
 from culint.cuda.configs import union
 from culint.interpret.frame import Frame
+from culint.interpret.policies.capability import PARTS
 from culint.interpret.policies.taint import Taint, taint_of
 from culint.parse.cxx.mentions import Mention
 from culint.parse.lexical import WORD, words_of
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _ARGUMENTS = 200  # characters after a call's name, in which the attribute that it asks for is looked for
+_CALLED_OR_READ = re.compile(r"(\w++)\s*+(?![,}\s])")
+_LONG_CALLERS = 2
 _SOURCES, _HEADERS = (".cu", ".cpp", ".cc", ".cxx", ".c"), (".h", ".hpp", ".cuh")
 
 
@@ -41,6 +45,7 @@ class Readers:
         self.told: dict[Symbol, set[str]] = {}
         self.answering: set[Symbol] = set()
         self._named: dict[Symbol, None] = {}  # those whose users are looked for
+        self._depths: dict[Symbol, int] = {}  # long functions between each and one that is told
         self._sounds: dict[Set[Mention], bool] = {}
         self._stores = stores(self)
         self._project = project
@@ -63,7 +68,7 @@ class Readers:
         told = [
             (each.user, word)
             for word in sorted(self._queries)
-            for each in references.of_word(word, files)
+            for each in references.of_word(word, files & self._with_cuda(word) if word in PARTS else files)
             if _reads(each, word)
         ]
         words = {word for unit in self._project.units_in(files if self.symbols else 0) for word in unit.words.split()}
@@ -73,10 +78,20 @@ class Readers:
                 told += ((use.user, symbol.name) for use in uses)
             self._add_with_users([(use.user, symbol.name, _may_stop_its_user(use)) for use in uses])
         while told:
+            self._depths.update((symbol, 0) for symbol, _ in told)
             stored = self._stores.confirmed(self._tell(told))
             self._named.update(dict.fromkeys(stored))
             self.names.update(each.name for each in stored)
             told = [(use.user, each.name) for each in stored for use in self.uses(each, self._files)]
+
+    def _with_cuda(self, word: str) -> int:
+        """The files that have a word, and may have it from CUDA: other libraries have a `major` and a `minor` too."""
+        project = self._project
+        return union(
+            unit.bit
+            for unit in project.mentioning(word)
+            if any(map(_speaks_of_cuda, (unit, *project.units_in(project.includes.closure(unit)))))
+        )
 
     def _tell(self, told: list[tuple[Symbol, str]]) -> dict[Function, set[str]]:
         """These learn something by a name, and so may their users. Gives the functions that may keep it, and where."""
@@ -89,13 +104,14 @@ class Readers:
             told = []
             for symbol in dict.fromkeys(each for each, _ in new):
                 sources = self.told[symbol] - idioms.ATTRIBUTE_GETTERS
-                taint = taint_of(symbol, sources) if isinstance(symbol, Function) else Taint(set(), True)
+                taint = taint_of(symbol, sources) if isinstance(symbol, Function) else _of_variable(symbol, sources)
                 if taint.written and isinstance(symbol, Function):
                     writers[symbol] = taint.written
                 if taint.hands_back and symbol not in self.answering:
                     self.answering.add(symbol)
                     users = (use.user for use in self.uses(symbol, self._files))
-                    told += ((user, symbol.name) for user in users if user is not symbol)
+                    near = (user for user in users if self._is_near(symbol, user, not symbol.is_short))
+                    told += ((user, symbol.name) for user in near if user is not symbol)
         return writers
 
     def _add_with_users(self, pending: list[tuple[Symbol, str, bool]]) -> None:
@@ -110,7 +126,17 @@ class Readers:
                     self.names.add(each.name)
                     self._named[each] = None
                     uses = self.uses(each, self._files)
-                    pending += ((use.user, each.name, _may_stop_its_user(use)) for use in uses)
+                    pending += ((use.user, each.name, self._is_passed_on(symbol, use)) for use in uses)
+
+    def _is_passed_on(self, used: Symbol, use: Reference) -> bool:
+        """A refusal is looked for through any number of wrappers, but not through a whole program."""
+        return self._is_near(used, use.user, not use.user.is_short) and _may_stop_its_user(use)
+
+    def _is_near(self, used: Symbol, user: Symbol, is_a_step: bool) -> bool:
+        leaves_cuda = user.unit is not used.unit and not _speaks_of_cuda(user.unit)
+        depth = self._depths.get(used, 0) + is_a_step + leaves_cuda
+        self._depths[user] = min(depth, self._depths.get(user, depth))
+        return depth <= _LONG_CALLERS
 
     def uses(self, symbol: Symbol, files: int = EVERY_FILE) -> list[Reference]:
         """With those in templates that may call a static method as one of their parameter's."""
@@ -156,6 +182,16 @@ class NoReaders(Readers):
 
     def _read(self, files: int) -> None:
         pass
+
+
+def _of_variable(variable: Symbol, sources: Set[str]) -> Taint:
+    """A table that only names functions holds no answer."""
+    code = variable.region.code[variable.offset : variable.item.end]
+    return Taint(set(), not sources.isdisjoint(_CALLED_OR_READ.findall(code)) or sources.isdisjoint(words_of(code)))
+
+
+def _speaks_of_cuda(unit: Unit) -> bool:
+    return unit.build.is_cuda or any(map(unit.has_in_words, ("cuda", "CUDA", "cuDevice", "CU_DEVICE")))
 
 
 def is_example_or_test(unit: Unit) -> bool:

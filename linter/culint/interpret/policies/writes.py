@@ -47,8 +47,9 @@ class Writes(Listener):
     def write(self, frame: Frame, target: s.Node, value: Value) -> None:
         path = frame.state.path
         is_chosen = varies_by_target(possibly(path), EVERY_GPU) and not any(map(is_unknown, value))
+        is_guessed = frame.is_guessing or possibly(path) & ~freely(path)
         is_asked = ASKED_FOR_FEATURE in frame.notes and (
-            OPAQUE in value or frame.is_guessing or (possibly(path) & ~freely(path))
+            OPAQUE in value or (is_guessed and not any(map(is_unknown, value)))
         )
         is_telling = frame.varies_by_target(value) or is_chosen or bool(is_asked)
         if not is_telling and only_key(value) not in (0, 1):
