@@ -11,6 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from tools.corpus import compare
 from tools.corpus.__main__ import main
 from tools.corpus.download import DownloadError, download
 from tools.corpus.projects import Archive, Repository, pinned
@@ -112,3 +113,32 @@ def test_counts_stand_side_by_side_and_a_missing_root_hides_no_other(corpus, cap
 def test_every_project_is_pinned_in_full():
     for project in pinned().values():
         assert len(project.sha256) == 64 if isinstance(project, Archive) else len(project.commit) == 40
+
+
+def commit_all(repository):
+    for words in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "change"]):
+        subprocess.run(["git", *words], cwd=repository, check=True, capture_output=True)
+
+
+def test_the_findings_that_came_and_went_are_printed(corpus, tmp_path, monkeypatch, capsys):
+    (corpus / "mine").mkdir()
+    (corpus / "mine/a.cu").write_text("#if __CUDA_ARCH__ >= 80\n#endif\n#ifdef __CUDA_CC__\n#endif\n")
+    repository = tmp_path / "repository"
+    for part in ("linter", "rules"):
+        shutil.copytree(compare.REPOSITORY / part, repository / part, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(compare, "REPOSITORY", repository)
+    rules = repository / "rules/culint_rules"
+    held_back = (rules / "misspelled_macro.py").rename(tmp_path / "misspelled_macro.py")
+    commit_all(repository)
+    held_back.rename(rules / held_back.name)
+    (rules / "invalid_arch_value.py").unlink()
+    commit_all(repository)
+    assert main(["compare", str(corpus), "--before", "HEAD~1", "--after", "HEAD"]) == 0
+    heading, *lines = capsys.readouterr().out.splitlines()
+    assert heading == "## mine: 1 came, 1 went, 0 stayed"
+    assert [line.split(": ")[:2] for line in lines] == [
+        ["- a.cu:1", "invalid-arch-value"],
+        ["+ a.cu:3", "misspelled-macro"],
+    ]
+    assert main(["compare", str(corpus), "--before", "nowhere"]) == 1
+    assert "git could not read `nowhere`" in capsys.readouterr().err

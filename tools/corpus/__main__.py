@@ -1,5 +1,6 @@
-"""Download the real projects on which culint is measured, count its findings in them, or compare the roads
-to a finding: each file named alone must get exactly the whole tree's findings that touch it.
+"""Download the real projects on which culint is measured, count its findings in them, print those that came and went
+between two revisions, or compare the roads to a finding:
+each file named alone must get exactly the whole tree's findings that touch it.
 
 PIP_INDEX_URL names another package index.
 """
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from culint.engine.errors import UsageError
+from tools.corpus.compare import compared
 from tools.corpus.count import CheckError, count, side_by_side
 from tools.corpus.download import DownloadError, download
 from tools.corpus.projects import Archive, Project, Repository, pinned, projects_in
@@ -20,12 +22,14 @@ from tools.corpus.roads import Roads
 def main(words: Sequence[str]) -> int:
     """One project's failure does not stop the others, and makes the status 1."""
     parser = argparse.ArgumentParser(prog="python -m tools.corpus", description=__doc__)
-    parser.add_argument("command", choices=("download", "count", "roads"))
+    parser.add_argument("command", choices=("download", "count", "compare", "roads"))
     parser.add_argument("folder", type=Path, help="holds a folder for each project")
     parser.add_argument("names", nargs="*", default=[], metavar="project", help="by default, all")
     parser.add_argument(
         "--files", type=int, default=40, help="how many files with findings `roads` names (default: 40)"
     )
+    parser.add_argument("--before", default="HEAD", help="the revision that `compare` starts from (default: HEAD)")
+    parser.add_argument("--after", help="the revision that it ends with (default: the working tree)")
     arguments = parser.parse_args(words)
     corpus, is_download = arguments.folder, arguments.command == "download"
     if not corpus.is_dir() and (corpus.exists() or not is_download):
@@ -40,6 +44,8 @@ def main(words: Sequence[str]) -> int:
         try:
             if arguments.command == "roads":
                 status |= not _roads_agree(known[name], corpus, arguments.files)
+            elif arguments.command == "compare":
+                print(compared(known[name], corpus, arguments.before, arguments.after), flush=True)
             else:
                 text = _downloaded(pinned()[name], corpus) if is_download else _counted(known[name], corpus)
                 print(text, flush=True)

@@ -1,13 +1,14 @@
 """Counting what `culint check` finds in a project, and what it leaves undecided."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tools.markdown import table
 
@@ -25,17 +26,25 @@ class Tally(NamedTuple):
     undecided: dict[str, str]  # such as "2 of 40", by what is counted
 
 
-def count(root: Path, flags: Sequence[str]) -> Tally:
-    """Writes nothing into the project. Raises CheckError."""
+def check(root: Path, flags: Sequence[str], checkout: Path | None = None) -> tuple[dict[str, Any], str]:
+    """The JSON report and the notes, from the installed culint or a checkout of it. Raises CheckError.
+
+    It writes nothing into the project.
+    """
     if not root.is_dir():
         raise CheckError(f"{root} is missing")
     # -P keeps the project's own Python files off the import path.
     command = [sys.executable, "-P", "-m", "culint", "check", "--no-cache", "--output-format=json", *flags]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    path = {"PYTHONPATH": os.pathsep.join(str(checkout / each) for each in ("linter", "rules"))} if checkout else {}
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, env=os.environ | path)
     if done.returncode not in (0, 1) or not done.stdout:
         raise CheckError(f"culint ended with status {done.returncode}: {done.stderr.strip()}")
-    report = json.loads(done.stdout)
-    undecided = {kind: share for line in _UNDECIDED.findall(done.stderr) for share, kind in _ONE_KIND.findall(line)}
+    return json.loads(done.stdout), done.stderr
+
+
+def count(root: Path, flags: Sequence[str]) -> Tally:
+    report, notes = check(root, flags)
+    undecided = {kind: share for line in _UNDECIDED.findall(notes) for share, kind in _ONE_KIND.findall(line)}
     return Tally(report["files"], Counter(finding["rule"] for finding in report["findings"]), undecided)
 
 

@@ -10,8 +10,8 @@ def _names(text: str) -> frozenset[str]:
 
 NEVER_RETURN = _names("""
     __trap __brkpt __builtin_trap __assert_fail __assertfail abort exit _Exit quick_exit terminate AT_ERROR
-    C10_THROW_ERROR GGML_ABORT NVTE_ERROR NVTE_DEVICE_ERROR TLLM_THROW FLASHINFER_ERROR FLASHINFER_RUNTIME_ASSERT
-    TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT CUTLASS_NOT_IMPLEMENTED
+    C10_THROW_ERROR TVM_FFI_THROW TVM_FFI_LOG_AND_THROW CUTE_INVALID_CONTROL_PATH CUTE_RUNTIME_ASSERT
+    CUTLASS_NOT_IMPLEMENTED
 """)
 
 # What may end a path, and so narrow what is known on the rest of it.
