@@ -26,6 +26,9 @@ ROUTES = [
     ADD + "#define MAKE(T, name) __global__ void name##_kernel(T* x) { add(x); }\nMAKE(TYPE, narrow)",
     "template <class T> __global__ void k(T* x) { atomicAdd(x, x[1]); }\n"
     "void run() {\n#define RUN(T) k<T><<<1, 1>>>(nullptr)\nRUN(TYPE);\n}",
+    "template <class> struct Of; template <> struct Of<short> { using type = TYPE; };\n"
+    "template <class T> __global__ void k(T* x) { x[0] /= x[1]; }\n"
+    "template <class T> void run() { k<typename Of<T>::type><<<1, 1>>>(nullptr); }\ntemplate void run<short>();",
     ADD + "template __device__ void add(TYPE*);",
     "template <class T> struct V { T a[2]; __device__ T& operator[](int i) { return a[i]; } };\n"
     "__global__ void k(V<TYPE> v) { v[0] += v[1]; }",

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from culint.checks.ptx.statements import Use, limited_instructions, rough_acceptance, wrapped_instruction
 from culint.checks.scope import compiled_with_checked
+from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import idioms, surface
 from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
 from culint.cuda.truth import Layered, possibly, surely
@@ -159,7 +160,7 @@ class Rejections:
         for name, accepted in surface.entries("emitted").items():
             for each in self._references.of_word(name, unit.bit) if unit.build.is_cuda else ():
                 if isinstance(each.user, Function) and (need := self._need(unit, each.offset, accepted)):
-                    yield each.user, need
+                    yield from [(each.user, need)] * self._project.shared(Surroundings).means_the_toolkits(unit, name)
         if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
             return
         if unit.build.images is None and not (arms_testing_target(unit) or unit.mentions("NV_IF_TARGET")):

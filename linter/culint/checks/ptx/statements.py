@@ -46,7 +46,7 @@ def limited_instructions(unit: Unit, statement: AsmStatement) -> Iterator[Use]:
 
 def wrapped_instruction(function: str, span: Span) -> Use:
     """One of the toolkit's functions that is declared for every target, and holds an instruction that some reject."""
-    [instruction] = instructions("griddepcontrol.wait;")
+    [instruction] = instructions("vote.any.pred p, p;" if function.startswith("__") else "griddepcontrol.wait;")
     return Use(function, instruction.form, surface.having("emitted", "", function), span)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 
 from culint.checks.toolkit.vocabulary import Vocabulary
-from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs
+from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs, varies_by_target
 from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TARGETS
 from culint.cuda.truth import possibly
 from culint.preprocess.dependence import dependence_of
@@ -12,14 +12,15 @@ from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
 from culint.symbols.index import index_of
-from culint.symbols.symbol import Symbol
+from culint.symbols.symbol import Symbol, Variable
 
 # What may declare a function or a type. It only spares the files whose guards are all inside functions.
 _MAY_DECLARE = re.compile(
     r"[\w*&>]\s++(?!if\b|for\b|while\b|switch\b|constexpr\b)\w++\s*+(?:<[^;{}()]*+)?\([^;{}#]*+\{"
-    r"|^(?:struct|class|enum|using|typedef|(?:__device__|__constant__)\s[^(;]*+;)",
+    r"|^(?:struct|class|enum|using|typedef)",
     re.MULTILINE,
 )
+_MAY_DECLARE_VARIABLE = re.compile(r"__(?:device|constant)__\s[^(;=]*+[;=]")
 _OLDEST = OF_TOOLKIT[OLDEST_TOOLKIT] & OF_TARGET[TARGETS[0]]
 _NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
 
@@ -27,6 +28,14 @@ _NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
 def is_a_lower_bound(where: Configs) -> bool:
     """What exists only for old toolkits, old targets or the host stands in for something of the toolkit's."""
     return bool(where & _NEWEST) and not where & _OLDEST
+
+
+def is_limited(symbol: Symbol, where: Configs) -> bool:
+    """Whether nothing else can provide a symbol outside `where`. The toolkit has no variables to stand in for."""
+    is_for_some_targets = (
+        type(symbol) is Variable and not symbol.name.startswith("__") and varies_by_target(where, DEVICE)
+    )
+    return is_for_some_targets or is_a_lower_bound(where)
 
 
 def guarded_arms(unit: Unit) -> list[int]:
@@ -60,13 +69,16 @@ class _Declared:
     def _under_guards(self, unit: Unit) -> Iterator[tuple[str, Configs]]:
         for index in guarded_arms(unit):
             arm = unit.summary.arms[index]
-            if not _MAY_DECLARE.search(unit.declarations_text, arm.body_start, arm.body_end):
+            body = unit.declarations_text, arm.body_start, arm.body_end
+            if not (_MAY_DECLARE.search(*body) or _MAY_DECLARE_VARIABLE.search(*body)):
                 continue
-            if is_a_lower_bound(possibly(unit.project.presence.of_arm(unit, index))):
+            where = possibly(unit.project.presence.of_arm(unit, index))
+            if is_a_lower_bound(where) or (varies_by_target(where, DEVICE) and _MAY_DECLARE_VARIABLE.search(*body)):
                 region = self._index.region(unit)
                 for item in (each for each in region.items if arm.body_start <= each.start < arm.body_end):
-                    symbols = self._index.symbols_of(region, item, None)
-                    yield from ((each.name, possibly(each.presence)) for each in symbols if not each.head.arguments)
+                    for symbol in self._index.symbols_of(region, item, None):
+                        if not symbol.head.arguments and is_limited(symbol, possibly(symbol.presence)):
+                            yield symbol.name, possibly(symbol.presence)
 
 
 class GuardedNames:
@@ -80,8 +92,7 @@ class GuardedNames:
         closure = self._project.includes.closure(unit)
         for header in self._project.units_in(closure & ~self._searched):
             for name, where in self._project.lasting(_Declared).in_file(header).items():
-                if is_a_lower_bound(where):
-                    self._declarers.setdefault(name, []).append((header, where))
+                self._declarers.setdefault(name, []).append((header, where))
         self._searched |= closure
         found: Vocabulary = {}
         for name in self._declarers.keys() & words:

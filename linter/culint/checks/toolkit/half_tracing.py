@@ -6,7 +6,7 @@ from itertools import chain
 from culint.checks.toolkit.needs import Wanted
 from culint.checks.toolkit.tracing import Needs, Tracer, Use, Walked, holds_for
 from culint.cuda.configs import Configs
-from culint.cuda.truth import DEFAULT_LAYER, surely
+from culint.cuda.truth import DEFAULT_LAYER, freely, surely
 from culint.parse import syntax as s
 from culint.symbols import types as t
 from culint.symbols.compilation import Focus, Place, functions_used
@@ -83,6 +83,13 @@ class HalfTracer(Tracer):
         is_named = type(node) is s.Name and (node.arguments or type(place.environment.root.function) is Instantiation)
         if not (is_named or place.use):
             return
+        traits = (
+            each
+            for each in getattr(node, "arguments", None) or ()
+            if type(each) is s.Name and (each.scope or each.arguments)
+        )
+        if is_named and any(type(self._semantics.argument(each, place.environment)) is t.Unresolved for each in traits):
+            yield Wanted(node, None)
         for callee, where in functions_used(self._semantics, place):
             function = callee.function
             if (
@@ -122,7 +129,7 @@ class HalfTracer(Tracer):
             self._its_own[symbol] = set()  # what recursion sees
             is_checked = not self._names(symbol).isdisjoint(symbol.words)
             uses = self._following(symbol, None, frozenset(), is_traced=True).uses if is_checked else ()
-            self._its_own[symbol] = {id(each.node) for each in uses}
+            self._its_own[symbol] = {id(each.node) for each in uses if freely(each.where)}
         return id(use.node) in self._its_own[symbol]
 
     def _given_halves(self, instance: Instance) -> frozenset[str]:

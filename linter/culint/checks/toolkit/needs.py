@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import chain
 from typing import NamedTuple
 
-from culint.checks.toolkit.guarded_names import guard_of, is_a_lower_bound
+from culint.checks.toolkit.guarded_names import guard_of, is_limited
 from culint.checks.toolkit.surroundings import CCCL_HEADERS, Surroundings
 from culint.checks.toolkit.vocabulary import USUAL_ALIASES, global_words, member_words
 from culint.cuda import overloads, surface
@@ -200,7 +200,7 @@ class NameNeeds:
                 yield Wanted(name, None)
             fitting = [each for each in namesakes if surroundings.may_take(each, arguments)]
             accepted = union(possibly(each.presence) for each in fitting)
-            for symbol in fitting[:1] if is_a_lower_bound(accepted) else ():
+            for symbol in fitting[:1] if fitting and is_limited(fitting[0], accepted) else ():
                 if (guard := guard_of(symbol)) is not None:
                     label = _call_label(word, arguments) if arguments and len(fitting) < len(namesakes) else f"`{word}`"
                     yield Wanted(name, Need(label, accepted, definition=symbol.unit.directive_span(guard)), where)

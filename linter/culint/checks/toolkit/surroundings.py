@@ -54,6 +54,11 @@ class Surroundings:
         symbols = (each for each in self.declared(unit, name) if self.may_take(each, arguments))
         return union(possibly(each.presence) for each in symbols if namespace.rpartition("::")[2] in ("", *each.path))
 
+    def means_the_toolkits(self, unit: Unit, name: str) -> bool:
+        return not (
+            self.declared(unit, name) or self.is_named_for_another_platform(unit) or self.is_built_with_hip(unit)
+        )
+
     def may_take(self, symbol: Symbol, arguments: Sequence[str] | None) -> bool:
         if arguments is None or not isinstance(symbol, Function) or any(map(is_pack, symbol.parameters)):
             return True
