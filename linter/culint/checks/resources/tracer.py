@@ -163,7 +163,8 @@ class ResourceTracer(fallbacks.RefusalTracer):
                 size = frame.here(call.value(2))
                 limits, usage = self._limits(frame, launched)
                 refused = self._note_all(frame, blind, launched, usage, limits.of_opt_in(size))
-                self._ask_callers(frame, blind, launched, usage, _open_size(frame, size))
+                if not _is_run_time_data(call.nodes[2:]):
+                    self._ask_callers(frame, blind, launched, usage, _open_size(frame, size))
                 opt_ins.append(_OptIn(launched.instances[0], size, frame.span(call.callee), refused))
                 refusing |= refused
         for each in opt_ins:
@@ -188,7 +189,8 @@ class ResourceTracer(fallbacks.RefusalTracer):
         )
         if refusing := self._note_all(frame, call, launched, usage, found):
             fallbacks.status_after(frame, refusing, is_read=False)
-        self._ask_callers(frame, call, launched, usage, still_open)
+        if not (still_open and _is_run_time_data(configuration.nodes[1:3])):
+            self._ask_callers(frame, call, launched, usage, still_open)
 
     def _of_shared(
         self, frame: Frame, call: Call, launched: Launched, limits: Limits, size: Value
@@ -311,6 +313,21 @@ def _read(frame: Frame, given: Call) -> tuple[Configuration, _Open | None]:
 
 def _open_size(frame: Frame, size: Value) -> _Open | None:
     return None if is_known(size) else _Open.NEAR_CALLERS if _has_read_data(frame) else _Open.FAR_TEMPLATES
+
+
+def _is_run_time_data(nodes: Iterable[s.Node]) -> bool:
+    """Whether sizes come from a call like `current_device()`, which no caller can make known."""
+    pending, seen = list(nodes), set[s.Local]()
+    for tree in pending:
+        for node in s.walk(tree):
+            callee = node.callee if type(node) is s.Call and not node.arguments else None
+            if type(callee) is s.Name and not (callee.scope or callee.arguments or callee.local):
+                return True
+            if type(node) is s.Name and node.local and node.local not in seen:
+                seen.add(node.local)
+                declared = (each for each in node.local.declarations if "constexpr" not in each.qualifiers)
+                pending += (each.value for each in declared if each.value)
+    return False
 
 
 def _has_read_data(frame: Frame) -> bool:
