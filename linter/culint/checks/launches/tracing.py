@@ -69,6 +69,8 @@ class Route(NamedTuple):
 class LaunchTracer(Listener):
     """A subclass says what it wants to know of each launch, and when no caller could change that."""
 
+    follows_python = True
+
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
         self.analysis = Analysis(project, policy or host_policy(project), self)
@@ -95,7 +97,7 @@ class LaunchTracer(Listener):
                     summary.symbol, structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if unknown else event
                 )
                 found.append(route._replace(unknown=unknown))
-        if found and self.project.scripts:
+        if found and self.project.scripts and self.follows_python:
             from culint.checks.launches.python_callers import through_python
 
             found = through_python(self.project, found, lambda route: self.is_settled(route, False))

@@ -10,11 +10,11 @@ from culint.checks.resources.candidates import Candidates
 from culint.checks.resources.compiled import kernels_of
 from culint.checks.resources.gemms import gemm_refusals
 from culint.checks.resources.refusals import Fault, Refusal
-from culint.checks.resources.tracer import ResourceTracer
+from culint.checks.resources.tracer import ResourceTracer, Screener
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import EVERY_GPU, Configs, of_targets, union, varies_by_target
 from culint.cuda.truth import freely, possibly
-from culint.interpret.policies.stores import host_policy, screening_policy
+from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
@@ -36,8 +36,7 @@ def refused_launches(project: Project, kernels: Iterable[Function] | None = None
     """Of some kernels, or of all that bear on the checked files."""
     if kernels is None:
         return project.shared(_of_every_kernel)
-    # What a project's helpers say about the GPU is slow to work out, and matters only if something is over a limit.
-    screened = ResourceTracer(project, screening_policy(project)).refusals(kernels)
+    screened = Screener(project).refusals(kernels)
     if not (kernels := list(dict.fromkeys(each.kernel.definition for each in screened))):
         return []
     tracer = ResourceTracer(project, host_policy(project))

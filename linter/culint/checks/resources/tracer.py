@@ -24,6 +24,7 @@ from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key, resolved
 from culint.interpret.places import store
 from culint.interpret.policies.host import HostPolicy
+from culint.interpret.policies.stores import screening_policy
 from culint.parse import syntax as s
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
@@ -263,6 +264,18 @@ class ResourceTracer(fallbacks.RefusalTracer):
                 frame.state.variables[slot] = OPAQUE_VALUE
         self._judge_helper(frame, call, summary)
         super().returned(frame, call, summary)
+
+
+class Screener(ResourceTracer):
+    """Finds what is over a limit, but not which GPUs get there. That is slow to work out, and seldom needed."""
+
+    follows_python = False
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project, screening_policy(project))
+
+    def is_settled(self, route: Route, is_generic: bool) -> bool:
+        return type(route.kernel.facts) is Refusal or super().is_settled(route, is_generic)
 
 
 def _over_opt_in(limits: Limits, size: Value, opt_in: _OptIn) -> Iterator[Refused]:
