@@ -60,6 +60,7 @@ class Analysis:
         self.symbols: set[Symbol] = set()
         self.followed: set[str] = set()
         self.chain = self.lambda_depth = 0
+        self.most_runs = MAX_RUNS
         # How often each function has been run, and for how many statements.
         self.runs: Counter[Symbol] = Counter()
         self.spent: Counter[Symbol] = Counter()
@@ -263,8 +264,8 @@ class Analysis:
         name = request.instance.function.name
         if self._depth >= MAX_CALL_DEPTH:
             return f"the call of `{name}` is past the limit of {MAX_CALL_DEPTH} levels"
-        if self._runs >= MAX_RUNS:
-            return f"the call of `{name}` is past the limit of {MAX_RUNS:,} calls from one function"
+        if self._runs >= self.most_runs:
+            return f"the call of `{name}` is past the limit of {self.most_runs:,} calls from one function"
         function = request.instance.function
         if not (request.leading or function in self.symbols or function.is_model):
             is_table = "constexpr" in function.specifiers and not function.is_short

@@ -77,9 +77,13 @@ class Readers:
             if symbol in self.answering or (isinstance(symbol, Variable) and self.is_stored(symbol)):
                 told += ((use.user, symbol.name) for use in uses)
             self._add_with_users([(use.user, symbol.name, _may_stop_its_user(use)) for use in uses])
+        is_first_hand = True
         while told:
             self._depths.update((symbol, 0) for symbol, _ in told)
-            stored = self._stores.confirmed(self._tell(told))
+            writers = self._tell(told).items()
+            # What is worked out from a kept answer is kept in turn by what sets things up, not by what does the work.
+            stored = self._stores.confirmed({each: names for each, names in writers if is_first_hand or _sets_up(each)})
+            is_first_hand = False
             self._named.update(dict.fromkeys(stored))
             self.names.update(each.name for each in stored)
             told = [(use.user, each.name) for each in stored for use in self.uses(each, self._files)]
@@ -188,6 +192,11 @@ def _of_variable(variable: Symbol, sources: Set[str]) -> Taint:
     """A table that only names functions holds no answer."""
     code = variable.region.code[variable.offset : variable.item.end]
     return Taint(set(), not sources.isdisjoint(_CALLED_OR_READ.findall(code)) or sources.isdisjoint(words_of(code)))
+
+
+def _sets_up(function: Function) -> bool:
+    record = lookup_of(function.unit.project).class_of(function)
+    return function.is_short or (record is not None and record.name == function.name)
 
 
 def _speaks_of_cuda(unit: Unit) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from culint.cuda.configs import EVERY_GPU
+from culint.cuda.idioms import sounds_like_capability
 from culint.cuda.truth import POSSIBLE_LAYER, disputed, possibly, surely
 from culint.interpret.analysis import Analysis
 from culint.interpret.events import Decision, Summary
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _DECISIONS_SHOWN = 3
-_OTHER_WRITERS = 2
+_OTHER_WRITERS, _USERS = 2, 40
+_RUNS = 100  # below a function that may keep an answer
 _MAKERS = 6  # with more functions that make an object, its fields are not the same in all
 
 
@@ -58,10 +60,12 @@ class Stores:
         if variable not in self._kinds:
             references = self._readers.references.to(variable) if variable.is_field else ()
             writers = {each.user for each in references if is_assigned(each) and each.user not in self._readers.told}
-            self._kinds[variable] = len(writers) <= _OTHER_WRITERS
+            is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
+            self._kinds[variable] = len(writers) <= _OTHER_WRITERS and not is_common
         return self._kinds[variable]
 
     def _run(self, function: Function) -> list[None]:
+        self._analysis.most_runs = _RUNS
         summary, left = self._analysis.generic(function), dict[Variable, tuple[Value, tuple[Decision, ...]]]()
         for event in summary.events if isinstance(summary, Summary) else ():
             assert isinstance(event.what, Write)
