@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _ARGUMENTS = 200  # characters after a call's name, in which the attribute that it asks for is looked for
 _CALLED_OR_READ = re.compile(r"(\w++)\s*+(?![,}\s])")
 _LONG_CALLERS = 2
+_USES_OF_A_CHECK = 24
 _SOURCES, _HEADERS = (".cu", ".cpp", ".cc", ".cxx", ".c"), (".h", ".hpp", ".cuh")
 
 
@@ -127,9 +128,11 @@ class Readers:
                 self.symbols.add(symbol)
                 record = self._lookup.class_of(symbol)
                 for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
+                    uses = self.uses(each, self._files)
+                    if record and symbol not in self.told and _is_accessor(each, uses):
+                        continue
                     self.names.add(each.name)
                     self._named[each] = None
-                    uses = self.uses(each, self._files)
                     pending += ((use.user, each.name, self._is_passed_on(symbol, use)) for use in uses)
 
     def _is_passed_on(self, used: Symbol, use: Reference) -> bool:
@@ -192,6 +195,12 @@ def _of_variable(variable: Symbol, sources: Set[str]) -> Taint:
     """A table that only names functions holds no answer."""
     code = variable.region.code[variable.offset : variable.item.end]
     return Taint(set(), not sources.isdisjoint(_CALLED_OR_READ.findall(code)) or sources.isdisjoint(words_of(code)))
+
+
+def _is_accessor(member: Symbol, uses: list[Reference]) -> bool:
+    """A method such as `size` is used everywhere, and comes to be here only through a namesake."""
+    may_check = idioms.sounds_like_capability(member.name) or idioms.SOUNDS_LIKE_CHECK.search(member.name)
+    return len(uses) > _USES_OF_A_CHECK and not may_check
 
 
 def _sets_up(function: Function) -> bool:
