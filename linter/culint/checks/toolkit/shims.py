@@ -89,11 +89,9 @@ class _Shims:
         """Without a guard, only what the toolkit has not always had can be a shim."""
         words, is_guarded = frozenset(unit.words.split()), bool(guarded_arms(unit))
         functions = words & (_defined_by_toolkit() if is_guarded else surface.varying("prototypes"))
-        names = sorted(
-            name for name in functions if name in unit.source.text and _may_define(name).search(unit.source.text)
-        )
+        names = sorted(name for name in functions if name in unit.source.text and _is_written(_may_define(name), unit))
         if "operator" in words and any("half" in word or "bfloat16" in word for word in words):
-            is_defined = _MAY_DEFINE_OPERATOR.search(unit.source.text)
+            is_defined = _is_written(_MAY_DEFINE_OPERATOR, unit)
             names += sorted(name for name in surface.owners("prototypes") if is_defined and name.startswith("operator"))
         for arm in (unit.summary.arms[index] for index in guarded_arms(unit)):
             if (listed := words & surface.entries("names").keys()) and _MAY_DEFINE_TYPE.search(
@@ -187,3 +185,8 @@ def _spelled(type_: t.Argument) -> str:
         mark = "&" if type(type_) is t.Reference else "*"
         return f"{'const ' * (type(type_.target) is t.Const)}{_spelled(t.plain(type_.target))}{mark}"
     return "void" if t.plain(type_) == t.VOID else toolkit_name(type_)
+
+
+def _is_written(pattern: re.Pattern[str], unit: Unit) -> bool:
+    """In the text, which has the macros' bodies, or in the code, where no comment stands between the tokens."""
+    return bool(pattern.search(unit.source.text) or pattern.search(unit.code))
