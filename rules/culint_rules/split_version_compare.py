@@ -43,5 +43,8 @@ from culint.preprocess.project import Project
 
 @rule("warning", needs=Needs.SOURCE)
 def split_version_compare(project: Project) -> Iterator[Finding]:
-    yield from judged(project, split_comparisons)
-    yield from build_checks.split_comparisons(project)
+    in_builds = list(build_checks.split_comparisons(project))
+    yield from in_builds
+    # A setup.py is read both as a build and as Python.
+    reported = {finding.primary.span for finding in in_builds}
+    yield from (finding for finding in judged(project, split_comparisons) if finding.primary.span not in reported)

@@ -125,9 +125,9 @@ def test_a_cache_dir_serves_a_fresh_clone_in_another_place(tmp_path, clone, ran,
         patch.delattr(scan, "_read_directives")
         assert culint(clone("a/second"), "check", *FLAGS, "--cache-dir", tmp_path / "restored") == first
     assert ran == set()
-    third = clone("third", {"device.cuh": TEXTS["device.cuh"][1]})
+    third = clone("third", {"sizes.h": TEXTS["sizes.h"][1]})
     edited = culint(third, "check", *FLAGS, "--cache-dir", tmp_path / "restored")
-    assert "arrays.cu" not in ran
+    assert "launch.cu" not in ran
     assert first != edited == lint_folder(third, *FLAGS)
 
 
