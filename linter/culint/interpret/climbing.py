@@ -1,6 +1,7 @@
 """From the code that an analysis looks for up to those who use it, for as long as a user could add something."""
 
 from collections.abc import Callable, Iterable
+from math import inf
 from typing import NamedTuple
 
 from culint.interpret.analysis import Analysis
@@ -54,6 +55,8 @@ class Climb:
         self.results: dict[Symbol, Summary | str] = {}
         self._types = 0
         self._is_bounded = is_bounded
+        self.max_steps = inf  # statements, after which no further function is run
+        self.max_users: int | None = None  # of one symbol. The others are left out without a trace.
         self._distances: dict[Symbol, int] = {}  # the long callers, and the tables, from the nearest start
         self._named_by: dict[Symbol, list[Symbol]] = {}
 
@@ -98,7 +101,7 @@ class Climb:
                 for each in users
                 if (isinstance(each, Function) and each.has_body) or (is_value and isinstance(each, Variable))
             ]
-            self.users[symbol] = self._prefers(symbol, runnable)
+            self.users[symbol] = self._prefers(symbol, runnable)[: self.max_users]
             pending.update(dict.fromkeys(self.users[symbol]))
             for user in (*users, *self._holders(symbol)):
                 distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user)
@@ -155,6 +158,9 @@ class Climb:
         for symbol in symbols:
             assert isinstance(symbol, Function | Variable)
             if isinstance(self.results.get(symbol), str):
+                continue
+            if self._analysis.steps > self.max_steps:
+                self.results.setdefault(symbol, f"`{symbol.name}` is past the limit on the statements that are run")
                 continue
             if self._is_too_far(symbol):
                 self.results[symbol] = f"`{symbol.name}` may check the GPU, but is past the limit on long callers"

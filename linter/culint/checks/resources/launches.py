@@ -36,7 +36,10 @@ def refused_launches(project: Project, kernels: Iterable[Function] | None = None
     """Of some kernels, or of all that bear on the checked files."""
     if kernels is None:
         return project.shared(_of_every_kernel)
-    screened = Screener(project).refusals(kernels)
+    screener, kernels = Screener(project), list(kernels)
+    screened = screener.refusals(kernels)
+    for kernel, unknown in screener.not_reached(kernels):
+        project.leave_undecided(LAUNCHES, kernel.span, unknown)
     if not (kernels := list(dict.fromkeys(each.kernel.definition for each in screened))):
         return []
     tracer = ResourceTracer(project, host_policy(project))

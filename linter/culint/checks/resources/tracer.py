@@ -30,6 +30,7 @@ from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, NonNull, Value, constant
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.environment import Instance, forced
 from culint.symbols.function import Function
@@ -47,6 +48,8 @@ _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_P
 MAX_CALLERS_ASKED = 2
 # The same for a dynamic size that only the arguments of templates give.
 MAX_TEMPLATES_ASKED = 3
+# In the first run: statements in all, and users of one function.
+MAX_STEPS_SCREENED, MAX_USERS_SCREENED = 20_000, 8
 
 
 class _Open(Enum):
@@ -273,6 +276,11 @@ class Screener(ResourceTracer):
 
     def __init__(self, project: Project) -> None:
         super().__init__(project, screening_policy(project))
+        self._climb.max_steps, self._climb.max_users = MAX_STEPS_SCREENED, MAX_USERS_SCREENED
+
+    def not_reached(self, kernels: Iterable[Function]) -> Iterator[tuple[Function, Unknown]]:
+        if self.analysis.steps > MAX_STEPS_SCREENED:
+            yield from ((each, unknown) for each in kernels if (unknown := self.obstacle(each)))
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         return type(route.kernel.facts) is Refusal or super().is_settled(route, is_generic)
