@@ -38,12 +38,16 @@ NOT_WORK = re.compile(
     r"|f?min|f?max|abs|__ldg|__shfl\w*|make_(?:u?int|float|half)\d|thread_rank|sync|\w*(?:UNUSED|[uU]nused)\w*"
 )
 PTX_THAT_IS_NOT_WORK = ("griddepcontrol", "bar", "fence", "membar", "prefetch", "nanosleep", "mov", "exit")
+# A load that waits for another thread is work.
+PTX_LOAD = re.compile(r"ld(?:u|matrix)?\b(?!.*\.(?:acquire|volatile|relaxed|mmio))")
 PTX_THAT_TRAPS = ("trap", "brkpt")
 
 # Take a kernel, and then its arguments.
 TYPED_LAUNCHERS = _names("cudaLaunchKernelEx")
 # Take a kernel without running it.
 NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel|KernelSet)\w*|\w*[oO]ccupancy\w*")
+# Algorithms of Thrust and CUB whose kernel does nothing but call a functor.
+RUNS_A_FUNCTOR = _names("for_each for_each_n ForEach ForEachN Bulk")
 # The methods through which CUTLASS launches a kernel.
 LAUNCHING_METHODS = _names("run operator()")
 # A predicate that describes its argument, such as `is_contiguous`, as opposed to one that grants something.

@@ -249,8 +249,10 @@ class Analysis:
             for part in [argument] if isinstance(argument, Closure | t.Overloads) else t.nested(argument):
                 if isinstance(part, Closure | t.LocalType):
                     return frozenset()
-                if isinstance(part, t.Overloads | t.ClassType):
-                    names.add(part.functions[0].name if isinstance(part, t.Overloads) else part.symbol.name)
+                if isinstance(part, t.Overloads):
+                    names.add(part.functions[0].name)
+                elif type(part) is t.ClassType and (self._is_followed(part) or part.symbol.path[-1:] == ("arch",)):
+                    names.add(part.symbol.name)
         return frozenset(names)
 
     def _is_smaller_problem(self, request: Request) -> bool:

@@ -21,6 +21,7 @@ from culint.preprocess.values import ANY_VALUE, Value
 from culint.symbols import types as t
 from culint.symbols.code import Code
 from culint.symbols.environment import Environment
+from culint.symbols.expression_types import lambda_environment
 from culint.symbols.function import Function
 from culint.symbols.symbol import Variable
 
@@ -60,6 +61,20 @@ def run(analysis: "Analysis", request: Request, environment: Environment, follow
     # What was put off refers to the frame, and the garbage collector is off.
     frame.state, frame.returned, frame.notes, frame.breaks = State(0, {}), [], {}, []
     return summary
+
+
+def run_lambda(analysis: "Analysis", function: Function, code: Code, node: s.Function) -> Summary | str:
+    """A lambda by itself, with nothing known of its arguments or of what it captures."""
+    environment = analysis.semantics.overloads.generic(function).environment()
+    analysis.semantics.enter(environment, code)
+    frame = Frame(analysis, function, lambda_environment(node, environment, ()), code)
+    frame.is_result_read, frame.state.variables[GLOBALS] = False, NO_GLOBALS
+    try:
+        frame.execute_now(node.body)
+    except statements.TooManyStepsError:
+        return f"a lambda in `{function.name}` is past the limit of {statements.MAX_STEPS:,} statements"
+    frame.listener.leave(frame)
+    return _summary(frame, {}, 0)
 
 
 def _bind(frame: Frame, request: Request, parameters: tuple[s.Declaration, ...]) -> dict[Hashable, Deferred]:

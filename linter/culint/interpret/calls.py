@@ -5,7 +5,7 @@ from functools import partial
 
 from culint.cuda import idioms
 from culint.cuda.configs import varies_by_target
-from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, disputed, possibly, surely
+from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, disputed, freely, possibly, surely
 from culint.interpret import intrinsics
 from culint.interpret.branching import alternatives
 from culint.interpret.call import Call, name_of
@@ -276,7 +276,10 @@ def _dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice
         made = key.type if type(key) is Record else None
         own = semantics.expressions.methods(made, first.name)
         for each in [own] if own else frame.analysis.overrides(overloads):
-            choices += (Choice(one, its & where) for one, its in semantics.overloads.choose(each, call.types))
+            # Whether an object of a derived class is ever made may be the check.
+            is_guess = not own and each is not overloads and not frame.analysis.symbols.isdisjoint(each.functions)
+            within = where & POSSIBLE_LAYER if is_guess else where
+            choices += (Choice(one, its & within) for one, its in semantics.overloads.choose(each, call.types))
     return [each for each in choices if each.instance.function.has_body]
 
 
@@ -299,7 +302,8 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     for instance, where in placed:
         start = entry.within(where)
         seen |= possibly(where)
-        if doubt := unsure & (frame.universe if is_dynamic else policy.unsure_of_overload(frame, functions)):
+        guessed = unsure | possibly(where) & ~freely(where)
+        if doubt := guessed if is_dynamic else unsure & policy.unsure_of_overload(frame, functions):
             start.path = doubted(start.path, doubt)
             start.obstacle = start.obstacle or Obstacle(
                 f"it could not be told which `{call.name}` is called", call.callee

@@ -28,6 +28,7 @@ TRAP, WORK, HOLE = "trap", "work", "hole"
 _PENDING = "declarations that may do work"
 # For so long, work that hangs on no flag is looked for. Without any, a template is judged instance by instance.
 _STEPS_FOR_SURE_WORK = 120
+_TYPE_TESTS = ("is_same", "is_same_v", "same_as")
 _HELPER = 48  # statements
 
 
@@ -92,6 +93,12 @@ class WorkFinder(Listener):
             if not is_plain and symbol.name in self._only_work:
                 frame.analysis.follow_anew(symbol.name)
             self._only_work[symbol.name] = is_plain
+
+    def enter(self, frame: Frame) -> None:
+        """An `#if` that cuts a chain of tests on a type makes several bodies. Any may lack the branch of some type."""
+        symbol = frame.symbol
+        if frame.state.by_configuration and symbol and not symbol.words.isdisjoint(_TYPE_TESTS):
+            frame.marks[HOLE] = frame.marks.get(HOLE, 0) | frame.state.path
 
     def wants(self, frame: Frame, node: s.Node) -> bool:
         if type(node) is s.Declaration:
@@ -169,6 +176,8 @@ class WorkFinder(Listener):
         names = [instruction.name for instruction in instructions(template)]
         if names and names[0] in idioms.PTX_THAT_TRAPS:
             frame.stop(node)
+        elif names and all(map(idioms.PTX_LOAD.match, names)):
+            return  # what it loads counts where it is stored
         elif template.strip() and not (names and all(name.startswith(idioms.PTX_THAT_IS_NOT_WORK) for name in names)):
             frame.mark(WORK)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from culint.checks.launches.behaviour import Behaviour, WorkFinder, WorkPolicy, behaviour_of
+from culint.checks.launches.device_lambdas import GuardedLambda, guarded_lambdas, may_hold_device_lambda
 from culint.checks.launches.guards import Guards
 from culint.cuda.configs import DEVICE, union
 from culint.cuda.truth import possibly
@@ -26,6 +27,7 @@ class GuardedCode:
         found = dict.fromkeys(project.each(project.units_in(compiled), Guards(project, compiled).in_file))
         functions = [each for each in found if isinstance(each, Function)]
         self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
+        self._with_lambdas = dict.fromkeys(filter(may_hold_device_lambda, functions))
         own = [each for each in functions if each in self.with_own_guard]
         climb.start_at(own, above=[each for each in found if not isinstance(each, Function)])
         kernels = (
@@ -33,6 +35,10 @@ class GuardedCode:
         )
         self.kernels = [each for each in kernels if self.general(self.family_of(each)).is_guarded]
         self.used = climb.used
+        self.lambdas: dict[Symbol | None, list[GuardedLambda]] = {}
+        for holder in self._with_lambdas:
+            if holder.unit in homes and (lambdas := project.attempt(holder.unit, self._lambdas_in, holder)):
+                self.lambdas[holder] = lambdas
         # The methods that may decide what a generic kernel does, by their classes.
         self.functors: dict[Class, list[Function]] = {}
         for each in climb.users:
@@ -40,11 +46,16 @@ class GuardedCode:
             if record and record.unit in homes and isinstance(each, Function):
                 self.functors.setdefault(record, []).append(each)
 
+    def _lambdas_in(self, function: Function) -> list[GuardedLambda]:
+        return [*guarded_lambdas(self.analysis, function)]
+
     def _can_inherit(self, callee: Symbol, user: Symbol) -> bool:
         if not self._compiled >> user.unit.index & 1:
             return False
         if user.is_in_template_library:
             return isinstance(user, Function) and user.is_kernel
+        if isinstance(user, Function) and may_hold_device_lambda(user):
+            self._with_lambdas[user] = None
         return not isinstance(user, Function) or _may_run_on_device(user)
 
     def family_of(self, kernel: Function) -> tuple[Function, ...]:

@@ -1,40 +1,26 @@
 """Every launch of a guarded kernel, with the GPUs that reach it and what the kernel does on them."""
 
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
-from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, parts, requirement_of
 from culint.checks.launches.guarded import GuardedCode
-from culint.checks.launches.kernels import Launched
-from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
+from culint.checks.launches.judging import BehaviourTracer
+from culint.checks.launches.tracing import Route
 from culint.checks.scope import launched_from_checked
-from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
+from culint.cuda.configs import EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
-from culint.cuda.truth import ALWAYS, Layered, freely, possibly
-from culint.interpret.call import Call
+from culint.cuda.truth import freely, possibly
 from culint.interpret.events import Decision
-from culint.interpret.frame import Frame
-from culint.interpret.request import Request
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
-from culint.preprocess.values import Value, constant
 from culint.source.unknowns import GUARDED_KERNELS, Unknown
-from culint.symbols import types as t
 from culint.symbols.code import codes_of
-from culint.symbols.environment import forced
 from culint.symbols.function import Function
-from culint.symbols.symbol import Symbol
-
-# Statements that are run for all the instances of one kernel. Further instances are unknown.
-MAX_STEPS_IN_INSTANCES = 3000
-
-_MOST_MODES = 4
 
 
 class Launch(NamedTuple):
@@ -110,123 +96,6 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
     return of_targets(named) & ~FUTURE
 
 
-class _Tracer(LaunchTracer):
-    """The facts of its kernels are the sets of a `Behaviour`."""
-
-    def __init__(self, project: Project, guarded: GuardedCode, callers: int) -> None:
-        super().__init__(project)
-        self._guarded = guarded
-        self._callers = callers
-        self._behaviours: dict[Kernel, Behaviour] = {}
-        self._steps: Counter[Hashable] = Counter()
-        self._follows_cutlass = False
-
-    def follow_cutlass(self, builders: list[Symbol]) -> list[Symbol]:
-        """Follow whatever is built from an operator class. Gives the types from which to climb."""
-        self._follows_cutlass = True
-        self.analysis.follow(cutlass_kernels.modelled(self.project, OPERATOR_CLASSES))
-        self.run_first(each for each in builders if isinstance(each, Function) and each.has_body)
-        return [each for each in builders if not isinstance(each, Function)]
-
-    def call(self, frame: Frame, call: Call) -> Value | None:
-        if self._follows_cutlass and frame.leads(call.callee):
-            adapter = cutlass_kernels.started_object(frame, call, idioms.LAUNCHING_METHODS)
-            is_adapter = cutlass_kernels.is_plain_adapter(adapter)
-            if is_adapter and (requirement := requirement_of(frame.semantics.classes, adapter)):
-                (shell,) = cutlass_kernels.modelled(self.project, ["Kernel"])
-                assert isinstance(shell, Function)
-                behaviour = cutlass_kernels.limited(Behaviour(), requirement, frame.span(call.callee))
-                self._note(frame, call, Kernel(shell, parts(adapter)[0]), behaviour)
-        return super().call(frame, call)
-
-    def _note(self, frame: Frame, call: Call, kernel: Kernel, behaviour: Behaviour) -> None:
-        kernel = Kernel(kernel.definition, kernel.name, (*behaviour[:4], behaviour.tag), kernel.home)
-        self._behaviours.setdefault(kernel, behaviour)
-        self.note_launch(frame, call, kernel)
-
-    def launches(self, symbols: Iterable[Symbol]) -> list[Launch]:
-        return [
-            Launch(each, self._behaviours[each.kernel], loading_of(each.unit.build)) for each in self.routes(symbols)
-        ]
-
-    def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
-        guarded, entry = self._guarded, frame.state
-        general = guarded.general(tuple(each.function for each in launched.instances))
-        for flag, where in _modes(frame, call):
-            behaviour, read = general, set[object]()
-            if launched.leading or general.unknown or flag:
-                behaviour, read = self._of_instance(launched, flag, general)
-            definition = self._functor(launched) or launched.definition
-            home = None if launched.definition.is_model else launched.definition.unit
-            operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
-            if requirement := requirement_of(frame.semantics.classes, operator):
-                behaviour = cutlass_kernels.limited(behaviour, requirement, definition.span)
-            if behaviour.is_guarded or definition is not launched.definition or definition in self.analysis.symbols:
-                frame.state = entry.within(where)
-                self._note(frame, call, Kernel(definition, launched.name(read), None, home), behaviour)
-        frame.state = entry
-
-    def _of_instance(
-        self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour
-    ) -> tuple[Behaviour, set[object]]:
-        analysis, key = self._guarded.analysis, (launched.definition, launched.leading and self._functor(launched))
-        if self._steps[key] > MAX_STEPS_IN_INSTANCES:
-            reason = f"its instances are past the limit of {MAX_STEPS_IN_INSTANCES:,} statements"
-            unknown = general.unknown if general.unknown and not launched.leading else DEVICE & ~general.fails
-            return general._replace(unknown=unknown, obstacle=Unknown(reason, span=launched.definition.span)), set()
-        before = analysis.steps
-        found = self._run_instance(launched, flag)
-        self._steps[key] += analysis.steps - before
-        return found
-
-    def _run_instance(self, launched: Launched, flag: dict[Hashable, Value]) -> tuple[Behaviour, set[object]]:
-        bound, leads = launched.instances[0].bound, self._guarded.analysis.leads
-        given = {name: forced(bound[name]) for name in launched.leading if name in bound}
-        if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
-            unknown = Unknown("the class that it runs could not be worked out")
-            return Behaviour(unknown=DEVICE, obstacle=unknown), set()
-        leading = frozenset(name for name, each in given.items() if leads(each))
-        if launched.definition.is_model and not leading:
-            return Behaviour(), set()
-        return self._guarded.behaviour([Request(each, flag.get, leading) for each in launched.instances])
-
-    def _functor(self, launched: Launched) -> Function | None:
-        """The guarded method that stands for a generic kernel which is given its class."""
-        if launched.definition in self._guarded.kernels:
-            return None
-        bound, classes = launched.instances[0].bound, self.analysis.semantics.classes
-        given = (part for name in sorted(launched.leading) if name in bound for part in t.nested(forced(bound[name])))
-        records = (each.record for part in given if type(part) is t.ClassType for each in classes.definitions(part))
-        return next((method for record in records for method in self._guarded.functors.get(record, ())), None)
-
-    def is_settled(self, route: Route, is_generic: bool) -> bool:
-        """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
-        behaviour = self._behaviours[route.kernel]
-        at_risk = behaviour.fails | (behaviour.unknown if is_generic else 0)
-        loadings = map(loading_of, self.project.targets.of(route.unit))
-        if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):
-            return False
-        return not any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings)
-
-    def _lacks_binary(self, route: Route) -> bool:
-        own, whole = loading_of(route.unit.build), loading_of(self.project.targets.of_project(route.unit))
-        return own.is_known and bool(route.event.reach & of_targets(whole.image_of.keys() - own.image_of.keys()))
-
-
-def _modes(frame: Frame, call: Call) -> list[tuple[dict[Hashable, Value], Layered]]:
-    """Each value of the first flag or mode that the host picks by the GPU, and where it does."""
-    for index, node in enumerate(call.nodes):
-        if frame.may_vary(node):
-            value = call.value(index)
-            if (
-                len(value) <= _MOST_MODES
-                and all(isinstance(key, int) for key in value)
-                and frame.varies_by_target(value)
-            ):
-                return [({index: constant(key)}, where) for key, where in value.items()]
-    return [({}, ALWAYS)]
-
-
 class Survey:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -257,30 +126,36 @@ class Survey:
         ]
 
     def _traced(
-        self, kernels: Iterable[Function], callers: int = 0, builders: list[Symbol] | None = None
-    ) -> tuple[list[Launch], _Tracer | None]:
+        self, kernels: Iterable[Function], callers: int = 0, with_unnamed: bool = False
+    ) -> tuple[list[Launch], BehaviourTracer | None]:
+        """`with_unnamed` adds the kernels that no function of the project stands for: CUTLASS's, and lambdas."""
+        project, lambdas = self._project, [*filter(None, self.guarded.lambdas)] if with_unnamed else []
+        builders = cutlass_kernels.builders_in(project, launched_from_checked(project)) if with_unnamed else []
         classes = (self.guarded.analysis.semantics.lookup.class_of(each) for each in self._functors)
         starts = [*kernels, *filter(None, classes)]
-        tracer = _Tracer(self._project, self.guarded, callers) if starts or builders else None
-        starts += tracer.follow_cutlass(builders) if tracer and builders else ()
-        return (tracer.launches(starts) if tracer else []), tracer
+        if not (starts or builders or lambdas):
+            return [], None
+        tracer = BehaviourTracer(project, self.guarded, callers)
+        starts += tracer.follow_cutlass(builders) if builders else ()
+        tracer.run_first(lambdas)
+        routes = tracer.routes(starts)
+        return [Launch(each, tracer.behaviours[each.kernel], loading_of(each.unit.build)) for each in routes], tracer
 
     @cached_property
     def launches(self) -> list[Launch]:
         """Every launch that may fail on a GPU that is built for."""
         traced = list(filter(self._needs_tracing, self.kernels))
-        builders = cutlass_kernels.builders_in(self._project, launched_from_checked(self._project))
-        launches, tracer = self._traced(traced, builders=builders)
+        launches, tracer = self._traced(traced, with_unnamed=True)
         self._count(set(traced), launches, tracer)
         return launches
 
-    def _count(self, traced: set[Function], launches: list[Launch], tracer: _Tracer | None) -> None:
+    def _count(self, traced: set[Function], launches: list[Launch], tracer: BehaviourTracer | None) -> None:
         """A kernel is decided if it has a finding, or if nothing about its launches is in doubt."""
         of_kernel: dict[Function, list[Launch]] = defaultdict(list)
         for launch in launches:
             for each in self.guarded.family_of(launch.route.kernel.definition):
                 of_kernel[each].append(launch)
-            if launch.route.kernel.definition.is_model:
+            if launch.route.kernel.definition.is_model and not launch.route.outermost.is_in_template_library:
                 self._count_in_library(launch)
         lookup = self.guarded.analysis.semantics.lookup
         for kernel in dict.fromkeys((*self.kernels, *self._functors, *of_kernel)):

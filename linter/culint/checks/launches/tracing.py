@@ -8,8 +8,8 @@ from msgspec import Struct, structs
 
 from culint.checks.launches.kernels import Launched, each_launched
 from culint.cuda import idioms
-from culint.cuda.configs import Configs, varies_by_target
-from culint.cuda.truth import POSSIBLE_LAYER, possibly
+from culint.cuda.configs import Configs, union, varies_by_target
+from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
 from culint.interpret.climbing import Climb
@@ -19,6 +19,7 @@ from culint.interpret.listener import Listener
 from culint.interpret.objects import callables_in
 from culint.interpret.policies.host import HostPolicy
 from culint.interpret.policies.stores import host_policy
+from culint.interpret.policies.writes import variable_of
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -76,6 +77,7 @@ class LaunchTracer(Listener):
         self.analysis = Analysis(project, policy or host_policy(project), self)
         self._climb = Climb(self.analysis, _is_host_code, _preferred, is_bounded=True)
         self._settled: list[Route] = []
+        self._keepers: dict[Symbol, None] = {}  # the globals and fields that keep a kernel which the GPU has chosen
         self._launchers = {ANY_KERNEL}  # the names that lead to a launch
 
     def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
@@ -90,6 +92,7 @@ class LaunchTracer(Listener):
         starts = list(symbols)
         self._launchers.update(each.name for each in starts)
         self._climb.start_above(starts)
+        self._climb.start_above(list(self._keepers))
         found = list[Route]()
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
@@ -138,6 +141,8 @@ class LaunchTracer(Listener):
             for key, _ in callables_in(value):
                 for function in key.functions if type(key) is t.Overloads else ():
                     frame.miss(function.name, f"`{function.name}` is stored, and what calls it is not followed", target)
+            variable = _is_chosen_code(frame, value) and variable_of(frame.semantics, target, frame.environment)
+            self._keepers.update({variable: None} if variable else {})
 
     def seen_by_caller(self, frame: Frame, call: Call, event: Event) -> Event:
         """A helper that launches whatever it is given is not the place to show: the call that names the kernel is."""
@@ -181,6 +186,13 @@ class LaunchTracer(Listener):
 def _route(symbol: Symbol, event: Event) -> Route:
     assert isinstance(event.what, Kernel)
     return Route(event.what, event, symbol)
+
+
+def _is_chosen_code(frame: Frame, value: Value) -> bool:
+    """Whether a test of the GPU, and nothing unknown, selects a followed function."""
+    leading = (where for key, where in value.items() if type(key) is t.Overloads and frame.analysis.leads(key))
+    where = union(leading) & frame.state.path
+    return possibly(where) == freely(where) and varies_by_target(possibly(where), frame.universe)
 
 
 def _is_host_code(callee: Symbol, user: Symbol) -> bool:

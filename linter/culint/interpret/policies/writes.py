@@ -54,7 +54,7 @@ class Writes(Listener):
         is_telling = frame.varies_by_target(value) or is_chosen or bool(is_asked)
         if not is_telling and only_key(value) not in (0, 1):
             return
-        variable = _variable_of(frame.semantics, target, frame.environment)
+        variable = variable_of(frame.semantics, target, frame.environment)
         if variable and variable.name in self.names and can_hold_an_answer(frame.semantics, variable):
             frame.note(
                 Write(variable, frozen(OPAQUE_VALUE if is_asked else kept(value)), is_telling), frame.span(target)
@@ -73,7 +73,7 @@ def stores_of(semantics: Semantics, function: Function, names: Set[str]) -> Iter
     for node, environment in walk_function(semantics, function):
         name = node.member if isinstance(node, s.Member) else node
         if isinstance(name, s.Name) and name.name in names and not name.local:
-            variable = _variable_of(semantics, node, environment)
+            variable = variable_of(semantics, node, environment)
             if variable and can_hold_an_answer(semantics, variable):
                 yield variable
 
@@ -85,7 +85,7 @@ def can_hold_an_answer(semantics: Semantics, variable: Variable) -> bool:
     return not (type(type_) is t.Pointer and t.plain(type_.target) == t.VOID)
 
 
-def _variable_of(semantics: Semantics, target: s.Node, environment: Environment) -> Variable | None:
+def variable_of(semantics: Semantics, target: s.Node, environment: Environment) -> Variable | None:
     while isinstance(target, s.Index | s.Unary | s.Cast):
         target = target.owner if isinstance(target, s.Index) else target.operand
     if isinstance(target, s.Member):
