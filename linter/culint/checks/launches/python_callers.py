@@ -48,6 +48,12 @@ def through_python(project: Project, routes: "list[Route]", is_settled: "Callabl
     return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
 
 
+def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
+    """Quick, as no Python code is run."""
+    is_bound = project.scripts and project.attempt(route.outermost.unit, _bindings_of, project, route)
+    return bool(is_bound and python_of(project).asking)
+
+
 def _bindings_of(project: Project, route: "Route") -> list[Binding]:
     """To the interpreter, a block that registers a function calls it, through whatever lambda stands between."""
     bindings, event = bindings_of(project), route.event

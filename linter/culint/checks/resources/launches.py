@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.python_callers import may_be_guarded_by_python
 from culint.checks.launches.survey import Launch
 from culint.checks.launches.tracing import Route
 from culint.checks.resources.candidates import Candidates
@@ -53,7 +54,10 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
         assert isinstance(refusal, Refusal)
         launch = Launch(route, Behaviour(), loading_of(route.unit.build))
         judged = _judged_gpus(launch, refusal)
-        if gpus := freely(route.event.reach) & judged:
+        gpus = freely(route.event.reach) & judged
+        if gpus and not refusal.is_on_any_gpu and may_be_guarded_by_python(project, route):
+            project.leave_undecided(LAUNCHES, route.event.span, Unknown("its caller in Python may check the GPU"))
+        elif gpus:
             found.append(RefusedLaunch(launch, refusal, gpus, launch_after.get(route.event.span)))
             project.decide(LAUNCHES, route.event.span)
         elif possibly(route.event.reach) & judged and (unknown := _obstacle(project, route)):

@@ -98,6 +98,7 @@ class _Policy(HostPolicy):
 
 class ResourceTracer(fallbacks.RefusalTracer):
     words = frozenset(("cudaFuncSetAttribute", *_LAST_ERROR, *_OCCUPANCY))
+    follows_python = False
 
     def __init__(self, project: Project, policy: HostPolicy) -> None:
         super().__init__(project, _Policy(policy.readers))
@@ -271,8 +272,6 @@ class ResourceTracer(fallbacks.RefusalTracer):
 
 class Screener(ResourceTracer):
     """Finds what is over a limit, but not which GPUs get there. That is slow to work out, and seldom needed."""
-
-    follows_python = False
 
     def __init__(self, project: Project) -> None:
         super().__init__(project, screening_policy(project))
