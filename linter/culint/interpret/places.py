@@ -143,7 +143,8 @@ def _of_symbol(
         return OPAQUE_VALUE
     if symbol.is_field:
         return _field(frame, node, symbol.name, found, whole())
-    if any(is_constant(each) for each, _ in symbol.declarations) or symbol in analysis.symbols:
+    keeps_first_value = symbol in analysis.symbols and not frame.policy.is_stored(symbol)
+    if any(is_constant(each) for each, _ in symbol.declarations) or keeps_first_value:
         arguments = frame.semantics.arguments(name.arguments or (), frame.environment)
         if (value := analysis.initial_value(frame, symbol, found.owner, arguments, node)) is not None:
             return value

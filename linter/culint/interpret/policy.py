@@ -85,6 +85,10 @@ class Policy:
     def unknown_name(self, frame: "Frame", node: s.Node, name: t.External) -> Value:
         return OPAQUE_VALUE
 
+    def is_stored(self, symbol: Variable) -> bool:
+        """Whether some function sets a global by the configuration."""
+        return False
+
     def variable(self, frame: "Frame", node: s.Node, symbol: Variable, owner: t.ClassType | None) -> Value:
         """A global that is no constant."""
         return OPAQUE_VALUE

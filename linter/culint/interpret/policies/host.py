@@ -177,6 +177,9 @@ class HostPolicy(Policy):
             value, f"`{word}` is declared nowhere in sight", node, "add its header's folder to `include-dirs`"
         )
 
+    def is_stored(self, symbol: Variable) -> bool:
+        return self.readers.is_stored(symbol)
+
     def variable(self, frame: Frame, node: s.Node, symbol: Variable, owner: t.ClassType | None) -> Value:
         first = frame.analysis.initial_value(frame, symbol, owner, ()) if symbol.name in self.readers.names else None
         if stored := self.readers.stored(frame, symbol, first):
