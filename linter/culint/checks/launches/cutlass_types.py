@@ -16,6 +16,8 @@ OPERATOR_CLASSES = (
     "OpClassBlockScaledSparseTensorOp",
 )
 TAG = re.compile(r"Sm\d+")
+# The members that are a kernel or its mainloop, as opposed to a layout or an element type that is borrowed from one.
+_WHOLE_KERNEL = re.compile(r"CollectiveOp|CollectiveMainloop|\w*Kernel|\w*Mma|[tT]ype")
 _DEFAULTS = re.compile(r"Default\w*Configuration")
 _FROM_TAG_TO_INSTRUCTION = 3  # after the tiles of a block and of a warp
 
@@ -70,7 +72,7 @@ def _requirements(type_: t.Argument) -> Iterator[Requirement]:
         yield from () if _DEFAULTS.fullmatch(name) or "Epilogue" in name else _of_instruction(arguments, names)
     elif name.startswith("Kernel") and (support := cutlass.scheduled_kernel(name)):
         yield Requirement(name, support)
-    elif name:
+    elif name and (getattr(type_, "owner", None) is None or _WHOLE_KERNEL.fullmatch(name)):
         yield from (each for part in t.parts(type_) for each in _requirements(part))
 
 
@@ -96,7 +98,8 @@ def _of_instruction(arguments: tuple[t.Argument, ...], names: list[str]) -> Iter
     if shape is None or _DEFAULTS.fullmatch(parts(getattr(shape, "owner", None))[0]):
         support = cutlass.default_kernel(names[at])
     elif parts(shape)[0] == "GemmShape" and len(sizes) == 3:
-        support = cutlass.instruction(sizes[0], sizes[1], sizes[2], names[0] or t.spelled(arguments[0]))
+        element = t.spelled(arguments[0])
+        support = cutlass.instruction(sizes[0], sizes[1], sizes[2], "tfloat32_t" if element == "float" else element)
     else:
         support = None
     yield Requirement(names[at], support)
