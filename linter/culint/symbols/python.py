@@ -26,9 +26,6 @@ _MUTATORS = frozenset(
     ("append", "extend", "insert", "add", "update", "pop", "remove", "clear", "setdefault", "discard")
 )
 _QUALIFIED = re.compile(r"[\w.:]*[.:](\w+)|(\w+)")
-_DEF = re.compile(r"\n[ \t]*(?:async )?(?:def|class) (?=\w)")
-_ASSIGNED = re.compile(r"\b(\w++)(?:: [^=\n]++)? ?=(?!=)")
-_WORD = re.compile(r"\w+")
 
 
 class Facts(NamedTuple):
@@ -66,6 +63,11 @@ class Definition:
         whole = self.module.span(self.node)
         start = max(self.module.file.text.find(f" {self.name}", whole.start) + 1, whole.start)
         return Span(whole.path, start, start + len(self.name)) if self.parent else whole
+
+    @property
+    def text(self) -> str:
+        span = self.module.span(self.node)
+        return self.module.file.text[span.start : span.end]
 
     @cached_property
     def facts(self) -> Facts:
@@ -207,13 +209,6 @@ def place_of(node: ast.AST | None) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-class Askers(NamedTuple):
-    """Of the functions whose text may ask about the GPU: the files that define each, and the names that they set."""
-
-    functions: dict[str, list[str]]
-    assigned: frozenset[str]
-
-
 class PythonCode:
     def __init__(self, project: "Project") -> None:
         self._project = project
@@ -264,18 +259,6 @@ class PythonCode:
     @remembered
     def asking(self) -> list[str]:
         return [path for path, text in self.texts.items() if may_ask_the_gpu(text)]
-
-    @property
-    @remembered
-    def askers(self) -> Askers:
-        functions, assigned, texts = dict[str, list[str]](), set[str](), self.texts
-        for path in self.asking:
-            for index, piece in enumerate(_DEF.split(texts[path])):
-                if may_ask_the_gpu(piece):
-                    assigned.update(_ASSIGNED.findall(piece))
-                    if index and (name := _WORD.match(piece)):
-                        functions.setdefault(name[0], []).append(path)
-        return Askers(functions, frozenset(assigned))
 
 
 def python_of(project: "Project") -> PythonCode:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import structs
@@ -27,11 +28,15 @@ from culint.preprocess.unit_build import UnitBuild
 from culint.preprocess.values import COMPARISONS, Value
 from culint.source.files import SourceFile
 from culint.source.spans import Span
-from culint.symbols.python import Definition, Module
+from culint.symbols.python import Module
 
 # No PyTorch that is still in use was built with a one-digit release.
 _SUPPORTED = EVERY_GPU & toolkits_from(Version(10, 0)) & ~FUTURE
 _NUMBER = re.compile(r"\d+")
+
+
+class _AllSeen(Exception):
+    """The rest of a function need not be run."""
 
 
 class _PythonUnit(Unit):
@@ -53,7 +58,6 @@ class PythonSites(PythonAnalysis):
     def __init__(self, project: Project, paths: list[str]) -> None:
         super().__init__(project, Listener())
         self._project = project
-        self._running_now: Definition | None = None
         self._sites: dict[ast.AST, Site] = {}
         self.ordered_as_text: dict[Axis, dict[Span, Finding]] = {axis: {} for axis in Axis}
         for module in filter(None, map(self.code.module, paths)):
@@ -71,14 +75,18 @@ class PythonSites(PythonAnalysis):
                 continue
             roots = [each for each in _conditions_in(scope.body) if COMPARES_A_VERSION.search(module.file.source(each))]
             if roots:
-                self.watched, self._running_now = set(roots), scope
-                self.followed = {word for each in roots for word in module.facts(each).words}
-                self.forget()
-                yield self.generic(scope, is_result_read=True)
+                self.watched = set(roots)
+                self.forget_runs_of(scope)
+                with suppress(_AllSeen):
+                    yield self.generic(scope)
+
+    def wants(self, frame: PythonFrame, tree: ast.stmt | ast.expr) -> bool:
+        lines = range(tree.lineno, (tree.end_lineno or tree.lineno) + 1)
+        return frame.definition is self.top and any(each.lineno in lines for each in self.watched)
 
     def watch(self, frame: PythonFrame, tree: ast.expr) -> None:
         """Each operand is worked out for every GPU, whatever those before it let through."""
-        if frame.definition is not self._running_now:
+        if frame.definition is not self.top:
             return
         self.watched.discard(tree)
         module, variables, comparisons = frame.module, dict(frame.state.variables), dict[Shape, ast.Compare]()
@@ -106,6 +114,8 @@ class PythonSites(PythonAnalysis):
         root, unit = built(_shape(module, tree, comparisons), leaf), _PythonUnit(self._project, module.path)
         reach = possibly(frame.state.path)
         self._sites[tree] = Site("host", unit, 0, module.file.text, root, EVERY_GPU, reach, TOP_LEVEL)
+        if not self.watched:
+            raise _AllSeen
 
     def _judge_as_text(self, module: Module, tree: ast.Compare, symbol: str, left: Value, right: Value) -> None:
         """Strings are ordered letter by letter, so "100" comes before "90"."""

@@ -26,6 +26,7 @@ from culint.interpret.state import Obstacle, State, joined
 from culint.parse.python_words import may_ask_the_gpu
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, constant
 from culint.symbols.python import Definition, Module, python_of
+from culint.symbols.python_askers import askers_of
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -51,7 +52,7 @@ class PythonAnalysis:
     call_written = staticmethod(calls.call_written)
 
     def __init__(self, project: "Project", listener: Listener) -> None:
-        self.code = python_of(project)
+        self.code, self.askers = python_of(project), askers_of(project)
         self.policy, self.listener = PythonPolicy(), listener
         # The functions and classes that lead to native code, and the names by which code may reach them.
         self.symbols: set[Hashable] = set()
@@ -59,11 +60,13 @@ class PythonAnalysis:
         self.native_names: set[str] = set()
         self.operators: dict[str, Definition] = {}  # what Python itself has registered under `torch.ops`
         self.uncalled: dict[Definition, list[Definition]] = {}  # a class's followed methods that nothing calls
-        self.watched: set[ast.AST] = set()  # the conditions that `watch` is told of
+        self.watched: set[ast.expr] = set()  # the conditions that `watch` is told of
         self.lineages: dict[Definition, list[Definition]] = {}
+        self.top: Definition | None = None  # what is being run with unknown arguments
+        self.eagerness = 0  # above 0 while finding out whose followed member is taken
         self.chain = self.probe_depth = self._steps = 0
         self._running: list[Definition] = []
-        self._summaries: dict[Hashable, list[tuple[dict[str, Hashable], Summary]]] = {}
+        self._summaries: dict[tuple[Function, bool, bool], list[tuple[dict[str, Hashable], Summary]]] = {}
         self._values: dict[Hashable, tuple[Value, list[Decision], Obstacle | None]] = {}
         self._ends: dict[Hashable, tuple[Layered, list[Decision], Obstacle | None]] = {}
 
@@ -72,6 +75,9 @@ class PythonAnalysis:
         self._summaries.clear()
         self._values.clear()
 
+    def forget_runs_of(self, definition: Definition) -> None:
+        self._summaries = {key: each for key, each in self._summaries.items() if key[0].definition is not definition}
+
     def step(self) -> None:
         self._steps += 1
         if self._steps > MAX_STEPS:
@@ -79,13 +85,6 @@ class PythonAnalysis:
 
     def is_running(self, definition: Definition) -> bool:
         return definition in self._running
-
-    def askers_named(self, name: str) -> list[str]:
-        """The files that define a function of this name which may ask about the GPU."""
-        return self.code.askers.functions.get(name, [])
-
-    def may_hold_answer(self, name: str) -> bool:
-        return name in self.code.askers.assigned or name in self.code.askers.functions
 
     def is_given_by_others(self, record: Definition) -> bool:
         """Whether the project's own code may make objects of a class."""
@@ -113,6 +112,10 @@ class PythonAnalysis:
     def call_native(self, frame: PythonFrame, tree: ast.AST, callee: Native, arguments: Arguments) -> None:
         pass
 
+    def wants(self, frame: PythonFrame, tree: ast.stmt | ast.expr) -> bool:
+        """Whether some code has a condition that is `watched`."""
+        return False
+
     def watch(self, frame: PythonFrame, tree: ast.expr) -> None:
         pass
 
@@ -130,7 +133,7 @@ class PythonAnalysis:
 
     def generic(self, definition: Definition, is_result_read: bool = False) -> Summary | str:
         """What a function does with unknown arguments, decorators and all. A text says why it could not be run."""
-        self._steps = 0
+        self._steps, self.top = 0, definition
         try:
             if definition.parent is None:
                 return self.summary(Function(definition), ANY_ARGUMENTS, False)
@@ -149,7 +152,7 @@ class PythonAnalysis:
             its = PythonFrame(self, scope)
             try:
                 self._values[key] = run(its), its.decisions, its.unseen or its.state.obstacle
-            except (TooManyStepsError, RecursionError):
+            except Exception:
                 del self._values[key]
                 raise
         value, decisions, obstacle = self._values[key]
@@ -171,7 +174,7 @@ class PythonAnalysis:
         """One is kept under the arguments that its run has read."""
         definition = function.definition
         given = _given(function, arguments)
-        known = self._summaries.setdefault((function, is_result_read), [])
+        known = self._summaries.setdefault((function, is_result_read, bool(self.eagerness)), [])
         for read, summary in known:
             if all(frozen(resolved(given.get(name) or UNSET_VALUE)) == value for name, value in read.items()):
                 return summary

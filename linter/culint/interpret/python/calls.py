@@ -14,7 +14,7 @@ from culint.interpret.frame import handles
 from culint.interpret.invocation import absorb
 from culint.interpret.objects import UNSET, Literal, Record, listed, one_result, only_key, resolved
 from culint.interpret.python import library, names
-from culint.interpret.python.expressions import OF_A_TENSOR, item, items_of
+from culint.interpret.python.expressions import OF_A_TENSOR, item, items_of, owner_of
 from culint.interpret.python.frame import EXPRESSIONS, PythonFrame
 from culint.interpret.python.objects import (
     ANY_ARGUMENTS,
@@ -56,12 +56,14 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
         return constant(Super(frame.definition.owner, frame.receiver))
     if name == "getattr" and len(tree.args) > 1:
         return _computed_attribute(frame, tree)
+    if not leads and _is_imported(frame, tree.func) and _is_idle(frame, name, _arguments(frame, tree), is_statement):
+        return ANY_VALUE
     if not isinstance(tree.func, ast.Attribute):
         callee = frame.evaluate(tree.func)
         return call(frame, tree, callee, _arguments(frame, tree), is_statement)
     if place_of(tree.func) in frame.state.variables:
         return call(frame, tree, frame.evaluate(tree.func), _arguments(frame, tree), is_statement)
-    owner, arguments = frame.evaluate(tree.func.value), _arguments(frame, tree)
+    owner, arguments = owner_of(frame, tree.func), _arguments(frame, tree)
     if (result := _plain_method(frame, tree, tree.func, owner, arguments)) is not None:
         return result
     callee = names.attribute(frame, tree.func, owner, name)
@@ -73,6 +75,29 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
     if all(map(is_unknown, callee)):
         return _unseen(frame, tree, name, arguments, is_statement, owner)
     return call(frame, tree, callee, arguments, is_statement)
+
+
+def _is_imported(frame: PythonFrame, callee: ast.expr) -> bool:
+    """Whether it is a name from another of the project's modules, or a member of one."""
+    root = callee.value if isinstance(callee, ast.Attribute) else callee
+    if not isinstance(root, ast.Name):
+        return False
+    writers = frame.definition.writers.get(root.id) or frame.module.top.writers.get(root.id, [])
+    last = writers[-1] if len(writers) == 1 else None
+    if not isinstance(last, ast.ImportFrom):
+        return False
+    return bool(frame.python.code.files.find(frame.module.path, last.module or "", last.level))
+
+
+def _is_idle(frame: PythonFrame, name: str, arguments: Arguments, is_statement: bool) -> bool:
+    """Whether a function of the project neither asks about the GPU nor is told, so that it gives only data."""
+    python = frame.python
+    if python.eagerness or library.may_be_check(name) or not python.askers.is_idle(name):
+        return False
+    if is_statement and not _CHECKS.search(name):
+        return True
+    given = [*map(resolved, (*arguments.positional, *arguments.named.values()))]
+    return derived_from(*given) is ANY_VALUE and not any(map(python.holds_followed, given))
 
 
 def _arguments(frame: PythonFrame, tree: ast.Call) -> Arguments:
@@ -141,7 +166,7 @@ def _apply(frame: PythonFrame, tree: ast.Call, record: Definition, arguments: Ar
 def _by_name(frame: PythonFrame, tree: ast.Call, name: str, arguments: Arguments) -> Value | None:
     """A method of an object whose class is not known has a value if all of that name that ask the GPU agree on it."""
     code = frame.python.code
-    paths = dict.fromkeys(frame.python.askers_named(name))
+    paths = dict.fromkeys(frame.python.askers.named(name))
     if len(paths) > _MOST_NAMESAKES:
         return frame.not_known(f"many methods are called `{name}`, and some test the GPU", tree)
     modules = filter(None, map(code.module, paths))
@@ -228,7 +253,7 @@ def _unseen(
             )
         return library.unseen_result(frame, tree, name, [origin, *map(resolved, given)])
     is_check = _CHECKS.search(name) and (
-        frame.python.askers_named(name) or any(tells_gpus_apart(resolved(each)) for each in given)
+        frame.python.askers.named(name) or any(tells_gpus_apart(resolved(each)) for each in given)
     )
     if is_check or idioms.sounds_like_capability(name):
         frame.doubt(frame.universe, f"`{name}` could not be followed, and may be a check", frame.node(tree))
@@ -269,9 +294,12 @@ def _call_function(
         python.note_use(definition)
         return call(frame, tree, wrapped, arguments, is_statement)
     given = (each for each in (*arguments.positional, *arguments.named.values()) if isinstance(each, dict))
-    is_probe = is_statement and not (
-        python.holds_followed(constant(function)) or any(map(python.holds_followed, given))
-    )
+    is_leading = python.holds_followed(constant(function)) or any(map(python.holds_followed, given))
+    is_probe = is_statement and not is_leading
+    is_plain = len(definition.body) > 1 and not (function.captured or function.is_bare or definition is python.top)
+    is_plain = is_plain and (function.receiver is None or (is_statement and definition.name != "__init__"))
+    if is_plain and not is_leading and _is_idle(frame, definition.name, arguments, is_statement):
+        return ANY_VALUE
     if is_probe and python.probe_depth >= _DEEPEST_REFUSAL:
         return _unseen(frame, tree, definition.name, arguments, True, ANY_VALUE)
     python.note_use(definition)
@@ -326,8 +354,8 @@ def _decorated(frame: PythonFrame, tree: ast.AST, function: Function) -> Value |
 
 
 def _may_look_at_gpu(frame: PythonFrame, decorator: Definition, written: ast.expr) -> bool:
-    texts = (frame.module.file.source(written), decorator.module.file.source(decorator.node))  # type: ignore[arg-type]
+    texts = (frame.module.file.source(written), decorator.text)
     words = decorator.facts.words | frame.module.facts(written).words
     return any(map(may_ask_the_gpu, texts)) or any(
-        frame.python.askers_named(word) for word in words if word in decorator.module.top.writers
+        frame.python.askers.named(word) for word in words if word in decorator.module.top.writers
     )

@@ -77,7 +77,6 @@ class PythonClimb(PythonAnalysis):
         self._lost: dict[Hashable, Unknown] = {}
         self._meanings: dict[tuple[Definition | None, str], set[Hashable]] = {}
         self._holders: list[tuple[Definition, str]] = []
-        self._user: Definition | None = None
 
     def callers(self) -> Iterator[Caller]:
         """A binding that no Python names has none."""
@@ -141,7 +140,6 @@ class PythonClimb(PythonAnalysis):
 
     def _run(self, user: Definition) -> bool:
         """Whether its own users have to be looked at."""
-        self._user = user
         was_used = user in self._used
         result = self._results[user] = self.generic(user)
         if not was_used:
@@ -264,7 +262,7 @@ class PythonClimb(PythonAnalysis):
     def note_meaning(self, name: str, value: Value, is_certain: bool = False) -> None:
         if name in self.followed:
             meant = (each for each in self._things_in(value) if not (is_certain and is_unknown(each)))
-            self._meanings.setdefault((self._user, name), set()).update(meant)
+            self._meanings.setdefault((self.top, name), set()).update(meant)
 
     def note_use(self, definition: Definition) -> None:
         self._used.add(definition)
@@ -332,7 +330,7 @@ class PythonClimb(PythonAnalysis):
             )
         for gate in (each for record in classes for each in record.writers):
             is_asked = library.may_be_check(gate) or any(
-                record.module.path in self.askers_named(gate) for record in classes
+                record.module.path in self.askers.named(gate) for record in classes
             )
             if is_asked and gate not in (name, "__init__") and gate not in function.facts.words:
                 return Unknown(

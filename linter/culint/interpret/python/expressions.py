@@ -77,9 +77,19 @@ def _attribute(frame: PythonFrame, tree: ast.Attribute) -> Value:
         return ANY_VALUE
     stored = frame.state.variables.get(place_of(tree))
     if stored is None or resolved(stored) == UNSET_VALUE:
-        stored = names.attribute(frame, tree, frame.evaluate(tree.value), tree.attr)
+        stored = names.attribute(frame, tree, owner_of(frame, tree), tree.attr)
     frame.python.note_meaning(tree.attr, resolved(stored))
     return _unless_other_gpus(frame, tree, tree.attr, frame.here(resolved(stored)))
+
+
+def owner_of(frame: PythonFrame, tree: ast.Attribute) -> Value:
+    """Any function may be the one that gives a native module, so all are followed for its sake."""
+    is_wanted = tree.attr in frame.python.native_names
+    frame.python.eagerness += is_wanted
+    try:
+        return frame.evaluate(tree.value)
+    finally:
+        frame.python.eagerness -= is_wanted
 
 
 def _unless_other_gpus(frame: PythonFrame, tree: ast.AST, name: str, value: Value) -> Value:

@@ -166,6 +166,8 @@ class PythonFrame(Frame):
                 STATEMENTS[ast.stmt](self, statement)
 
     def leads_to_followed(self, tree: ast.AST) -> bool:
+        if self.python.watched and isinstance(tree, ast.stmt | ast.expr) and self.python.wants(self, tree):
+            return True
         words = self.module.facts(tree).words
         return not (words.isdisjoint(self.python.followed) and words.isdisjoint(self.leading_names))
 

@@ -60,7 +60,7 @@ def variable(frame: PythonFrame, tree: ast.AST, name: str) -> Value:
 
 
 def of_unseen_origin(frame: PythonFrame, tree: ast.AST, name: str) -> Value:
-    is_told = frame.python.may_hold_answer(name)
+    is_told = frame.python.askers.may_hold_answer(name)
     value = OPAQUE_VALUE if library.may_be_check(name) else VERDICT_VALUE if is_told else ANY_VALUE
     if value is ANY_VALUE:
         return value
@@ -267,8 +267,10 @@ def _field(frame: PythonFrame, tree: ast.AST, owner: Instance, name: str) -> Val
         found = {**dict(zip(names, given.positional, strict=False)), **given.named}.get(name)
         return None if found is None else resolved(found)
     setters = [each for each in methods if each.module.has(each, place) and place in each.facts.writes]
-    if not setters:
-        return None
+    python = frame.python
+    is_wanted = given or name in python.followed or python.eagerness or python.askers.may_hold_answer(name)
+    if not (setters and (is_wanted or any(python.askers.may_ask_in(each.text) for each in setters))):
+        return of_unseen_origin(frame, tree, name) if setters else None
     values = [
         left_by(frame, Function(each, owner), given if given and each is constructor else ANY_ARGUMENTS, place)
         for each in setters
