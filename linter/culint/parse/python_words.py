@@ -10,11 +10,11 @@ _ASKING = (
 )
 _HOST_WORDS = ("version.cuda", "torch.ops.", "ctypes", "cpp_extension", "tvm_ffi", "_C.", "_cuda.", "_ext.")
 _PRIVATE_IMPORT = re.compile(r"from \.+ import (?:\w+, )*_[A-Za-z]")
-COMPARES_A_VERSION = re.compile(
-    r"""(?i)(?:major|minor|cap|cc|sm|arch|cuda|version|compute|\[[01]\])"""
-    r"""[\w.()\[\] *+]{0,40}+[<>!=]=? ?["']?(?:sm_?)?\d"""
-    r"""(?<![^<>!=]=\d)(?<![^<>!=]= \d)"""
-)
+_AGAINST_A_NUMBER = re.compile(r"""(?:[<>]=?|[!=]=) ?["']?(?:sm_?)?(\d+)""")
+_A_VERSION = re.compile(r"(?i)major|minor|capab|version|compute|(?<![a-z])(?:cap|cc|sm|arch|ver)(?![a-z])")
+_A_MAJOR = re.compile(r"(?:major|\[0\]) ?$")
+_NEWEST_MAJOR = 13
+_LINE = 100
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|[/\\])(?:(?:tests?|testing|benchmarks?|examples?|docs)[/\\]|(?:test_\w*|conftest|\w+_test)\.py$)"
 )
@@ -35,5 +35,20 @@ def is_of_the_product(relative_path: str) -> bool:
     return not _NOT_THE_PRODUCT.search(relative_path)
 
 
+def may_miscompare(text: str) -> bool:
+    """Whether it compares what may be a version with a number. A lone test of a major in its own scale is sound."""
+    last = -_LINE
+    for found in _AGAINST_A_NUMBER.finditer(text):
+        at = found.start()
+        before = text[max(at - _LINE, text.rfind("\n", 0, at) + 1, 0) : at]
+        if _A_VERSION.search(before):
+            if at - last < _LINE or not (
+                _A_MAJOR.search(before) and len(found[1]) < 3 and int(found[1]) <= _NEWEST_MAJOR
+            ):
+                return True
+            last = at
+    return False
+
+
 def may_compare_a_version(text: str) -> bool:
-    return ("version.cuda" in text or may_ask_the_gpu(text)) and bool(COMPARES_A_VERSION.search(text))
+    return ("version.cuda" in text or may_ask_the_gpu(text)) and may_miscompare(text)

@@ -20,7 +20,7 @@ from culint.interpret.objects import Literal, only_key
 from culint.interpret.python.analysis import PythonAnalysis
 from culint.interpret.python.frame import SYMBOLS, PythonFrame, compared
 from culint.interpret.python.objects import truth_in_python, without_overrides
-from culint.parse.python_words import COMPARES_A_VERSION
+from culint.parse.python_words import may_miscompare
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -68,12 +68,10 @@ class PythonSites(PythonAnalysis):
         return [*self._sites.values()]
 
     def _look_at(self, module: Module) -> Iterator[object]:
-        text = module.file.text
         for scope in (module.top, *module.top.functions()):
-            span = module.span(scope.node)
-            if scope.parent and not COMPARES_A_VERSION.search(text, span.start, span.end):
+            if scope.parent and not may_miscompare(scope.text):
                 continue
-            roots = [each for each in _conditions_in(scope.body) if COMPARES_A_VERSION.search(module.file.source(each))]
+            roots = [each for each in _conditions_in(scope.body) if may_miscompare(module.file.source(each))]
             if roots:
                 self.watched = set(roots)
                 self.forget_runs_of(scope)

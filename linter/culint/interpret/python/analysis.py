@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 MAX_CALL_DEPTH = 24
 # Statements and expressions that one function leads to, when it is run from the top.
-MAX_STEPS = 30_000
+MAX_STEPS = 2_500
 
 _HANDLERS = (statements,)  # importing it registers what it executes
 _MOST_DECISIONS = 40

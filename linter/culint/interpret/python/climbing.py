@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 # Past this many files that have a function's name, or this many callers above a native one, the rest is unknown.
 MAX_FILES = 24
-MAX_LEVELS = 6
+MAX_LEVELS = 4
 
 STATE_IT = "state the check with `// culint: assume[sm >= N]` on the function that Python calls"
 _NO_EXTENSIONS = frozenset(("torch", "numpy", "cupy", "triton", "scipy", "jax", *sys.stdlib_module_names))
@@ -82,11 +82,11 @@ class PythonClimb(PythonAnalysis):
         """A binding that no Python names has none."""
         self.native_names.update(each.name for each in self._gated)
         self._climb([user for each in self._gated for user in self._follow(each, each.name)])
-        while uncalled := [each for each in self._open_results() if self._goes_with_its_object(each)]:
+        if uncalled := [each for each in self._open_results() if self._goes_with_its_object(each)]:
             for method in uncalled:
                 assert method.owner
                 self.uncalled.setdefault(method.owner, []).append(method)
-            self._climb([user for each in uncalled for user in self._makers(each.owner)])
+            self._climb([user for each in uncalled for user in self._makers(each.owner)], MAX_LEVELS - 1)
         yield from map(Caller, self._settling.settled)
         for binding in self._gated:
             if unknown := self._obstacle(binding) or self._built_name(binding):
@@ -117,16 +117,19 @@ class PythonClimb(PythonAnalysis):
         )
 
     def _makers(self, record: Definition | None) -> list[Definition]:
-        users = [user for user, _ in self._users.get(record, ())]
-        return [each for user in users for each in (self._makers(user) if user.is_class else [user])]
+        """The functions that name a class, or one that derives from it."""
+        classes = [record]
+        for each in classes:
+            classes += {user: None for user, _ in self._users.get(each, ()) if user.is_class and user not in classes}
+        return [user for each in classes for user, _ in self._users.get(each, ()) if not user.is_class]
 
-    def _climb(self, users: list[Definition]) -> None:
-        for level in range(MAX_LEVELS + 1):
+    def _climb(self, users: list[Definition], first_level: int = 0) -> None:
+        for level in range(first_level, MAX_LEVELS + 1):
             self.forget()
             opened = [user for user in dict.fromkeys(users) if not user.is_class and self._run(user)]
             holders, self._holders = self._holders, []
             users = [user for scope, name in holders for user in self._follow((scope, name), name, scope)]
-            for each in opened:
+            for each in (each for each in opened if each not in self._users):
                 if level == MAX_LEVELS and each.parent:
                     self._lost[each] = Unknown(
                         f"`{each.name}` has callers past the limit of {MAX_LEVELS} levels", STATE_IT, each.span
@@ -317,6 +320,8 @@ class PythonClimb(PythonAnalysis):
             return Unknown(f"`{name}` is private, and no call of it could be followed", STATE_IT, function.span)
         if owner is None:
             return None
+        if self._makers(owner) and function not in self.uncalled.get(owner, ()):
+            return Unknown(f"no call of `{owner.name}.{name}` could be followed", STATE_IT, function.span)
         if unknown := self._obstacle(owner):
             return unknown
         classes = names.lineage(PythonFrame(self, owner), owner)
