@@ -11,7 +11,7 @@ _ASKING = (
 _HOST_WORDS = ("version.cuda", "torch.ops.", "ctypes", "cpp_extension", "tvm_ffi", "_C.", "_cuda.", "_ext.")
 _PRIVATE_IMPORT = re.compile(r"from \.+ import (?:\w+, )*_[A-Za-z]")
 _AGAINST_A_NUMBER = re.compile(r"""(?:[<>]=?|[!=]=) ?["']?(?:sm_?)?(\d+)""")
-_A_VERSION = re.compile(r"(?i)major|minor|capab|version|compute|(?<![a-z])(?:cap|cc|sm|arch|ver)(?![a-z])")
+_A_VERSION = re.compile(r"(?i)major|minor|capab|version\.cuda|cuda_?ver|(?<![a-z])(?:cap|cc|sm|arch)(?![a-z])")
 _A_MAJOR = re.compile(r"(?:major|\[0\]) ?$")
 _NEWEST_MAJOR = 13
 _LINE = 100

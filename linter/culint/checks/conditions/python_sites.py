@@ -18,6 +18,7 @@ from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_name
 from culint.interpret.listener import Listener
 from culint.interpret.objects import Literal, only_key
 from culint.interpret.python.analysis import PythonAnalysis
+from culint.interpret.python.calls import DEEPEST_REFUSAL
 from culint.interpret.python.frame import SYMBOLS, PythonFrame, compared
 from culint.interpret.python.objects import truth_in_python, without_overrides
 from culint.parse.python_words import may_miscompare
@@ -58,6 +59,7 @@ class PythonSites(PythonAnalysis):
     def __init__(self, project: Project, paths: list[str]) -> None:
         super().__init__(project, Listener())
         self._project = project
+        self.probe_depth = DEEPEST_REFUSAL  # calls that are made for their effect alone are not followed
         self._sites: dict[ast.AST, Site] = {}
         self.ordered_as_text: dict[Axis, dict[Span, Finding]] = {axis: {} for axis in Axis}
         for module in filter(None, map(self.code.module, paths)):

@@ -42,7 +42,7 @@ from culint.symbols.python import Definition, last_name, place_of
 # How many methods of one name are tried for an object of unknown class.
 _MOST_NAMESAKES = 8
 # How many calls deep a refusal of the GPU is looked for, from a statement that leads to nothing that is followed.
-_DEEPEST_REFUSAL = 3
+DEEPEST_REFUSAL = 3
 _NEVER_REFUSES = re.compile(r"print|debug|info|warn|error|exception|log|critical")
 _CHECKS = re.compile(r"(?i)check|require|assert|ensure")
 
@@ -50,7 +50,8 @@ _CHECKS = re.compile(r"(?i)check|require|assert|ensure")
 @handles(EXPRESSIONS, ast.Call)
 def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False) -> Value:
     name, leads = last_name(tree.func), frame.leads_to_followed(tree)
-    if not leads and (name in OF_A_TENSOR or (is_statement and _NEVER_REFUSES.match(name))):
+    is_passed_over = is_statement and frame.python.probe_depth >= DEEPEST_REFUSAL and not _CHECKS.search(name)
+    if not leads and (is_passed_over or name in OF_A_TENSOR or (is_statement and _NEVER_REFUSES.match(name))):
         return ANY_VALUE
     if name == "super" and frame.definition.owner and isinstance(tree.func, ast.Name):
         return constant(Super(frame.definition.owner, frame.receiver))
@@ -300,7 +301,7 @@ def _call_function(
     is_plain = is_plain and (function.receiver is None or (is_statement and definition.name != "__init__"))
     if is_plain and not is_leading and _is_idle(frame, definition.name, arguments, is_statement):
         return ANY_VALUE
-    if is_probe and python.probe_depth >= _DEEPEST_REFUSAL:
+    if is_probe and python.probe_depth >= DEEPEST_REFUSAL and definition is not python.top:
         return _unseen(frame, tree, definition.name, arguments, True, ANY_VALUE)
     python.note_use(definition)
     python.probe_depth += is_probe
