@@ -1,8 +1,10 @@
 """What ptxas refuses or ignores in a kernel's instances, whether or not a launch of them is ever reached."""
 
 from collections.abc import Callable, Iterable, Iterator
+from os.path import basename
 from typing import NamedTuple, TypeAlias
 
+from culint.buildfiles.spellings import OTHER_BACK_END
 from culint.checks.launches.kernels import Launched, kernels_in
 from culint.checks.resources.usage import Attribute, StaticShared, Usage, usages_of
 from culint.checks.scope import launched_from_checked
@@ -62,7 +64,7 @@ class Kernels:
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
         found = (*kernels_in(project, files), *(each for each in bounded if type(each) is Function and each.is_kernel))
-        self.every = [each for each in dict.fromkeys(found) if each.has_body and each.unit.build.is_cuda]
+        self.every = [each for each in dict.fromkeys(found) if each.has_body and _is_for_nvcc(each.unit)]
 
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
@@ -107,6 +109,11 @@ class Kernels:
                 self._project.leave_undecided(STATIC_SIZES, compiled.kernel.span, Unknown(reason, span=static.unknown))
             elif passes & built and static.parts:
                 self._project.decide(STATIC_SIZES, compiled.kernel.span)
+
+
+def _is_for_nvcc(unit: Unit) -> bool:
+    """HIP has the same attributes with other limits, and its files may end in `.cu`."""
+    return unit.build.is_cuda and not OTHER_BACK_END.search(basename(unit.path))
 
 
 def _read_for_shared(usage: Usage) -> object:
