@@ -97,10 +97,9 @@ def arch_list(frame: Frame, node: s.Node) -> list[Value] | None:
     if not isinstance(node, s.Name) or node.name != ARCH_LIST or frame.code.unit.build.images is None:
         return None
     lists = arch_lists(frame.code.unit.build)
+    # A toolkit with no list does not build the file. An unknown there would make every comparison unknown.
+    longest = max(lists, key=len)
     return [
-        collected(
-            (numbers[min(index, len(numbers) - 1)] if numbers else OPAQUE, surely(rows))
-            for numbers, rows in lists.items()
-        )
-        for index in range(max(map(len, lists)))
+        collected(((numbers or longest)[: index + 1][-1], surely(rows)) for numbers, rows in lists.items())
+        for index in range(len(longest))
     ]
