@@ -115,10 +115,11 @@ _SOUNDS_LIKE_CAPABILITY = re.compile(
     r"(?:^|_)(?:sm_?\d{2,3}[afx]?|sm\d|cc|arch|architecture|major|minor|capability|cap|compute_?\d+|ptx|tma|wgmma|tcgen05)(?:_|$)"
     r"|^sm$|sm_(?:ver|arch|num$)|pascal|volta|turing|ampere|hopper|blackwell|(?:^|_)ada(?:_|$)|tensor_cores?"
 )
+_NAMES_A_LAYOUT = re.compile(r"(?:row|col|column|k|mn?|n)_major|major_(?:mode|order|axis|dim)")
 
 
 @cache
 def sounds_like_capability(name: str) -> bool:
     """Whether a value or function of unseen origin may well carry the GPU's capability."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-    return bool(_SOUNDS_LIKE_CAPABILITY.search(words)) and not re.search(r"(?:row|col|column|k|mn?|n)_major", words)
+    return bool(_SOUNDS_LIKE_CAPABILITY.search(words)) and not _NAMES_A_LAYOUT.search(words)

@@ -143,7 +143,7 @@ class _Builders:
         if key in self._sweeps:
             return [_with_sources_of(newest, run) for run in self._sweeps[key]]
         targets = {image.target for run in (newest, earlier) for found in run.compilations for image in found.images}
-        first = toolkit_sets.oldest(reduce(or_, map(toolkit_sets.that_compile, targets)))
+        first = toolkit_sets.oldest(reduce(or_, map(toolkit_sets.that_compile, targets), 0) or among)
         able = among & toolkit_sets.between(first, None) or among
         runs = for_each_toolkit(attempt, able)
         runs[-1].toolkits |= among & ~able
