@@ -25,7 +25,6 @@ MISSED = {
     "missing-toolkit-guard/bad_asm_constraints.cu": {"included body"},
     # A function's template parameter becomes that of a class around it.
     "unchecked-launch/bad_breakpoint_in_helper.cu": {"policy classes", "second base"},
-    "launch-mismatch/bad_wrapper_chosen_by_comparison.cu": {"policy classes", "second base"},
     "shared-memory-limit/bad_static_tiles": {"policy classes", "second base"},
 }
 

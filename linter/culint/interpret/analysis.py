@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, possibly
+from culint.cuda.truth import ALWAYS, possibly
 from culint.interpret import bodies, calls
+from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS, Runs, followed_code_in, unsure
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
-from culint.interpret.objects import Closure, Frozen, Record, callables_in, frozen
+from culint.interpret.objects import Closure, Frozen, Record, frozen
 from culint.interpret.places import update
 from culint.interpret.policy import Policy
 from culint.interpret.request import Request
-from culint.interpret.state import Obstacle
 from culint.parse import syntax as s
 from culint.preprocess.values import OPAQUE_VALUE, Value, is_unknown
 from culint.source.reads import Reads, note
@@ -37,14 +37,11 @@ MAX_CALL_DEPTH = 64
 # Runs that one function leads to, when it is run from the top, and runs of one function with different arguments.
 MAX_RUNS = 4000
 MAX_SUMMARIES = 256
-# Statements that one function runs for all its callers together. Later calls get what holds for any arguments.
-MAX_STEPS_FOR_ARGUMENTS = 1500
 
 # Past this many statements below one function, or in one constexpr table, long functions off the route are not run.
 MAX_STEPS_ASIDE = 3000
 
 _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
-_STEPS_OF_A_CALL = 20
 _RECURSION_LIMIT = 8000
 
 
@@ -67,8 +64,7 @@ class Analysis:
         self.steps = 0  # the statements that all runs together have executed
         self.running: set[Hashable] = set()
         self._in_general: set[Function] = set()
-        # For a function and the followed code that it is given: the statements run, and the last summary.
-        self._families: dict[Hashable, tuple[int, Summary]] = {}
+        self._families: dict[Hashable, Runs] = {}
         self._names: list[str] = []
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
@@ -173,14 +169,9 @@ class Analysis:
             return RECURSION
         if not self._depth:
             self._runs, self._steps_before = 0, self.steps
-        if self._depth and not is_general and self._must_widen(request):
-            general = self._widened(instance.function)
-            if request.varying and isinstance(general, Summary):
-                return structs.replace(general, result=OPAQUE_VALUE)
-            return general
-        family = (instance.function, self._led_by(request)) if request.leading and self.policy.widens else None
-        if family in self._families and self._families[family][0] > MAX_STEPS_FOR_ARGUMENTS:
-            return self._unsure(self._families[family][1])
+        earlier = self._earlier_runs(request)
+        if self._depth and not is_general and (stand_in := self._stand_in(request, earlier)):
+            return stand_in
         if limit := self._limit_reached(request, by_reads):
             return limit
         self._runs += 1
@@ -198,21 +189,22 @@ class Analysis:
             self.running -= {identity} if is_outermost else set()
         if isinstance(summary, Summary):
             summary.reads, summary.was_led = reads, bool(request.leading)
-            if family and family[1]:
-                cost = self.spent[instance.function] - spent + _STEPS_OF_A_CALL
-                self._families[family] = self._families.get(family, (0,))[0] + cost, summary
+            if earlier:
+                earlier.add(summary, self.spent[instance.function] - spent)
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
 
-    def _must_widen(self, request: Request) -> bool:
+    def _must_widen(self, request: Request, earlier: Runs | None) -> bool:
         function = request.instance.function
         is_long = self.spent[function] > MAX_STEPS_FOR_ARGUMENTS and not function.is_short
         if is_long and self.policy.widens_whatever_is_given:
             return isinstance(function, Function)
+        if function.is_short and request.is_result_read:
+            return False
         is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * MAX_STEPS_FOR_ARGUMENTS
         is_plain = not (request.leading or is_told or (request.varying and function.is_short)) and self.policy.widens
-        is_spent = self.spent[function] + self.runs[function] * _STEPS_OF_A_CALL > MAX_STEPS_FOR_ARGUMENTS
+        is_spent = earlier is not None and earlier.steps > MAX_STEPS_FOR_ARGUMENTS
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
 
     def _general(self, function: Function) -> Summary | str:
@@ -225,35 +217,28 @@ class Analysis:
         finally:
             self._in_general.remove(function)
 
-    def _widened(self, function: Function) -> Summary | str:
-        """What it does with unknown arguments, none of which is sure to happen with these."""
-        general = self._general(function)
-        return general if isinstance(general, str) else self._unsure(general)
+    def _earlier_runs(self, request: Request) -> Runs | None:
+        function = request.instance.function
+        names = (
+            followed_code_in(request, self._is_followed)
+            if self.policy.widens and isinstance(function, Function)
+            else None
+        )
+        return None if names is None else self._families.setdefault((function, names), Runs())
 
-    def _unsure(self, other: Summary) -> Summary:
-        """The summary for other arguments, with nothing in it sure to happen."""
-        function = other.symbol
-        assert isinstance(function, Function)
-        reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
-        limit = Obstacle(reason, (function.bodies(self.policy.passes(function.unit)) or [])[0].tree)
-        events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in other.events]
-        return structs.replace(other, events=events, callees=[other], is_generic=False)
-
-    def _led_by(self, request: Request) -> frozenset[str]:
-        """The followed classes and functions among a call's arguments. Empty if one is a lambda, which must run."""
-        instance, names = request.instance, set[str]()
-        values = (request.argument(key) or {} for key in request.leading if not isinstance(key, str))
-        given: list[t.Argument | Closure] = [key for value in values for key, _ in callables_in(value)]
-        given += (forced(instance.bound[key]) for key in request.leading if key in instance.bound)
-        for argument in (*given, instance.owner):
-            for part in [argument] if isinstance(argument, Closure | t.Overloads) else t.nested(argument):
-                if isinstance(part, Closure | t.LocalType):
-                    return frozenset()
-                if isinstance(part, t.Overloads):
-                    names.add(part.functions[0].name)
-                elif type(part) is t.ClassType and (self._is_followed(part) or part.symbol.path[-1:] == ("arch",)):
-                    names.add(part.symbol.name)
-        return frozenset(names)
+    def _stand_in(self, request: Request, earlier: Runs | None) -> Summary | str | None:
+        """None while the function is within its budget."""
+        must_widen = self._must_widen(request, earlier)
+        if earlier and earlier.last and (must_widen or request.leading) and earlier.steps > MAX_STEPS_FOR_ARGUMENTS:
+            is_alike = earlier.agree and not request.is_result_read and not request.varying
+            if (request.leading and not must_widen) or (is_alike and self._holds(earlier.last)):
+                return earlier.for_other_arguments()
+        if not must_widen:
+            return None
+        general = self._general(request.instance.function)
+        if isinstance(general, str):
+            return general
+        return structs.replace(unsure(general), result=OPAQUE_VALUE if request.varying else general.result)
 
     def _is_smaller_problem(self, request: Request) -> bool:
         """A constexpr function or a template may call itself with other constants, and comes to an end."""

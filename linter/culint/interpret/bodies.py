@@ -172,10 +172,8 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
     result = kept(frame.policy.finish(frame, one_result(wanted))) if wanted else frame.policy.data
     returns = end.path | surely(possibly(end.path) & ~frame.aborted)
     outputs = _outputs(frame, end, initial)
-    is_generic = any(
-        each is t.UNBOUND or (type(each) is t.ClassType and each.arguments is None)
-        for each in frame.environment.reads.values()
-    )
+    read = (part for each in frame.environment.reads.values() if isinstance(each, t.Type) for part in t.nested(each))
+    is_generic = any(each is t.UNBOUND or (type(each) is t.ClassType and each.arguments is None) for each in read)
     return Summary(
         symbol,
         result,

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from culint.checks.launches.kernels import Launched, each_launched
 from culint.cuda import idioms
-from culint.cuda.configs import Configs, union, varies_by_target
+from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
@@ -17,7 +17,7 @@ from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.listener import Listener
 from culint.interpret.objects import callables_in
-from culint.interpret.policies.host import HostPolicy
+from culint.interpret.policies.host import FAR_CALLS, HostPolicy
 from culint.interpret.policies.stores import host_policy
 from culint.interpret.policies.writes import variable_of
 from culint.parse import syntax as s
@@ -96,10 +96,11 @@ class LaunchTracer(Listener):
         found = list[Route]()
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
-                route = _route(
-                    summary.symbol, structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if unknown else event
-                )
-                found.append(route._replace(unknown=unknown))
+                # As with an unseen predicate, a far caller that is not known protects no launch that has its own check.
+                is_tested = len(event.calls) >= FAR_CALLS and varies_by_target(possibly(event.reach), EVERY_GPU)
+                doubt = None if is_tested else unknown
+                seen = structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if doubt else event
+                found.append(_route(summary.symbol, seen)._replace(unknown=doubt))
         if found and self.project.scripts and self.follows_python:
             from culint.checks.launches.python_callers import through_python
 

@@ -43,6 +43,7 @@ from culint.preprocess.values import (
     constant,
     extent,
     is_unknown,
+    merged,
     truth_of,
 )
 from culint.symbols import types as t
@@ -53,7 +54,7 @@ from culint.symbols.symbol import Variable
 # A value with this many alternatives is a capability, and not a choice that one has made.
 FINE_GRAINED = 6
 
-_FAR_CALLS = 2
+FAR_CALLS = 2
 _RUNS_OF_A_BYSTANDER, _STEPS_OF_A_BYSTANDER = 24, 600
 _GPU_COLUMNS = surely(EVERY_GPU)
 _ONE_RETURN = re.compile(r"\s*return\b[^;]*;\s*")
@@ -130,7 +131,7 @@ class HostPolicy(Policy):
     def through_call(self, frame: Frame, event: Event) -> Layered:
         """An unseen predicate protects a launch only from close by, and only if nothing closer has tested the GPU."""
         path = super().through_call(frame, event)
-        is_far = len(event.calls) >= _FAR_CALLS or varies_by_target(possibly(event.reach), EVERY_GPU)
+        is_far = len(event.calls) >= FAR_CALLS or varies_by_target(possibly(event.reach), EVERY_GPU)
         return path | surely(by_default(path)) if is_far else path
 
     def operation(self, frame: Frame, operator: str, left: Value, right: Value) -> Value:
@@ -147,7 +148,9 @@ class HostPolicy(Policy):
                     else frame.unknown(OPAQUE_VALUE, reason, frame.code.tree)
                 )
             if len(one) >= FINE_GRAINED and not any(map(is_unknown, one)) and frame.varies_by_target(one):
-                return OPAQUE_VALUE  # a capability against a threshold that is not in sight
+                # A capability against a threshold that is not in sight.
+                unseen = surely(possibly(union(where for key, where in other.items() if is_unknown(key))))
+                return merged((binary(operator, left, right), ~unseen), (OPAQUE_VALUE, unseen))
         return binary(operator, left, right)
 
     def passed(self, value: Value) -> Value | None:

@@ -1,0 +1,85 @@
+"""What stands for a call once its function has been run often enough."""
+
+from collections.abc import Callable, Hashable, Set
+
+from msgspec import structs
+
+from culint.cuda.truth import POSSIBLE_LAYER
+from culint.interpret.events import Event, Summary
+from culint.interpret.objects import Closure, callables_in
+from culint.interpret.request import Request
+from culint.interpret.state import Obstacle
+from culint.symbols import types as t
+from culint.symbols.environment import forced
+from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
+
+# Statements that one function runs for all its callers together. Each call counts as a few.
+MAX_STEPS_FOR_ARGUMENTS = 1500
+STEPS_OF_A_CALL = 20
+
+_RUNS_THAT_AGREE = 3
+_GENERIC_SHARE = 4
+
+
+class Runs:
+    """The runs of one function that were given the same followed code."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.last: Summary | None = None  # one that knew its template's arguments, if any did
+        self._count = 0
+        self._common: set[Hashable] = set()
+
+    def add(self, summary: Summary, steps: int) -> None:
+        # Runs without a template's arguments come first, and must leave room for those with them.
+        self.steps += (steps + STEPS_OF_A_CALL) // (_GENERIC_SHARE if summary.is_generic else 1)
+        if not summary.is_generic:
+            keys = set(map(_key, summary.events))
+            self._common = self._common & keys if self._count else keys
+            self._count += 1
+        if not (summary.is_generic and self._count):
+            self.last = summary
+
+    @property
+    def agree(self) -> bool:
+        return self._count >= _RUNS_THAT_AGREE and bool(self._common)
+
+    def for_other_arguments(self) -> Summary:
+        """What every run so far has done is taken to hold for any arguments."""
+        assert self.last
+        return unsure(self.last, self._common if self.agree else frozenset())
+
+
+def _key(event: Event) -> Hashable:
+    return event.span, event.reach
+
+
+def unsure(other: Summary, but: Set[Hashable] = frozenset()) -> Summary:
+    """The summary for other arguments, with nothing in it sure to happen."""
+    function = other.symbol
+    assert isinstance(function, Function)
+    reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
+    limit = next((Obstacle(reason, each) for each in function.parameters), other.obstacle)
+    events = [
+        each if _key(each) in but else structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit)
+        for each in other.events
+    ]
+    return structs.replace(other, events=events, callees=[other], is_generic=False)
+
+
+def followed_code_in(request: Request, is_followed: Callable[[t.Argument], bool]) -> frozenset[Symbol] | None:
+    """The classes and functions among a call's leading arguments. None if one is a lambda, which must run."""
+    instance, symbols = request.instance, set[Symbol]()
+    values = (request.argument(key) or {} for key in request.leading if not isinstance(key, str))
+    given: list[t.Argument | Closure] = [key for value in values for key, _ in callables_in(value)]
+    given += (forced(instance.bound[key]) for key in request.leading if key in instance.bound)
+    for argument in (*given, instance.owner) if request.leading else ():
+        for part in [argument] if isinstance(argument, Closure | t.Overloads) else t.nested(argument):
+            if isinstance(part, Closure | t.LocalType):
+                return None
+            if isinstance(part, t.Overloads):
+                symbols.add(part.functions[0])
+            elif type(part) is t.ClassType and (is_followed(part) or part.symbol.path[-1:] == ("arch",)):
+                symbols.add(part.symbol)
+    return frozenset(symbols)
