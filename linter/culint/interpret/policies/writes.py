@@ -49,7 +49,7 @@ class Writes(Listener):
         is_chosen = varies_by_target(possibly(path), EVERY_GPU) and not any(map(is_unknown, value))
         is_guessed = frame.is_guessing or possibly(path) & ~freely(path)
         is_asked = ASKED_FOR_FEATURE in frame.notes and (
-            OPAQUE in value or (is_guessed and not any(map(is_unknown, value)))
+            OPAQUE in value or (is_guessed and _is_a_flag(frame, target, value))
         )
         is_telling = frame.varies_by_target(value) or is_chosen or bool(is_asked)
         if not is_telling and only_key(value) not in (0, 1):
@@ -66,6 +66,11 @@ class Writes(Listener):
     def open_events(self, symbol: Symbol, events: list[Event], is_generic: bool) -> list[Event]:
         told = {each.what.variable for each in events if isinstance(each.what, Write) and each.what.is_telling}
         return [each for each in events if isinstance(each.what, Write) and each.what.variable in told]
+
+
+def _is_a_flag(frame: Frame, target: s.Node, value: Value) -> bool:
+    """A constant, or a pointer, which is one by being set at all."""
+    return not any(map(is_unknown, value)) or type(frame.type_of(target)) is t.Pointer
 
 
 def stores_of(semantics: Semantics, function: Function, names: Set[str]) -> Iterator[Variable]:
