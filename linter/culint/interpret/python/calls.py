@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from culint.cuda import idioms
+from culint.cuda.configs import EVERY_GPU
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.branching import alternatives
 from culint.interpret.frame import handles
@@ -30,6 +31,7 @@ from culint.interpret.python.objects import (
     Native,
     Super,
     derived_from,
+    lifted,
     tells_gpus_apart,
     without_overrides,
 )
@@ -175,14 +177,21 @@ def _by_name(frame: PythonFrame, tree: ast.Call, name: str, arguments: Arguments
     results = [
         frame.aside({}, partial(_as_any_object, tree, each, arguments))
         for each in methods
-        if not each.is_stub and not frame.python.is_running(each)
+        if not (each.is_stub or frame.python.is_running(each) or library.is_for_other_gpus(each))
     ]
-    telling = [each for each in results if tells_gpus_apart(each) and OPAQUE not in each]
-    if telling and all(each == telling[0] for each in telling):
+    answers = ({key: where for key, where in each.items() if key is not NONE} for each in results)
+    telling = [each for each in answers if tells_gpus_apart(each) and OPAQUE not in each]
+    if telling and all(_agree(each, telling[0]) for each in telling):
         return telling[0]
     if telling or any(OPAQUE in each for each in results):
         return frame.not_known(f"it could not be told whose `{name}` this is", tree)
     return None
+
+
+def _agree(one: Value, other: Value) -> bool:
+    plain = [lifted(lambda known: known, each) for each in (one, other)]
+    first, second = ({key: possibly(where) & EVERY_GPU for key, where in each.items()} for each in plain)
+    return one == other or (OPAQUE not in first and first == second)
 
 
 def _as_any_object(tree: ast.Call, method: Definition, arguments: Arguments, frame: PythonFrame) -> Value:

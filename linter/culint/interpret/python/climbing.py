@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from culint.cuda.truth import ALWAYS
+from culint.cuda.truth import ALWAYS, freely
 from culint.interpret.events import Event, Summary
 from culint.interpret.listener import Listener
 from culint.interpret.objects import resolved
@@ -134,12 +134,20 @@ class PythonClimb(PythonAnalysis):
                     self._lost[each] = Unknown(
                         f"`{each.name}` has callers past the limit of {MAX_LEVELS} levels", STATE_IT, each.span
                     )
+                elif level and each.parent and (unknown := self._dead_end(each)):
+                    self._lost[each] = unknown
                 elif each.parent:
                     users += self._follow(each, each.name, each.owner)
                     users += self._follow(each.owner, each.owner.name) if each.owner else []
                     for name in self._operator_names(each):
                         self.operators[name] = each
                         users += self._follow(each, name, is_alias=True)
+
+    def _dead_end(self, function: Definition) -> Unknown | None:
+        """Above a test that is not understood, callers can make no finding."""
+        result = self._results[function]
+        events = result.events if isinstance(result, Summary) else []
+        return obstacle_of(events[0]) if events and not any(freely(each.reach) for each in events) else None
 
     def _run(self, user: Definition) -> bool:
         """Whether its own users have to be looked at."""

@@ -1,6 +1,7 @@
 """Python's own functions, and the libraries through which it asks about the GPU."""
 
 import ast
+import os
 import re
 from collections.abc import Callable, Hashable
 from functools import reduce
@@ -36,6 +37,7 @@ from culint.preprocess.values import (
     is_unknown,
 )
 from culint.symbols.bindings import sources_in
+from culint.symbols.python import Definition
 
 NAMESPACE = "the type of a `Record` that is an object with the given attributes"
 CAPABILITY = listed([MAJOR, MINOR], "a capability, whose items have names too")
@@ -89,6 +91,11 @@ _TEXT_METHODS = frozenset(
 def may_be_check(name: str) -> bool:
     """Whether a value of unseen origin with this name could keep NVIDIA's GPUs, or some of them, from a launch."""
     return idioms.sounds_like_capability(name) or bool(_OTHER_GPUS.search(name))
+
+
+def is_for_other_gpus(method: Definition) -> bool:
+    """Whether its file is named for another maker's devices."""
+    return bool(_OTHER_GPUS.search(os.path.basename(method.module.path).removesuffix(".py")))
 
 
 def property_named(frame: PythonFrame, tree: ast.AST, name: str) -> Value:
