@@ -21,8 +21,6 @@ CHOSEN = [os.environ["CULINT_REWRITE"]] if os.environ.get("CULINT_REWRITE") else
 MEANS_SOMETHING_TO = {"renaming": ["misspelled-macro"]}
 # Findings that a rewrite loses. To be emptied.
 MISSED = {
-    # A body that is included is not tied to its function.
-    "missing-toolkit-guard/bad_asm_constraints.cu": {"included body"},
     # A function's template parameter becomes that of a class around it.
     "unchecked-launch/bad_breakpoint_in_helper.cu": {"policy classes", "second base"},
     "shared-memory-limit/bad_static_tiles": {"policy classes", "second base"},

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Set
 from typing import NamedTuple
 
-from culint.cuda.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, disputed, possibly, surely
+from culint.cuda.truth import ALWAYS, FREE_LAYER, POSSIBLE_LAYER, Layered, by_default, disputed, possibly, surely
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import UNPARSED, Mention
 from culint.preprocess.macros import LIBRARY_MACROS
@@ -171,15 +171,17 @@ class Compilation:
         is_target_test = spelled is not None and spelled[0] == LIBRARY_MACROS
         if not (is_target_test or self._symbol.is_template or self._generic_lambdas):
             return ALWAYS, ALWAYS
+        is_open = self._instance is None and self._symbol.is_template and not is_target_test
         true = false = 0
         for value, where in t.options(self._semantics.constant(node.condition, environment)):
             if isinstance(value, int):
                 true, false = (true | where, false) if value else (true, false | where)
             else:
-                is_open = self._instance is None and self._symbol.is_template and not is_target_test
                 unsure = where & ~FREE_LAYER if is_open else where & POSSIBLE_LAYER
                 true, false = true | unsure, false | unsure
-        return true, false
+        # `&&` and `||` of unknowns give both values, each only as possible.
+        either = surely(possibly(true & false) & ~by_default(true | false)) & ~FREE_LAYER if is_open else 0
+        return true | either, false | either
 
     def _lambda(self, node: s.Function, around: Environment, where: Layered) -> Iterator[Place]:
         types = (part for each in node.parameters if each.type for part in s.walk(each.type))

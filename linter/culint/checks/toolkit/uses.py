@@ -21,6 +21,7 @@ from culint.cuda.configs import DEVICE, Configs, union, varies_by_target, whole_
 from culint.cuda.truth import DEFAULT_LAYER, Layered, by_default, freely, possibly, surely
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
+from culint.parse.asm import KEYWORDS
 from culint.parse.cxx.mentions import ASSEMBLY, UNPARSED
 from culint.parse.lexical import WORD, occurrences
 from culint.preprocess.project import Project
@@ -62,6 +63,7 @@ class _Finder:
         self._places = project.shared(Places)
         self._fragments = cache(self._find_fragments)
         self._constraints = cache(risky_constraints)
+        self._constraints_in_sight = cache(self._find_constraints_in_sight)
         self._in_sight = cache(self._is_in_sight)
         self._by_name = Tracer(self._semantics, cache(self._name_reader))
         self._half_names = project.lasting(HalfNames)
@@ -158,11 +160,17 @@ class _Finder:
         is_held = unit.mentions(word) or bool(self._project.mentioning_among(word, files))
         return is_held and not (word in _CCCL_NAMESPACES and self._surroundings.has_own_cccl(unit))
 
+    def _find_constraints_in_sight(self, unit: Unit) -> set[Configs]:
+        """A body may take its asm statements from a file that it includes, or from a header's macro."""
+        closure = self._project.includes.closure(unit)
+        holders = (each for word in KEYWORDS for each in self._project.mentioning_among(word, closure))
+        return {safe for each in {unit, *holders} for safe in self._constraints(each).values()}
+
     def _name_reader(self, symbol: Symbol) -> tuple[Focus, Needs]:
         unit, words = symbol.unit, symbol.words
         guarded, fragments = self._guarded.among(unit, words), self._fragments(unit) & words
         risky = guarded | self._risky(unit, words | {"fragment"} if fragments else words)
-        for safe in self._constraints(unit).values():
+        for safe in self._constraints_in_sight(unit):
             risky[ASSEMBLY] = risky.get(ASSEMBLY, safe) & safe
         lacking = self._places.compiled(unit) & union(~safe for safe in risky.values())
         focus = Focus({*risky, UNPARSED, *fragments}, surely(lacking) & DEFAULT_LAYER)
@@ -221,12 +229,34 @@ class _Finder:
         """A guard that is wrong is wrong whoever instantiates it, but breaks no build until someone does."""
         is_library = not self._project.targets.is_included_by_source(symbol.unit) and symbol.unit.is_header
         has_own_guard = varies_by_target(by_default(use.where), DEVICE & by_default(symbol.presence))
-        if has_own_guard and use.need.is_named and not use.through and freely(use.where) & lack.failing:
+        is_direct = use.need.is_named and not use.through
+        is_in_every_instance = freely(use.where) & lack.failing
+        if is_direct and has_own_guard and (is_in_every_instance or self._is_guarded_within_branch(use, lack)):
             yield lack._replace(is_reached=is_library)
+        elif is_direct and is_library and is_in_every_instance and self._is_launched_kernel(symbol):
+            yield lack
         elif failing := _beyond_any_argument(lack.need, lack.failing):
             yield lack._replace(failing=failing, is_reached=is_library or not is_unused)
         if not is_unused and not is_library:
             self._project.leave_undecided(COUNTED_AS, lack.span, _NOT_FOLLOWED)
+
+    def _is_guarded_within_branch(self, use: Use, lack: Lack) -> bool:
+        """An arch guard inside every `if constexpr` around a use was written for the arguments that get there."""
+        unit, node, code = lack.unit, use.node, self._semantics.codes.of(use.node)
+        branches = [
+            code.span(each)
+            for each in s.walk(code.tree)
+            if isinstance(each, s.If) and each.is_constexpr and each.start <= node.start < each.end
+        ]
+        if not branches or any(each.path != unit.path for each in branches):
+            return False
+        innermost = max(each.start for each in branches)
+        outside, here = (by_default(self._presence.at(unit, at)) for at in (innermost, lack.span.start))
+        return varies_by_target(here, DEVICE & outside)
+
+    def _is_launched_kernel(self, symbol: Symbol) -> bool:
+        """Host code instantiates a kernel for every target, so no guard of a library's user can protect it."""
+        return isinstance(symbol, Function) and symbol.is_kernel and bool(references_of(self._project).users(symbol))
 
     def _lack(self, symbol: Symbol, reached: Reached) -> Lack | None:
         use, root, site = reached
