@@ -292,6 +292,12 @@ def test_a_caller_that_keeps_nothing_out(python):
     assert verdict(python, 9) == ["silent-empty-kernel"]
 
 
+def test_a_flag_that_picks_the_kernel_in_cpp():
+    binding = 'void pick(float* x, bool fast) { if (fast) scale(x); }\nPYBIND11_MODULE(_C, m) { m.def("pick", &pick); }'
+    [said] = verdict(ASKS + "def run(x):\n    _C.pick(x, not old())", 9, binding)
+    assert "may depend on the GPU" in said
+
+
 def test_a_caller_that_cannot_be_read():
     [said] = verdict(ASKS + "def run(x:\n    _C.fast_scale(x)", 9)
     assert "could not be read" in said

@@ -21,10 +21,10 @@ from culint.interpret.python.objects import (
     Library,
     Native,
     all_parts,
-    derived_from,
+    tells_gpus_apart,
 )
 from culint.interpret.state import Obstacle, doubted
-from culint.preprocess.values import OPAQUE_VALUE, Value, is_unknown
+from culint.preprocess.values import Value, is_unknown
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding, bindings_of, lists
@@ -245,10 +245,11 @@ class PythonClimb(PythonAnalysis):
             frame.state = entry.on(doubted(entry.path, entry.partly_refused if is_gated else 0))
             frame.state.is_gated |= is_gated
             given = (resolved(each) for each in (*arguments.positional, *arguments.named.values()))
+            written = (word for each in getattr(tree, "args", ()) for word in frame.module.facts(each).words)
             reason = ""
             if is_meant is None:
                 reason = f"it could not be told whose `{callee.name}` this is"
-            elif is_gated and derived_from(*given) is OPAQUE_VALUE:
+            elif is_gated and (any(map(library.may_be_check, written)) or any(map(tells_gpus_apart, given))):
                 reason = f"`{callee.name}` is given something that may depend on the GPU, and branches on its arguments"
             if reason:
                 frame.state.path, frame.state.obstacle = (
