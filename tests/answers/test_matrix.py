@@ -99,3 +99,9 @@ def test_the_undecided_kernels_are_those_of_check(tmp_path):
     records = lint_folder(tmp_path).json["undecided"]
     assert unknown == [each["line"] for each in records if each["kind"] == "guarded kernels"]
     assert len(unknown) == 2 and "2 undecided" in result.err
+
+
+def test_a_kernel_with_no_guard_is_still_kept_from_gpus_by_its_callers(tmp_path):
+    outer = "void api(int* x, const cudaDeviceProp& p) { if (p.major >= 8) run_gated(x, p); }"
+    found = rows(tmp_path, source=kernel("gated") + kernel("free") + outer)
+    assert [row["gpus"]["sm_75"] for row in found.values()] == ["not launched", "works"]

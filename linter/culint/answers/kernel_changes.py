@@ -11,6 +11,7 @@ from culint.answers.story import reason_for
 from culint.cuda.toolkits import Target
 from culint.preprocess.project import Project
 from culint.symbols.function import Function
+from culint.symbols.references import references_of
 
 _NEVER_RUN = {ABSENT, State.NOT_LAUNCHED, State.NOT_BUILT}
 _WRONG = (State.EMPTY, State.TRAPS, State.REFUSED)
@@ -49,7 +50,7 @@ class _Found(NamedTuple):
 
 def kernel_states(project: Project, gpus: Sequence[Target]) -> list[KernelStates]:
     by_kernel: dict[Function, list[Case]] = {}
-    for case in cases_of(project, checked_kernels(project)) if project.checked else ():
+    for case in cases_of(project, checked_kernels(project), screened=True) if project.checked else ():
         by_kernel.setdefault(case.kernel, []).append(case)
     return [
         KernelStates(
@@ -57,16 +58,17 @@ def kernel_states(project: Project, gpus: Sequence[Target]) -> list[KernelStates
             project.files[function.span.path].line_of(function.span.start),
             path_of(function),
             short_name(function),
-            [_fact(gpu, foremost(case.on(gpu) for case in cases)) for gpu in gpus],
-            {case.name: [_fact(gpu, case.on(gpu)) for gpu in gpus] for case in cases},
+            [_fact(gpu, foremost(case.on(gpu) for case in cases), cases[0]) for gpu in gpus],
+            {case.name: [_fact(gpu, case.on(gpu), case) for gpu in gpus] for case in cases},
         )
         for function, cases in sorted(by_kernel.items(), key=lambda item: item[0].span)
     ]
 
 
-def _fact(gpu: Target, verdict: Verdict) -> _Fact:
+def _fact(gpu: Target, verdict: Verdict, case: Case) -> _Fact:
     launch, reason = verdict.launch, "" if verdict.state is State.WORKS else reason_for(gpu, verdict)
-    return _Fact(gpu, verdict.state, reason, bool(launch), bool(launch and launch.is_checked), verdict.is_assumed)
+    is_launched = bool(launch if case.is_traced else references_of(case.kernel.unit.project).users(case.kernel))
+    return _Fact(gpu, verdict.state, reason, is_launched, bool(launch and launch.is_checked), verdict.is_assumed)
 
 
 def kernel_changes(before: list[KernelStates], after: list[KernelStates]) -> list[Change]:

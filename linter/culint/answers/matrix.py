@@ -33,7 +33,7 @@ def matrix_cases(project: Project, names: Sequence[str] = ()) -> list[Case]:
         return not parts or any(part in "::".join(path_of(kernel)).lower() for part in parts)
 
     kernels = list(filter(is_wanted, checked_kernels(project)))
-    return [case for case in cases_of(project, kernels) if is_wanted(case.kernel)]
+    return [case for case in cases_of(project, kernels, screened=True) if is_wanted(case.kernel)]
 
 
 def columns(surveyed: Sequence[tuple[Project, list[Case]]]) -> list[Target]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from culint.answers.names import short_name
+from culint.answers.screening import MAX_CALLERS, Screening
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.kernels import kernels_in
 from culint.checks.launches.survey import Launch, survey_of
@@ -22,9 +23,6 @@ from culint.preprocess.unit_build import UnitBuild
 from culint.source.unknowns import GUARDED_KERNELS, Unknown, by_place
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
-
-# How far up a launch is followed if the kernel works on every GPU that gets there. Others go to the top.
-MAX_CALLERS = 3
 
 
 class State(StrEnum):
@@ -84,6 +82,7 @@ class Case(Struct, eq=False):
     general: Behaviour
     missed: Unknown | None = None  # why there may be other launches
     refusals: Sequence[RefusedLaunch] = ()
+    is_traced: bool = True
 
     @property
     def builds(self) -> list[UnitBuild]:
@@ -145,13 +144,18 @@ def checked_kernels(project: Project) -> list[Function]:
     return kernels_in(project, union(unit.bit for unit in project.checked if unit.build.is_cuda))
 
 
-def cases_of(project: Project, kernels: Sequence[Function]) -> list[Case]:
-    """Those of some kernels, and of the checked files' methods that generic kernels run."""
+def cases_of(project: Project, kernels: Sequence[Function], *, screened: bool = False) -> list[Case]:
+    """Those of some kernels, and of the checked files' methods that generic kernels run.
+
+    If they are `screened`, launches are followed only where they could make a difference to some GPU's state.
+    """
     survey, checked = survey_of(project), set(project.checked)
     undecided = _undecided(project)
     launches: dict[Function, list[Launch]] = {kernel: [] for kernel in kernels}
     launches |= {each: [] for each in undecided if not each.is_kernel and each.unit in checked}
-    for launch in survey.launches_of(kernels, MAX_CALLERS):
+    traced = list(filter(Screening(project).may_differ_by_gpu, kernels)) if screened else kernels
+    passed_over = set(kernels).difference(traced)
+    for launch in survey.launches_of(traced, MAX_CALLERS):
         definition = launch.route.kernel.definition
         if definition in launches or (not definition.is_kernel and definition.unit in checked):
             launches.setdefault(survey.guarded.family_of(definition)[0], []).append(launch)
@@ -160,7 +164,8 @@ def cases_of(project: Project, kernels: Sequence[Function]) -> list[Case]:
         if survey.guarded.family_of(kernel)[0] is kernel:
             general = survey.general(kernel) if kernel in survey.kernels or kernel in undecided else Behaviour()
             missed = None if any(each.is_undecided for each in own) else undecided.get(kernel)
-            cases += cases_from(own, general, missed) or [Case(kernel, short_name(kernel), (), general, missed)]
+            alone = Case(kernel, short_name(kernel), (), general, missed, is_traced=kernel not in passed_over)
+            cases += cases_from(own, general, missed) or [alone]
     return with_refusals(project, cases)
 
 

@@ -54,9 +54,14 @@ def story_of(project: Project, case: Case, gpu: Target, setting: Span | None = N
         if others := len({each.route.event.span for each in case.launches}) - 1:
             steps[-1] = steps[-1]._replace(text=f"{steps[-1].text} (one of {others + 1} places)")
     elif verdict.state is not State.NOT_BUILT:
-        steps.append(Step("launch", "none was found"))
+        steps.append(Step("launch", "none was found" if case.is_traced else "no caller nearby tests the GPU"))
     if verdict.pairs:
-        steps += [*_guards(project, gpu, verdict)] or _branches(project, case, verdict)
+        guards = list(_guards(project, verdict))
+        # A body that is parsed once for each branch has its name for a guard. Its `#if` tells more.
+        branches = _branches(project, case, verdict) if not guards or guards[0].span == case.kernel.span else []
+        if guards and branches:
+            guards[0] = Step("guard", f"{branches[0].text}: {guards[0].text.partition('`: ')[2]}", branches[0].span)
+        steps += guards or branches
         steps += _resources(project, case, gpu)
     if verdict.unknown:
         steps.append(Step("unknown", verdict.unknown.reason, verdict.unknown.span))
@@ -178,7 +183,7 @@ def quote(project: Project, span: Span) -> str:
     return f"`{code}`" if len(code) <= _LONGEST_QUOTE else f"`{code[: _LONGEST_QUOTE - 4]} ...`"
 
 
-def _guards(project: Project, gpu: Target, verdict: Verdict) -> Iterator[Step]:
+def _guards(project: Project, verdict: Verdict) -> Iterator[Step]:
     concerned = verdict.pairs if verdict.state not in (State.WORKS, State.REFUSED) else 0
     for at, label in enumerate(guard_labels(project, verdict.behaviour, verdict.loading, concerned)):
         if at or verdict.behaviour.fails:
