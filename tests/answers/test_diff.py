@@ -220,3 +220,18 @@ def test_two_processes_give_the_same(diff, tmp_path):
     alone = diff({"k.cu": SOURCE.replace("800", "860")})
     run = subprocess.run([*CULINT, "diff"], cwd=tmp_path, env=os.environ | {"CULINT_JOBS": "2"}, capture_output=True)
     assert (run.returncode, run.stdout.decode()) == (1, alone.out)
+
+
+def test_a_flag_that_is_one_or_zero(diff):
+    header = "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800\n#define SM80 1\n#else\n#define SM80 0\n#endif\n"
+    source = """#include "arch.h"
+#define TYPE_GUARD(size) (SM80 || size != 2)
+template <int Size> __global__ void k(int* x) { if constexpr (TYPE_GUARD(Size)) { *x = 1; } }
+void run(int* x) { k<2><<<1, 1>>>(x); k<4><<<1, 1>>>(x); }
+"""
+    files = {"culint.toml": SETTINGS, "arch.h": header, "k.cu": source}
+    result = diff({"arch.h": header.replace("800", "860")}, "--output-format", "json", files=files)
+    assert [change for change in changes(result) if change[-1]] == [
+        ("sm_80", "arch.h", 1, None, "compiled", "not compiled", True),
+        ("sm_80", "k.cu", 3, "k<2>", "works", "empty", True),
+    ]

@@ -70,6 +70,9 @@ def _borne_on(project: Project, paths: Set[str]) -> list[Unit]:
         return []
     everything, was_whole = project.checked_paths, project.is_whole_tree
     users = project.units_in(union(unit.bit | project.includes.ancestors(unit) for unit in seeds))
+    compiled = union(map(project.includes.closure, users))
+    if all(unit.bit & compiled for unit in project.checked if unit.may_hold_kernel):
+        return project.units_in(compiled)
     project.is_whole_tree = False
     project.turn_to([unit.path for unit in users], ())
     found = launched_from_checked(project)

@@ -150,15 +150,18 @@ def cases_of(project: Project, kernels: Sequence[Function], *, screened: bool = 
     If they are `screened`, launches are followed only where they could make a difference to some GPU's state.
     """
     survey, checked = survey_of(project), set(project.checked)
-    undecided = _undecided(project)
     launches: dict[Function, list[Launch]] = {kernel: [] for kernel in kernels}
-    launches |= {each: [] for each in undecided if not each.is_kernel and each.unit in checked}
     traced = list(filter(Screening(project).may_differ_by_gpu, kernels)) if screened else kernels
     passed_over = set(kernels).difference(traced)
     for launch in survey.launches_of(traced, MAX_CALLERS):
         definition = launch.route.kernel.definition
         if definition in launches or (not definition.is_kernel and definition.unit in checked):
             launches.setdefault(survey.guarded.family_of(definition)[0], []).append(launch)
+    # A launch that is in doubt says so itself. Only what has none needs the records, which cost a second tracing.
+    may_miss = survey.guarded.functors or any(not own and each in survey.kernels for each, own in launches.items())
+    undecided = _undecided(project) if may_miss else {}
+    for method in (each for each in undecided if not each.is_kernel and each.unit in checked):
+        launches.setdefault(method, [])
     cases = []
     for kernel, own in launches.items():
         if survey.guarded.family_of(kernel)[0] is kernel:
