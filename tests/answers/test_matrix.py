@@ -105,3 +105,11 @@ def test_a_kernel_with_no_guard_is_still_kept_from_gpus_by_its_callers(tmp_path)
     outer = "void api(int* x, const cudaDeviceProp& p) { if (p.major >= 8) run_gated(x, p); }"
     found = rows(tmp_path, source=kernel("gated") + kernel("free") + outer)
     assert [row["gpus"]["sm_75"] for row in found.values()] == ["not launched", "works"]
+
+
+def test_a_check_in_python_keeps_gpus_from_a_kernel_with_no_guard(tmp_path):
+    helper = "import torch\ndef is_new():\n    return torch.cuda.get_device_capability()[0] >= 8\n"
+    caller = "import _C\nfrom gpu import is_new\ndef go(x):\n    if is_new():\n        _C.run(x)\n"
+    write(tmp_path, {"gpu.py": helper, "ops.py": caller})
+    source = kernel("k") + 'PYBIND11_MODULE(_C, m) { m.def("run", &run_k); }'
+    assert rows(tmp_path, source=source)["k"]["gpus"]["sm_75"] == "not launched"

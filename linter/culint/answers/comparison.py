@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence, Set
 
 from culint.answers.changes import Change
 from culint.answers.code_changes import code_changes
+from culint.answers.screening import scripts_near_checks
 from culint.answers.states import gpus_loading
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import union
 from culint.cuda.toolkits import Target
-from culint.parse.lexical import words_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.symbols.python import python_of
 
 _WORDS_OF_A_CHECK = ("capability", "major", "sm_", "_sm", "torch.ops")
 
@@ -43,11 +42,8 @@ def _may_test_gpu(project: Project, path: str) -> bool:
     """Python that checks the GPU, or that leads from such a check to a binding, may stand before any launch."""
     if path not in project.scripts:
         return False
-    python, text = python_of(project), project.files[path].text
-    if not python.asking:
-        return False
-    calls_a_check = not python.askers.functions.keys().isdisjoint(words_of(text))
-    return path in python.asking or calls_a_check or any(word in text.lower() for word in _WORDS_OF_A_CHECK)
+    near, text = project.shared(scripts_near_checks), project.files[path].text.lower()
+    return path in near or (bool(near) and any(word in text for word in _WORDS_OF_A_CHECK))
 
 
 def _built_differently(before: Project, after: Project, changed: Set[str]) -> Iterator[str]:
