@@ -50,8 +50,8 @@ def through_python(project: Project, routes: "list[Route]", is_settled: "Callabl
 
 def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
     """Quick, as no Python code is run."""
-    is_bound = project.scripts and project.attempt(route.outermost.unit, _bindings_of, project, route)
-    return bool(is_bound and python_of(project).asking)
+    bindings = project.attempt(route.outermost.unit, _bindings_of, project, route) if project.scripts else []
+    return bool(bindings and python_of(project).asking)
 
 
 def _bindings_of(project: Project, route: "Route") -> list[Binding]:
