@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from culint.cuda.configs import EVERY_GPU, varies_by_target
-from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
+from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly, surely
 from culint.interpret.events import Decision, Event
 from culint.preprocess.project import Project
 from culint.source.unknowns import Unknown
@@ -22,6 +22,8 @@ def through_python(project: Project, routes: "list[Route]", is_settled: "Callabl
     """Each route once for each way to it from Python, or as it is if there is none."""
     bound = dict[Binding, list[int]]()
     for index, route in enumerate(routes):
+        if is_settled(route) or not freely(route.event.reach):
+            continue  # no caller can make it a finding
         for binding in project.attempt(route.outermost.unit, _bindings_of, project, route):
             bound.setdefault(binding, []).append(index)
     # Python that never asks about the GPU keeps none from a launch.
@@ -78,6 +80,9 @@ def _continued(route: "Route", caller: "Caller") -> "Route":
     if _is_overridden(outer):
         unknown = unknown or Unknown("the test of the GPU can be overridden", STATE_IT, outer.decisions[-1].span)
     reach = inner.reach & outer.reach
+    if varies_by_target(possibly(inner.reach), EVERY_GPU) and (unknown or possibly(outer.reach) & ~freely(outer.reach)):
+        # The C++ says itself which GPUs it takes. Only Python that is understood can put that right.
+        return route._replace(event=structs.replace(inner, reach=inner.reach & surely(possibly(outer.reach))))
     event = structs.replace(
         inner,
         reach=reach & POSSIBLE_LAYER if unknown else reach,
