@@ -94,7 +94,7 @@ class Function(Symbol):
 
     def bodies(self, passes: Layered = ALWAYS) -> list[Code] | None:
         """The variants of its body that some passes compile. None if they are past a limit."""
-        self.region.note_read(self.item.start, self.item.end)
+        self.region.note_expanded(self.item)
         every = self._every_body
         if every is None:
             return self._bodies_within(passes & self.presence) if passes != ALWAYS else None

@@ -47,6 +47,10 @@ class Region:
         """Say that a result depends on a range, bodies included."""
         note(Excerpt(self.unit.path, start, end))
 
+    def note_expanded(self, item: Item) -> None:
+        """Say that a result depends on an item, and on the files that are included inside it."""
+        self.note_read(item.start, item.end)
+
     @cached_property
     def items(self) -> list[Item]:
         return self.items_in(0, len(self.declarations), self._around)
@@ -94,6 +98,11 @@ class FileRegion(Region):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self._macros = macro_names_of(unit.project)
+
+    def note_expanded(self, item: Item) -> None:
+        self.note_read(item.start, item.end)
+        for each in self.unit.project.includes.in_range(self.unit, item.start, item.end):
+            note(each.path)
 
     def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant] | None:
         options = self.unit.options

@@ -119,7 +119,7 @@ class Symbol:
     @property
     def words(self) -> frozenset[str]:
         """All that it may name."""
-        self.region.note_read(self.item.start, self.item.end)
+        self.region.note_expanded(self.item)
         return self._words
 
     @cached_property
