@@ -5,9 +5,11 @@ from math import inf
 from typing import NamedTuple
 
 from culint.interpret.analysis import Analysis
+from culint.interpret.call import name_of
 from culint.interpret.events import Summary
 from culint.interpret.frame import ANY_NAME
 from culint.interpret.objects import Closure, callables_in
+from culint.parse import syntax as s
 from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
@@ -32,6 +34,16 @@ def _is_number(symbol: Symbol) -> bool:
     """It may be worked out from a class, but leads to none of its code."""
     return isinstance(symbol, Enumerator) or (
         isinstance(symbol, Variable) and not _NUMBERS.isdisjoint(symbol.specifiers)
+    )
+
+
+def _only_returns_call_of(user: Symbol, used: Function) -> bool:
+    """Such a wrapper is another name for the function, whatever that gives."""
+    bodies = user.bodies() if isinstance(user, Function) and user.is_short else None
+    statements = [each for body in bodies or () for each in body.items]
+    return bool(statements) and all(
+        isinstance(each, s.Return) and isinstance(each.value, s.Call) and name_of(each.value.callee) == used.name
+        for each in statements
     )
 
 
@@ -119,7 +131,9 @@ class Climb:
         """Wrappers and classes do not count, unless all that they pass on is a pointer to followed code."""
         below = self.results.get(used)
         is_handed_on = isinstance(below, Summary) and not below.events and not below.is_generic
-        return is_handed_on or (isinstance(user, Function) and not user.is_short)
+        if is_handed_on:
+            return not (isinstance(used, Function) and _only_returns_call_of(user, used))
+        return isinstance(user, Function) and not user.is_short
 
     def _is_too_far(self, symbol: Symbol) -> bool:
         limit = MAX_LONG_CALLERS if self._analysis.steps < _STEPS_FOR_FAR_CALLERS else _NEAR_CALLERS
