@@ -56,6 +56,11 @@ SHAPES = [
     "template <int N> __global__ void f#(unsigned* u) { BODY }\nvoid h#(unsigned* u) { f#<1><<<1, 1>>>(u); }",
     "template <int N> struct S# { __device__ void g#(unsigned* u) { BODY } };\n__global__ void k#() { S#<1> s; }",
 ]
+# What instantiates the two templates that their shapes leave unused.
+CALLERS = {
+    SHAPES[3]: "__global__ void use#(unsigned* u) { f#<1>(u); }\n",
+    SHAPES[6]: "__global__ void use#(unsigned* u) { S#<1>().g#(u); }\n",
+}
 PROGRAMS = 120
 
 
@@ -74,6 +79,14 @@ def errors_of(folder, source, target):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True).stderr
 
 
+def refused_among(folder, head, programs, target, callers):
+    pieces = {program: program + callers.get(program, "") for program in programs}
+    of_line = [None] * (head.count("\n") + 1)
+    of_line += [program for program, text in pieces.items() for _ in range(text.count("\n"))]
+    errors = errors_of(folder, head + "".join(pieces.values()), target)
+    return {of_line[int(line)] for line in re.findall(r"example\.cu\((\d+)\): error", errors)}
+
+
 @pytest.mark.parametrize("number", [50, 61, 75, 80, 90])
 def test_generated_programs_fail_where_they_are_reported(tmp_path, toolkit, number):
     target = Target(number)
@@ -81,19 +94,23 @@ def test_generated_programs_fail_where_they_are_reported(tmp_path, toolkit, numb
         pytest.skip(f"CUDA {toolkit} does not compile {target}")
     choose = random.Random(number).choice
     source = "".join(f"#include <{header}>\n" for header in HEADERS)
-    programs, program_of_line = [], [None] * (len(HEADERS) + 1)
+    programs, callers = [], {}
     for index in range(PROGRAMS):
         body = choose(GUARDS).format(arch=choose([60, 70, 75, 80, 90])).replace("USE", choose(USES))
-        programs.append(choose(SHAPES).replace("#", str(index)).replace("BODY", body) + "\n")
-        program_of_line += [index] * programs[-1].count("\n")
+        shape = choose(SHAPES)
+        programs.append(shape.replace("#", str(index)).replace("BODY", body) + "\n")
+        callers[programs[-1]] = CALLERS.get(shape, "").replace("#", str(index))
 
-    errors = errors_of(tmp_path, source + "".join(programs), target)
-    refused = {programs[program_of_line[int(line)]] for line in re.findall(r"example\.cu\((\d+)\): error", errors)}
+    refused = refused_among(tmp_path, source, programs, target, {})
     flags = ("--archs", target, "--min-cuda", toolkit, "--max-cuda", toolkit)
     flags += ("--select", "missing-arch-guard,missing-toolkit-guard")
     findings = {program: lint(source + program, *flags).findings for program in programs}
     assert refused
-    assert {program for program in programs if any(str(target) in f["archs"] for f in findings[program])} == refused
+    reported = {(f["severity"], each) for each in programs for f in findings[each] if str(target) in f["archs"]}
+    assert {program for severity, program in reported if severity == "error"} == refused
+    # A wrong guard in an unused template is a warning: the build breaks once something instantiates it.
+    warned = {program for _, program in reported} - refused
+    assert refused_among(tmp_path, source, sorted(warned), target, callers) == warned
 
 
 def test_nvcc_declares_the_cccl_names_that_the_table_says(tmp_path, toolkit):
