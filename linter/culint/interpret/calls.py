@@ -25,6 +25,7 @@ from culint.symbols.environment import Instance, Lazy
 from culint.symbols.function import INSTANTIATE, Function, Space
 from culint.symbols.overloads import Choice
 
+_MOST_CHOICES = 12  # overloads of a device function that unknown types leave open
 _THIS_NAME = s.Name(0, 0, "this")
 
 
@@ -289,6 +290,8 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     placed = [(each, where if is_dynamic else policy.placed(where, each.function.unit)) for each, where in choices]
     placed = [(each, where) for each, where in placed if where & entry.path]
     functions = [each.function for each, _ in placed]
+    if policy.widens_whatever_is_given and len(placed) > _MOST_CHOICES:
+        return _unfollowed(frame, call, functions[0])
     if not any(should_follow(frame, call, each) for each, _ in placed) and not any(
         each.never_returns for each in functions
     ):

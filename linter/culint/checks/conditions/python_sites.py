@@ -17,6 +17,7 @@ from culint.cuda.truth import possibly
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.interpret.listener import Listener
 from culint.interpret.objects import Literal, only_key
+from culint.interpret.policies.host import FINE_GRAINED
 from culint.interpret.python.analysis import PythonAnalysis
 from culint.interpret.python.calls import DEEPEST_REFUSAL
 from culint.interpret.python.frame import SYMBOLS, PythonFrame, compared
@@ -108,6 +109,8 @@ class PythonSites(PythonAnalysis):
                 if term.threshold and term.threshold.measure:
                     term.axis = term.threshold.measure.axis
                 elif varies_by_target(possibly(term.truth.true), EVERY_GPU):
+                    if isinstance(written.left, ast.Name) and len(left) < FINE_GRAINED:
+                        return Term(shape)  # a choice that the GPU has made, and that settings may override
                     term.axis = Axis.GPU
             return term
 
