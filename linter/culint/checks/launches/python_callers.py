@@ -80,7 +80,7 @@ def _continued(route: "Route", caller: "Caller") -> "Route":
     if _is_overridden(outer):
         unknown = unknown or Unknown("the test of the GPU can be overridden", STATE_IT, outer.decisions[-1].span)
     reach = inner.reach & outer.reach
-    if varies_by_target(possibly(inner.reach), EVERY_GPU) and (unknown or possibly(outer.reach) & ~freely(outer.reach)):
+    if _has_own_check(inner) and (unknown or possibly(outer.reach) & ~freely(outer.reach)):
         # The C++ says itself which GPUs it takes. Only Python that is understood can put that right.
         return route._replace(event=structs.replace(inner, reach=inner.reach & surely(possibly(outer.reach))))
     event = structs.replace(
@@ -97,6 +97,14 @@ def _continued(route: "Route", caller: "Caller") -> "Route":
         python=(outer.span,) if outer.span.path else (),
         exported=freely(reach) if caller.is_exported else 0,
     )
+
+
+def _has_own_check(event: Event) -> bool:
+    """A test further up may only choose among ways of doing what Python has allowed."""
+    files = {event.span.path, *(site.path for site, _ in event.calls[-1:])}
+    beside = (each for each in event.decisions if each.span.path in files)
+    is_tested = any(varies_by_target(each.true, each.true | each.false) for each in beside)
+    return is_tested and varies_by_target(possibly(event.reach), EVERY_GPU)
 
 
 def _first_and_last(decisions: tuple[Decision, ...]) -> list[Decision]:
