@@ -6,14 +6,15 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from culint.buildfiles.kinds import is_host_code, is_script, may_bear_on_cuda, may_start_a_build
+from culint.buildfiles.kinds import is_host_code, is_script, may_bear_on_cuda
 from culint.buildfiles.model import Build
-from culint.buildfiles.read import is_build_file, read_build
+from culint.buildfiles.read import is_build_file
 from culint.engine.cache import CACHE_FOLDER, Cache
 from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
 from culint.engine.errors import describe_failure
+from culint.engine.kept_build import BuildKeeper, KeptBuild
 from culint.engine.paths import relative, repository_of, upwards
 from culint.engine.report import Outcome
 from culint.engine.roots import Root, Roots
@@ -21,7 +22,7 @@ from culint.engine.scanning import Progress, Scanned, Scanner
 from culint.engine.scope import Scope
 from culint.engine.settings import Settings, unbuildable_targets
 from culint.engine.settings_files import ProjectSettings, SettingsFile
-from culint.engine.stamps import ABSENT, Stamps, digest_of, portable_digest
+from culint.engine.stamps import ABSENT, Stamps, digest_of
 from culint.engine.writing import leads_outside
 from culint.parse.python_words import is_of_the_product
 from culint.parse.summary import Summary
@@ -47,13 +48,6 @@ class Run(Struct):
     saves: bool = True
     # The roots of the projects that were named, as opposed to those nested in them.
     tops: list[str] = []
-
-
-class _KeptBuild(Struct):
-    key: int
-    inputs: dict[str, tuple[int, int]]
-    build: Build
-    digest: int
 
 
 class Workspace:
@@ -332,30 +326,15 @@ class Workspace:
         return self._build.digest
 
     @cached_property
-    def _build(self) -> _KeptBuild:
-        paths = sorted((*self.sources, *self.build_files))
-        stamps = self.run.stamps
-        key = digest_of(paths, self.settings.identity())
-        kept = self.cache.load(self.slot("build"), _KeptBuild)
-        if kept is None or kept.key != key or not self._still_holds(kept):
-            stamps.of(self.build_files)
-            try:
-                build = read_build(self.root, paths, self.files, self.settings.options_for)
-            except Exception as error:
-                self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
-                return _KeptBuild(0, {}, Build(), 0)
-            inputs = {path: stamps.version(path) for path in {*self.build_files, *build.inputs}}
-            texts = [(path, inputs[path][1]) for path in sorted(build.inputs) if os.path.isfile(path)]
-            kept = _KeptBuild(key, inputs, build, portable_digest(self.root, structs.replace(build, inputs=()), texts))
-            self.cache.save(self.slot("build"), kept)
-        self.other_inputs |= stamps.of(kept.inputs)
+    def _build(self) -> KeptBuild:
+        keeper = BuildKeeper(self.root, self.files, self.run.stamps, self.cache, self.slot("build"))
+        try:
+            kept = keeper.build_of(self.sources, self.build_files, self.settings)
+        except Exception as error:
+            self.failures.append(("", f"reading the build files: {describe_failure(error)}"))
+            return KeptBuild(0, {}, Build(), 0)
+        self.other_inputs |= self.run.stamps.of(kept.inputs)
         return kept
-
-    def _still_holds(self, kept: _KeptBuild) -> bool:
-        changed = [path for path, version in kept.inputs.items() if not self.run.stamps.is_still(path, version)]
-        return all(
-            is_script(p) and p not in kept.build.inputs and not may_start_a_build(p, self._data_of(p)) for p in changed
-        )
 
     def project(self, checked: Sequence[str], files: Files | None = None, elsewhere: Collection[str] = ()) -> "Project":
         from culint.preprocess.carry_over import CarryOver

@@ -1,0 +1,50 @@
+"""The build of a project, read again only when a file that it rests on has changed."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from culint.buildfiles.kinds import is_script, may_start_a_build
+from culint.buildfiles.model import Build
+from culint.buildfiles.read import read_build
+from culint.engine.cache import Cache
+from culint.engine.settings_files import ProjectSettings
+from culint.engine.stamps import Stamps, digest_of, portable_digest
+from culint.source.files import Files, UnreadableError
+
+
+class KeptBuild(Struct):
+    key: int
+    inputs: dict[str, tuple[int, int]]
+    build: Build
+    digest: int
+
+
+class BuildKeeper:
+    def __init__(self, root: str, files: Files, stamps: Stamps, cache: Cache, slot: str) -> None:
+        self._root, self._files, self._stamps, self._cache, self._slot = root, files, stamps, cache, slot
+
+    def build_of(self, sources: Sequence[str], build_files: Sequence[str], settings: ProjectSettings) -> KeptBuild:
+        paths = sorted((*sources, *build_files))
+        key = digest_of(paths, settings.identity())
+        kept = self._cache.load(self._slot, KeptBuild)
+        if kept is not None and kept.key == key and self._still_holds(kept):
+            return kept
+        self._stamps.of(build_files)
+        build = read_build(self._root, paths, self._files, settings.options_for)
+        inputs = {path: self._stamps.version(path) for path in {*build_files, *build.inputs}}
+        texts = [(path, inputs[path][1]) for path in sorted(build.inputs) if os.path.isfile(path)]
+        kept = KeptBuild(key, inputs, build, portable_digest(self._root, structs.replace(build, inputs=()), texts))
+        self._cache.save(self._slot, kept)
+        return kept
+
+    def _still_holds(self, kept: KeptBuild) -> bool:
+        changed = [path for path, version in kept.inputs.items() if not self._stamps.is_still(path, version)]
+        return all(is_script(path) and path not in kept.build.inputs and self._is_idle(path) for path in changed)
+
+    def _is_idle(self, path: str) -> bool:
+        try:
+            return not may_start_a_build(path, self._files.read_without_keeping(path).data)
+        except UnreadableError:
+            return True
