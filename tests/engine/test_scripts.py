@@ -2,7 +2,7 @@
 
 import pytest
 
-from culint.engine import workspace
+from culint.engine import kept_build
 from support import culint, lint, write
 
 PROJECT = {
@@ -36,7 +36,7 @@ def test_scripts_without_bearing_are_neither_counted_nor_cause_work(tmp_path, mo
     write(tmp_path, PROJECT | {"old.sh": "x".encode("utf-16")})
     assert "Checked 2 files" in "".join(culint(tmp_path, "check")[1:])
     write(tmp_path, {"tools/plot.py": "print(22)"})
-    monkeypatch.setattr(workspace, "read_build", None)
+    monkeypatch.setattr(kept_build, "read_build", None)
     assert culint(tmp_path, "check", "--force-exclude", "tools/plot.py").status == 0
     assert culint(tmp_path, "check").status == 0
 

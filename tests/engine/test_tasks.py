@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from culint.engine import scheduling, workspace
+from culint.engine import kept_build, scheduling, workspace
 from culint.parse import scan
 from support import culint, lint_folder, write
 
@@ -176,7 +176,7 @@ def test_a_python_file_with_no_bearing_costs_no_reading_of_sources_or_builds(tmp
     write(tmp_path, PROJECT)
     culint(tmp_path, "check")
     write(tmp_path, {"ops.py": text})
-    monkeypatch.delattr(workspace, "read_build")
+    monkeypatch.delattr(kept_build, "read_build")
     monkeypatch.delattr(workspace, "Scanner")
     assert culint(tmp_path, "check", "--force-exclude", "ops.py").status == 0
 
