@@ -34,7 +34,8 @@ class PythonFile:
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
         starts = self._line_starts
-        first, last = (starts[min(line, len(starts)) - 1] for line in (node.lineno, node.end_lineno or node.lineno))
+        first = starts[min(node.lineno, len(starts)) - 1]
+        last = starts[min(node.end_lineno or node.lineno, len(starts)) - 1]
         return Span(self.path, first + node.col_offset, last + (node.end_col_offset or 0))
 
     def source(self, node: ast.expr | ast.stmt) -> str:

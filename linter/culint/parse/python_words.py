@@ -8,6 +8,12 @@ _ASKING = (
     re.compile(r"device_?(?:properties|get_?attribute|name\()"),
     re.compile(r"sm(?<![a-z]sm)(?:_?\d\d|_ver|_arch)"),
 )
+# Matching a run of code at a time takes far fewer steps than looking for each string.
+_PROSE = re.compile(
+    r"""((?:[^"'#]++|"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!'')(?:[^'\\\n]++|\\.)*+')++)|#[^\n]*+"""
+    r"""|("")"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"|('')'(?:[^'\\]++|\\.|'(?!''))*+'''""",
+    re.DOTALL,
+)
 _HOST_WORDS = ("version.cuda", "torch.ops.", "ctypes", "cpp_extension", "tvm_ffi", "_C.", "_cuda.", "_ext.")
 _PRIVATE_IMPORT = re.compile(r"from \.+ import (?:\w+, )*_[A-Za-z]")
 _AGAINST_A_NUMBER = re.compile(r"""(?:[<>]=?|[!=]=) ?["']?(?:sm_?)?(\d+)""")
@@ -23,6 +29,11 @@ _NOT_THE_PRODUCT = re.compile(
 def may_ask_the_gpu(text: str) -> bool:
     text = text.lower()
     return any(map(text.__contains__, _ASKING_WORDS)) or any(pattern.search(text) for pattern in _ASKING)
+
+
+def without_prose(text: str) -> str:
+    """Without comments, and with empty strings for those in triple quotes."""
+    return "".join(filter(None, _PROSE.split(text)))
 
 
 def may_be_host_code(text: str) -> bool:

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from culint.parse.lexical import words_of
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
-from culint.parse.python_words import is_of_the_product, may_ask_the_gpu
+from culint.parse.python_words import is_of_the_product, may_ask_the_gpu, without_prose
 from culint.source.files import UnreadableError
 from culint.source.reads import note, remembered
 from culint.source.spans import Span
@@ -21,11 +22,16 @@ if TYPE_CHECKING:
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.ClassDef, ast.Lambda)
 
-_EXITS = (ast.Return, ast.Raise, ast.Assert, ast.Break, ast.Continue)
+_JUMPS = (ast.Return, ast.Break, ast.Continue)
+_EXITS = (*_JUMPS, ast.Raise, ast.Assert)
 _MUTATORS = frozenset(
     ("append", "extend", "insert", "add", "update", "pop", "remove", "clear", "setdefault", "discard")
 )
 _QUALIFIED = re.compile(r"[\w.:]*[.:](\w+)|(\w+)")
+_BUILT_NAME = re.compile(r"""getattr\([^\n]*["'](\w+_)(?:[{%]|["'] ?\+)""")
+# An index of the words costs as much as some thirty searches of every text.
+_SEARCHES_BEFORE_INDEX = 10
+_FILES_IN_A_RUN = 8
 
 
 class Facts(NamedTuple):
@@ -34,6 +40,7 @@ class Facts(NamedTuple):
     words: frozenset[str]  # names, attributes, and strings that could be names
     writes: frozenset[str]  # variables, and `name.field` for the fields of one
     leaves: bool  # whether it has a way out, or a call that is made for its effect alone
+    jumps: bool = False  # whether it has a way out that is no exception
 
 
 class Definition:
@@ -47,6 +54,7 @@ class Definition:
         self.is_class = isinstance(node, ast.ClassDef)
         self.owner = parent if parent and parent.is_class else None
         self.decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+        self._setters: dict[str, list[Definition]] = {}
 
     def __repr__(self) -> str:
         return self.name or self.module.path
@@ -64,10 +72,14 @@ class Definition:
         start = max(self.module.file.text.find(f" {self.name}", whole.start) + 1, whole.start)
         return Span(whole.path, start, start + len(self.name)) if self.parent else whole
 
-    @property
+    @cached_property
     def text(self) -> str:
         span = self.module.span(self.node)
         return self.module.file.text[span.start : span.end]
+
+    @cached_property
+    def code(self) -> str:
+        return without_prose(self.text)
 
     @cached_property
     def facts(self) -> Facts:
@@ -101,6 +113,17 @@ class Definition:
             gives_nothing or isinstance(self.body[-1], ast.Expr)
         )
 
+    @cached_property
+    def constructor(self) -> "Definition | None":
+        return next((each for each in self.members if each.name == "__init__"), None)
+
+    def setters(self, place: str) -> list["Definition"]:
+        """The methods of a class that write a field."""
+        if place not in self._setters:
+            named = (each for each in self.members if not each.is_class and place in each.text)
+            self._setters[place] = [each for each in named if place in each.facts.writes]
+        return self._setters[place]
+
     def functions(self) -> Iterator["Definition"]:
         """Those in it or in its classes, without the ones nested in functions."""
         for member in self.members:
@@ -122,14 +145,9 @@ class Module:
             self._definitions[node] = Definition(self, node, parent)
         return self._definitions[node]
 
-    def has(self, definition: Definition, text: str) -> bool:
-        """A quick look, before its syntax is walked."""
-        span = self.span(definition.node)
-        return self.file.text.find(text, span.start, span.end) >= 0
-
     def holding(self, word: str) -> list[Definition]:
         """The functions whose text has a word."""
-        return [each for each in self.top.functions() if self.has(each, word)]
+        return [each for each in self.top.functions() if word in each.text]
 
     @cached_property
     def global_setters(self) -> list[Definition]:
@@ -172,7 +190,7 @@ class Module:
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 leaves = leaves or last_name(node.value.func) not in _MUTATORS
             pending += ast.iter_child_nodes(node)
-        whole = _together([Facts(frozenset(words), frozenset(writes), leaves), *inner])
+        whole = _together([Facts(frozenset(words), frozenset(writes), leaves, isinstance(root, _JUMPS)), *inner])
         if isinstance(root, (*FUNCTIONS, ast.ClassDef)):
             return Facts(whole.words, frozenset([root.name]), False)
         return whole
@@ -187,7 +205,7 @@ def _together(parts: Iterable[Facts]) -> Facts:
     if len(listed) == 1:
         return listed[0]
     words, writes = nothing.union(*(each.words for each in listed)), nothing.union(*(each.writes for each in listed))
-    return Facts(words, writes, any(each.leaves for each in listed))
+    return Facts(words, writes, any(each.leaves for each in listed), any(each.jumps for each in listed))
 
 
 def _scopes_in(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -214,7 +232,7 @@ class PythonCode:
         self._project = project
         self.files = PythonFiles(project.root, project.scripts, project.files.read_without_keeping)
         self._modules: dict[str, Module | None] = {}
-        self._holders: dict[str, list[str]] = {}
+        self._holders: dict[tuple[str, str], list[str]] = {}
 
     def module(self, path: str) -> Module | None:
         """None for a folder, and for a file that cannot be read."""
@@ -248,17 +266,51 @@ class PythonCode:
                     found[path] = project.files.read_without_keeping(path).text
         return found
 
-    def holding(self, word: str) -> list[str]:
+    def holding(self, word: str, beside: str = "") -> list[str]:
+        """The files that have a word, of those that have the one `beside` it."""
         texts = self.texts
-        if word not in self._holders:
-            whole = re.compile(rf"{re.escape(word)}\b(?<!\w{re.escape(word)})")
-            self._holders[word] = [path for path, text in texts.items() if word in text and whole.search(text)]
-        return self._holders[word]
+        if (word, beside) not in self._holders:
+            paths = self.holding(beside) if beside else self._may_hold(word)
+            self._holders[word, beside] = [path for path in paths if _has_word(texts[path], word)]
+        return self._holders[word, beside]
+
+    def _may_hold(self, word: str) -> Iterable[str]:
+        if len(self._holders) < _SEARCHES_BEFORE_INDEX or not word.isidentifier():
+            return self.texts
+        return (path for paths, words in self._index if word in words for path in paths)
+
+    @cached_property
+    def _index(self) -> list[tuple[list[str], frozenset[str]]]:
+        """Neighbours have much the same words, so a set for each run of them takes less memory than one for each."""
+        texts = self.texts
+        paths = [*texts]
+        runs = (paths[start : start + _FILES_IN_A_RUN] for start in range(0, len(paths), _FILES_IN_A_RUN))
+        return [(run, words_of(" ".join(texts[path] for path in run))) for run in runs]
+
+    @remembered
+    def makes(self, name: str) -> bool:
+        """Whether any file may call a class of this name."""
+        call = re.compile(rf"{name}\((?<!\w{name}\()(?<!class {name}\()")
+        return any(call.search(self.texts[path]) for path in self._may_hold(name))
 
     @property
     @remembered
-    def asking(self) -> list[str]:
-        return [path for path, text in self.texts.items() if may_ask_the_gpu(text)]
+    def built_names(self) -> dict[str, Span]:
+        """The first parts of the names that are put together for `getattr`."""
+        found = ((path, each) for path, text in self.texts.items() for each in _BUILT_NAME.finditer(text))
+        return {each[1]: Span(path, *each.span()) for path, each in reversed([*found])}
+
+    @property
+    @remembered
+    def asking(self) -> dict[str, str]:
+        """The files whose code may ask about the GPU at run time, each with that code `without_prose`."""
+        named = (path for path, text in self.texts.items() if may_ask_the_gpu(text))
+        codes = ((path, without_prose(self.texts[path])) for path in named if os.path.basename(path) != "setup.py")
+        return {path: code for path, code in codes if may_ask_the_gpu(code)}
+
+
+def _has_word(text: str, word: str) -> bool:
+    return word in text and re.search(rf"{re.escape(word)}\b(?<!\w{re.escape(word)})", text) is not None
 
 
 def python_of(project: "Project") -> PythonCode:

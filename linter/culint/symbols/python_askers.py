@@ -1,9 +1,12 @@
-"""Which Python functions may ask about the GPU, told from their text, so that the others need not be parsed."""
+"""Which Python functions may ask about the GPU, and which names may hold an answer. Both are told from the text."""
 
 import re
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-from culint.parse.python_words import may_ask_the_gpu
+from culint.cuda import idioms
+from culint.parse.python_answers import answers_in, assigned_in
+from culint.parse.python_words import may_ask_the_gpu, without_prose
 from culint.source.reads import remembered
 from culint.symbols.python import python_of
 
@@ -14,63 +17,93 @@ if TYPE_CHECKING:
 MAX_DEPTH = 4
 _MOST_NAMESAKES = 4
 
-_PIECES = re.compile(r"\n[ \t]*(?:async )?(?:def|class) (?=\w)")
-_DEFINED = (re.compile(r"def (\w+)"), re.compile(r"class (\w+)"))
-_ASSIGNED = re.compile(r"\b(\w++)(?:: [^=\n]++)? ?=(?!=)")
-_CALLED = re.compile(r"\b(\w++)\(")
+_PIECES = re.compile(r"\n[ \t]*+(?:async )?(?:def|class) +(?=\w)")
+_DEFINED = (re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)"))
+_GLOBALS = (re.compile(r"global +([\w, ]+)"), re.compile(r"\n(\w++)(?::[^=\n]++)? *="))
+_CALLED = re.compile(r"\b(\w++) *\(")
 _WORD = re.compile(r"\w+")
 
 
+class _Direct(NamedTuple):
+    """Of the functions, and the statements between them, whose own text may ask."""
+
+    files: dict[str, list[str]]  # by a function's name
+    assigning: dict[str, list[str]]  # their texts, by each name that they assign, or that they have
+    shared: frozenset[str]  # the globals in which they may leave an answer
+
+
 class Askers:
+    """It lasts no longer than the texts, so only getting those has to be noted as a read."""
+
     def __init__(self, project: "Project") -> None:
         self._code = python_of(project)
+        self._asks: dict[tuple[str, int], bool] = {}
+        self._holds: dict[str, bool] = {}
+        self._answers: dict[str, frozenset[str]] = {}
 
     @property
     @remembered
-    def _direct(self) -> tuple[dict[str, list[str]], frozenset[str], frozenset[str]]:
-        functions, assigned, shared = dict[str, list[str]](), set[str](), set[str]()
-        for path in self._code.asking:
-            for index, piece in enumerate(_PIECES.split(self._code.texts[path])):
-                if may_ask_the_gpu(piece):
-                    assigned.update(_ASSIGNED.findall(piece))
-                    if index and (name := _WORD.match(piece)):
-                        functions.setdefault(name[0], []).append(path)
-                    shared.update(*(found.split(", ") for found in re.findall(r"global ([\w, ]+)", piece)))
-                    shared.update(re.findall(r"\n(\w+)(?:: [^=\n]+)? = ", piece))
-        return functions, frozenset(assigned), frozenset(shared - {"logger", "__all__"})
+    def _direct(self) -> _Direct:
+        files, assigning, shared = dict[str, list[str]](), dict[str, list[str]](), set[str]()
+        for path, text in self._code.asking.items():
+            for index, piece in enumerate(_PIECES.split(text)):
+                if not may_ask_the_gpu(piece):
+                    continue
+                own = _WORD.findall(piece, 0, 200)[:1] if index else []
+                for name in own:
+                    files.setdefault(name, []).append(path)
+                for name in {*own, *assigned_in(piece)}:
+                    assigning.setdefault(name, []).append(f"def {piece}" if index else piece)
+                if written := _WORD.findall(" ".join(each for pattern in _GLOBALS for each in pattern.findall(piece))):
+                    shared |= answers_in(piece, may_ask_the_gpu).intersection(written)
+        return _Direct(files, assigning, frozenset(shared - {"logger", "__all__"}))
 
     def named(self, name: str) -> list[str]:
         """The files that define a function of this name whose own text may ask."""
-        return self._direct[0].get(name, [])
+        return self._direct.files.get(name, [])
 
     def may_hold_answer(self, name: str) -> bool:
-        functions, assigned, _ = self._direct
-        return name in assigned or name in functions
+        """Whether a function that asks may leave the answer under this name, or has this name and may return it."""
+        pieces = self._direct.assigning.get(name, ())
+        if name not in self._holds:
+            self._holds[name] = any(name in self.answers_in(each) for each in pieces)
+        return self._holds[name]
 
-    @property
-    @remembered
+    def answers_in(self, text: str) -> frozenset[str]:
+        if text not in self._answers:
+            self._answers[text] = answers_in(text, self._may_give_answer)
+        return self._answers[text]
+
+    def _may_give_answer(self, text: str) -> bool:
+        return self.may_ask_in(text) or any(map(idioms.sounds_like_capability, _WORD.findall(text)))
+
+    @cached_property
     def _places(self) -> dict[str, list[tuple[str, int]]]:
         found: dict[str, list[tuple[str, int]]] = {}
-        for path, text in self._code.texts.items():
-            for match in (match for pattern in _DEFINED for match in pattern.finditer(text)):
-                found.setdefault(match[1], []).append((path, match.start()))
+        for text in self._code.texts.values():
+            for pattern in _DEFINED:
+                for match in pattern.finditer(text):
+                    found.setdefault(match[1], []).append((text, match.start()))
         return found
 
     def is_idle(self, name: str) -> bool:
         """Whether the project defines functions or classes of this name, and none of them may ask."""
-        return name in self._places and not self._may_ask(name, MAX_DEPTH)
+        return not self.named(name) and name in self._places and not self._may_ask(name, MAX_DEPTH)
 
-    @remembered
     def _may_ask(self, name: str, depth: int) -> bool:
-        places = self._places.get(name, [])
-        if len(places) > _MOST_NAMESAKES:
-            return bool(self.named(name)) and not name.startswith("__")
-        return any(self.may_ask_in(_block_at(self._code.texts[path], at), depth) for path, at in places)
+        if (known := self._asks.get((name, depth))) is None:
+            places = self._places.get(name, [])
+            if len(places) > _MOST_NAMESAKES:
+                known = bool(self.named(name)) and not name.startswith("__")
+            else:
+                known = any(self.may_ask_in(without_prose(_block_at(*each)), depth) for each in places)
+            self._asks[name, depth] = known
+        return known
 
     def may_ask_in(self, text: str, depth: int = MAX_DEPTH) -> bool:
-        if may_ask_the_gpu(text) or not self._direct[2].isdisjoint(_WORD.findall(text)):
+        if may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(_WORD.findall(text)):
             return True
-        return depth > 1 and any(self._may_ask(name, depth - 1) for name in sorted({*_CALLED.findall(text)}))
+        return depth > 1 and any(self._may_ask(name, depth - 1) for name in dict.fromkeys(_CALLED.findall(text)))
 
 
 def _block_at(text: str, at: int) -> str:

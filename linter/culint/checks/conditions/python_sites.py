@@ -77,7 +77,7 @@ class PythonSites(PythonAnalysis):
             roots = [each for each in _conditions_in(scope.body) if may_miscompare(module.file.source(each))]
             if roots:
                 self.watched = set(roots)
-                self.forget_runs_of(scope)
+                self.results.forget()
                 with suppress(_AllSeen):
                     yield self.generic(scope)
 

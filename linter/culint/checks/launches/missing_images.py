@@ -16,6 +16,8 @@ from culint.symbols.function import Function
 
 
 class _Tracer(LaunchTracer):
+    wants_only_checked = True
+
     def __init__(self, project: Project, images: "MissingImages") -> None:
         super().__init__(project)
         self._images = images

@@ -18,8 +18,13 @@ if TYPE_CHECKING:
     from culint.interpret.python.climbing import Caller
 
 
-def through_python(project: Project, routes: "list[Route]", is_settled: "Callable[[Route], bool]") -> "list[Route]":
-    """Each route once for each way to it from Python, or as it is if there is none."""
+def through_python(
+    project: Project, routes: "list[Route]", is_settled: "Callable[[Route], bool]", is_search: bool = False
+) -> "list[Route]":
+    """Each route once for each way to it from Python, or as it is if there is none.
+
+    `is_search` if only a route with a check of the GPU is of use, so that little is spent where none is in sight.
+    """
     bound = dict[Binding, list[int]]()
     for index, route in enumerate(routes):
         if is_settled(route) or not freely(route.event.reach):
@@ -30,24 +35,30 @@ def through_python(project: Project, routes: "list[Route]", is_settled: "Callabl
     if not bound or not python_of(project).asking:
         return routes
 
-    from culint.interpret.python.climbing import Caller, PythonClimb
-
-    def continued(caller: Caller) -> "Iterator[Route]":
-        assert isinstance(caller.event.what, Binding)
-        return (_continued(routes[index], caller) for index in bound[caller.event.what])
-
-    gated = {binding: any(routes[index].event.is_gated for index in indexes) for binding, indexes in bound.items()}
-    climb = PythonClimb(project, gated, lambda event: all(map(is_settled, continued(Caller(event)))))
-    callers = project.attempt(routes[0].outermost.unit, climb.callers)
-    called = {
-        index for caller in callers if isinstance(caller.event.what, Binding) for index in bound[caller.event.what]
-    }
-    found = (route for caller in callers for route in continued(caller))
+    found, called = list["Route"](), set[int]()
+    for binding, indexes in bound.items():
+        own = [routes[index] for index in indexes]
+        if callers := project.attempt(binding.unit, _callers, project, binding, own, is_settled, is_search):
+            called.update(indexes)
+            found += (_continued(route, caller) for caller in callers for route in own)
     distinct = {
         (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python, each.exported): each
         for each in found
     }
     return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
+
+
+def _callers(
+    project: Project, binding: Binding, routes: "list[Route]", is_settled: "Callable[[Route], bool]", is_search: bool
+) -> "Iterator[Caller]":
+    from culint.interpret.python.climbing import Caller, PythonClimb
+
+    def settles(event: Event) -> bool:
+        return all(is_settled(_continued(route, Caller(event))) for route in routes)
+
+    events = [route.event for route in routes]
+    is_search = is_search and not any(map(_has_own_check, events))
+    return PythonClimb(project, binding, any(each.is_gated for each in events), settles, is_search).callers()
 
 
 def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
@@ -68,7 +79,8 @@ def _bindings_of(project: Project, route: "Route") -> list[Binding]:
 
 
 def _continued(route: "Route", caller: "Caller") -> "Route":
-    from culint.interpret.python.climbing import STATE_IT, obstacle_of
+    from culint.interpret.python.climbing import obstacle_of
+    from culint.interpret.python.uses import STATE_IT
 
     inner, outer, binding = route.event, caller.event, caller.event.what
     assert isinstance(binding, Binding)

@@ -71,6 +71,7 @@ class LaunchTracer(Listener):
     """A subclass says what it wants to know of each launch, and when no caller could change that."""
 
     follows_python = True
+    wants_only_checked = False  # whether a route is of no use unless it tests the GPU
 
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
@@ -104,7 +105,9 @@ class LaunchTracer(Listener):
         if found and self.project.scripts and self.follows_python:
             from culint.checks.launches.python_callers import through_python
 
-            found = through_python(self.project, found, lambda route: self.is_settled(route, False))
+            found = through_python(
+                self.project, found, lambda route: self.is_settled(route, False), self.wants_only_checked
+            )
         return [*self._settled, *found]
 
     def run_first(self, functions: Iterable[Symbol]) -> None:

@@ -1,9 +1,9 @@
 """Running a project's Python functions, with the summaries of those that have been run."""
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Set
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
@@ -22,8 +22,8 @@ from culint.interpret.python.objects import (
     Native,
     all_parts,
 )
+from culint.interpret.python.work import MAX_STEPS, Result, Results, TooManyStepsError
 from culint.interpret.state import Obstacle, State, joined
-from culint.parse.python_words import may_ask_the_gpu
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, constant
 from culint.symbols.python import Definition, Module, python_of
 from culint.symbols.python_askers import askers_of
@@ -32,16 +32,10 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 MAX_CALL_DEPTH = 24
-# Statements and expressions that one function leads to, when it is run from the top.
-MAX_STEPS = 2_500
 
 _HANDLERS = (statements,)  # importing it registers what it executes
 _MOST_DECISIONS = 40
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
-
-
-class TooManyStepsError(Exception):
-    pass
 
 
 class PythonAnalysis:
@@ -64,31 +58,14 @@ class PythonAnalysis:
         self.lineages: dict[Definition, list[Definition]] = {}
         self.top: Definition | None = None  # what is being run with unknown arguments
         self.eagerness = 0  # above 0 while finding out whose followed member is taken
-        self.chain = self.probe_depth = self._steps = 0
+        self.chain = self.probe_depth = 0
+        self.results = Results(project, self.followed)
+        self.step = self.results.step
         self._running: list[Definition] = []
-        self._summaries: dict[tuple[Function, bool, bool], list[tuple[dict[str, Hashable], Summary]]] = {}
-        self._values: dict[Hashable, tuple[Value, list[Decision], Obstacle | None]] = {}
-        self._ends: dict[Hashable, tuple[Layered, list[Decision], Obstacle | None]] = {}
-
-    def forget(self) -> None:
-        """More is followed now, which earlier runs may have passed over."""
-        self._summaries.clear()
-        self._values.clear()
-
-    def forget_runs_of(self, definition: Definition) -> None:
-        self._summaries = {key: each for key, each in self._summaries.items() if key[0].definition is not definition}
-
-    def step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
-            raise TooManyStepsError
+        self._unfinished: set[Hashable] = set()
 
     def is_running(self, definition: Definition) -> bool:
         return definition in self._running
-
-    def is_given_by_others(self, record: Definition) -> bool:
-        """Whether the project's own code may make objects of a class."""
-        return True
 
     def holds_followed(self, value: Value) -> bool:
         return bool(self.followed) and any(self.leads(key) for part in all_parts(value) for key in part)
@@ -133,7 +110,8 @@ class PythonAnalysis:
 
     def generic(self, definition: Definition, is_result_read: bool = False) -> Summary | str:
         """What a function does with unknown arguments, decorators and all. A text says why it could not be run."""
-        self._steps, self.top = 0, definition
+        self.top = definition
+        self.results.start()
         try:
             if definition.parent is None:
                 return self.summary(Function(definition), ANY_ARGUMENTS, False)
@@ -145,20 +123,37 @@ class PythonAnalysis:
         except (TooManyStepsError, RecursionError):
             return f"`{definition.name or 'the module'}` leads to more than the limit of {MAX_STEPS:,} steps of Python"
 
-    def once(self, frame: PythonFrame, key: Hashable, scope: Definition, run: Callable[[PythonFrame], Value]) -> Value:
-        """A value that is the same for whoever asks. The tests behind it become the asker's."""
-        if key not in self._values:
-            self._values[key] = OPAQUE_VALUE, [], None  # what a cycle sees
+    def once(
+        self, frame: PythonFrame, key: Hashable, scope: Definition, words: Set[str], run: Callable[[PythonFrame], Value]
+    ) -> Value:
+        """A value that is the same for whoever asks, from code with these words. Its tests become the asker's."""
+
+        def found() -> tuple[Value, list[Decision], Obstacle | None]:
             its = PythonFrame(self, scope)
-            try:
-                self._values[key] = run(its), its.decisions, its.unseen or its.state.obstacle
-            except Exception:
-                del self._values[key]
-                raise
-        value, decisions, obstacle = self._values[key]
+            return run(its), its.decisions, its.unseen or its.state.obstacle
+
+        value, decisions, obstacle = self._kept(key, words, found) or (OPAQUE_VALUE, [], None)
         frame.decisions += decisions
         frame.run.unseen = obstacle or frame.run.unseen
         return value
+
+    def _kept(self, what: Hashable, words: Set[str], run: Callable[[], Result], depth: int = 2) -> Result | None:
+        """None in a cycle. `depth` stands in for that of whoever asks first."""
+        key = (what, bool(self.eagerness))
+        for known, work in self.results.under(key):
+            self.results.reuse(work)
+            return cast(Result, known)
+        if what in self._unfinished:
+            return None
+        self._unfinished.add(what)
+        outer, self.probe_depth = self.probe_depth, depth
+        try:
+            result, work = self.results.measured(words, run)
+        finally:
+            self.probe_depth = outer
+            self._unfinished.remove(what)
+        self.results.keep(key, result, work)
+        return result
 
     def left_by(self, frame: PythonFrame, function: Function, arguments: Arguments, place: str) -> Value:
         definition = function.definition
@@ -166,38 +161,46 @@ class PythonAnalysis:
             return OPAQUE_VALUE
         self._bind(frame, function, arguments, {})
         frame.state.variables[place] = UNSET_VALUE if "." in place else NONE_VALUE
-        self._run_body(frame, definition)
+        frame.only_for, body = place, definition.body
+        last = max((at for at, each in enumerate(body) if place in frame.module.facts(each).writes), default=len(body))
+        self._run_body(frame, body[: last + 1])
         end = joined(frame.state, *(state for _, state in frame.returned))
         return resolved(end.variables.get(place, UNSET_VALUE))
 
     def summary(self, function: Function, arguments: Arguments, is_result_read: bool) -> Summary | str:
         """One is kept under the arguments that its run has read."""
-        definition = function.definition
-        given = _given(function, arguments)
-        known = self._summaries.setdefault((function, is_result_read, bool(self.eagerness)), [])
-        for read, summary in known:
+        definition, given = function.definition, _given(function, arguments)
+        key = (function, is_result_read, bool(self.eagerness), self.probe_depth)
+        values = (constant(function), *(each for each in given.values() if isinstance(each, dict)))
+        is_private = definition is self.top or any(map(self.holds_followed, values))
+        for (read, summary), work in self.results.under(key, is_private):
             if all(frozen(resolved(given.get(name) or UNSET_VALUE)) == value for name, value in read.items()):
-                return summary
+                self.results.reuse(work)
+                return cast(Summary, summary)
         if definition in self._running:
             return f"`{definition.name}` is called recursively"
         if len(self._running) >= MAX_CALL_DEPTH:
             return f"the call of `{definition.name}` is past the limit of {MAX_CALL_DEPTH} levels"
         frame, reads = PythonFrame(self, definition), dict[str, Hashable]()
         frame.is_result_read = is_result_read
-        self._bind(frame, function, arguments, reads)
-        if definition in self.symbols or self.followed & definition.facts.words:
-            self._survive(frame, function)
-        self._run_body(frame, definition)
-        summary = self._summed_up(frame)
+
+        def run() -> Summary:
+            self._bind(frame, function, arguments, reads)
+            if definition in self.symbols or not self.followed.isdisjoint(definition.facts.words):
+                self._survive(frame, function)
+            self._run_body(frame, definition.body)
+            return self._summed_up(frame)
+
+        summary, work = self.results.measured(definition.facts.words, run)
         is_lazy = any(isinstance(key, Function | Instance) for part in all_parts(summary.result) for key in part)
         if not (is_lazy and given):  # what it returns could read more of them later
-            known.append((reads, summary))
+            self.results.keep(key, (reads, summary), work, is_private)
         return summary
 
-    def _run_body(self, frame: PythonFrame, definition: Definition) -> None:
-        self._running.append(definition)
+    def _run_body(self, frame: PythonFrame, body: list[ast.stmt]) -> None:
+        self._running.append(frame.definition)
         try:
-            frame.run_all(definition.body)
+            frame.run_all(body)
         finally:
             self._running.pop()
 
@@ -233,16 +236,17 @@ class PythonAnalysis:
         if record and isinstance(function.receiver, Instance) and definition.name not in _CONSTRUCTORS:
             gates += [record] * ("classmethod" not in definition.decorator_names)
         for gate in gates:
-            if gate not in self._ends:
-                self._ends[gate] = ALWAYS, [], None
-                its = PythonFrame(self, gate.top if isinstance(gate, Module) else gate)
-                (_import if isinstance(gate, Module) else _make)(its)
-                path = its.state.path | surely(possibly(its.state.path) & ~its.aborted)
-                self._ends[gate] = path or ALWAYS, its.decisions, its.state.obstacle
-            path, decisions, obstacle = self._ends[gate]
+            end = self._kept(gate, frozenset(), partial(self._end_of, gate), depth=0)
+            path, decisions, obstacle = end or (ALWAYS, [], None)
             frame.state.path &= path
             frame.state.obstacle = frame.state.obstacle or obstacle
             frame.decisions += decisions
+
+    def _end_of(self, gate: Module | Definition) -> tuple[Layered, list[Decision], Obstacle | None]:
+        frame = PythonFrame(self, gate.top if isinstance(gate, Module) else gate)
+        (_import if isinstance(gate, Module) else _make)(frame)
+        path = frame.state.path | surely(possibly(frame.state.path) & ~frame.aborted)
+        return path or ALWAYS, frame.decisions, frame.state.obstacle
 
     def _summed_up(self, frame: PythonFrame) -> Summary:
         ends: list[tuple[Value | Deferred, State]] = [*frame.returned, (NONE_VALUE, frame.state)]
@@ -273,7 +277,7 @@ class PythonAnalysis:
 
 
 def _import(frame: PythonFrame) -> None:
-    if may_ask_the_gpu(frame.module.file.text):
+    if frame.module.path in frame.python.code.asking:
         frame.run_all(
             [
                 each

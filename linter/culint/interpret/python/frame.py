@@ -141,6 +141,8 @@ class PythonFrame(Frame):
         stand_ins: tuple[Any, ...] = (analysis, definition, None, _Code(self.node(definition.node)))
         super().__init__(*stand_ins)
         self.receiver: Hashable = None
+        self.only_for = ""  # the variable or field whose value is all that is wanted of this run
+        self.is_trying = False  # whether a handler may catch what is raised here
         self.leading_names: set[str] = set()  # the variables that hold followed code
 
     def node(self, tree: ast.AST, compute: Callable[[], Value] | None = None) -> Python:

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Callable, Hashable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from culint.cuda import idioms
@@ -88,6 +88,7 @@ _TEXT_METHODS = frozenset(
 )
 
 
+@cache
 def may_be_check(name: str) -> bool:
     """Whether a value of unseen origin with this name could keep NVIDIA's GPUs, or some of them, from a launch."""
     return idioms.sounds_like_capability(name) or bool(_OTHER_GPUS.search(name))

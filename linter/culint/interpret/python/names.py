@@ -40,7 +40,7 @@ from culint.preprocess.values import (
     constant,
     merged,
 )
-from culint.symbols.python import Definition, Module, last_name
+from culint.symbols.python import SCOPES, Definition, Module, last_name
 
 _PROPERTIES = frozenset(("property", "cached_property"))
 
@@ -75,7 +75,9 @@ def bound_in(frame: PythonFrame, scope: Definition, name: str) -> Value:
         its.run_all(scope.writers[name])
         return resolved(its.state.variables.get(name, UNSET_VALUE))
 
-    return frame.python.once(frame, (scope, name), scope, run)
+    plain = (each for each in scope.writers[name] if not isinstance(each, SCOPES))
+    words = {name}.union(*(scope.module.facts(each).words for each in plain))
+    return frame.python.once(frame, (scope, name), scope, words, run)
 
 
 def in_module(frame: PythonFrame, module: Module, name: str) -> Value | None:
@@ -88,7 +90,7 @@ def in_module(frame: PythonFrame, module: Module, name: str) -> Value | None:
         source = _source(frame, module, statement) if isinstance(statement, ast.ImportFrom) else None
         inner = frame.python.code.module(source.path) if isinstance(source, Package) else None
         if inner:
-            found = frame.python.once(frame, (inner, name), inner.top, partial(_through_star, inner, name))
+            found = frame.python.once(frame, (inner, name), inner.top, {name}, partial(_through_star, inner, name))
             if found not in (UNSET_VALUE, OPAQUE_VALUE):
                 return found
         elif isinstance(source, External) and name in frame.python.native_names:
@@ -106,8 +108,8 @@ def _globals_of(function: Definition) -> list[str]:
 
 def left_by(frame: PythonFrame, function: Function, arguments: Arguments, place: str) -> Value:
     """What a function leaves in a global, or in a field of its object."""
-    key = (function, arguments, place)
-    return frame.python.once(frame, key, function.definition, lambda its: its.python.left_by(its, *key))
+    key, definition = (function, arguments, place), function.definition
+    return frame.python.once(frame, key, definition, definition.facts.words, lambda its: its.python.left_by(its, *key))
 
 
 def _one_of(values: list[Value]) -> Value:
@@ -260,23 +262,23 @@ def _bound(frame: PythonFrame, tree: ast.AST, key: Hashable, receiver: Hashable)
 
 def _field(frame: PythonFrame, tree: ast.AST, owner: Instance, name: str) -> Value | None:
     classes, place = lineage(frame, owner.of), f"self.{name}"
-    methods = [each for record in classes for each in record.members if not each.is_class]
-    constructor = next((each for each in methods if each.name == "__init__"), None)
+    constructor = next((each.constructor for each in classes if each.constructor), None)
     given = owner.arguments
     if given and constructor is None and name in (names := field_names(frame, owner.of)):
         found = {**dict(zip(names, given.positional, strict=False)), **given.named}.get(name)
         return None if found is None else resolved(found)
-    setters = [each for each in methods if each.module.has(each, place) and place in each.facts.writes]
+    setters = [each for record in classes for each in record.setters(place)]
     python = frame.python
     is_wanted = given or name in python.followed or python.eagerness or python.askers.may_hold_answer(name)
-    if not (setters and (is_wanted or any(python.askers.may_ask_in(each.text) for each in setters))):
+    if not (setters and (is_wanted or any(name in python.askers.answers_in(each.code) for each in setters))):
         return of_unseen_origin(frame, tree, name) if setters else None
     values = [
         left_by(frame, Function(each, owner), given if given and each is constructor else ANY_ARGUMENTS, place)
         for each in setters
     ]
     found = _one_of(values)
-    if ANY in found and not (given and setters == [constructor]) and frame.python.is_given_by_others(owner.of):
+    is_told = python.askers.may_hold_answer(name) or library.may_be_check(name)
+    if ANY in found and is_told and not (given and setters == [constructor]) and python.code.makes(owner.of.name):
         origin = only_key(of_unseen_origin(frame, tree, name))
         return collected((origin if key == ANY else key, where) for key, where in found.items())
     return None if found == UNSET_VALUE else found

@@ -32,7 +32,12 @@ def _statement(frame: PythonFrame, tree: ast.stmt) -> None:
         return
     facts = frame.module.facts(tree)
     called = getattr(getattr(tree, "value", None), "func", None)
-    if facts.leaves or frame.leads_to_followed(tree) or (called and _MAY_REFUSE.search(last_name(called))):
+    if frame.only_for:
+        is_needed = facts.jumps or frame.only_for in facts.writes or isinstance(tree, ast.Raise) or frame.is_controlled
+        is_needed |= frame.is_trying and facts.leaves
+    else:
+        is_needed = facts.leaves or bool(called and _MAY_REFUSE.search(last_name(called)))
+    if is_needed or frame.leads_to_followed(tree):
         _now(frame, tree)
     elif facts.writes:
         later = _Later(frame, tree)
@@ -169,7 +174,9 @@ def _try(frame: PythonFrame, tree: ast.Try) -> None:
     """Imports and libraries are taken to work, so a handler runs only for the GPUs that the body refuses."""
     entry, before, events = frame.state.on(frame.state.path), frame.aborted, set(frame.events)
     frame.aborted, returns = 0, len(frame.returned)
+    was_trying, frame.is_trying = frame.is_trying, True
     frame.run_all(tree.body)
+    frame.is_trying = was_trying
     raised, frame.aborted = frame.aborted if tree.handlers else 0, before | frame.aborted
     if any(map(_falls_back, tree.handlers)):
         for key in frame.events.keys() - events:
