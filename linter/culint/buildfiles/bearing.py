@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
-from culint.buildfiles.kinds import Kind, kind_of, may_start_a_build
+from culint.buildfiles.kinds import CUDA_SOURCE, Kind, kind_of, may_start_a_build
 from culint.buildfiles.tree import CUDA_SUFFIXES, Tree
 from culint.source.files import Files, UnreadableError
 
@@ -23,8 +23,9 @@ _SETS_LIST = re.compile(
 )
 _NAMES_TOOLKIT = re.compile(rb"cuda[^\n\d]{0,24}\d\d?\.?\d|\bcu1\d\d")
 _FOR_OTHER_DEVICES = re.compile(r"(?<![a-z])(rocm|hip|amd|musa|xpu|sycl|cpu|tpu|hpu|npu|metal|vulkan|cann)(?![a-z])")
+_NAMES_BUILDING = re.compile(r"build|setup|install|compile_|wheel|release|script|__main__")
 _BUILDS_WHEEL = re.compile(rb"bdist_wheel|-m build|pip wheel")
-_CUDA_SOURCE = re.compile(rb"""\.cu["']""")
+_SEPARATOR = re.compile(rb"""["'/\s]""")
 
 
 class Bearing:
@@ -38,22 +39,23 @@ class Bearing:
                 self._cuda.append(path)
             elif not path.endswith((".h", ".hpp", ".cpp")):
                 self._kinds.setdefault(kind_of(path), []).append(path)
+        self.screened: dict[str, bytes] = {}
+        self.idle: dict[str, None] = {}
         self.python_files = cache(self._python_files)
 
     def of_kind(self, kind: Kind) -> list[str]:
         return self._kinds.get(kind, [])
 
     def _for_cuda(self, kind: Kind) -> list[str]:
-        """Not those whose names say that they are for other devices alone."""
-        names = ((path, os.path.basename(path).lower()) for path in self.of_kind(kind))
-        return [path for path, name in names if not _FOR_OTHER_DEVICES.search(name) or re.search("cuda|gpu", name)]
+        return [path for path in self.of_kind(kind) if not is_for_other_devices(os.path.basename(path))]
 
     def _data(self, path: str) -> bytes:
-        """Not kept, and not an input of the build: the list of build files, with their stamps, is one already."""
-        try:
-            return self._files.read_without_keeping(path).data
-        except UnreadableError:
-            return b""
+        if path not in self.screened:
+            try:
+                self.screened[path] = self._files.read_without_keeping(path).data
+            except UnreadableError:
+                self.screened[path] = b""
+        return self.screened[path]
 
     def outside(self) -> dict[Kind, list[str]]:
         """CI and containers count for their toolkits too. A script counts if it or one that it names has a list."""
@@ -106,33 +108,50 @@ class Bearing:
             path for path in self.of_kind(Kind.CARGO) if self._cuda and re.search(rb"(?i)cuda|nvcc", self._data(path))
         ]
 
-    @cached_property
-    def _python(self) -> dict[str, bytes]:
-        """The modules that name a CUDA source or a list."""
-        modules = ((path, self._data(path)) for path in self.of_kind(Kind.PYTHON) if self._cuda)
-        return {path: data for path, data in modules if may_start_a_build(path, data)}
+    def _starting(self, modules: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Those that name a CUDA source or a list."""
+        for path in modules if self._cuda else ():
+            if path in self.idle:
+                continue
+            if may_start_a_build(path, data := self._data(path)):
+                yield path, data
+            elif not path.endswith(os.sep + "setup.py"):
+                self.idle[path] = None
+                del self.screened[path]
+
+    def _may_be_run(self, path: str) -> bool:
+        """A package may have thousands of modules. Those that are run to build it say so in their names."""
+        folder, _, name = path.rpartition(os.sep)
+        if folder != self._tree.root and f"{folder}{os.sep}__init__.py" in self._tree.paths:
+            return bool(_NAMES_BUILDING.search(path, folder.rfind(os.sep)))
+        return not name.startswith("test_")
 
     def python_scripts(self) -> list[str]:
         """Scripts that set a list for a build come before the `setup.py` that may be that build."""
-        others = [path for path, data in self._python.items() if _SETS_LIST.search(data) and b"__main__" in data]
-        setups = [path for path in self.of_kind(Kind.PYTHON) if os.path.basename(path) == "setup.py"]
+        others = [
+            path
+            for path, data in self._starting(filter(self._may_be_run, self.of_kind(Kind.PYTHON)))
+            if b"__main__" in data and _SETS_LIST.search(data) and not CUDA_SOURCE.search(data)
+        ]
+        setups = [path for path in self.of_kind(Kind.PYTHON) if path.endswith(os.sep + "setup.py")]
         setups = [
             path
             for path in setups
             if self._is_above_cuda(path) or b"cuda" in self._data(path).lower() or not self._data(path)
         ]
-        return [path for path in others if path not in setups and not _CUDA_SOURCE.search(self._python[path])] + setups
+        return [path for path in others if path not in setups] + setups
 
     def _is_above_cuda(self, path: str) -> bool:
         return any(source.startswith(os.path.dirname(path) + os.sep) for source in self._cuda)
 
-    def python_builders(self, has_targets: Callable[[str], bool], scripts: Collection[str]) -> list[str]:
+    def python_builders(self, is_accounted_for: Callable[[str], bool], scripts: Collection[str]) -> list[str]:
         """The modules that name a source without targets, or that make up such names and compile something."""
-        open_names = {os.fsencode(os.path.basename(p)) for p in self._cuda if p.endswith(".cu") and not has_targets(p)}
+        sources = (path for path in self._cuda if path.endswith(".cu") and not is_accounted_for(path))
+        open_names = {os.fsencode(os.path.basename(path)) for path in sources}
         found = []
-        for path, data in self._python.items() if open_names else ():
-            starts = (match.start() for match in _CUDA_SOURCE.finditer(data))
-            named = {re.split(rb"""["'/\s]""", data[max(0, at - 200) : at])[-1] + b".cu" for at in starts}
+        for path, data in self._starting(self.of_kind(Kind.PYTHON) if open_names else ()):
+            starts = (match.start() for match in CUDA_SOURCE.finditer(data))
+            named = {_SEPARATOR.split(data[max(0, at - 200) : at][::-1], 1)[0][::-1] + b".cu" for at in starts}
             is_made_up = b"cpp_extension" in data and any(not re.fullmatch(rb"[\w.-]+\.cu", name) for name in named)
             if path not in scripts and (named & open_names or is_made_up):
                 found.append(path)
@@ -142,6 +161,11 @@ class Bearing:
         from culint.parse.python_imports import PythonFiles
 
         return PythonFiles(self._tree.root, self.of_kind(Kind.PYTHON), self._tree.read)
+
+
+def is_for_other_devices(name: str) -> bool:
+    """Whether a file's or a job's name says that it is for those alone."""
+    return bool(_FOR_OTHER_DEVICES.search(name.lower())) and not re.search("cuda|gpu", name.lower())
 
 
 def shows_only_posix(classifiers: list[str]) -> bool:

@@ -42,8 +42,10 @@ class FileTable:
     def listed(self) -> Collection[str]:
         return self._units_of_file.keys()
 
-    def has_targets(self, path: str) -> bool:
-        return any(self._by_index[index].images for index in self._units_of_file.get(path, ()))
+    def is_accounted_for(self, path: str) -> bool:
+        """Whether it has targets, or a build names it for settings that are not followed."""
+        units = (self._by_index[index] for index in self._units_of_file.get(path, ()))
+        return path in self._withheld or any(unit.images for unit in units)
 
     def leave_open(self, paths: Iterable[str]) -> None:
         """These files may be built for more than their known targets."""

@@ -43,6 +43,7 @@ _OTHERS = re.compile(
     r"|(?P<PART>[Mm]ake(file)?\.[\w.-]+|.+\.(make|mak)|.*[Pp]resets?[\w.-]*\.json)"
 )
 _NOT_SCRIPTS = frozenset(("md", "rst", "txt", "dockerignore", "bat", "am", "in", "j2", "go", "js", "ts", "rs"))
+CUDA_SOURCE = re.compile(rb"""\.cu["']""")
 _WORKFLOWS = os.path.join("", ".github", "workflows")
 
 
@@ -78,5 +79,5 @@ def is_host_code(path: str, data: bytes) -> bool:
 def may_start_a_build(path: str, data: bytes) -> bool:
     """False for a script that no reader opens of its own accord. Most modules that say `cuda` only use the GPU."""
     if path.endswith(".py"):
-        return b'.cu"' in data or b".cu'" in data or b"ARCH" in data
+        return CUDA_SOURCE.search(data) is not None or (b"__main__" in data and b"ARCH" in data)
     return may_bear_on_cuda(path, data)

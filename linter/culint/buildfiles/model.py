@@ -179,6 +179,9 @@ class Build(Struct, frozen=True, dict=True):
     not_for_windows: dict[str, Span | None] = {}
     # Every path that was read or probed, whether or not it exists.
     inputs: tuple[str, ...] = ()
+    # The scripts whose bytes were searched to tell whether to read them. Most are modules that start no build.
+    screened: tuple[str, ...] = ()
+    idle_modules: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     # Every name that a build file might pass with -D.
     macro_names: frozenset[str] = frozenset()

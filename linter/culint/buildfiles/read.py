@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 
+from msgspec import structs
+
 from culint.buildfiles.kinds import Kind, kind_of
 from culint.buildfiles.model import Build
 from culint.source.files import Files
@@ -56,7 +58,7 @@ def read_build(root: str, paths: Sequence[str], files: Files, options_for: Calla
         read_cmake(lists, collector)
     for add in additions:
         add()
-    if modules := bearing.python_builders(collector.has_targets, scripts):
+    if modules := bearing.python_builders(collector.is_accounted_for, scripts):
         from culint.buildfiles.python.builders import read_builders
 
         read_builders(modules, python(), collector)
@@ -70,4 +72,4 @@ def read_build(root: str, paths: Sequence[str], files: Files, options_for: Calla
 
         for path in databases:
             read_compile_commands(path, collector)
-    return collector.finish()
+    return structs.replace(collector.finish(), screened=tuple(bearing.screened), idle_modules=tuple(bearing.idle))

@@ -13,6 +13,8 @@ from culint.engine.settings_files import ProjectSettings
 from culint.engine.stamps import Stamps, digest_of, portable_digest
 from culint.source.files import Files, UnreadableError
 
+_NO_DIGEST = 0
+
 
 class KeptBuild(Struct):
     key: int
@@ -33,15 +35,21 @@ class BuildKeeper:
             return kept
         self._stamps.of(build_files)
         build = read_build(self._root, paths, self._files, settings.options_for)
-        inputs = {path: self._stamps.version(path) for path in {*build_files, *build.inputs}}
+        # A digest lets the build outlast a fresh clone. For the idle modules, which are most, so does a second look.
+        inputs = {path: (self._stamps[path], _NO_DIGEST) for path in build.idle_modules}
+        inputs |= {path: self._stamps.version(path) for path in (*build.inputs, *build.screened)}
         texts = [(path, inputs[path][1]) for path in sorted(build.inputs) if os.path.isfile(path)]
+        build = structs.replace(build, screened=(), idle_modules=())
         kept = KeptBuild(key, inputs, build, portable_digest(self._root, structs.replace(build, inputs=()), texts))
         self._cache.save(self._slot, kept)
         return kept
 
     def _still_holds(self, kept: KeptBuild) -> bool:
-        changed = [path for path, version in kept.inputs.items() if not self._stamps.is_still(path, version)]
+        changed = (path for path, version in kept.inputs.items() if not self._is_still(path, version))
         return all(is_script(path) and path not in kept.build.inputs and self._is_idle(path) for path in changed)
+
+    def _is_still(self, path: str, version: tuple[int, int]) -> bool:
+        return self._stamps[path] == version[0] if version[1] == _NO_DIGEST else self._stamps.is_still(path, version)
 
     def _is_idle(self, path: str) -> bool:
         try:

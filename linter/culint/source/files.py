@@ -100,7 +100,7 @@ def _read_bytes(path: str) -> bytes:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
             raise UnreadableError("not a regular file")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read(min(status.st_size, MAX_FILE_BYTES + 1))
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from error

@@ -11,6 +11,7 @@ from culint.buildfiles.unknowns import MARK, unknown
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}(?!\})", re.DOTALL)
 _TOKEN = re.compile(r"'(?:[^']|'')*'|[A-Za-z_][\w-]*|\d[\d.]*|&&|\|\||[=!<>]=|\S")
+_DOTTED = re.compile(r" *([a-z]+)\.([A-Za-z_][\w-]*) *")
 _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="))
 
 # From a context's name, such as `matrix`, to its value: data, or a function from a name to its value.
@@ -27,7 +28,7 @@ def substituted(value: Any, contexts: Contexts, tree: Tree) -> Any:
         return value
     pieces, at = [], 0
     for match in _EXPRESSION.finditer(value):
-        result = _Parser(value, match.span(1), contexts, tree).result()
+        result = _evaluated(value, match.span(1), contexts, tree)
         if isinstance(result, list | dict) and match[0] == value.strip():
             return result
         pieces += [
@@ -43,7 +44,21 @@ def condition(value: Any, contexts: Contexts, tree: Tree) -> bool | None:
         return True
     match = _EXPRESSION.fullmatch(value.strip())
     start = value.index("${{") + 3 if match else 0
-    return _truth(_Parser(value, (start, start + len(match[1]) if match else len(value)), contexts, tree).result())
+    return _truth(_evaluated(value, (start, start + len(match[1]) if match else len(value)), contexts, tree))
+
+
+def _evaluated(whole: str, span: tuple[int, int], contexts: Contexts, tree: Tree) -> Any:
+    if dotted := _DOTTED.fullmatch(whole, *span):
+        return _member(contexts(dotted[1]), dotted[2])
+    return _Parser(whole, span, contexts, tree).result()
+
+
+def _member(value: Any, key: Any) -> Any:
+    if not isinstance(key, str):
+        return None
+    if isinstance(value, list):
+        return value[int(key)] if key.isdecimal() and int(key[:9]) < len(value) else None
+    return value(key) if callable(value) else value.get(key, "") if isinstance(value, dict) else None
 
 
 def _text(value: Any) -> str:
@@ -93,14 +108,7 @@ class _Parser:
         while opener := self._accept(".", "["):
             key = self._tokens.pop()[0] if opener == "." else self._binary(0)
             self._accept("]") if opener == "[" else None
-            if isinstance(value, list):
-                value = (
-                    value[int(key)] if isinstance(key, str) and key.isdecimal() and int(key[:9]) < len(value) else None
-                )
-            elif isinstance(key, str):
-                value = value(key) if callable(value) else value.get(key, "") if isinstance(value, dict) else None
-            else:
-                value = None
+            value = _member(value, key)
         return value
 
     def _primary(self) -> Any:

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice, product
 from typing import Any
 
+from culint.buildfiles.bearing import is_for_other_devices
 from culint.buildfiles.invocations import Given
 from culint.buildfiles.outside.documents import as_list, as_mapping, as_string, dig, load_yaml
 from culint.buildfiles.outside.github_expressions import condition, substituted
@@ -31,6 +32,7 @@ _PUBLISHES = re.compile(r"(?i)release|publish|wheel|deploy|pypi|package|nightly"
 _ABOUT_CUDA = re.compile(
     r"(?i)cuda|nvidia|nvcc|\bcu1\d|arch_?list|archs|gencode|sm_\d|build-arg|cibuildwheel|\./\.github"
 )
+_PYTHON = re.compile(r"(?i)py(thon)?([_-]?ver(sion)?)?")
 _MATTERS = re.compile(r"(?i)cuda|nvcc|arch|make|pip|setup\.py|build|\.sh\b|GITHUB_(ENV|OUTPUT)|cargo|uv |docker")
 
 Session = Callable[[Shell], None]
@@ -65,11 +67,12 @@ class Workflows:
         declared = as_mapping(dig(workflow, "on", "workflow_dispatch", "inputs"))
         declared = declared | as_mapping(dig(workflow, "on", "workflow_call", "inputs"))
         inputs = _Inputs(declared, given)
-        for job in map(as_mapping, as_mapping(workflow.get("jobs")).values()):
-            if not _ABOUT_CUDA.search(f"{job}{workflow.get('env')}{given}"):
+        for name, job in as_mapping(workflow.get("jobs")).items():
+            job = as_mapping(job)
+            if is_for_other_devices(name) or not _ABOUT_CUDA.search(f"{job}{workflow.get('env')}{given}"):
                 continue
             matrix = substituted(dig(job, "strategy", "matrix"), {"inputs": inputs}.get, self._tree)
-            rows = _rows(matrix)
+            rows = _for_one_python(_rows(matrix), str(job))
             for row in self._written_rows(path, job) if None in rows else rows:
                 contexts = {"inputs": inputs, "matrix": row, "github": {"workspace": self._folder}.get}
                 if condition(job.get("if"), contexts.get, self._tree) is False:
@@ -148,10 +151,25 @@ def _rows(matrix: Any) -> list[Any]:
     return rows[:_MOST_ROWS] or [{}]
 
 
+def _for_one_python(rows: list[Any], job: str) -> list[Any]:
+    """Of rows that differ only in Python's version, one will do, unless the job tests that version."""
+    if None in rows or re.search(r"matrix\.py[\w-]* *[=!<>,]", job):
+        return rows
+    alike = {str([item for item in row.items() if not _PYTHON.fullmatch(item[0])]): row for row in rows}
+    return list(alike.values())
+
+
 def _fits(pattern: Any, value: Any) -> bool:
     if isinstance(pattern, dict) and isinstance(value, dict):
         return all(_fits(part, value.get(name)) for name, part in pattern.items())
     return bool(pattern == value)
+
+
+@lru_cache(maxsize=256)
+def _may_matter(uses: str, script: str) -> bool:
+    if uses:
+        return not uses.startswith("actions/")
+    return "${{" in script or bool(_MATTERS.search(script))
 
 
 class _Steps:
@@ -190,7 +208,7 @@ class _Steps:
 
     def run(self, steps: list[Any]) -> None:
         for step in map(as_mapping, steps):
-            if "uses" in step or _MATTERS.search(as_string(step.get("run"))) or "${{" in as_string(step.get("run")):
+            if _may_matter(as_string(step.get("uses")), as_string(step.get("run"))):
                 self._shell.for_each_answer(partial(self._step, step))
 
     def _step(self, step: dict[str, Any]) -> None:
@@ -243,7 +261,7 @@ class _Steps:
                 read_dockerfile(shell, path, arguments)
         elif uses.startswith("pypa/cibuildwheel"):
             run_cibuildwheel(shell)
-        elif not uses.startswith("actions/"):
+        else:
             self._use_unseen(given)
 
     def _use_unseen(self, given: dict[str, Any]) -> None:

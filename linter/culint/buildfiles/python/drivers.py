@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from culint.buildfiles.compilations import Compilation, by_nvcc
@@ -69,7 +70,7 @@ class Drivers:
         run = script.run
         before = len(run.compilations)
         fallback: list[Compilation] = []
-        for name, method in self._methods(builder):
+        for name, method in self._methods(builder.of):
             with suppress(RaisedError):
                 script.apply(script.attribute(builder, name), [], {})
                 script.finish()
@@ -81,14 +82,14 @@ class Drivers:
             fallback = fallback or found
         run.compilations += fallback
 
-    def _methods(self, builder: Instance) -> Iterator[tuple[str, Function]]:
-        classes = [each for each in reversed(builder.of.lineage) if isinstance(each, Class)]
+    def _methods(self, of: Class) -> Iterator[tuple[str, Function]]:
+        classes = [each for each in reversed(of.lineage) if isinstance(each, Class)]
         methods = {name: value for each in classes for name, value in each.attributes.items()}
         ranked = []
         for name, method in methods.items():
             if isinstance(method, Function) and not name.startswith("__") and "property" not in method.decorators:
                 text = method.file.source(method.node)
-                hints = len(_LEADS_TO_COMPILER.findall(text))
+                hints = _hints_in(text)
                 needs_arguments = len(method.node.args.args) - len(method.node.args.defaults) > 1
                 if hints and (not needs_arguments or ".cu" in text):
                     rank = (
@@ -100,6 +101,11 @@ class Drivers:
                     )
                     ranked.append((rank, name, method))
         return ((name, method) for _, name, method in sorted(ranked, key=lambda item: item[0])[:_MOST_METHODS])
+
+
+@lru_cache(maxsize=512)
+def _hints_in(method: str) -> int:
+    return len(_LEADS_TO_COMPILER.findall(method))
 
 
 def _pattern_of(found: Compilation, lists: dict[str, list[str]]) -> _Pattern | None:

@@ -14,6 +14,7 @@ from culint.buildfiles.python.values import (
     Imported,
     Maybe,
     Opaque,
+    PathText,
     RaisedError,
     Scope,
     either,
@@ -24,13 +25,13 @@ from culint.buildfiles.python.values import (
     truth,
 )
 from culint.buildfiles.runs import Run
-from culint.buildfiles.text import MAY_NAME_TARGET, joined, origins_of, traced
+from culint.buildfiles.text import MAY_NAME_TARGET, Text, joined, origins_of, traced
 from culint.buildfiles.unknowns import MARK, check_count
 from culint.cuda.toolkits import GPUS
 from culint.parse.python import PythonFile
 
 ABSENT = object()
-_SIZED = (str, list, tuple, set, dict)
+_SIZED = frozenset((str, Text, PathText, list, tuple, set, dict))
 _GPU_NUMBERS = frozenset(gpu.number for gpu in GPUS)
 
 # For each entry that an arm of an undecided `if` sets: its dictionary, its key and what it held before.
@@ -90,12 +91,12 @@ class Expressions:
         self.run.steps += 1  # The limit is checked for each statement and each round of a loop.
         try:
             evaluate = self._evaluate.get(type(node))
-            value = evaluate(node) if evaluate else UNKNOWN
+            value: Any = evaluate(node) if evaluate else UNKNOWN
         except MISUSE as error:
             if self.is_trying and isinstance(error, KeyError | ValueError):
                 raise RaisedError from error
             return UNKNOWN
-        if isinstance(value, _SIZED) and len(value) > 64:
+        if type(value) in _SIZED and len(value) > 64:
             self.run.spend(len(value) >> (10 if isinstance(value, str) else 6))
         return value
 
@@ -262,7 +263,9 @@ class Expressions:
         raise NotImplementedError
 
     def store(self, owner: dict[Any, Any], key: Any, value: Any) -> None:
-        with suppress(TypeError):
+        try:
             if self.journal is not None:
                 self.journal.setdefault((id(owner), key), (owner, key, owner.get(key, ABSENT)))
             owner[key] = value
+        except TypeError:  # The key cannot be hashed.
+            return

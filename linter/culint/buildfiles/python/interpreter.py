@@ -25,7 +25,6 @@ from culint.buildfiles.python.values import (
     is_known,
 )
 from culint.buildfiles.runs import Run
-from culint.buildfiles.text import text_of
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
@@ -33,6 +32,7 @@ from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 MAX_CALL_DEPTH = 24
+_UNDECORATED: frozenset[str] = frozenset()
 _CACHED = frozenset(("cache", "lru_cache"))
 
 
@@ -97,12 +97,15 @@ class Interpreter(Statements):
             yield
         finally:
             self._depth -= 1
+            # A call's own variables end with it, so the `if` around it has nothing of them to merge.
+            for name in scopes[0] if self.journal else ():
+                self.journal.pop((id(scopes[0]), name), None)  # type: ignore[union-attr]
             self.file, self.scopes, self.context, self.returns, self.is_trying, self.running = outer
 
     def define(self, node: ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom) -> None:
         scope = self.scopes[0]
         if isinstance(node, ast.FunctionDef):
-            decorators = frozenset(map(_last_name, node.decorator_list))
+            decorators = frozenset(map(_last_name, node.decorator_list)) if node.decorator_list else _UNDECORATED
             if "setter" not in decorators:
                 self.store(scope, node.name, Function(node, self.file, self.scopes, decorators))
         elif isinstance(node, ast.ClassDef):
@@ -128,9 +131,15 @@ class Interpreter(Statements):
         if path is None or (path == self.file.path and not level):
             return self.outside("." * level + name)
         module = self.module(path)
-        if path in self.files.paths and "ARCH_LIST" in text_of(path, self.run.tree) and not self._depth > 1:
+        if path in self.files.paths and self._depth <= 1 and self._holds(path, "ARCH_LIST"):
             self.load(module)  # It may be imported only to set the list.
         return module
+
+    def _holds(self, path: str, text: str) -> bool:
+        try:
+            return text in self.run.tree.read(path).text
+        except UnreadableError:
+            return False
 
     def global_name(self, name: str) -> Any:
         found = self._starred(self.scopes[-1], name)
@@ -178,7 +187,7 @@ class Interpreter(Statements):
         for _ in range(MAX_CALL_DEPTH):
             # A submodule is found without running its package, which often imports the whole project.
             path = self.files.submodule(module.path, name)
-            if path and not (path in self.files.paths and f"def {name}(" in text_of(path, self.run.tree)):
+            if path and not (path in self.files.paths and self._holds(path, f"def {name}(")):
                 return self.module(path)
             scope = self.load(module)
             found = scope[name] if name in scope else self._starred(scope, name)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from culint.buildfiles.build_commands import Command, note_command, program_of
 from culint.buildfiles.invocations import FROM_SETTINGS
 from culint.buildfiles.ninja import is_ninja_file, note_ninja_file
+from culint.buildfiles.python.idle_calls import IdleCalls, as_idle
 from culint.buildfiles.python.library import Library
 from culint.buildfiles.python.values import (
     UNKNOWN,
@@ -41,11 +42,6 @@ _CONSTANTS: dict[str, object] = {
 _NEEDS_DRIVER = re.compile(r"ctypes\.(CDLL|cdll\.LoadLibrary)|(pynvml|pycuda|GPUtil|cupy\.cuda|numba\.cuda)\.")
 _IMMUTABLE = (str, int, bool, PathText, type(None))
 _LONG_CALL = 200
-_BEARS = re.compile(
-    r"(?i)arch|gencode|nvcc|flag|cmake|Extension|\bsetup\(|\bload\(|global |environ|getenv|cuda\b|append|extend|\+="
-)
-# What calls returned that have no bearing on the build, by function and arguments.
-IdleCalls = dict[tuple[Any, ...], Any]
 _PROCESS = Class("CompletedProcess", [Unknown("subprocess.result")])
 
 
@@ -157,17 +153,23 @@ class Machine(Library):
 
     def _call_unless_idle(self, function: Function, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         """A script is run many times. A long call that only copied files, say, is not followed again."""
-        key = (function.node, *arguments, *keywords.items())
-        if key in self.idle_calls:
-            return self.idle_calls[key]
-        steps, called, self.called = self.run.steps, self.called, {}
+        run, key = self.run, (function.node, *arguments, *keywords.items())
+        machine = run.invocation, self.assumptions
+        if (earlier := self.idle_calls.get(key)) and earlier.machine in (None, machine):
+            for path, name in earlier.unknown_globals:
+                self.load(self.module(path))[name] = UNKNOWN
+            return earlier.result
+        steps, asked, called = run.steps, run.asked_for_toolkit, self.called
+        run.asked_for_toolkit, self.called = False, {}
         try:
             result = super().apply(function, arguments, keywords)
         finally:
-            entered, self.called = self.called, called | self.called
-        is_long = self.run.steps - steps > _LONG_CALL and (result is None or result is UNKNOWN) and entered
-        if is_long and not any(_BEARS.search(each.file.source(node)) for node, each in entered.items()):
-            self.idle_calls[key] = result
+            entered, self.called, asks = self.called, called, run.asked_for_toolkit
+            called.update(entered)
+            run.asked_for_toolkit |= asked
+        is_long = run.steps - steps > _LONG_CALL
+        if is_long and not asks and (idle := as_idle(result, entered.values(), machine)):
+            self.idle_calls[key] = idle
         return result
 
     def _watch_for_ninja(self, arguments: list[Any]) -> bool:

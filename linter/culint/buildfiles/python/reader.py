@@ -11,7 +11,8 @@ from culint.buildfiles.collector import Collector
 from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.model import FileBuild, Unit
 from culint.buildfiles.python.extensions import Builder
-from culint.buildfiles.python.machine import Assumptions, IdleCalls
+from culint.buildfiles.python.idle_calls import IdleCalls
+from culint.buildfiles.python.machine import Assumptions
 from culint.buildfiles.python.platforms import refusal_of_windows
 from culint.buildfiles.python.torch_lists import TorchLists
 from culint.buildfiles.python.version_conditions import note_version_conditions

@@ -24,6 +24,8 @@ from culint.parse.python import PythonFile
 
 Exit: TypeAlias = Literal["", "break", "continue", "return", "raise"]
 
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+
 
 class Statements(Expressions):
     def __init__(self, run: Run, file: PythonFile) -> None:
@@ -38,30 +40,35 @@ class Statements(Expressions):
         raise NotImplementedError
 
     def block(self, body: Sequence[ast.stmt]) -> Exit:
-        for statement in body:
-            self.run.spend()
-            try:
-                if leaving := self._statement(statement):
+        if body:
+            self.run.spend(len(body) >> 1 or 1)
+        try:
+            # The commonest kinds are told apart by their exact types, which is several times as fast as `match`.
+            for node in body:
+                if type(node) is ast.Assign:
+                    result = self.value(node.value)
+                    for target in node.targets:
+                        self.bind(target, result)
+                elif type(node) is ast.Expr:
+                    if type(node.value) is not ast.Constant:
+                        self.value(node.value)
+                elif type(node) is ast.Return:
+                    self.returns.append(self.value(node.value))
+                    return "return"
+                elif isinstance(node, _DEFINITIONS):
+                    self.define(node)
+                elif (
+                    leaving := self._if(node.test, node.body, node.orelse)
+                    if type(node) is ast.If
+                    else self._other(node)
+                ):
                     return leaving
-            except RaisedError:
-                return "raise"
+        except RaisedError:
+            return "raise"
         return ""
 
-    def _statement(self, node: ast.stmt) -> Exit:
+    def _other(self, node: ast.stmt) -> Exit:
         match node:
-            case ast.Assign(targets, value):
-                result = self.value(value)
-                for target in targets:
-                    self.bind(target, result)
-            case ast.Expr(value):
-                self.value(value)
-            case ast.If(test, body, orelse):
-                return self._if(test, body, orelse)
-            case ast.Return(value):
-                self.returns.append(self.value(value))
-                return "return"
-            case ast.FunctionDef() | ast.ClassDef() | ast.Import() | ast.ImportFrom():
-                self.define(node)
             case ast.AnnAssign(target, _, value) if value:
                 self.bind(target, self.value(value))
             case ast.AugAssign(target, op, value):
@@ -217,10 +224,10 @@ class Statements(Expressions):
 
 
 def _gives_up(body: Sequence[ast.stmt]) -> bool:
-    match body:
-        case [*_, ast.Raise() | ast.Expr(ast.Call(ast.Name("exit") | ast.Attribute(_, "exit")))]:
-            return True
-    return False
+    last = body[-1] if body else None
+    if type(last) is ast.Expr and type(last.value) is ast.Call:
+        return "exit" in (getattr(last.value.func, "id", ""), getattr(last.value.func, "attr", ""))
+    return type(last) is ast.Raise
 
 
 def _is_choice(body: Sequence[ast.stmt], orelse: Sequence[ast.stmt]) -> bool:

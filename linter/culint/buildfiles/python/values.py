@@ -2,9 +2,10 @@
 
 import ast
 import re
-from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Self, TypeAlias
+
+from msgspec import Struct
 
 from culint.buildfiles.text import Text
 from culint.buildfiles.unknowns import MARK, check_count
@@ -22,13 +23,10 @@ class RaisedError(Exception):
     """The script raised."""
 
 
-class Opaque:
+class Opaque(Struct, eq=False):
     """A value to which none of Python's own operations may be applied."""
 
-    __slots__ = ()
 
-
-@dataclass(eq=False, slots=True)
 class Unknown(Opaque):
     """A value that only a real run would know. `name` is its dotted name, if it comes from an import."""
 
@@ -38,7 +36,6 @@ class Unknown(Opaque):
 UNKNOWN = Unknown()
 
 
-@dataclass(eq=False, slots=True)
 class Maybe(Opaque):
     """An item of a list that is there only in a context."""
 
@@ -46,7 +43,6 @@ class Maybe(Opaque):
     context: Context
 
 
-@dataclass(eq=False, slots=True)
 class Function(Opaque):
     node: ast.FunctionDef | ast.Lambda
     file: PythonFile
@@ -56,16 +52,14 @@ class Function(Opaque):
     owner: "Class | None" = None
 
 
-@dataclass(eq=False, slots=True)
 class Partial(Opaque):
     """Something to call with its first arguments given: a bound method, for one."""
 
     callee: Any
     arguments: list[Any]
-    keywords: dict[str, Any] = field(default_factory=dict)
+    keywords: dict[str, Any] = {}
 
 
-@dataclass(eq=False, slots=True)
 class Method(Opaque):
     """Of one of Python's own values."""
 
@@ -73,14 +67,13 @@ class Method(Opaque):
     name: str
 
 
-@dataclass(eq=False, slots=True)
 class Class(Opaque):
     name: str
     # Nearest first, without itself. Those from outside the project are unknown.
-    ancestors: "list[Class | Unknown]" = field(default_factory=list)
-    attributes: Scope = field(default_factory=dict)
+    ancestors: "list[Class | Unknown]" = []
+    attributes: Scope = {}
     # The annotated names, from which a dataclass is made.
-    fields: list[str] = field(default_factory=list)
+    fields: list[str] = []
     node: ast.ClassDef | None = None
 
     @property
@@ -88,19 +81,16 @@ class Class(Opaque):
         return [self, *self.ancestors]
 
 
-@dataclass(eq=False, slots=True)
 class Instance(Opaque):
     of: Class
-    attributes: Scope = field(default_factory=dict)
+    attributes: Scope = {}
 
 
-@dataclass(eq=False, slots=True)
 class Super(Opaque):
     after: Class
     instance: Any
 
 
-@dataclass(eq=False, slots=True)
 class Module(Opaque):
     """One of the project's. It is run when the first of its names is used."""
 
@@ -108,7 +98,6 @@ class Module(Opaque):
     attributes: Scope | None = None
 
 
-@dataclass(eq=False, slots=True)
 class Imported(Opaque):
     """A name from `from module import name` that has not been used yet."""
 
@@ -137,8 +126,10 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 
 def is_known(value: object, *, opaque_is_known: bool = False) -> bool:
     """Whether Python's own operations may be applied to it: all of it is known, and it is small enough."""
-    if type(value) is int or (type(value) is str and len(value) < 1000):
-        return opaque_is_known or type(value) is int or MARK not in str(value)
+    if isinstance(value, str) and len(value) < 1000:
+        return opaque_is_known or MARK not in value
+    if type(value) is int:
+        return True
     waiting, size = [value], 0
     while waiting:
         part = waiting.pop()
@@ -157,6 +148,8 @@ def is_known(value: object, *, opaque_is_known: bool = False) -> bool:
 
 
 def truth(value: object) -> bool | None:
+    if value is True or value is False:
+        return value
     if isinstance(value, Unknown) or (isinstance(value, str) and value.startswith((MARK, "-" + MARK))):
         return None
     if isinstance(value, list | set) and value and all(isinstance(item, Maybe | Unknown) for item in value):
@@ -166,7 +159,7 @@ def truth(value: object) -> bool | None:
 
 def items_of(value: object, context: Context) -> list[Any] | None:
     """What iterating gives in a context. An item that may or may not be there stays a Maybe."""
-    if not isinstance(value, (*_CONTAINERS, str)) or (isinstance(value, str) and MARK in value):
+    if not isinstance(value, _CONTAINERS) and (not isinstance(value, str) or MARK in value):
         return None
     items = []
     for item in sorted(value, key=str) if isinstance(value, set | frozenset) else value:

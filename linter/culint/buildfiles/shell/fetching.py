@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from culint.buildfiles.text import text_of
 from culint.buildfiles.tree import Tree
@@ -10,6 +11,10 @@ from culint.buildfiles.unknowns import MARK
 
 _ADDRESS = re.compile(rf"://|@|\.git$|^{MARK}\w*(?i:url|repo)")
 _ARCHIVE = re.compile(r"([^/]+?)(?:[-_]v?[\d\0].*)?\.(tar|tgz|zip)")
+_STATES_NAME = (
+    re.compile(r"""project(?<!\wproject)\s*\(\s*"?([\w.-]+)"""),
+    re.compile(r"""name(?<!\wname)\s*=\s*["']([\w.-]+)"""),
+)
 
 
 def fetched_by(program: str, arguments: Sequence[str]) -> tuple[str, str] | None:
@@ -30,10 +35,17 @@ def fetched_by(program: str, arguments: Sequence[str]) -> tuple[str, str] | None
 
 def is_named(name: str, folder: str, tree: Tree) -> bool:
     """Whether the project in a folder goes by this name."""
-    plain = re.sub(r"[\W_]", "[-_.]?", name)
-    stated = rf"""(?i)(\bproject\s*\(\s*"?|\bname\s*=\s*["']){plain}["'\s)]"""
     manifests = (os.path.join(folder, each) for each in ("CMakeLists.txt", "setup.py", "pyproject.toml"))
     return MARK not in name and (
-        bool(re.fullmatch(f"(?i){plain}", os.path.basename(tree.root)))
-        or any(re.search(stated, text_of(path, tree)) for path in manifests if path in tree.paths)
+        _plain(name) == _plain(os.path.basename(tree.root))
+        or any(_plain(name) in _stated_names(text_of(path, tree)) for path in manifests if path in tree.paths)
     )
+
+
+@lru_cache(maxsize=16)
+def _stated_names(manifest: str) -> set[str]:
+    return {_plain(name) for pattern in _STATES_NAME for name in pattern.findall(manifest.lower())}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

@@ -7,8 +7,9 @@ that begin with a space.
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from culint.buildfiles.runs import Run
 from culint.buildfiles.unknowns import unknown
@@ -19,8 +20,7 @@ _ABOUT_TARGETS = re.compile(r"(?i)cuda|gpu|arch|code|capab|sm_")
 _MOST_VARYING_READS = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True):
     question: Hashable
     yes: "Stored"
     no: "Stored"
