@@ -155,7 +155,8 @@ def _for_one_python(rows: list[Any], job: str) -> list[Any]:
     """Of rows that differ only in Python's version, one will do, unless the job tests that version."""
     if None in rows or re.search(r"matrix\.py[\w-]* *[=!<>,]", job):
         return rows
-    alike = {str([item for item in row.items() if not _PYTHON.fullmatch(item[0])]): row for row in rows}
+    # By identity: a list that is written out again for each row has a place of its own to be checked at.
+    alike = {tuple(id(value) for name, value in row.items() if not _PYTHON.fullmatch(name)): row for row in rows}
     return list(alike.values())
 
 
