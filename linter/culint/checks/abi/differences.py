@@ -28,11 +28,12 @@ _Way = tuple[tuple[str, ...], Layered]
 class Differences:
     """Only `suspects` are looked up: the names of the symbols that are so far known to differ."""
 
-    def __init__(self, semantics: Semantics, suspects: Container[str]) -> None:
+    def __init__(self, semantics: Semantics, suspects: Container[str], most_steps: int) -> None:
         self._semantics = semantics
         self._suspects = suspects
         self._known: dict[Hashable, list[Difference]] = {}
-        self._depth = 0
+        self._depth = self.steps = 0
+        self._most_steps = most_steps
 
     def of_type(self, node: s.Node | None, environment: Environment) -> list[Difference]:
         """Those of kind LAYOUT matter only to an object of the type. The others make it another type."""
@@ -70,7 +71,8 @@ class Differences:
         return self._of_found(Found(namesakes if symbol in namesakes else (symbol,), owner))
 
     def _once(self, key: Hashable, compute: Callable[[], Iterable[Difference]]) -> list[Difference]:
-        if key not in self._known and self._depth < MAX_DEPTH:
+        if key not in self._known and self._depth < MAX_DEPTH and self.steps <= self._most_steps:
+            self.steps += 1
             self._known[key] = []  # what a cycle sees
             self._depth += 1
             try:
@@ -84,6 +86,7 @@ class Differences:
         return iter(()) if code.is_model else in_macros(code.unit, code.rendering.tokens_of(node.start, node.end))
 
     def _may_lead_on(self, node: s.Node) -> bool:
+        self.steps += 1
         code = self._semantics.codes.of(node)
         is_named = any(type(each) is s.Local or each in self._suspects for each in code.mentioned_in(node))
         return is_named or any(origin for _, _, origin in code.rendering.tokens_of(node.start, node.end))

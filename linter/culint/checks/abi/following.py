@@ -1,6 +1,7 @@
 """From an `#if` on the target, through the reference graph, to the functions in which it may make a difference."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from culint.checks.abi.difference import Difference
 from culint.checks.abi.differences import Differences
@@ -14,9 +15,11 @@ from culint.symbols.references import Reference, references_of
 from culint.symbols.symbol import Class, Symbol
 
 MAX_SYMBOLS = 256
+MAX_STEPS = 4000
 SPLITS = Kind("tests of the target outside device code", ("arch-dependent-abi", "arch-in-host-code"))
 
 _TOO_MANY = Unknown(f"more symbols depend on it than the limit of {MAX_SYMBOLS}")
+_TOO_LONG = Unknown(f"what depends on it takes more steps to follow than the limit of {MAX_STEPS:,}")
 
 
 class Follower:
@@ -29,6 +32,7 @@ class Follower:
         functions: dict[Function, None] = {}
         differing: set[Symbol] = set()
         names: set[str] = set()
+        steps = 0
 
         def reach(references: list[Reference]) -> None:
             for user in self._users(references, split):
@@ -37,26 +41,36 @@ class Follower:
 
         for name in macros:
             reach(self._references.of_word(name))
-        while pending:
+        while pending and len(differing) <= MAX_SYMBOLS and steps <= MAX_STEPS:
             del pending[symbol := next(iter(pending))]
-            if not _has(Differences(self._semantics, names).of_symbol(symbol), split):
+            differences = Differences(self._semantics, names, MAX_STEPS - steps)
+            differs = _has(differences.of_symbol(symbol), split)
+            steps += differences.steps
+            if not differs:
                 continue
             differing.add(symbol)
-            if len(differing) > MAX_SYMBOLS:
-                self._project.leave_undecided(SPLITS, split.span, _TOO_MANY)
-                break
             for each in (each for each in self._beside(symbol) if each.name):
                 names.add(each.name)
                 reach(self._references.to(each))
             # A template may get at a member through its class alone.
             record = None if isinstance(symbol, Class) else self._semantics.lookup.class_of(symbol)
-            for each in (record, *self._references.derived_from(record)) if record and record.name else ():
+            is_reachable = record and record.name and self._is_read_outside_device_code(symbol, split)
+            for each in (record, *self._references.derived_from(record)) if record and is_reachable else ():
                 names.add(each.name)
                 reach(self._references.to(each))
-        uses = Uses(self._semantics, Differences(self._semantics, names))
-        for function in functions:
+        differences = Differences(self._semantics, names, MAX_STEPS)
+        uses = Uses(self._semantics, differences)
+        for function in takewhile(lambda _: differences.steps <= MAX_STEPS, functions):
             found = uses.in_function(function, with_decisions=bool(names) and split.depends_on_target)
             yield from (use for use in found if use.difference.split == split)
+        if len(differing) > MAX_SYMBOLS or max(steps, differences.steps) > MAX_STEPS:
+            self._project.leave_undecided(SPLITS, split.span, _TOO_MANY if len(differing) > MAX_SYMBOLS else _TOO_LONG)
+
+    def _is_read_outside_device_code(self, member: Symbol, split: Split) -> bool:
+        if not member.name.isidentifier():
+            return True
+        named = self._references.of_word(member.name, self._semantics.lookup.compiled_with(member.unit))
+        return any(self._users(named, split))
 
     def _beside(self, symbol: Symbol) -> list[Symbol]:
         """A class may go by the name of a `typedef` after it."""
