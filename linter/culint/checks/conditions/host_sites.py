@@ -1,5 +1,6 @@
 """Finding the conditions of host code that test the GPU, or a version that is asked for at run time."""
 
+from culint.checks.conditions.host_candidates import testing_functions
 from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.observer import Observer, Test, Tests
 from culint.checks.conditions.shapes import Shape, expression_around, shape_of
@@ -22,6 +23,7 @@ def host_sites(project: Project) -> list[Site]:
     observer = Observer(policy.readers)
     analysis = Analysis(project, policy, observer)
     for function in _starts(project, policy.readers):
+        observer.start(analysis)
         project.attempt(function.unit, lambda each: [analysis.generic(each)], function)
     runs = ((unit, tests) for (_, unit), tests in observer.runs.items() if tests.anchors)
     return [site for unit, tests in runs for site in project.attempt(unit, _sites_of, unit, tests)]
@@ -33,9 +35,12 @@ def _starts(project: Project, readers: Readers) -> list[Function]:
     for word in sorted(CAPABILITY_WORDS | {each.name for each in readers.answering}):
         for unit in project.mentioning_among(word, files):
             readers.cover(unit)
-    asking = (each.user for word in sorted(VERSION_GETTERS) for each in readers.references.of_word(word, files))
-    functions = (each for each in (*readers.told, *asking) if isinstance(each, Function) and each.unit.bit & files)
-    return sorted(set(functions), key=lambda each: (each.unit.index, each.span.start, each.offset))
+    told = dict(readers.told)
+    for word in sorted(VERSION_GETTERS):
+        for each in readers.references.of_word(word, files):
+            told[each.user] = {word, *told.get(each.user, ())}
+    testing = (each for each in testing_functions(readers, told) if each.unit.bit & files)
+    return sorted(testing, key=lambda each: (each.unit.index, each.span.start, each.offset))
 
 
 def _sites_of(unit: Unit, tests: Tests) -> list[Site]:

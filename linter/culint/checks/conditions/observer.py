@@ -8,6 +8,7 @@ from culint.checks.conditions.shapes import Range
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.cuda.idioms import VERSION_GETTERS
 from culint.cuda.truth import Truth, possibly
+from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
@@ -20,6 +21,8 @@ from culint.preprocess.values import Value, binary, constant, truth_of
 from culint.symbols.function import Function
 
 _RUNS = 3  # of a long function: its conditions are the same for every caller
+# Past this many statements below one start, only short functions are followed.
+_STEPS = 200
 
 
 class Test(NamedTuple):
@@ -54,9 +57,15 @@ class Observer(Listener):
     def __init__(self, readers: Readers) -> None:
         self._readers = readers
         self.runs: dict[tuple[Frame, Unit], Tests] = defaultdict(Tests)
+        self._last_step = 0
+
+    def start(self, analysis: Analysis) -> None:
+        self._last_step = analysis.steps + _STEPS
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         """A condition does not need the callees that only check the GPU: each is a start of its own."""
+        if frame.analysis.steps > self._last_step and not (function.is_short or function.is_model):
+            return False
         if any(map(frame.varies, call.telling)):
             return function.is_short or frame.analysis.runs[function] < _RUNS
         is_idle = call.is_statement and (function not in self._readers.told or not len(call))

@@ -31,6 +31,7 @@ class Taint(NamedTuple):
     written: set[str]
     hands_back: bool  # whether its result may, or what it leaves in an argument
     informed: Set[str] = frozenset()  # the words of the statements that name an answer, or a local that holds one
+    direct: Set[str] = frozenset()  # the answers and those locals
 
 
 def taint_of(function: Function, sources: Set[str]) -> Taint:
@@ -69,7 +70,8 @@ def taint_of(function: Function, sources: Set[str]) -> Taint:
                 tainted |= names | (words_of(text[: match.start()]) & own if is_member else set())
                 written |= (names) if is_member else names - own
     outputs = _OUTPUT.findall(code[slice(*function.head.parameters)]) if function.head.parameters else ()
-    return Taint(written, (returns and not function.returns_nothing) or not written.isdisjoint(outputs), informed)
+    hands_back = (returns and not function.returns_nothing) or not written.isdisjoint(outputs)
+    return Taint(written, hands_back, informed, direct)
 
 
 def is_assigned(reference: Reference) -> bool:

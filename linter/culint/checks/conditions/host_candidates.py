@@ -1,0 +1,103 @@
+"""The host functions whose text may hold a faulty test of an answer. These filters may keep too much."""
+
+import re
+from collections.abc import Iterator, Mapping, Set
+
+from culint.cuda.idioms import ATTRIBUTE_GETTERS, CAPABILITY_WORDS, LIMITS
+from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.taint import taint_of
+from culint.parse.lexical import occurrences, words_of
+from culint.preprocess.unit import Unit
+from culint.symbols.function import Function
+from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
+from culint.symbols.symbol import Symbol
+
+_CLAUSE = re.compile(r"[^;{}]++")
+_OPERAND_END = re.compile(r"&&|\|\||\?|(?<![=!<>])=(?!=)")
+_ORDER = r"(?<![<>-])[<>](?![<>])"
+_COMPARISON = re.compile(rf"{_ORDER}|[=!]=(?!\s*+(?:NULL|nullptr|\w*(?:Success|SUCCESS))\b)")
+_LAMBDA = re.compile(r"(\w++)\s*+=\s*+\[")
+_JOINED = re.compile(r"&&|\|\||\b(?:and|or)\b")
+_CALL = re.compile(r"(\w++)\s*+(?:<[^;(){}]*>\s*+)?[({](?=((?:[^;()]|\((?:[^;()]|\([^;()]*+\))*+\))*+))")
+_FILES = 4
+
+
+def testing_functions(readers: Readers, told: Mapping[Symbol, Set[str]]) -> list[Function]:
+    """Those that compare an answer, join two tests of one, or hand one to a helper that does.
+
+    A status or a size that merely depends on the GPU is no answer: whole programs pass those on.
+    """
+    names = {name for sources in told.values() for name in sources}
+    derived = {each.name for each in readers.answering}.union(filter(readers.may_be_stored, names))
+    answers = (names - derived | names & CAPABILITY_WORDS) - LIMITS.keys() - ATTRIBUTE_GETTERS
+    uses: dict[Symbol, _Uses] = {}
+    new = set(answers)
+    while new:
+        reached = [each for each, sources in told.items() if not new.isdisjoint(sources)]
+        uses |= {each: _Uses(each, answers & told[each]) for each in reached if isinstance(each, Function)}
+        new = {name for each in reached for name in (uses[each].passed_on if each in uses else (each.name,))}
+        new = new & derived - answers
+        answers |= new
+    helpers: dict[Function, bool] = {}
+    return [each.function for each in uses.values() if each.may_test(helpers)]
+
+
+class _Uses:
+    """The clauses of a function that name an answer, or a local that holds one."""
+
+    def __init__(self, function: Function, answers: Set[str]) -> None:
+        self.function, item = function, function.item
+        self._taint = taint_of(function, answers)
+        text = function.region.code_for(item)[function.head.rest : item.body_end]
+        self._clauses = list(filter(self._tells, _CLAUSE.findall(text)))
+        self._has_lambda = any(name in words_of(each) for name in _LAMBDA.findall(text) for each in self._clauses)
+        self._is_partial = bool(function.unit.project.includes.in_range(function.unit, item.start, item.end))
+
+    def _tells(self, text: str) -> bool:
+        return not self._taint.direct.isdisjoint(words_of(text))
+
+    @property
+    def passed_on(self) -> set[str]:
+        """Its own name, if it may give an answer back, and the fields in which it may keep one."""
+        function, taint = self.function, self._taint
+        if function.is_short or self._is_partial or "bool" in function.specifiers:
+            return {function.name, *taint.written}
+        kept = taint.written.intersection(taint.informed)
+        is_given = "return" in taint.informed or not kept.isdisjoint(_parameters_of(function))
+        return kept | {function.name} if is_given else kept
+
+    def may_test(self, helpers: dict[Function, bool]) -> bool:
+        if self._is_partial or self._has_lambda or any(map(self._is_test, self._clauses)):
+            return True
+        for helper in self._given_an_answer():
+            if helper not in helpers:
+                helpers[helper] = False  # what a cycle sees
+                helpers[helper] = helper.is_model or _Uses(helper, _parameters_of(helper)).may_test(helpers)
+            if helpers[helper]:
+                return True
+        return False
+
+    def _is_test(self, clause: str) -> bool:
+        is_compared = any(_COMPARISON.search(each) and self._tells(each) for each in _OPERAND_END.split(clause))
+        return is_compared or "else" in words_of(clause) or sum(map(self._tells, _JOINED.split(clause))) > 1
+
+    def _given_an_answer(self) -> Iterator[Function]:
+        unit = self.function.unit
+        lookup, seen = lookup_of(unit.project), unit.project.includes.closure(unit)
+        calls = (call for clause in self._clauses for call in _CALL.findall(clause))
+        for name in dict.fromkeys(name for name, arguments in calls if self._tells(arguments)):
+            for declared in lookup.declared(name, seen) or _methods(unit, name, seen):
+                defined = (declared,) if declared.has_body else lookup.definitions(declared)
+                yield from (each for each in defined if isinstance(each, Function) and each.has_body)
+
+
+def _methods(unit: Unit, name: str, files: int) -> list[Symbol]:
+    """Those of any class. A name that many files have is a container's."""
+    index, holders = index_of(unit.project), unit.project.mentioning_among(name, files)
+    places = ((each, at) for each in holders for at in occurrences(name, each.code)) if len(holders) <= _FILES else ()
+    return [each for holder, at in places for each in index.at(index.region(holder), at) if each.name == name]
+
+
+def _parameters_of(function: Function) -> Set[str]:
+    return words_of(function.region.code[slice(*function.head.parameters or (0, 0))])
