@@ -15,6 +15,16 @@ _HARDWARE = re.compile(
     r"|CU(?:BLAS|FFT|RAND|SOLVER|SPARSE)_VER|^NVML_"
 )
 _OPT_OUT = re.compile(r"^(?!_)(?:\w+_)?(?:NO|DISABLE|WITHOUT)_")
+# Those of the C library's headers, of POSIX and of compilers, and the probes of Autoconf and CMake for a header.
+_OF_SYSTEM = re.compile(
+    r"(?:[US]?(?:CHAR|SHRT|INT|L?LONG|LONG_LONG)|U?INT(?:_FAST|_LEAST)?(?:\d+|PTR|MAX)|S?SIZE|PTRDIFF|W(?:CHAR|INT)|PATH|NAME)"
+    r"_(?:M(?:IN|AX)|BIT|WIDTH|C)|(?:FLT|L?DBL)_\w+|HUGE_VAL[FL]?|M_[A-Z\d_]+|(?:PRI|SCN)[diouxX]\w+|E[A-Z]+|SIG[A-Z]+"
+    r"|(?:O|S|F|MAP|MADV|PROT|SO|MSG|AF|PF|IP|IPV6|TCP|CLOCK|RTLD|RLIMIT|_SC|_POSIX|SYS|__NR)_\w+|HAVE_\w+_H"
+)
+
+
+def is_of_system(name: str) -> bool:
+    return bool(_OF_SYSTEM.fullmatch(name))
 
 
 def is_other_platform(name: str) -> bool:

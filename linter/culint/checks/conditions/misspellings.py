@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from culint.cuda.configs import union
-from culint.cuda.macro_names import COMPILER_MACROS, LOOKALIKE_MACROS, is_other_platform
+from culint.cuda.macro_names import COMPILER_MACROS, LOOKALIKE_MACROS, is_of_system, is_other_platform
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
 from culint.parse.lexical import occurrences, words_of
@@ -77,6 +77,12 @@ def _is_slip(name: str, other: str) -> bool:
     same = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
     a, b = a[same:], b[same:]
     return a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+
+
+def _odd_words(name: str, meant: str) -> set[str]:
+    """The ends of its words that the other name lacks."""
+    ends = (word[at:] for word in name.upper().split("_") for at in range(len(word) - _SHORTEST_WORD + 1))
+    return {end for end in ends if end not in _letters(meant)}
 
 
 def _known_names(project: Project) -> frozenset[str]:
@@ -151,7 +157,7 @@ class Misspellings:
                 close = _built_in().of(name)
                 if not close and name.startswith("__CUDA"):
                     close = [other for other in sorted(_NVCC_MACROS) if _is_slip(name, other)]
-                if not close and not name.islower():
+                if not close and not name.islower() and not is_of_system(name):
                     close = [
                         other for other in self._project.lasting(_defined).of(name) if self._may_be_meant(name, other)
                     ]
@@ -167,15 +173,22 @@ class Misspellings:
         return is_same_kind and name.isupper() == other.isupper() and not other.startswith("__culint")
 
     def _comes_from_outside(self, name: str, meant: str) -> bool:
-        """Whether it also stands in a comment, a string or code, or switches on the macro that it resembles."""
+        """Whether it also stands in a comment, a string or code, or switches on the macro that it resembles.
+
+        Or it switches on one that shares its odd word, as `_WITHMGPU` does `HAS_MGPU`.
+        """
+        odd = _odd_words(name, meant)
         for unit in self._project.mentioning(name):
             text = unit.source.text
             for at in occurrences(name, text):
                 is_directive = re.match(r"\s*#\s*(?:if|el|endif|define|error|warning)", _logical_line(text, at))
                 if not is_directive and (meant not in _NVCC_MACROS or _is_declared_or_passed(text, at)):
                     return True
-            for define in self._macros.defines_in(unit).get(meant, ()):
-                if any(name in words_of(unit.summary.arms[i].condition) for i in unit.arms_around(define.arm)):
+            for define in unit.summary.defines:
+                is_switched = any(
+                    name in words_of(unit.summary.arms[i].condition) for i in unit.arms_around(define.arm)
+                )
+                if is_switched and (define.name == meant or not odd.isdisjoint(define.name.upper().split("_"))):
                     return True
         return False
 
