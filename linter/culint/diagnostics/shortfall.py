@@ -30,7 +30,7 @@ def shortfall(unit: Unit, live: Layered, accepted: Configs) -> Configs:
     compiled = by_default(targets.supported(unit)) & guard
     if unit.build.images is None:
         claimed = _lowest_capability(guard, accepted) & possible
-        compiled |= claimed if unit.build.min_cuda else _newest_of_each_target(claimed)
+        compiled |= claimed & unit.build.supported_toolkits if unit.build.min_cuda else _newest_of_each_target(claimed)
     if unit.build.min_cuda is None:
         compiled |= _oldest_toolkits(guard, compiled) & possible
     return compiled & ~accepted & ~targets.refused(unit)
