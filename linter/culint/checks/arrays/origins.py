@@ -150,6 +150,9 @@ class Origins:
             return measure
         meaning = semantics.expressions.callee(node, environment)
         if type(meaning) is t.Overloads and not meaning.functions[0].is_model:
+            is_on_object = isinstance(callee, s.Member) or not all(map(_needs_no_object, meaning.functions))
+            if not (is_on_object or node.arguments or any(map(_is_ordinary, meaning.functions))):
+                return None
             chosen = semantics.overloads.choose(meaning, semantics.expressions.lazy_types(node.arguments, environment))
             origins = [self._of_function(each.instance, node, environment) for each in chosen]
             self.is_for_compiler |= any(origins)
@@ -212,6 +215,10 @@ class Origins:
 def _is_sizes(node: s.Node) -> bool:
     """`tensor.sizes()`"""
     return isinstance(node, s.Call) and isinstance(node.callee, s.Member) and node.callee.member.name == "sizes"
+
+
+def _needs_no_object(function: Function) -> bool:
+    return "static" in function.specifiers or not (function.owner or function.head.qualifier)
 
 
 def _is_ordinary(function: Function) -> bool:
