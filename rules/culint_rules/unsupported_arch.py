@@ -8,6 +8,8 @@ Follows each entry of a build's lists to nvcc's command line, for every toolkit 
 If neither the build nor `--min-cuda` names an oldest toolkit, an entry is too new only for toolkits that a version
 test picks out for it. Entries of a supported list that merely filters the user's own are not reported.
 
+The entries of one list are one finding. It is a warning if the project shows no sign of the toolkits that fail.
+
 ## Why it matters
 
 nvcc stops with "Unsupported gpu architecture". CUDA 13 removed everything below sm_75 and renamed sm_101 to sm_110, so
@@ -34,28 +36,39 @@ endif()
 from collections.abc import Iterator
 
 from culint.buildfiles.spellings import RETIRED
-from culint.buildfiles.toolkit_sets import between, that_compile
-from culint.checks.build.build_checks import in_words, labelled, names_of
-from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT
+from culint.buildfiles.toolkit_sets import between, members, that_compile
+from culint.checks.build.build_checks import in_words, labelled, names_of, stated_floor
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT, Version
 from culint.diagnostics.findings import Finding, Label, Needs, rule
+from culint.diagnostics.support import severity_after
 from culint.preprocess.project import Project
+from culint.source.spans import Span
 
 
 @rule("error", needs=Needs.TOOLKITS)
 def unsupported_arch(project: Project) -> Iterator[Finding]:
-    for entry in project.build.entries:
+    firsts: dict[tuple[str, int, bool], Span] = {}
+    for entry in sorted(project.build.entries, key=lambda entry: entry.span):
         target, able = entry.target, that_compile(entry.target)
         failing = entry.asked & ~able
         if not failing or not (able or target in RETIRED):
             continue
         too_old = failing & between(None, FIRST_AND_LAST_TOOLKIT[target][0]) if able else 0
+        path, line = entry.span.path, project.files[entry.span.path].line_of(entry.span.start)
+        # The entries of one list stand on one line, or on lines that follow each other.
+        before = firsts.get((path, line - 1, bool(too_old)), entry.span)
+        first = firsts.setdefault((path, line, bool(too_old)), before)
         if not able:
+            severity = severity_after(project, path, Version(OLDEST_TOOLKIT.major - 1, 9))
             fact, advice = f"removed by CUDA {OLDEST_TOOLKIT}", "remove the entry"
         elif too_old:
             fact, advice = f"needs {in_words(able)}", "add the entry only for those toolkits, or require one of them"
+            # A test that lets earlier majors through, where no minimum is known, is a leftover and no slip.
+            is_slip = members(too_old)[0].major + 1 >= FIRST_AND_LAST_TOOLKIT[target][0].major
+            severity = None if is_slip or stated_floor(project, path)[0] else "warning"
         else:
             last = FIRST_AND_LAST_TOOLKIT[target][1]
-            fact = f"removed after CUDA {last}"
+            fact, severity = f"removed after CUDA {last}", severity_after(project, path, last)
             advice = f"add the entry only up to CUDA {last}, or set `max-cuda` if later toolkits are not supported"
         yield Finding(
             f"{in_words(failing)} cannot compile {target}",
@@ -64,4 +77,7 @@ def unsupported_arch(project: Project) -> Iterator[Finding]:
             help=advice,
             archs=(str(target),),
             toolkits=names_of(failing),
+            cause=first,
+            is_one_edit=True,
+            severity=severity,
         )

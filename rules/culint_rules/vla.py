@@ -11,7 +11,7 @@ Nor is host code that an `#if` already keeps from MSVC.
 
 In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
-`<unistd.h>`.
+`<unistd.h>`. In host code that nvcc compiles, the same signs make the finding a warning.
 
 ## Why it matters
 
@@ -57,10 +57,11 @@ def check(project: Project) -> Iterator[Finding]:
     if not candidates:
         return
     from culint.checks.arrays.vlas import vlas_in
-    from culint.checks.build.platforms import is_kept_from_msvc
+    from culint.checks.build.platforms import is_kept_from_msvc, is_not_ported
 
     for vla in project.each(candidates, vlas_in):
-        if not vla.is_on_device and is_kept_from_msvc(project.unit(vla.span.path), vla.span.start):
+        place = project.unit(vla.span.path), vla.span.start
+        if not vla.is_on_device and is_kept_from_msvc(*place):
             continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
         yield Finding(
@@ -68,6 +69,7 @@ def check(project: Project) -> Iterator[Finding]:
             Label(vla.span, "sized at run time"),
             vla.origin.steps,
             _remedy(vla),
+            severity="warning" if not vla.is_on_device and is_not_ported(*place) else None,
         )
 
 

@@ -150,6 +150,10 @@ class Collector(FileTable):
             self.add_default(folder, make_unit(settings, images, toolkit_sets.EVERY_TOOLKIT))
         return oldest
 
+    def _newest_used(self) -> dict[str, Version]:
+        named = ((toolkit_sets.oldest(each.toolkits), each.folder) for each in self._invocations if each.toolkit_origin)
+        return {folder: toolkit for toolkit, folder in sorted(each for each in named if each[0]) if toolkit}
+
     def finish(self) -> Build:
         oldest_used = self._take_in_invocations()
         for folder in [folder for folder in self._defaults if self.has_archs(folder)]:
@@ -158,6 +162,7 @@ class Collector(FileTable):
         return structs.replace(
             self._as_build(),
             oldest_used=oldest_used,
+            newest_used=self._newest_used(),
             not_for_windows=self.not_for_windows,
             inputs=tuple(sorted(self.tree.inputs)),
             notices=tuple(self._notices),

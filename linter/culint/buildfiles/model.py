@@ -173,6 +173,7 @@ class Build(Struct, frozen=True, dict=True):
     floor_of_folder: dict[str, tuple[Version, Span | None]] = {}
     # The oldest toolkit that something in the folder is known to be built with, as in CI.
     oldest_used: dict[str, tuple[Version, Span | None]] = {}
+    newest_used: dict[str, Version] = {}
     # Folders in which every list of sources was understood.
     complete: frozenset[str] = frozenset()
     # Folders whose project shows that it is never built on Windows.

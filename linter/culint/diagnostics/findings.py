@@ -46,6 +46,8 @@ class Finding(Struct, frozen=True):
     dead: tuple[Span, ...] = ()
     # Findings of one rule with the same cause are shown once, with a count.
     cause: Span | None = None
+    # Whether that holds even for those that name other targets or toolkits, as the entries of one list do.
+    is_one_edit: bool = False
     # In place of its rule's level.
     severity: Severity | None = None
 

@@ -17,7 +17,7 @@ def merge(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 def _cause(diagnostic: Diagnostic) -> Hashable:
     finding = diagnostic.finding
-    return finding.cause and (finding.cause, finding.archs, finding.toolkits)
+    return finding.cause and (finding.cause, finding.is_one_edit or (finding.archs, finding.toolkits))
 
 
 def _place_in_copy(diagnostic: Diagnostic) -> Hashable:

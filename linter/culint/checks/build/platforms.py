@@ -26,6 +26,13 @@ def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, plain or [unit]))
 
 
+def is_not_ported(unit: Unit, offset: int) -> bool:
+    """Whether a file, whoever compiles it, does not build on Windows as it stands."""
+    project = unit.project
+    sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
+    return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
+
+
 def _looks_like_cuda(header: Unit) -> bool:
     return header.path.endswith(".cuh") or header.mentions("__global__") or header.mentions("__device__")
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from culint.checks.includes.outside import OutsideHeaders
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import includes
-from culint.cuda.configs import GRID, PLAIN_CXX
+from culint.cuda.configs import GRID, PLAIN_CXX, toolkits_in
 from culint.diagnostics.findings import Finding, Label, toolkit_names
 from culint.diagnostics.shortfall import shortfall
+from culint.diagnostics.support import severity_after
 from culint.diagnostics.wording import describe_toolkits
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -55,6 +56,7 @@ def _findings_in(unit: Unit) -> Iterator[Finding]:
         tuple(Label(span, "also here") for span, _, _ in others),
         help="add the toolkit's `include/cccl` to the include path, or compile the file with nvcc",
         toolkits=toolkit_names(failing),
+        severity=severity_after(project, unit.path, toolkits_in(accepted & PLAIN_CXX)[-1]),
     )
 
 

@@ -9,10 +9,11 @@ from culint.checks.includes.adding import adding
 from culint.checks.includes.outside import ANYTHING, OutsideHeaders
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import includes
-from culint.cuda.configs import GRID, Configs, union, whole_rows
+from culint.cuda.configs import GRID, Configs, toolkits_in, union, whole_rows
 from culint.cuda.truth import ALWAYS, possibly
 from culint.diagnostics.findings import Finding, Label, toolkit_names
 from culint.diagnostics.shortfall import shortfall
+from culint.diagnostics.support import severity_after
 from culint.diagnostics.wording import describe_toolkits
 from culint.parse.expansion import ExpansionLimitError
 from culint.parse.lexical import WORD, occurrences
@@ -153,6 +154,7 @@ def _finding(unit: Unit, header: str, uses: list[_Use]) -> Finding:
     first, *others = uses
     source, _, bringing = first.lack
     failing = union(use.failing for use in uses)
+    last = toolkits_in(bringing)[-1]
     when = "" if source is unit else f" when {unit.project.relative(source.path)} is compiled"
     also = (Label(use.span, "also here" if use.name == first.name else f"also `{use.name}`") for use in others)
     return Finding(
@@ -163,4 +165,5 @@ def _finding(unit: Unit, header: str, uses: list[_Use]) -> Finding:
         help=f"include <{header}>",
         toolkits=toolkit_names(failing),
         fix=adding(unit, header, [use.span.start for use in uses]),
+        severity=severity_after(unit.project, unit.path, last) if last < toolkits_in(failing)[0] else None,
     )

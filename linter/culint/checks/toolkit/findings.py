@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.checks.toolkit.uses import Lack, lacks
 from culint.cuda.configs import (
@@ -21,6 +23,7 @@ from culint.cuda.configs import (
 from culint.cuda.truth import possibly
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.diagnostics.guard_advice import arch_guard, first_accepting_toolkit, lacking_altogether, toolkit_guard
+from culint.diagnostics.support import severity_after
 from culint.diagnostics.wording import describe_targets, describe_toolkits, needed_targets
 from culint.parse.summary import TOP_LEVEL
 from culint.source.spans import Span
@@ -125,7 +128,10 @@ def _toolkit_finding(group: list[Lack]) -> Finding:
         return _finding(group, message, f"{advice}, or raise min-cuda to {since}")
     last = toolkits_in(accepted & ~FUTURE)[-1]
     advice = f"replace it, guard it with `#if {guard}`, or set max-cuda to {last}"
-    return _finding(group, f"{label} was removed after CUDA {last}, {compiled}", advice)
+    finding = _finding(group, f"{label} was removed after CUDA {last}, {compiled}", advice)
+    return structs.replace(
+        finding, severity=finding.severity or severity_after(first.unit.project, first.unit.path, last)
+    )
 
 
 def _finding(group: list[Lack], message: str, advice: str) -> Finding:

@@ -1,0 +1,43 @@
+"""A break is an error only where the project is built."""
+
+import pytest
+
+from support import lint
+
+CMAKE = "cmake_minimum_required(VERSION 3.18)\n{}\nproject(p CUDA)\nadd_library(p a.cu)\n"
+CLOCK = "#include <cuda_runtime.h>\nint clock_of(const cudaDeviceProp& p) { return p.clockRate; }\n"
+CI = "on: push\njobs:\n  b:\n    container: nvidia/cuda:{}.0-devel-ubuntu22.04\n    steps:\n      - run: cmake .\n"
+
+
+def project(archs, toolkit=None):
+    files = {"CMakeLists.txt": CMAKE.format(f"set(CMAKE_CUDA_ARCHITECTURES {archs})"), "a.cu": CLOCK}
+    return files | ({".github/workflows/ci.yml": CI.format(toolkit)} if toolkit else {})
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "severity"),
+    [
+        (project("70 80"), [], "warning"),
+        (project("70 80", "12.4"), [], "warning"),
+        (project("70 80", "13.0"), [], "error"),
+        (project("70 110"), [], "error"),
+        (project("70 80"), ["--min-cuda", "12.0"], "error"),
+    ],
+)
+def test_a_removal_is_an_error_once_the_project_has_got_that_far(files, flags, severity):
+    found = lint(files, "--select", "unsupported-arch,missing-toolkit-guard", *flags).findings
+    assert {(each["rule"], each["severity"]) for each in found} == {
+        ("unsupported-arch", severity),
+        ("missing-toolkit-guard", severity),
+    }
+
+
+def test_the_entries_of_one_list_are_one_finding():
+    [finding] = lint(project("52 60\n 70 80"), "--select", "unsupported-arch").findings
+    assert finding["archs"] == ["sm_52", "sm_60", "sm_70"]
+
+
+@pytest.mark.parametrize(("header", "severity"), [("unistd.h", "warning"), ("stdio.h", "error")])
+def test_a_vla_in_cuda_code_that_windows_cannot_build_is_a_warning(header, severity):
+    [finding] = lint(f"#include <{header}>\nvoid f(int n) {{ float a[n]; }}\n", "--select", "vla").findings
+    assert finding["severity"] == severity
