@@ -1,7 +1,7 @@
 import pytest
 
 from tools.corpus.projects import pinned
-from tools.planted_faults.planting import Folder, PlantingError, Shift, listed_folders, plant
+from tools.planted_faults.planting import Folder, PlantingError, Shift, listing, plant
 
 SOURCE = """\
 __global__ void scale(float* x) {
@@ -39,4 +39,5 @@ def test_a_shift_that_does_not_fit_its_line_is_refused(tmp_path):
 
 
 def test_the_listed_folders_are_in_pinned_projects():
-    assert {listed.project for listed in listed_folders()} <= pinned().keys()
+    faults = listing()
+    assert {each.project for each in faults.folders} <= {*pinned(), *(each.name for each in faults.repositories)}

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.corpus.projects import pinned
+from tools.corpus.download import DownloadError
 from tools.markdown import table
-from tools.planted_faults.planting import PlantingError, Result, listed_folders, plant
+from tools.planted_faults.planting import PlantingError, Result, listing, plant
 
 
 def main(words: Sequence[str]) -> int:
@@ -22,7 +22,8 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("names", nargs="*", default=[], help="projects, or listed folders; by default, all")
     parser.add_argument("--whole-folder", action="store_true", help="check the folder, not only the shifted file")
     arguments = parser.parse_args(words)
-    folders = listed_folders()
+    faults = listing()
+    folders = faults.folders
     known = dict.fromkeys(name for listed in folders for name in (listed.project, listed.folder))
     if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f"nothing is listed for {unknown[0]}; there are: {', '.join(known)}")
@@ -33,12 +34,12 @@ def main(words: Sequence[str]) -> int:
         if arguments.names and not {listed.project, listed.folder} & set(arguments.names):
             continue
         try:
-            root = pinned()[listed.project].root_in(arguments.folder)
+            root = faults.root_of(listed.project, arguments.folder)
             for result in plant(listed, root, whole_folder=arguments.whole_folder):
                 print(f"{listed.project} {result.pair}: {result.shift}: {_verdict(result)}", flush=True)
                 planted[listed.project] += 1
                 caught[listed.project] += bool(result.new_failures)
-        except PlantingError as error:
+        except (DownloadError, OSError, PlantingError) as error:
             print(f"{listed.project}: {error}", file=sys.stderr)
             status = 1
     rows = [[name, caught[name], count] for name, count in planted.items()]

@@ -9,8 +9,11 @@ import msgspec
 
 from culint.engine.check import Memory, Request, check
 from culint.engine.settings import read_settings
+from tools.corpus.download import download
+from tools.corpus.projects import Repository, pinned
 
-LAUNCH_RULES = ["launch-mismatch", "silent-empty-kernel", "unchecked-launch", "no-kernel-image"]
+# Those that are on by default.
+LAUNCH_RULES = ["launch-mismatch", "silent-empty-kernel", "no-kernel-image"]
 
 
 class PlantingError(Exception):
@@ -58,9 +61,23 @@ class Result(NamedTuple):
     new_failures: frozenset[Failure]
 
 
-def listed_folders() -> list[Folder]:
-    text = Path(__file__).with_name("faults.toml").read_bytes()
-    return msgspec.toml.decode(text, type=dict[str, list[Folder]])["folders"]
+class Listing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    folders: list[Folder]
+    repositories: list[Repository]
+
+    def root_of(self, project: str, corpus: Path) -> Path:
+        """A project outside the corpus is fetched into a folder that the corpus tools pass over. Raises DownloadError."""
+        own = next((each for each in self.repositories if each.name == project), None)
+        if own is None:
+            return pinned()[project].root_in(corpus)
+        if not own.root_in(others := corpus / ".planted").exists():
+            others.mkdir(exist_ok=True)
+            download(own, others)
+        return own.root_in(others)
+
+
+def listing() -> Listing:
+    return msgspec.toml.decode(Path(__file__).with_name("faults.toml").read_bytes(), type=Listing)
 
 
 def plant(listed: Folder, root: Path, *, whole_folder: bool = False) -> Iterator[Result]:
