@@ -66,7 +66,7 @@ class Listing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     repositories: list[Repository]
 
     def root_of(self, project: str, corpus: Path) -> Path:
-        """A project outside the corpus is fetched into a folder that the corpus tools pass over. Raises DownloadError."""
+        """One outside the corpus is fetched into a folder that the corpus tools pass over. Raises DownloadError."""
         own = next((each for each in self.repositories if each.name == project), None)
         if own is None:
             return pinned()[project].root_in(corpus)
