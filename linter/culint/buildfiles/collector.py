@@ -170,7 +170,9 @@ class Collector(FileTable):
             entries=tuple(self._entries.values()),
             misspellings=tuple(dict.fromkeys(self.misspellings)),
             ignored_lists=tuple(dict.fromkeys(self.ignored_lists)),
-            stated_lists=tuple(dict.fromkeys(self.stated_lists)),
+            stated_lists=tuple(
+                {StatedList(each.span, str(each.name), str(each.value)): 0 for each in self.stated_lists}
+            ),
             overwrites=tuple(dict.fromkeys(self.overwrites)),
             losses=_merged(self.losses),
             toolkit_tests=tuple(self.toolkit_tests),
