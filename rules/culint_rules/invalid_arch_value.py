@@ -5,8 +5,8 @@
 Works out how the other side of a comparison numbers GPUs (8.9 is 890 in `__CUDA_ARCH__`, 89 in
 `major * 10 + minor` and 8 in `major`), and reports a number that spells a known GPU in another scale. A number in the
 right scale is accepted even if no such GPU exists, such as 1300 as an upper bound. A toolkit's number, as in
-`__CUDA_ARCH__ >= 12080`, is reported too. A number that is right for compute capability 1.x is accepted in a file whose
-other tests date from then.
+`__CUDA_ARCH__ >= 12080`, is reported too. A number that is right for compute capability 1.x is accepted in a file or
+folder whose other tests date from then.
 
 In Python it also reports an order of strings that differs from that of their numbers: `"sm_100" < "sm_90"`.
 

@@ -7,7 +7,8 @@ away from a macro of the compiler's or the project's: underscores that are missi
 wrong, missing, extra or swapped.
 
 Names that differ in a number or a short tag (`SM90` and `SM90A`) are taken to be siblings. A name that comments
-document, or that code uses, is taken to be a switch that comes from outside.
+document, or that code uses, is taken to be a switch that comes from outside. So is one whose odd word the file
+has in another name, and one that could not see the project's macro if it were spelled alike.
 
 ## Why it matters
 

@@ -1,5 +1,6 @@
 """Numbers that are written in another scale than the quantity they are compared with."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,10 +14,12 @@ from culint.cuda.scales import ARCH_PACKING, CAPABILITY_PACKINGS, MAJOR, VERSION
 from culint.cuda.toolkits import Version
 from culint.cuda.truth import Truth, possibly
 from culint.diagnostics.findings import Edit, Finding, Fix, Label, arch_names, toolkit_names
+from culint.preprocess.unit import Unit
 from culint.preprocess.values import COMPARISONS
 
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
+_ARCH_TEST = re.compile(r"__CUDA_ARCH__[\s)]*[<>=!]+[\s(]*(\d{3,4})\b")
 _KEPLER, _VOLTA = Version(3, 0), Version(7, 0)
 
 
@@ -49,7 +52,17 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
         if test.number > 0 and not test.is_minor and not test.scale.readings(test.number)
     ]
     is_old = any(version < _KEPLER for version in named)
-    return is_old or (scale.packing != ARCH_PACKING and not any(version >= _VOLTA for version in named))
+    if is_old or any(version >= _VOLTA for version in named):
+        return is_old
+    return scale.packing != ARCH_PACKING or _stands_among_old_tests(site.unit)
+
+
+def _stands_among_old_tests(unit: Unit) -> bool:
+    """Whether the files of its folder test for Fermi or older, and for nothing as new as Volta."""
+    folder = os.path.dirname(unit.path)
+    beside = (each for each in unit.project.mentioning("__CUDA_ARCH__") if os.path.dirname(each.path) == folder)
+    numbers = [int(number) for each in beside for number in _ARCH_TEST.findall(each.source.text)]
+    return any(130 <= number < 300 for number in numbers) and max(numbers) < 700
 
 
 def wrong_versions(site: Site) -> Iterator[Finding]:

@@ -79,10 +79,14 @@ def _is_slip(name: str, other: str) -> bool:
     return a[1:] == b[1:] or a[1:] == b or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
-def _odd_words(name: str, meant: str) -> set[str]:
-    """The ends of its words that the other name lacks."""
-    ends = (word[at:] for word in name.upper().split("_") for at in range(len(word) - _SHORTEST_WORD + 1))
-    return {end for end in ends if end not in _letters(meant)}
+def _is_a_word_of_its_own(name: str, meant: str, unit: Unit) -> bool:
+    """Whether another name in the file has the odd word too, as `HAS_MGPU` has that of `_WITHMGPU`."""
+    pairs = zip(name.strip("_").upper().split("_"), meant.strip("_").upper().split("_"), strict=False)
+    odd = [word for word, other in pairs if not (word.startswith(other) or other.startswith(word))]
+    ends = {word[at:] for word in odd for at in range(len(word) - _SHORTEST_WORD + 1)}
+    ends = {end for end in ends if not any(word.endswith(end) for word in meant.upper().split("_")) or end in odd}
+    others = (word for word in unit.words.split() if word != name)
+    return _letters(name) != _letters(meant) and any(not ends.isdisjoint(each.upper().split("_")) for each in others)
 
 
 def _known_names(project: Project) -> frozenset[str]:
@@ -125,6 +129,9 @@ class Misspellings:
         for name in sorted(dependence_of(self._project).words(unit) - self._known):
             is_tested = name.isupper() or any(name in arm.condition for arm in summary.arms)
             if not is_tested or (meant := self._meaning(name)) is None:
+                continue
+            is_own = meant not in PREDEFINED and meant not in COMPILER_MACROS
+            if is_own and (_is_a_word_of_its_own(name, meant, unit) or not self._can_reach(meant, unit)):
                 continue
             for index, arm in enumerate(summary.arms):
                 if name in arm.condition and possibly(presence.tested(unit, index)):
@@ -172,23 +179,27 @@ class Misspellings:
             return False  # compilers and C libraries have such pairs
         return is_same_kind and name.isupper() == other.isupper() and not other.startswith("__culint")
 
-    def _comes_from_outside(self, name: str, meant: str) -> bool:
-        """Whether it also stands in a comment, a string or code, or switches on the macro that it resembles.
+    def _can_reach(self, name: str, unit: Unit) -> bool:
+        """Whether a file that is compiled with this one defines a macro, or a flag does outside a comment."""
+        project, includes = self._project, self._project.includes
+        together = union(map(includes.closure, (unit, *project.units_in(includes.ancestors(unit)))))
+        definers = self._macros.definers.get(name, 0)
+        if definers & (together | unit.bit):
+            return True
+        passed = (line for text in project.build_texts if name in text for line in text.splitlines() if name in line)
+        is_passed = [not line.lstrip().startswith("#") for line in passed]
+        return any(is_passed) if is_passed or definers else True
 
-        Or it switches on one that shares its odd word, as `_WITHMGPU` does `HAS_MGPU`.
-        """
-        odd = _odd_words(name, meant)
+    def _comes_from_outside(self, name: str, meant: str) -> bool:
+        """Whether it also stands in a comment, a string or code, or switches on the macro that it resembles."""
         for unit in self._project.mentioning(name):
             text = unit.source.text
             for at in occurrences(name, text):
                 is_directive = re.match(r"\s*#\s*(?:if|el|endif|define|error|warning)", _logical_line(text, at))
                 if not is_directive and (meant not in _NVCC_MACROS or _is_declared_or_passed(text, at)):
                     return True
-            for define in unit.summary.defines:
-                is_switched = any(
-                    name in words_of(unit.summary.arms[i].condition) for i in unit.arms_around(define.arm)
-                )
-                if is_switched and (define.name == meant or not odd.isdisjoint(define.name.upper().split("_"))):
+            for define in self._macros.defines_in(unit).get(meant, ()):
+                if any(name in words_of(unit.summary.arms[i].condition) for i in unit.arms_around(define.arm)):
                     return True
         return False
 

@@ -6,8 +6,9 @@ from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.pruning import without
 from culint.checks.conditions.shapes import AND, OR
 from culint.checks.conditions.sites import Sites
-from culint.checks.conditions.terms import Group, Site, Term, joined, result_in
+from culint.checks.conditions.terms import Group, Site, Term, Threshold, joined, result_in
 from culint.cuda.configs import DEVICE, FUTURE, Configs
+from culint.cuda.toolkits import Version
 from culint.cuda.truth import possibly
 from culint.diagnostics.findings import Finding, Fix, Label
 
@@ -61,6 +62,8 @@ def _shadowed(site: Site) -> Iterator[Finding]:
     root = site.root
     if root.axis is not Axis.GPU or not possibly(root.truth.true) & site.domain & ~FUTURE:
         return
+    if any(_is_older_than_known(test) for test in root.thresholds()):
+        return  # it is there for GPUs that no known toolkit has
     left = possibly(root.truth.true) & site.domain
     for earlier in site.unit.project.shared(Sites).before(site):
         if earlier.root.axis is Axis.GPU:
@@ -73,6 +76,11 @@ def _shadowed(site: Site) -> Iterator[Finding]:
                     help="test for the narrower set of GPUs first",
                 )
                 return
+
+
+def _is_older_than_known(test: Threshold) -> bool:
+    oldest = next(iter(Axis.GPU.versions))
+    return not test.is_minor and test.scale.encode(Version(1, 0)) <= test.number < test.scale.encode(oldest)
 
 
 def redundant_operands(site: Site) -> Iterator[Finding]:
