@@ -41,3 +41,9 @@ def test_the_entries_of_one_list_are_one_finding():
 def test_a_vla_in_cuda_code_that_windows_cannot_build_is_a_warning(header, severity):
     [finding] = lint(f"#include <{header}>\nvoid f(int n) {{ float a[n]; }}\n", "--select", "vla").findings
     assert finding["severity"] == severity
+
+
+@pytest.mark.parametrize(("line", "severity"), [("", "warning"), ("if(MSVC)\nendif()", "error")])
+def test_a_vla_is_an_error_where_the_build_speaks_of_windows(line, severity):
+    files = {"CMakeLists.txt": CMAKE.format(line), "a.cu": "void f(int n) { float a[n]; }\n"}
+    assert [each["severity"] for each in lint(files, "--select", "vla").findings] == [severity]

@@ -13,6 +13,7 @@ _NOT_ON_WINDOWS = re.compile(
     r"|execinfo|cxxabi|elf|endian|numa|numaif|cpuid|x86intrin|altivec|riscv_vector|vecintrin)\.h"
     r"|sys/(?!(stat|types|timeb|utime|locking)\.h).*|(linux|asm|arpa|net|netinet|infiniband|mach)/.*"
 )
+_WINDOWS = re.compile(r"(?i)msvc|win(?:32|64|dows)|visual studio|\bcl\.exe|['\"]nt['\"]")
 _ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
 
 
@@ -27,8 +28,10 @@ def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
 
 
 def is_not_ported(unit: Unit, offset: int) -> bool:
-    """Whether a file, whoever compiles it, does not build on Windows as it stands."""
+    """Whether a file, whoever compiles it, does not build on Windows, or its build never speaks of Windows."""
     project = unit.project
+    if project.build.units and not any(map(_WINDOWS.search, project.build_texts)):
+        return True
     sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
 

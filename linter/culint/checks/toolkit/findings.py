@@ -128,10 +128,10 @@ def _toolkit_finding(group: list[Lack]) -> Finding:
         return _finding(group, message, f"{advice}, or raise min-cuda to {since}")
     last = toolkits_in(accepted & ~FUTURE)[-1]
     advice = f"replace it, guard it with `#if {guard}`, or set max-cuda to {last}"
-    finding = _finding(group, f"{label} was removed after CUDA {last}, {compiled}", advice)
-    return structs.replace(
-        finding, severity=finding.severity or severity_after(first.unit.project, first.unit.path, last)
-    )
+    severity = severity_after(first.unit.project, first.unit.path, last)
+    outcome = "so this does not compile with later toolkits" if severity and first.is_reached else compiled
+    finding = _finding(group, f"{label} was removed after CUDA {last}, {outcome}", advice)
+    return structs.replace(finding, severity=finding.severity or severity)
 
 
 def _finding(group: list[Lack], message: str, advice: str) -> Finding:
