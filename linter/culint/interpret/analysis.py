@@ -63,9 +63,11 @@ class Analysis:
         self.spent: Counter[Symbol] = Counter()
         self.steps = 0  # the statements that all runs together have executed
         self.running: set[Hashable] = set()
+        self._innermost: dict[Hashable, Instance | None] = {}  # of each function that is being run
         self._in_general: set[Function] = set()
         self._families: dict[Hashable, Runs] = {}
         self._names: list[str] = []
+        self._bare_names: set[str] = set()  # followed without their symbols
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
         self._leads: dict[t.Argument, bool] = {}
@@ -75,6 +77,7 @@ class Analysis:
     def follow(self, symbols: Iterable[Symbol], names: Iterable[str] = ()) -> None:
         new = [each for each in symbols if each not in self.symbols]
         self.symbols.update(new)
+        self._bare_names.update(names := list(names))
         added = [*(each.name for each in new if each.name), *(name for name in names if name not in self.followed)]
         self._names += added
         self.followed.update(added)
@@ -91,13 +94,20 @@ class Analysis:
         if not self.symbols:
             return False
         if type(argument) is t.Overloads:
-            if any(each.name in self.followed for each in argument.functions) or self.leads(argument.owner):
+            if self._is_followed_function(argument) or self.leads(argument.owner):
                 return True
             written = (each for each in argument.explicit or () if type(each) is not Lazy or each.is_known)
             return any(self.leads(forced(each)) for each in written)
         if argument not in self._leads:
             self._leads[argument] = any(map(self._is_followed, t.nested(argument)))
         return self._leads[argument]
+
+    def _is_followed_function(self, overloads: t.Overloads) -> bool:
+        name = overloads.functions[0].name
+        if name not in self.followed or name in self._bare_names:
+            return name in self.followed
+        linked = self.semantics.overloads.linked(overloads.functions)
+        return any(each in self.symbols or not each.has_body or each.is_virtual for each in linked)
 
     def _is_followed(self, part: t.Argument) -> bool:
         if type(part) is t.ClassType:
@@ -165,7 +175,8 @@ class Analysis:
                 note(found.reads)
                 return found
         identity = (key, instance.owner)
-        if identity in self.running and not self._is_smaller_problem(request):
+        outer = self._innermost.get(identity)
+        if outer and not _is_smaller_problem(instance, outer):
             return RECURSION
         if not self._depth:
             self._runs, self._steps_before = 0, self.steps
@@ -178,15 +189,14 @@ class Analysis:
         self.runs[instance.function] += 1
         self._depth += 1
         spent = self.spent[instance.function]
-        is_outermost = identity not in self.running
-        self.running.add(identity)
+        self._innermost[identity] = instance
         try:
             with Reads() as reads:
                 environment = instance.environment()
                 summary = bodies.run(self, request, environment, len(self._names))
         finally:
             self._depth -= 1
-            self.running -= {identity} if is_outermost else set()
+            self._innermost[identity] = outer
         if isinstance(summary, Summary):
             summary.reads, summary.was_led = reads, bool(request.leading)
             if earlier:
@@ -226,10 +236,15 @@ class Analysis:
         )
         return None if names is None else self._families.setdefault((function, names), Runs())
 
+    def _is_spent(self, request: Request, earlier: Runs) -> bool:
+        """Once a function has run for very long, each set of followed code gets only one run."""
+        is_overdrawn = self.spent[request.instance.function] > _TIMES_FOR_ANSWERS * MAX_STEPS_FOR_ARGUMENTS
+        return earlier.steps > MAX_STEPS_FOR_ARGUMENTS or (is_overdrawn and earlier.has_known_arguments)
+
     def _stand_in(self, request: Request, earlier: Runs | None) -> Summary | str | None:
         """None while the function is within its budget."""
         must_widen = self._must_widen(request, earlier)
-        if earlier and earlier.last and (must_widen or request.leading) and earlier.steps > MAX_STEPS_FOR_ARGUMENTS:
+        if earlier and earlier.last and (must_widen or request.leading) and self._is_spent(request, earlier):
             is_alike = earlier.agree and not request.is_result_read and not request.varying
             if (request.leading and not must_widen) or (is_alike and self._holds(earlier.last)):
                 return earlier.for_other_arguments()
@@ -239,11 +254,6 @@ class Analysis:
         if isinstance(general, str):
             return general
         return structs.replace(unsure(general), result=OPAQUE_VALUE if request.varying else general.result)
-
-    def _is_smaller_problem(self, request: Request) -> bool:
-        """A constexpr function or a template may call itself with other constants, and comes to an end."""
-        function = request.instance.function
-        return "constexpr" in function.specifiers or function.is_template
 
     def _limit_reached(
         self, request: Request, by_reads: dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]
@@ -271,7 +281,7 @@ class Analysis:
             added, summary.followed = self._names[summary.followed :], count
             summary.is_stale = (
                 (summary.was_led and not all(map(str.isidentifier, added)))  # an operator is used without its name
-                or not summary.symbol.words.isdisjoint(added)
+                or any(map(summary.may_have_passed_over, summary.symbol.words.intersection(added)))
                 or not all(map(self._holds, summary.callees))
             )
         return not summary.is_stale
@@ -310,7 +320,7 @@ class Analysis:
             return None
         frame.callees.append(summary)
         frame.decisions += summary.decisions
-        frame.run.used |= summary.used | {symbol} if symbol in self.symbols else summary.used
+        frame.run.used.add(symbol)
         frame.run.unseen = summary.obstacle or frame.run.unseen
         return summary.result
 
@@ -366,6 +376,17 @@ class Analysis:
 
 
 RECURSION = "it is called recursively"
+
+
+def _is_smaller_problem(inner: Instance, outer: Instance) -> bool:
+    """A function that calls itself with other constants, or with a shorter pack, comes to an end."""
+
+    def sizes(instance: Instance) -> list[int]:
+        given = (part for each in instance.bound.values() for part in t.nested(forced(each)))
+        counted = (each for each in given if isinstance(each, int | t.Pack | t.ClassType))
+        return [each if isinstance(each, int) else len(t.parts(each)) for each in counted]
+
+    return "constexpr" in inner.function.specifiers or sizes(inner) != sizes(outer)
 
 
 def _answer(request: Request, key: Hashable) -> t.Argument | Frozen:

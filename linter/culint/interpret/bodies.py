@@ -190,6 +190,7 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
         tuple(frame.environment.reads),
         list(dict.fromkeys(frame.callees)),
         followed,
+        passed_over=frame.passed_over,
     )
 
 

@@ -1,7 +1,7 @@
 """Conditions: splitting the state in two, and putting it together again."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -289,23 +289,33 @@ def _either_way(
         outcomes.append(_Outcome(start, end, by_kind, frame.marks))
     frame.events, frame.marks = events, marks
 
+    elsewhere = [~surely(possibly(each.start.path)) for each in outcomes]
+
     def on_every_side(reaches: Iterable[Layered]) -> Layered:
         everywhere = ALWAYS
-        for reach, each in zip(reaches, outcomes, strict=True):
-            everywhere &= reach | ~surely(possibly(each.start.path))
+        for reach, not_taken in zip(reaches, elsewhere, strict=True):
+            if not (everywhere := everywhere & (reach | not_taken)):
+                break
         return everywhere
+
+    @cache
+    def shared_events(kind: Hashable) -> Layered:
+        return on_every_side(union(event.reach for event in each.events.get(kind, ())) for each in outcomes)
+
+    @cache
+    def shared_marks(key: Hashable) -> Layered:
+        return on_every_side(each.marks.get(key, 0) for each in outcomes)
 
     for outcome in outcomes:
         path = outcome.start.path
         for kind, group in outcome.events.items():
-            shared = on_every_side(union(event.reach for event in each.events.get(kind, ())) for each in outcomes)
             for event in group:
-                reach = event.reach & (path | shared)
+                reach = event.reach & (path | shared_events(kind))
                 obstacle = event.obstacle or (outcome.start.obstacle if reach != event.reach else None)
                 frame.add(structs.replace(event, reach=reach, obstacle=obstacle))
         for key, where in outcome.marks.items():
-            shared = on_every_side(each.marks.get(key, 0) for each in outcomes)
-            marks[key] = marks.get(key, 0) | where & (path | shared)
+            if where != marks.get(key):
+                marks[key] = marks.get(key, 0) | where & (path | shared_marks(key))
     ends = [structs.replace(each.end, path=each.end.path & each.start.path) for each in outcomes]
     _blame(outcomes[0].start.obstacle or Obstacle("a condition is not understood", frame.code.tree), *ends)
     rejoin(frame, entry, ends, doubts_partial_exits)

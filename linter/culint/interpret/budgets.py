@@ -42,6 +42,10 @@ class Runs:
             self.last = summary
 
     @property
+    def has_known_arguments(self) -> bool:
+        return self._count > 0
+
+    @property
     def agree(self) -> bool:
         return self._count >= _RUNS_THAT_AGREE and bool(self._common)
 
@@ -79,7 +83,7 @@ def followed_code_in(request: Request, is_followed: Callable[[t.Argument], bool]
             if isinstance(part, Closure | t.LocalType):
                 return None
             if isinstance(part, t.Overloads):
-                symbols.add(part.functions[0])
+                symbols.update(part.functions[: is_followed(part)])
             elif type(part) is t.ClassType and (is_followed(part) or part.symbol.path[-1:] == ("arch",)):
                 symbols.add(part.symbol)
     return frozenset(symbols)

@@ -336,6 +336,7 @@ def _enter(frame: Frame, call: Call, instance: Instance) -> Value:
 
 
 def _unfollowed(frame: Frame, call: Call, function: Function | None) -> Value:
+    frame.run.passed_over.append({call.name})
     frame.listener.unfollowed(frame, call, True)
     if function is None or Space.HOST in function.space:
         call_back(frame, call)

@@ -192,8 +192,14 @@ class Climb:
 
     @property
     def used(self) -> set[Symbol]:
-        summaries = (each for each in self.results.values() if isinstance(each, Summary))
-        return {symbol for summary in summaries for symbol in summary.used if symbol is not summary.symbol}
+        """What some function other than itself was seen to call or to name."""
+        used, seen = set[Symbol](), {each for each in self.results.values() if isinstance(each, Summary)}
+        for summary in (pending := list(seen)):
+            own = summary.used.union(each.symbol for each in summary.callees)
+            used |= own - {summary.symbol}
+            pending += (new := set(summary.callees) - seen)
+            seen |= new
+        return used
 
     def outermost(self) -> list[Outermost]:
         used = self.used

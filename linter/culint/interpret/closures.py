@@ -3,24 +3,28 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from culint.cuda.truth import ALWAYS, Layered
 from culint.interpret.branching import rejoin
 from culint.interpret.call import Call
 from culint.interpret.deferring import value_or_later
 from culint.interpret.events import Event
 from culint.interpret.frame import EXECUTORS, Frame, handles
-from culint.interpret.objects import Closure, Deferred, listed, one_result, resolved
+from culint.interpret.objects import Closure, Deferred, frozen, listed, one_result, resolved
 from culint.interpret.places import bind, is_constant
 from culint.interpret.state import State, Variables
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value
 from culint.symbols import types as t
-from culint.symbols.environment import Environment, Lazy
+from culint.symbols.environment import Environment, Lazy, forced
 from culint.symbols.expression_types import lambda_environment
 from culint.symbols.names import LocalVariable
 from culint.symbols.templates import is_pack
 
 MAX_LAMBDA_DEPTH = 48
+# Of one shared block. Nested dispatch macros make every combination of their values; past this, each value is run once.
+MAX_DISTINCT_COPIES = 6
 
 
 def call_closure(frame: Frame, call: Call, closure: Closure) -> Value:
@@ -100,13 +104,26 @@ class _Copy(NamedTuple):
     marks: dict[Hashable, Layered]
 
 
+class _Covered(Struct):
+    """What the runs of a shared block have read, in whatever copies of the blocks around it."""
+
+    copies: int = 0
+    read: set[s.Local] = set()
+    meanings: set[Hashable] = set()
+
+
 @handles(EXECUTORS, s.Shared)
 def _shared(frame: Frame, node: s.Shared) -> None:
     """A copy that differs from an earlier one in nothing that was read does what that one did."""
     around, entry = frame.environment, frame.state
     copies = frame.notes.setdefault((id(node.body), _outermost_copy(around)), list[_Copy]())
-    if earlier := next((each for each in copies if _is_alike(frame, each, node)), None):
+    siblings = [each for each in copies if _has_same_path(each.entry, entry)]
+    covered = frame.notes.setdefault((id(node.body), entry.path), _Covered())
+    if earlier := next((each for each in siblings if _is_alike(frame, each, node)), None):
         _repeat(frame, earlier)
+        return
+    if siblings and covered.copies >= MAX_DISTINCT_COPIES and covered.meanings >= _meanings(frame, node, covered.read):
+        _repeat(frame, siblings[-1])
         return
     inside = frame.environment = around.inner(node.depth)
     inside.rebound = node.rebound
@@ -140,7 +157,36 @@ def _shared(frame: Frame, node: s.Shared) -> None:
             marked_here,
         )
     )
+    end, frame.state = frame.state, entry
+    covered.copies += 1
+    covered.read |= inside.passed
+    covered.meanings |= _meanings(frame, node, inside.passed)
+    frame.state = end
     _add_effects(frame, copies[-1], left)
+
+
+def _has_same_path(one: State, other: State) -> bool:
+    return one.path == other.path and one.partly_refused == other.partly_refused
+
+
+def _meanings(frame: Frame, node: s.Shared, read: set[s.Local]) -> set[Hashable]:
+    """What those outer names mean here that a dispatch macro declares, as opposed to the function's own variables."""
+    meanings: set[Hashable] = set()
+    for first in sorted(read, key=_place):
+        home, local = frame.environment.home(node.rebound.get(first, first))
+        if _is_compile_time(local) or (home.is_lambda and local in home.bound):
+            meanings.add((first, _identity(frame, home, local, frame.state.variables)))
+    return meanings
+
+
+def _is_compile_time(local: s.Local) -> bool:
+    declaration = local.declarations[0]
+    is_fixed = "static" in declaration.qualifiers or isinstance(declaration.value, s.Number)
+    return not declaration.qualifiers.isdisjoint(("typedef", "constexpr")) or (is_fixed and is_constant(declaration))
+
+
+def _place(local: s.Local) -> int:
+    return local.declarations[0].start
 
 
 def _outermost_copy(environment: Environment) -> Environment:
@@ -152,27 +198,27 @@ def _outermost_copy(environment: Environment) -> Environment:
 
 def _is_alike(frame: Frame, earlier: _Copy, node: s.Shared) -> bool:
     state, around = frame.state, frame.environment
-    if (state.path, state.partly_refused) != (earlier.entry.path, earlier.entry.partly_refused):
-        return False
     assert earlier.environment.parent
-    for first in sorted(earlier.environment.passed, key=lambda local: local.declarations[0].start):
+    for first in sorted(earlier.environment.passed, key=_place):
         then = earlier.environment.parent.home(earlier.node.rebound.get(first, first))
         now = around.home(node.rebound.get(first, first))
-        if _identity(frame, *then, earlier.entry.variables) != _identity(frame, *now, state.variables):
+        if then == now and earlier.entry.variables.get(now[1]) is state.variables.get(now[1]):
+            continue
+        before = _identity(frame, *then, earlier.entry.variables)
+        if before is t.UNKNOWN or before != _identity(frame, *now, state.variables):
             return False
     return True
 
 
-def _identity(frame: Frame, home: Environment, local: s.Local, variables: Variables) -> object:
+def _identity(frame: Frame, home: Environment, local: s.Local, variables: Variables) -> Hashable:
     declaration, semantics = local.declarations[0], frame.semantics
     if "typedef" in declaration.qualifiers:
-        found = semantics.argument(declaration.type, home) if declaration.type else home.bound.get(local)
-        return object() if type(found) is t.Unresolved else found
+        return semantics.argument(declaration.type, home) if declaration.type else forced(home.bound.get(local))
     value = variables.get(local)
+    if value is None or not (is_constant(declaration) or home.parent):
+        return local, frozen(value) if isinstance(value, dict) else value
     type_ = semantics.expressions.of_local(LocalVariable(local, home)) if home.parent else None
-    return (
-        (type_, resolved(value)) if value is not None and (is_constant(declaration) or home.parent) else (local, value)
-    )
+    return type_, frozen(resolved(value))
 
 
 def _repeat(frame: Frame, earlier: _Copy) -> None:

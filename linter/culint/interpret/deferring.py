@@ -40,6 +40,7 @@ def can_wait(frame: Frame, node: s.Node) -> bool:
 
 def put_off(frame: Frame, node: s.Node) -> None:
     frame.listener.put_off(frame, node)
+    frame.run.passed_over.append(frame.code.mentioned_in(node))
     variables, environment = frame.state.variables, frame.environment
     slots = {environment.slot(local) for local in frame.code.mentions.writes.within(node)}
     if THIS not in variables:
@@ -57,6 +58,7 @@ def value_or_later(frame: Frame, node: s.Node) -> Value | Deferred:
     if frame.must_run(node):
         return frame.value(node)
     frame.listener.put_off(frame, node)
+    frame.run.passed_over.append(frame.code.mentioned_in(node))
     return Deferred(
         partial(aside, frame, frame.environment, frame.code, dict(frame.state.variables), lambda its: its.value(node))
     )

@@ -1,6 +1,6 @@
 """What a run of a function leaves for its callers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from culint.cuda.configs import Configs, varies_by_target
 from culint.cuda.truth import Layered
 from culint.interpret.state import Obstacle
+from culint.parse.cxx.mentions import Mention
 from culint.preprocess.values import Value
 from culint.source.reads import Reads
 from culint.source.spans import Span
@@ -61,6 +62,13 @@ class Summary(Struct, eq=False):
     reads: Reads | None = None
     was_led: bool = False  # whether its arguments led to followed code, which its own words do not show
     is_stale: bool = False
+    passed_over: list[Set[Mention]] = []  # the names in what was put off, and those of the calls that were not run
+
+    def may_have_passed_over(self, name: str) -> bool:
+        """Whether a new run could see more of a name that it holds. It could not if it ran each call of it."""
+        called = (each.symbol for each in self.callees if each.symbol.name == name and each.symbol.has_body)
+        is_run = any(name not in (*each.head.qualifier, getattr(each.owner, "name", "")) for each in called)
+        return not is_run or any(name in each for each in self.passed_over)
 
 
 def decisions_around(symbol: Symbol, here: Configs, universe: Configs) -> list[Decision]:

@@ -1,6 +1,6 @@
 """One run of one function. It starts from every configuration, so that its summary serves every caller."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from culint.cuda.configs import Configs, varies_by_target
@@ -58,6 +58,7 @@ class Frame:
         self.used: set[Symbol] = set()
         self.missed: dict[str, Obstacle] = {}
         self.callees: list[Summary] = []
+        self.passed_over: list[Set[Mention]] = []
         self.notes: dict[Hashable, Any] = {}  # for the listener's own use
 
         # The locals and names that lead to followed code, and those that hold something which depends on the GPU.
@@ -105,8 +106,11 @@ class Frame:
         return not mentioned.isdisjoint(self.varying) or self.policy.is_source(self, mentioned)
 
     def must_run(self, node: s.Node) -> bool:
-        is_wanted = not self.code.mentioned_in(node).isdisjoint(self.listener.words)
-        return is_wanted or self.leads(node) or self.may_vary(node)
+        mentioned = self.code.mentioned_in(node)
+        lacks = mentioned.isdisjoint
+        if lacks(self.analysis.followed) and lacks(self.leading) and lacks(self.varying) and lacks(self.listener.words):
+            return self.policy.is_source(self, mentioned)
+        return True
 
     @property
     def may_be_refusing(self) -> bool:

@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 from culint.cuda import idioms
 from culint.cuda.truth import by_default
+from culint.interpret import data_checks
 from culint.interpret.branching import branch
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling
@@ -52,7 +53,8 @@ def _stop(frame: Frame, call: Call) -> Value:
 
 def _check(frame: Frame, call: Call) -> Value:
     if len(call) and not _is_status(frame, call.nodes[0]):
-        branch(frame, call.nodes[0], lambda: None, partial(frame.stop, call.callee))
+        if not data_checks.passes_over(frame, call.nodes[0]):
+            branch(frame, call.nodes[0], lambda: None, partial(frame.stop, call.callee))
     else:
         call.evaluate_telling()
     return ANY_VALUE

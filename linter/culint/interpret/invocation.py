@@ -135,7 +135,6 @@ def invoke(frame: Frame, call: Call, instance: Instance) -> Value:
 def absorb(frame: Frame, call: Call, summary: Summary) -> None:
     state, callee = frame.state, summary.symbol
     frame.callees.append(summary)
-    frame.run.used |= summary.used | {callee} if callee in frame.analysis.symbols else summary.used
     frame.run.missed |= summary.missed
     for event in summary.events if frame.run is frame else ():
         site = frame.span(call.callee)

@@ -24,6 +24,8 @@ class Listener:
     words: Set[Mention] = frozenset()
     # Whether `expression` is called. Every part of a statement that runs is then evaluated.
     hears_expressions = False
+    # Whether a check of run-time data alone is evaluated, for the bounds that it sets.
+    reads_data_checks = True
 
     def wants(self, frame: "Frame", node: s.Node) -> bool:
         """Whether a statement must run although it has none of the `words`."""

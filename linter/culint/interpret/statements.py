@@ -3,7 +3,7 @@
 from functools import partial
 
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
-from culint.interpret import deferring
+from culint.interpret import data_checks, deferring
 from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, observe, operation, rejoin
 from culint.interpret.frame import EXECUTORS, Frame, handles
 from culint.interpret.state import Obstacle, State, doubted, joined
@@ -61,6 +61,9 @@ def _try(frame: Frame, node: s.Try) -> None:
 
 @handles(EXECUTORS, s.If)
 def _if(frame: Frame, node: s.If) -> None:
+    is_check = node.otherwise is None and not node.is_constexpr and data_checks.always_stops(node.then)
+    if is_check and not frame.must_run(node.then) and data_checks.passes_over(frame, node.condition):
+        return
     then, otherwise = partial(frame.execute, node.then), partial(frame.execute, node.otherwise)
     switch, frame.switch = frame.switch, None
     branch(frame, node.condition, then, otherwise, node.is_constexpr)

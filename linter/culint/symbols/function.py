@@ -3,7 +3,8 @@
 from enum import Flag, auto
 from functools import cached_property
 
-from culint.cuda.truth import ALWAYS, Layered, possibly
+from culint.cuda.configs import NVCC
+from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.parse import syntax as s
 from culint.parse.cxx import parser
 from culint.parse.heads import ATTRIBUTES, parts_of
@@ -102,7 +103,8 @@ class Function(Symbol):
 
     @cached_property
     def _every_body(self) -> list[Code] | None:
-        return self._read_bodies(ALWAYS)
+        is_for_nvcc = Space.HOST not in self.space
+        return self._read_bodies(surely(NVCC) if is_for_nvcc else ALWAYS)
 
     def _bodies_within(self, passes: Layered) -> list[Code] | None:
         known = vars(self).setdefault("_narrower_bodies", {})

@@ -112,7 +112,7 @@ class Symbol:
     def is_in_template_library(self) -> bool:
         return bool(idioms.TEMPLATE_LIBRARY.search(self.unit.path))
 
-    @property
+    @cached_property
     def is_short(self) -> bool:
         return self.statements <= _FEW_STATEMENTS
 
@@ -131,7 +131,7 @@ class Symbol:
         """Whether other translation units cannot link to it."""
         return self.item.namespace.is_unnamed or (self.owner is None and "static" in self.specifiers)
 
-    @property
+    @cached_property
     def is_template(self) -> bool:
         """Whether it is compiled only where something instantiates it."""
         code = self.region.declarations

@@ -192,14 +192,19 @@ class WorkFinder(Listener):
         if isinstance(summary.symbol, Function) and summary.symbol.is_kernel:
             return False
         present = possibly(summary.symbol.presence) & DEVICE
-        if any(event.by_configuration for event in summary.events) or varies_by_target(present, DEVICE):
+        if any(event.by_configuration for event in summary.events):
             return True
-        done = _done(summary)
+        done, is_data = _done(summary), not summary.result.keys().isdisjoint((ANY, VERDICT))
+        if varies_by_target(present, DEVICE):  # it stands in for another body, and may be a stub
+            gives_data = is_data and not getattr(summary.symbol, "returns_nothing", False)
+            if summary.events or not (gives_data or present == freely(done) & present):
+                return True
         is_idle = bool(done and possibly(summary.marks.get(HOLE, 0)) & ~freely(done))
         is_idle |= varies_by_target(freely(done), present)
         # Arguments may rule out all the work of a small helper, but not that of a whole algorithm.
         is_idle = (is_idle and summary.symbol.statements <= _HELPER) or varies_by_target(possibly(done), present)
-        return is_idle or any(varies_by_target(possibly(where), present) for where in summary.result.values())
+        results = () if is_data else summary.result.values()
+        return is_idle or any(varies_by_target(possibly(where), present) for where in results)
 
 
 def _done(summary: Summary) -> Layered:

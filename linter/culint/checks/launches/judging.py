@@ -11,7 +11,7 @@ from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.kernels import Launched
 from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, of_targets
+from culint.cuda.configs import DEVICE, Configs, of_targets
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
@@ -86,7 +86,7 @@ class BehaviourTracer(LaunchTracer):
         general = guarded.general(tuple(each.function for each in launched.instances))
         for flag, where in _modes(frame, call):
             behaviour, read = general, set[object]()
-            if launched.leading or general.unknown or flag:
+            if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
                 behaviour, read = self._of_instance(launched, flag, general)
             definition = self._functor(launched) or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
@@ -97,6 +97,12 @@ class BehaviourTracer(LaunchTracer):
                 frame.state = entry.within(where)
                 self._note(frame, call, Kernel(definition, launched.name(read), None, home), behaviour)
         frame.state = entry
+
+    def _may_get(self, frame: Frame, launched: Launched, passes: Configs) -> bool:
+        """Whether a GPU that gets here may load code from these passes."""
+        units = (each for each in (launched.definition.unit, frame.code.unit) if each.path in self.project.by_path)
+        builds = (build for unit in units for build in self.project.targets.of(unit))
+        return bool(passes) and any(frame.state.path & loading_of(each).on_gpus(passes) for each in builds)
 
     def _of_instance(
         self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour

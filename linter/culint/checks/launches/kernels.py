@@ -36,6 +36,12 @@ class Launched(NamedTuple):
     def definition(self) -> Function:
         return self.instances[0].function
 
+    @property
+    def has_arguments(self) -> bool:
+        """Whether more is known of it than of the template as a whole."""
+        given = (forced(each) for each in self.instances[0].bound.values())
+        return any(type(each) is not t.Unresolved for each in given)
+
     def name(self, read: Set[object] = frozenset()) -> str:
         """With the template's arguments that are literals, or that have been `read`."""
         instance = self.instances[0]

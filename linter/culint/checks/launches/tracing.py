@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -72,11 +73,13 @@ class LaunchTracer(Listener):
 
     follows_python = True
     wants_only_checked = False  # whether a route is of no use unless it tests the GPU
+    reads_data_checks = False
 
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
         self.analysis = Analysis(project, policy or host_policy(project), self)
         self._climb = Climb(self.analysis, _is_host_code, _preferred, is_bounded=True)
+        self._is_registry = cache(is_registry)
         self._settled: list[Route] = []
         self._keepers: dict[Symbol, None] = {}  # the globals and fields that keep a kernel which the GPU has chosen
         self._launchers = {ANY_KERNEL}  # the names that lead to a launch
@@ -163,7 +166,9 @@ class LaunchTracer(Listener):
         if symbol.is_model:
             return None
         unit = _route(symbol, event).unit
-        return (unit, event.calls[:1]) if is_registry(symbol) else unit  # Python may check each name in its own way
+        return (
+            (unit, event.calls[:1]) if self._is_registry(symbol) else unit
+        )  # Python may check each name in its own way
 
     def kind(self, symbol: Symbol, event: Event) -> Hashable:
         kernel = _route(symbol, event).kernel

@@ -51,6 +51,8 @@ def note_handled(frame: Frame) -> None:
 class RefusalTracer(LaunchTracer):
     """The facts of its kernels are a `Refusal`. Their events reach only the GPUs that refuse and have no fallback."""
 
+    reads_data_checks = True
+
     def statement(self, frame: Frame, node: s.Node) -> None:
         known: Refusals | None = frame.run.notes.get(Refusals)
         if known and known.is_read and not possibly(frame.state.path) & known.accepting and _goes_on(frame, node):

@@ -30,6 +30,8 @@ class Write(NamedTuple):
 
 
 class Writes(Listener):
+    reads_data_checks = False
+
     def __init__(self, readers: Readers) -> None:
         self._readers = readers
         self.names: set[str] = set()  # of the variables that are looked for, and of their setters

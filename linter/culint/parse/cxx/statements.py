@@ -24,8 +24,10 @@ def _statements(binder: Binder, nodes: Iterable[Tree]) -> tuple[s.Node, ...]:
             statements += _statements(binder, node.named_children[label is not None :])
         elif kind == "function_definition" and (body := node.child_by_field_name("body")):  # an unseen loop macro
             statements.append(s.Loop(*binder.span(node), binder.nothing(node), binder.lower(body), None, False))
-        else:
-            statements.append(binder.lower(node))
+        elif kind != "expression_statement" or node.named_child_count:
+            lowered = binder.lower(node)
+            is_alone = type(lowered) is s.Block and len(lowered.statements) == 1
+            statements += lowered.statements if is_alone and type(lowered) is s.Block else (lowered,)
     return tuple(statements)
 
 
@@ -111,7 +113,7 @@ def _switch(binder: Binder, node: Tree) -> s.Node:
 
 
 def _loop(binder: Binder, node: Tree) -> s.Node:
-    span = binder.span(node)
+    span, jumps = binder.span(node), len(binder.jumps)
     with binder.scope(span[0], "break", "continue"):
         start = binder.optional(node, "initializer")
         if node.type == "for_range_loop":
@@ -122,6 +124,9 @@ def _loop(binder: Binder, node: Tree) -> s.Node:
         else:
             condition, step = binder.optional(node, "condition"), binder.optional(node, "update")
             loop = s.Loop(*span, condition, binder.field(node, "body"), step, node.type == "do_statement")
+            is_wrapper = loop.runs_once_first and isinstance(condition, s.Number) and not condition.value
+            if is_wrapper and not any(keyword in ("break", "continue") for _, keyword in binder.jumps[jumps:]):
+                loop = loop.body  # a macro's `do { ... } while (0)`
     return loop if start is None else s.Block(*span, (start, loop))
 
 
