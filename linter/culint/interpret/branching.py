@@ -43,8 +43,8 @@ def observe(frame: Frame, node: s.Node, truth: Truth) -> None:
     true, false = truth.true & here, truth.false & here
     if true != false and true and false:
         frame.varying_reads += 1
-        if isinstance(node, s.Directive):
-            unit, arm = frame.code.arm(node)
+        if isinstance(node, s.Directive) and (written := frame.code.arm(node)):
+            unit, arm = written
             frame.decisions.append(Decision(unit.directive_span(arm), true, false, arm))
         elif not frame.code.is_model:
             frame.decisions.append(Decision(frame.code.span(node), true, false))

@@ -3,7 +3,7 @@
 from itertools import count
 
 from culint.parse.markers import FIRST_COPY, LATER_COPY
-from culint.parse.tokens import Token, closing
+from culint.parse.tokens import Token, outermost
 
 # Sharing changes no meaning, but costs more than it saves for a few tokens.
 _FEWEST_TOKENS = 24
@@ -18,16 +18,15 @@ class Copies:
         """A macro's argument as it stands where it is first used, and as it stands after that."""
         if len(argument) < _FEWEST_TOKENS:
             return argument, argument
-        outermost = _outermost(argument)
-        texts = {argument[index][0] for index in outermost}
+        parts = [argument[first : last + 1] for first, last in outermost(argument)]
+        texts = {part[0][0] for part in parts}
         if not texts.isdisjoint(("case", "default", "__global__", "__device__", "template")):
             return argument, argument
         if ";" in texts or argument[0][0] in _STATEMENT_KEYWORDS:
             return self._block([*argument, (";", *argument[-1][1:])])
         first: list[Token] = []
         later: list[Token] = []
-        for index, following in zip(outermost, [*outermost[1:], len(argument)], strict=True):
-            part = argument[index:following]
+        for part in parts:
             is_block = part[0][0] == "{" and part[-1][0] == "}" and any(token[0] == ";" for token in part)
             one, other = self._block(part[1:-1]) if is_block else (part, part)
             first += one
@@ -41,12 +40,3 @@ class Copies:
 
 
 _MARKS = (FIRST_COPY, LATER_COPY)
-
-
-def _outermost(tokens: list[Token]) -> list[int]:
-    """The indexes of the tokens outside all brackets, and of the brackets that open there."""
-    indexes, index = [], 0
-    while index < len(tokens):
-        indexes.append(index)
-        index = (closing(tokens, index) if tokens[index][0] in ("(", "{") else index) + 1
-    return indexes

@@ -3,7 +3,7 @@
 import re
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import TypeAlias
@@ -59,6 +59,15 @@ def closing(tokens: Sequence[Token], opener: int) -> int:
             if not depth:
                 return index
     return len(tokens) - 1
+
+
+def outermost(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """The first and last index of each token outside all brackets, and of each pair of brackets there."""
+    index = 0
+    while index < len(tokens):
+        last = closing(tokens, index) if tokens[index][0] in ("(", "{") else index
+        yield index, last
+        index = last + 1
 
 
 class Rendering:

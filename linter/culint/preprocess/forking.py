@@ -11,6 +11,10 @@ from culint.preprocess.macros import Lookup, Meaning, State
 MAX_EXPANSIONS = 64
 
 
+class TooManyWaysError(ExpansionLimitError):
+    pass
+
+
 class _Way:
     """One choice of definitions. It narrows as the expansion meets macros, leaving other choices in `pending`."""
 
@@ -52,6 +56,7 @@ def expansions(
     lookup: Lookup,
     in_condition: bool = False,
     shares_copies: bool = False,
+    most: int = MAX_EXPANSIONS,
 ) -> list[tuple[Layered, list[Token]]]:
     """Raises ExpansionLimitError."""
     results = []
@@ -61,6 +66,6 @@ def expansions(
         way = pending.pop()
         expanded = Expander(names, way.find, in_condition, Copies() if shares_copies else None).expand(tokens)
         results.append((way.where, expanded))
-        if len(results) + len(pending) > MAX_EXPANSIONS:
-            raise ExpansionLimitError(f"macros expand in more ways than the limit of {MAX_EXPANSIONS}")
+        if len(results) + len(pending) > most:
+            raise TooManyWaysError(f"macros expand in more ways than the limit of {most}")
     return results

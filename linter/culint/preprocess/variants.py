@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from operator import attrgetter, itemgetter
 from typing import TypeAlias
 
@@ -13,16 +15,18 @@ from culint.parse.lexical import WORD
 from culint.parse.markers import ARM as ARM
 from culint.parse.outline import chain_from
 from culint.parse.summary import TOP_LEVEL, Include
-from culint.parse.tokens import Token, tokenize_code
-from culint.preprocess.forking import expansions
+from culint.parse.tokens import Token, closing, tokenize_code
+from culint.preprocess.forking import TooManyWaysError, expansions
 from culint.preprocess.includes import Inclusion
 from culint.preprocess.macros import UNDEFINED, State
+from culint.preprocess.statement_forks import Forks, NotStatementsError
 from culint.preprocess.unit import SPLICED, Unit
 from culint.source.spans import Span
 
 Variant: TypeAlias = tuple[Layered, list[Token]]
 
 MAX_VARIANTS = 48
+_FEW_WAYS = 3  # as for the host pass and the device passes. With more, a body is not repeated for each.
 # `MISSING_INCLUDE("name")` stands for a file that is not in the project, and so may do anything.
 MISSING_INCLUDE = "__culint_missing_include"
 
@@ -38,6 +42,7 @@ def token_variants(
     within: Layered,
     keep: Callable[[str], object] = lambda _: False,
     shares_copies: bool = False,
+    is_body: bool = False,
 ) -> list[Variant]:
     """Macros that `keep` names stay unexpanded. Raises ExpansionLimitError.
 
@@ -54,14 +59,19 @@ def token_variants(
             followed[id(state)] = _with_default_switches(state, within)
         return followed[id(state)]
 
+    def expanded(where: Layered, tokens: list[Token]) -> list[Variant]:
+        expand = partial(expansions, within=where, names=macros.names, lookup=lookup, shares_copies=shares_copies)
+        if not (is_body and tokens and tokens[0][0] == "{" and closing(tokens, 0) == len(tokens) - 1):
+            return expand(tokens)
+        try:
+            return expand(tokens, most=_FEW_WAYS)
+        except TooManyWaysError:
+            with suppress(NotStatementsError):
+                return [(where, unit.project.lasting(Forks).block(tokens, expand))]
+        return expand(tokens)
+
     selected = _ArmSelector(unit, 0, start, end, Counter()).select(start, end, within)
-    return _limited(
-        [
-            way
-            for where, tokens in selected
-            for way in expansions(tokens, where, macros.names, lookup, shares_copies=shares_copies)
-        ]
-    )
+    return _limited([way for where, tokens in selected for way in expanded(where, tokens)])
 
 
 def span_of(unit: Unit, tokens: Sequence[Token]) -> Span:

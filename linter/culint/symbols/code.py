@@ -15,6 +15,7 @@ from culint.parse.cxx.mentions import Mention, Mentions
 from culint.parse.cxx.parser import Form, Parsed, parse
 from culint.parse.cxx.plain import PlainCxx
 from culint.parse.tokens import Rendering, Token
+from culint.preprocess.statement_forks import FIRST_FORK, Forks
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import span_of
 from culint.source.options import Options
@@ -55,7 +56,8 @@ class Code:
         return parsed
 
     def _arm_truth(self, arm: int) -> tuple[int, int]:
-        return self.unit.project.presence.condition(self.unit, arm)
+        project = self.unit.project
+        return project.lasting(Forks).truth_of(arm) if arm >= FIRST_FORK else project.presence.condition(self.unit, arm)
 
     @cached_property
     def tree(self) -> s.Node:
@@ -93,8 +95,9 @@ class Code:
         tokens = self.rendering.tokens_of(node.start, node.end) or [self.rendering.token_at(node.start)]
         return span_of(self.unit, tokens)
 
-    def arm(self, node: s.Directive) -> tuple[Unit, int]:
-        return self.unit.locate(node.arm)
+    def arm(self, node: s.Directive) -> tuple[Unit, int] | None:
+        """None if it chooses among the definitions of a macro."""
+        return None if node.arm >= FIRST_FORK else self.unit.locate(node.arm)
 
     def in_macro(self, offset: int) -> Span | None:
         """Where the token at an offset is spelled, if one of the project's macros wrote it."""

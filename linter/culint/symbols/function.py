@@ -114,7 +114,8 @@ class Function(Symbol):
         return found
 
     def _read_bodies(self, within: Layered) -> list[Code] | None:
-        variants = self.region.variants(self.item.body_start, self.item.body_end, within) if self.has_body else None
+        item = self.item
+        variants = self.region.variants(item.body_start, item.body_end, within, is_body=True) if self.has_body else None
         if variants is None:
             return None
         first = self._member_initialisers()

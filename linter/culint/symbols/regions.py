@@ -65,7 +65,7 @@ class Region:
         project = self.unit.project
         project.limits_hit.add(f"{project.relative(self.unit.path)}: {cause}")
 
-    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant] | None:
+    def variants(self, start: int, end: int, within: Layered = ALWAYS, is_body: bool = False) -> list[Variant] | None:
         """A range as tokens, with its `#if`s and macros applied. None if that is past a limit."""
         return [(ALWAYS, tokenize_code(self.unit.source.text, start, end))]
 
@@ -104,12 +104,14 @@ class FileRegion(Region):
         for each in self.unit.project.includes.in_range(self.unit, item.start, item.end):
             note(each.path)
 
-    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant] | None:
+    def variants(self, start: int, end: int, within: Layered = ALWAYS, is_body: bool = False) -> list[Variant] | None:
         options = self.unit.options
         kept = _KEYWORDS.union(options.check_macros, options.trap_macros)
         try:
             with OnlyWithin(self.unit.path, start, end):
-                return token_variants(self.unit, start, end, within, kept.__contains__, shares_copies=True)
+                return token_variants(
+                    self.unit, start, end, within, kept.__contains__, shares_copies=True, is_body=is_body
+                )
         except ExpansionLimitError as error:
             self.note_limit(str(error))
             return None
@@ -152,7 +154,7 @@ class Expansion(Region):
     def tokens(self, start: int, end: int) -> list[Token]:
         return self._rendering.tokens_of(start, end)
 
-    def variants(self, start: int, end: int, within: Layered = ALWAYS) -> list[Variant]:
+    def variants(self, start: int, end: int, within: Layered = ALWAYS, is_body: bool = False) -> list[Variant]:
         return [(self.where, self.tokens(start, end))]
 
     def offset_in_file(self, offset: int) -> int:

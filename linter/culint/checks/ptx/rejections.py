@@ -11,7 +11,7 @@ from culint.checks.scope import compiled_with_checked
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import idioms, surface
 from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
-from culint.cuda.truth import Layered, possibly, surely
+from culint.cuda.truth import Layered, freely, possibly, surely
 from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
@@ -82,6 +82,29 @@ class _Instructions(Listener):
         self.words = frozenset((ASSEMBLY, *surface.entries("emitted")))
         self._holders = holders
         self.emitted: list[tuple[Symbol, Event]] = []
+        self.doubtful: list[tuple[Symbol, Event]] = []
+        # By the name of a followed function, the passes that may reject what it holds.
+        self._rejecting: dict[str, Configs] = {}
+
+    def can_do_without(self, frame: Frame, node: s.Node) -> bool:
+        """Calls under a guard that is enough for all that they lead to."""
+        mentioned = frame.code.mentioned_in(node)
+        if not (mentioned.isdisjoint(self.words) and mentioned.isdisjoint(frame.leading)) or frame.may_vary(node):
+            return False
+        here = possibly(frame.state.path)
+        return not any(self._rejecting.get(str(name), GRID) & here for name in frame.analysis.followed & mentioned)
+
+    def leave(self, frame: Frame) -> None:
+        symbol = frame.symbol
+        if not isinstance(symbol, Function):
+            return
+        before = self._rejecting.get(symbol.name)
+        rejecting = union(possibly(each.reach) & ~_held(symbol, each).use.accepted for each in frame.events.values())
+        built = GRID if symbol.is_model else possibly(symbol.unit.project.targets.possible(symbol.unit))
+        is_open = frame.missed or frame.leading or frame.environment.scope.owner or not frame.prunes or symbol.is_kernel
+        self._rejecting[symbol.name] = (before or 0) | (GRID if is_open else rejecting & built)
+        if before is not None and before != self._rejecting[symbol.name]:
+            frame.analysis.follow_anew(symbol.name)
 
     def assembly(self, frame: Frame, node: s.Assembly) -> None:
         if frame.symbol in self._holders or frame.code.unit is not getattr(frame.symbol, "unit", None):
@@ -102,6 +125,9 @@ class _Instructions(Listener):
         ]
         if not isinstance(symbol, Function):
             return events
+        if not is_generic and symbol in self._holders:  # no caller can make sure what an unknown macro leaves open
+            self.doubtful += ((symbol, each) for each in events if not _is_sure(symbol, each))
+            events = [each for each in events if _is_sure(symbol, each)]
         if symbol.is_kernel or _is_linked_separately(symbol):
             events = [_in_kernel(symbol, each) for each in events]
         if symbol.is_template:
@@ -114,6 +140,10 @@ class _Instructions(Listener):
 
     def is_open(self, summary: Summary) -> bool:
         return bool(summary.events or (summary.is_generic and summary.missed))
+
+
+def _is_sure(symbol: Symbol, event: Event) -> bool:
+    return bool(freely(event.reach & symbol.presence) & ~_held(symbol, event).use.accepted)
 
 
 def _in_kernel(kernel: Function, event: Event) -> Event:
@@ -139,10 +169,10 @@ class Rejections:
 
     def _judge_all(self) -> None:
         project, listener = self._project, _Instructions(self._needs)
-        self._analysis = Analysis(project, EmissionPolicy(), listener)
+        self._analysis = Analysis(project, _BoundedPolicy(), listener)
         climb = Climb(self._analysis, _can_inherit)
         climb.start_at(self._needs)
-        emitted = list(listener.emitted)
+        emitted = [*listener.emitted, *listener.doubtful]
         for summary, _ in climb.outermost():
             top = summary.symbol
             if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
@@ -258,6 +288,10 @@ class Rejections:
                     for top, its in self._outermost_users(user, here).items():
                         found[top] = found.get(top, 0) | its
         return self._outermost[symbol, need]
+
+
+class _BoundedPolicy(EmissionPolicy):
+    widens = True
 
 
 class _OfferedPolicy(EmissionPolicy):

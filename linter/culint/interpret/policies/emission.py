@@ -23,7 +23,10 @@ class EmissionPolicy(DevicePolicy):
     stops_at_traps = False
 
     def prunes(self, frame: Frame) -> bool:
-        return not (isinstance(frame.symbol, Function) and frame.symbol.space is Space.HOST)
+        function = frame.symbol
+        if not isinstance(function, Function) or function.space is not Space.HOST:
+            return True
+        return "constexpr" in function.specifiers and not function.returns_nothing
 
     def is_source(self, frame: Frame, mentioned: Set[Mention]) -> bool:
         return False
