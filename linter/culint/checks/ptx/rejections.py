@@ -11,7 +11,7 @@ from culint.checks.scope import compiled_with_checked
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import idioms, surface
 from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
-from culint.cuda.truth import Layered, freely, possibly, surely
+from culint.cuda.truth import Layered, by_default, possibly, surely
 from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
@@ -143,7 +143,7 @@ class _Instructions(Listener):
 
 
 def _is_sure(symbol: Symbol, event: Event) -> bool:
-    return bool(freely(event.reach & symbol.presence) & ~_held(symbol, event).use.accepted)
+    return bool(by_default(event.reach & symbol.presence) & ~_held(symbol, event).use.accepted)
 
 
 def _in_kernel(kernel: Function, event: Event) -> Event:
