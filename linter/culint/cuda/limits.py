@@ -76,7 +76,7 @@ def by_target(limit: AssemblerLimit) -> Mapping[int, Configs]:
     return {value: parse_availability(text) & DEVICE & ~OF_TARGET[FUTURE_GPU] for value, text in spelled.items()}
 
 
-def targets_below(limit: AssemblerLimit, needed: int) -> Configs:
+def targets_below(limit: AssemblerLimit, needed: float) -> Configs:
     """The device passes in which ptxas allows less than this."""
     return union(configs for value, configs in by_target(limit).items() if value < needed)
 

@@ -6,8 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 from culint.buildfiles.spellings import OTHER_BACK_END
 from culint.checks.launches.kernels import Launched, kernels_in
+from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.resources.usage import Attribute, StaticShared, Usage, usages_of
 from culint.checks.scope import launched_from_checked
+from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, GRID, Configs, union
 from culint.cuda.limits import AssemblerLimit, by_target, resident_threads, targets_below
 from culint.cuda.truth import ALWAYS, Layered, by_default, surely
@@ -60,18 +62,18 @@ class Kernels:
         self._semantics = semantics_of(project)
         self._usages, self._instantiations = usages_of(project), Instantiations(self._semantics)
         self._near = Instantiations(self._semantics, MAX_TEMPLATES_BETWEEN)
-        files = union(unit.bit for unit in launched_from_checked(project))
+        files = union(unit.bit for unit in launched_from_checked(project) if _is_judged(unit))
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
         found = (*kernels_in(project, files), *(each for each in bounded if type(each) is Function and each.is_kernel))
-        self.every = [each for each in dict.fromkeys(found) if each.has_body and _is_for_nvcc(each.unit)]
+        self.every = [each for each in dict.fromkeys(found) if each.has_body and each.unit.build.is_cuda]
 
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
 
     def instances(self, kernel: Function, ask: Callable[[Usage], object], only_near: bool = False) -> list[Compiled]:
         """One for each set of template arguments that makes a difference to what is asked."""
-        general = self._usages.of([self._semantics.overloads.generic(kernel)])
+        general = self._general(kernel)
         ask(general)
         # A library's header is for others to instantiate, and what depends on no argument holds for all of those.
         is_offered = kernel.unit.is_header and not self._project.targets.is_included_by_source(kernel.unit)
@@ -85,13 +87,15 @@ class Kernels:
             for instance, where, root, site in instantiations.of(kernel, frozenset(general.reads)).found
         ]
 
+    def _general(self, kernel: Function) -> Usage:
+        return self._usages.of([self._semantics.overloads.generic(kernel)])
+
     def _excesses_of(self, kernel: Function) -> Iterator[Excess]:
-        general = self._usages.of([self._semantics.overloads.generic(kernel)])
-        if _may_have_high_bounds(general):
-            for each in self.instances(kernel, lambda usage: (usage.bounds, usage.registers), only_near=True):
+        candidates, least = candidates_of(self._project), min(by_target("static_shared"))
+        if candidates.may_have_high_bounds(kernel):
+            for each in self.instances(kernel, Usage.read_for_bounds, only_near=True):
                 yield from _excesses(each, _asked_by_bounds(each.usage))
-        least = min(by_target("static_shared"))
-        if general.may_exceed(least):
+        if self._usages.static_memory.most(kernel) > least and self._general(kernel).may_exceed(least):
             instances = self.instances(kernel, _read_for_shared, only_near=True)
             for each in sorted(instances, key=lambda each: -each.usage.most_shared)[:MAX_INSTANCES_SIZED]:
                 if each.usage.may_exceed(least):
@@ -111,21 +115,14 @@ class Kernels:
                 self._project.decide(STATIC_SIZES, compiled.kernel.span)
 
 
-def _is_for_nvcc(unit: Unit) -> bool:
+def _is_judged(unit: Unit) -> bool:
     """HIP has the same attributes with other limits, and its files may end in `.cu`."""
-    return unit.build.is_cuda and not OTHER_BACK_END.search(basename(unit.path))
+    return not (idioms.TEMPLATE_LIBRARY.search(unit.path) or OTHER_BACK_END.search(basename(unit.path)))
 
 
 def _read_for_shared(usage: Usage) -> object:
     """Its declarations tell which arguments matter, but for a callee's, which only a run can."""
-    return usage.shared if usage.has_open_callee else usage.may_exceed(0)
-
-
-def _may_have_high_bounds(usage: Usage) -> bool:
-    """A block's size alone, if a template's argument gives it, is for its launch to judge."""
-    bounds = (each.arguments[:2] for each in usage.bounds if each.arguments[1:2] not in ((), (0,), (1,)))
-    is_open = any(None in each for each in (*bounds, *(each.arguments for each in usage.registers)))
-    return is_open or any(targets_below(limit, asked) & passes for limit, asked, _, passes in _asked_by_bounds(usage))
+    return usage.shared if usage.has_open_callee else usage.most_shared
 
 
 def _asked_by_bounds(usage: Usage) -> Iterator[_Asked]:

@@ -1,7 +1,7 @@
 """CUTLASS GEMMs whose tiles and stages alone need more shared memory than a GPU has, where CUTLASS is not in sight."""
 
-import re
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from culint.checks.launches.cutlass_kernels import may_be_adapter, started_object
@@ -9,7 +9,12 @@ from culint.checks.launches.cutlass_types import number, parts
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
 from culint.checks.resources.refusals import Fault, Refusal
+from culint.checks.resources.screening.candidates import least_opt_in
+from culint.checks.resources.screening.estimates import SIZE, Estimator, argument_of, estimator_of
+from culint.checks.resources.screening.ranges import most
+from culint.checks.resources.screening.scopes import Argument
 from culint.checks.resources.tracer import MAX_TEMPLATES_ASKED
+from culint.cuda.configs import union
 from culint.cuda.limits import gpus_where
 from culint.cuda.truth import surely
 from culint.interpret.call import Call
@@ -17,6 +22,7 @@ from culint.interpret.frame import Frame
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import CALL
 from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
 from culint.source.spans import Span
 from culint.symbols import types as t
@@ -27,7 +33,9 @@ from culint.symbols.symbol import Alias, Symbol
 
 _TILE, _STAGE_COUNT = "GemmShape", "StageCount"
 # Those that keep whole tiles of A and B in shared memory, with their stage count after their three shapes.
-_DENSE = re.compile(r"(?:Default)?Gemm(?:Universal|Grouped|Batched|Array)?")
+_DENSE = [f"{a}Gemm{b}" for a in ("", "Default") for b in ("", "Universal", "Grouped", "Batched", "Array")]
+_BUILDER = "CollectiveBuilder"
+_FIRST_TILE, _MOST_ELEMENT_BYTES = 6, 8
 _BITS = {
     **dict.fromkeys(("int4b_t", "uint4b_t", "float_e2m1_t"), 4),
     **dict.fromkeys(("float_e4m3_t", "float_e5m2_t"), 8),
@@ -48,8 +56,35 @@ def gemm_refusals(project: Project, files: int) -> list[Route]:
     if any(not each.is_model for each in lookup_of(project).declared(_TILE)):
         return []
     found = (each.user for word in (_TILE, _STAGE_COUNT) for each in references_of(project).of_word(word, files))
-    holders = list(dict.fromkeys(found))
+    near = union(lookup_of(project).compiled_with(unit) for unit in _with_large_gemms(project, files))
+    holders = [each for each in dict.fromkeys(found if near else ()) if near & each.unit.bit]
     return _GemmTracer(project, holders).refusals() if holders else []
+
+
+def _with_large_gemms(project: Project, files: int) -> set[Unit]:
+    """The files that spell out a GEMM whose text does not show that it fits."""
+    estimator, found = estimator_of(project), set[Unit]()
+    seen = union(map(project.includes.closure, project.units_in(files)))
+    for name in (*_DENSE, _BUILDER):
+        for user in dict.fromkeys(each.user for each in references_of(project).of_word(name, seen)):
+            scope = estimator.scopes.of(user)
+            for use in scope.text.uses(name) if user.unit not in found else ():
+                given = [Argument(each, scope) for each in use.explicit]
+                if _most_bytes(estimator, name, given) > least_opt_in(user.unit):
+                    found.add(user.unit)
+    return found
+
+
+def _most_bytes(estimator: Estimator, name: str, given: list[Argument]) -> float:
+    """Its tile is the first of three shapes, with its stage count third after them."""
+    if name == _BUILDER:
+        return inf if len(given) > 11 and estimator.of(given[11], argument_of(_STAGE_COUNT, 0)) else 0
+    for tile, stages in zip(given[_FIRST_TILE:], given[_FIRST_TILE + 5 :], strict=False):
+        if m := most(estimator.of(tile, argument_of(_TILE, 0))):
+            n, k = (most(estimator.of(tile, argument_of(_TILE, axis))) for axis in (1, 2))
+            count = most(estimator.of(stages))
+            return count and (m + n) * k * count * (most(estimator.of(given[0], SIZE)) or _MOST_ELEMENT_BYTES)
+    return 0
 
 
 class _GemmTracer(fallbacks.RefusalTracer):
@@ -97,13 +132,13 @@ class _GemmTracer(fallbacks.RefusalTracer):
 
     def _gemm(self, type_: t.Argument) -> _Gemm | None:
         name, arguments = parts(type_)
-        if name == "CollectiveBuilder" and len(arguments) > 11 and parts(arguments[11])[0] == _STAGE_COUNT:
+        if name == _BUILDER and len(arguments) > 11 and parts(arguments[11])[0] == _STAGE_COUNT:
             # On sm_100 two blocks may share a tile.
             blocks = 2 if parts(arguments[0])[0].startswith("Sm10") else 1
             is_dense = parts(arguments[1])[0] == "OpClassTensorOp"
             stages_at, stages = 11, parts(arguments[11])[1][:1] if is_dense else ()
             elements, tile = (arguments[2], arguments[5]), arguments[9]
-        elif _DENSE.fullmatch(name) and (shapes := [i for i, each in enumerate(arguments) if parts(each)[0] == _TILE]):
+        elif name in _DENSE and (shapes := [i for i, each in enumerate(arguments) if parts(each)[0] == _TILE]):
             layouts = [index for index, each in enumerate(arguments) if "Major" in parts(each)[0]]
             stages_at, blocks = shapes[-1] + 3, 1
             if len(shapes) != 3 or len(layouts) < 2:

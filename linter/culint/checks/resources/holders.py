@@ -1,5 +1,6 @@
 """The device code that leads to a `__shared__` variable or to a wait, found upwards by name without running any."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -13,6 +14,7 @@ from culint.checks.resources.device_code import (
     SharedVariables,
     Waits,
 )
+from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union
 from culint.cuda.layouts import Layout
 from culint.cuda.truth import possibly
@@ -31,6 +33,8 @@ from culint.symbols.symbol import Symbol, Variable
 # one callee a kernel is taken to have.
 MOST_ELEMENT_BYTES, MOST_INSTANCES = 32, 4
 
+_DYNAMIC = re.compile(r"extern\b[^;]*?__shared__")
+
 
 class Search:
     """`starts` gives the symbols that hold what is looked for, in a set of files."""
@@ -44,6 +48,9 @@ class Search:
         self.named: dict[str, list[Symbol]] = defaultdict(list)
         self._kernels: set[Symbol] = set()
         self._searched = 0
+        self._outside_libraries = union(
+            each.bit for each in project.units if not idioms.TEMPLATE_LIBRARY.search(each.path)
+        )
 
     def reaches(self, kernel: Function) -> bool:
         self._search(self._project.includes.closure(kernel.unit))
@@ -57,7 +64,7 @@ class Search:
                 yield each.name
 
     def _search(self, files: int) -> None:
-        if not (new := files & ~self._searched):
+        if not (new := files & self._outside_libraries & ~self._searched):
             return
         self._searched |= new
         pending = [each for each in self._starts(new) if _is_device_code(each)]
@@ -85,7 +92,7 @@ class Holders:
         self._dynamic: dict[Unit, bool] = {}
         self._declared: dict[Symbol, list[list[s.Declaration]] | None] = {}
         self._general: dict[Symbol, float] = {}
-        self._of_callees: dict[Symbol, float] = {}
+        self._reached: dict[Symbol, list[Symbol]] = {}
 
     @cached_property
     def of_shared(self) -> Search:
@@ -127,15 +134,20 @@ class Holders:
         search, kernel = self.of_shared, instance.function
         if not search.reaches(kernel):
             return inf if any(search.leading(instance)) else 0
-        if kernel not in self._of_callees:
-            reached: list[Symbol] = [kernel]
+        return sum(map(self._most_of_callee, self.reached_from(kernel)))
+
+    def reached_from(self, kernel: Function) -> list[Symbol]:
+        """The callees and globals with a `__shared__` variable that a kernel may reach by name."""
+        search = self.of_shared
+        if kernel not in self._reached:
+            reached: list[Symbol] = [kernel] * search.reaches(kernel)
             seen = {*reached}
             for symbol in reached:
                 new = {each for word in search.named.keys() & symbol.words for each in search.named[word]} - seen
                 reached += new
                 seen |= new
-            self._of_callees[kernel] = sum(self._most_of_callee(each) for each in reached[1:] if each in search.holders)
-        return self._of_callees[kernel]
+            self._reached[kernel] = [each for each in reached[1:] if each in search.holders]
+        return self._reached[kernel]
 
     def _most_of_callee(self, symbol: Symbol) -> float:
         if symbol not in self._general:
@@ -181,6 +193,13 @@ class Holders:
             return max(each.size for each in layouts if type(each) is Layout)
         is_absent = type(type_) is t.External or (type(type_) is t.ClassType and type_.symbol.is_model)
         return 0 if is_absent else MOST_ELEMENT_BYTES if is_element and type_ is t.UNBOUND else inf
+
+
+def passes_with_dynamic_memory(kernel: Function) -> Configs:
+    """A kernel whose `extern __shared__` is compiled out is a stub there, which is for other rules to judge."""
+    region, item = kernel.region, kernel.item
+    found = _DYNAMIC.finditer(region.code_for(item), item.start, item.end)
+    return union(possibly(region.presence(each.start())) for each in found) & DEVICE or DEVICE
 
 
 def _static_declarations(symbol: Symbol) -> list[list[s.Declaration]] | None:

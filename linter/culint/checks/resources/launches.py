@@ -6,15 +6,16 @@ from typing import NamedTuple
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.python_callers import may_be_guarded_by_python
 from culint.checks.launches.survey import Launch
-from culint.checks.launches.tracing import Route
-from culint.checks.resources.candidates import Candidates
+from culint.checks.launches.tracing import Route, is_test
 from culint.checks.resources.compiled import kernels_of
 from culint.checks.resources.gemms import gemm_refusals
 from culint.checks.resources.refusals import Fault, Refusal
-from culint.checks.resources.tracer import ResourceTracer, Screener
+from culint.checks.resources.screening.candidates import candidates_of
+from culint.checks.resources.tracer import ResourceTracer, Screener, is_far
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import EVERY_GPU, Configs, of_targets, union, varies_by_target
 from culint.cuda.truth import freely, possibly
+from culint.interpret.events import Event
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -22,6 +23,7 @@ from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
+from culint.symbols.references import references_of
 
 LAUNCHES = Kind("launches over a limit", ("shared-memory-limit", "launch-bounds-limit", "unsupported-launch-feature"))
 
@@ -48,25 +50,44 @@ def refused_launches(project: Project, kernels: Iterable[Function] | None = None
 
 
 def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span]) -> list[RefusedLaunch]:
-    found = []
+    found, doubted = list[RefusedLaunch](), set[Span]()
     for route in routes:
-        refusal = route.kernel.facts
+        refusal, span = route.kernel.facts, route.event.span
         assert isinstance(refusal, Refusal)
         launch = Launch(route, Behaviour(), loading_of(route.unit.build))
         judged = _judged_gpus(launch, refusal)
         gpus = freely(route.event.reach) & judged
-        if gpus and not refusal.is_on_any_gpu and may_be_guarded_by_python(project, route):
-            project.leave_undecided(LAUNCHES, route.event.span, Unknown("its caller in Python may check the GPU"))
+        if gpus and not refusal.is_on_any_gpu and (unknown := _check_out_of_sight(project, route)):
+            project.leave_undecided(LAUNCHES, span, unknown)
+            doubted.add(span)
         elif gpus:
-            found.append(RefusedLaunch(launch, refusal, gpus, launch_after.get(route.event.span)))
-            project.decide(LAUNCHES, route.event.span)
+            found.append(RefusedLaunch(launch, refusal, gpus, launch_after.get(span)))
+            project.decide(LAUNCHES, span)
         elif possibly(route.event.reach) & judged and (unknown := _obstacle(project, route)):
-            project.leave_undecided(LAUNCHES, route.event.span, unknown)
-    return found
+            project.leave_undecided(LAUNCHES, span, unknown)
+            doubted.add(span)
+    # A library's other entry points serve the same callers, so a check that those may make covers them too.
+    events = ((each, each.launch.route.event) for each in found)
+    return [
+        each for each, event in events if event.span not in doubted or each.refusal.is_on_any_gpu or _is_checked(event)
+    ]
+
+
+def _check_out_of_sight(project: Project, route: Route) -> Unknown | None:
+    outermost = route.outermost
+    if may_be_guarded_by_python(project, route):
+        return Unknown("its caller in Python may check the GPU")
+    if is_far(route) and not _is_checked(route.event):
+        users = references_of(project).users(outermost)
+        reason = f"the callers of `{outermost.name}` may check the GPU, but are past the limit on long callers"
+        return Unknown(reason, span=outermost.span) if any(not is_test(each.unit) for each in users) else None
+    return None
 
 
 def _of_every_kernel(project: Project) -> list[RefusedLaunch]:
-    found = refused_launches(project, Candidates(project).among(kernels_of(project).every))
+    doubts = candidates_of(project).doubts
+    kernels = [each for each in kernels_of(project).every if project.attempt(each.unit, doubts, each)]
+    found = refused_launches(project, kernels)
     if files := union(
         unit.bit for unit in launched_from_checked(project) if unit.mentions("GemmShape") or unit.mentions("StageCount")
     ):
@@ -81,15 +102,19 @@ def _judged_gpus(launch: Launch, refusal: Refusal) -> Configs:
         return loading.gpus
     if not loading.is_known:
         return 0
-    is_checked = event.by_configuration or any(
+    if _is_checked(event) or refusal.fault is Fault.WAIT_COMPILED_OUT:
+        return loading.gpus
+    return loading.gpus & named_gpus(launch)
+
+
+def _is_checked(event: Event) -> bool:
+    """Whether a test of the GPU lets it through."""
+    return bool(event.by_configuration) or any(
         each.arm is None
         and varies_by_target(each.true, EVERY_GPU)
         and not (each.true & event.reach and each.false & event.reach)
         for each in event.decisions
     )
-    if is_checked or refusal.fault is Fault.WAIT_COMPILED_OUT:
-        return loading.gpus
-    return loading.gpus & named_gpus(launch)
 
 
 def named_gpus(launch: Launch) -> Configs:

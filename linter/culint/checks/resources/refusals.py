@@ -18,7 +18,7 @@ from culint.checks.resources.configuration import (
 )
 from culint.checks.resources.usage import Attribute, StaticShared, Usage
 from culint.cuda.configs import DEVICE, OF_TARGET, Configs, of_targets, union
-from culint.cuda.limits import GpuLimits, gpu_limits, gpus_where
+from culint.cuda.limits import GpuLimits, by_gpu, gpus_where
 from culint.cuda.toolkits import TARGETS
 from culint.cuda.truth import by_default, possibly
 from culint.interpret.frame import Frame
@@ -69,13 +69,14 @@ class Limits:
         everywhere = gpus == gpus_where(lambda _: True)
         return Refused(structs.replace(refusal, is_on_any_gpu=everywhere), gpus & number.gpus, number.is_chosen)
 
-    def _with_static(self, dynamic: Value) -> Iterator[tuple[Number, StaticShared]]:
-        """Each dynamic size, with the static memory of the code that those GPUs load."""
-        for number in (each for each in numbers(self._frame, dynamic) if each.value):
+    def _with_static(self, dynamic: Value, limit: Callable[[GpuLimits], int]) -> Iterator[tuple[Number, StaticShared]]:
+        """Each dynamic size, with the static memory of the code that those GPUs load if that could tip it over."""
+        stubs = self._loading.on_gpus(DEVICE & ~self._usage.dynamic_passes)
+        for number in (each._replace(gpus=each.gpus & ~stubs) for each in numbers(self._frame, dynamic) if each.value):
             left = number.gpus
-            limits = {limit for gpu in gpu_limits().values() for limit in (gpu.shared, gpu.shared_opt_in)}
-            room = min((limit - number.value for limit in limits if limit >= number.value), default=0)
-            is_relevant = self._usage.may_exceed(room)
+            limits = (value for value, gpus in by_gpu(limit).items() if gpus & left & self._loading.gpus)
+            room = min((each - number.value for each in limits if each >= number.value), default=None)
+            is_relevant = room is not None and self._usage.may_exceed(room)
             for static, passes in self._usage.shared.items() if is_relevant else ():
                 if static.at_least and (gpus := number.gpus & self._loading.on_gpus(passes)):
                     yield number._replace(gpus=gpus), static
@@ -83,13 +84,13 @@ class Limits:
             yield number._replace(gpus=left), StaticShared()
 
     def of_opt_in(self, size: Value, fault: Fault = Fault.OPT_IN_OVER_GPU) -> Iterator[Refused]:
-        for number, static in self._with_static(size):
+        for number, static in self._with_static(size, lambda gpu: gpu.shared_opt_in):
             total = number.value + static.at_least
             yield self._over(number, total, lambda gpu: gpu.shared_opt_in, Refusal(fault, number.value, static=static))
 
     def of_default(self, size: Value) -> Iterator[Refused]:
         """A kernel whose static memory alone is over the default has been given the GPU's whole allowance."""
-        for number, static in self._with_static(size):
+        for number, static in self._with_static(size, lambda gpu: gpu.shared):
             fitting = number.gpus & gpus_where(lambda gpu: static.at_least <= gpu.shared)  # noqa: B023
             refusal = Refusal(Fault.SHARED_WITHOUT_OPT_IN, number.value, static=static)
             total = number.value + static.at_least

@@ -10,10 +10,17 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from culint.checks.launches.kernels import Launched, each_launched
-from culint.checks.launches.tracing import Kernel, Route
+from culint.checks.launches.tracing import Kernel, Route, is_test
 from culint.checks.resources import fallbacks
 from culint.checks.resources.configuration import Configuration, extent, from_structure, is_known
 from culint.checks.resources.refusals import Fault, Limits, Refusal, Refused
+from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED
+from culint.checks.resources.screening.sites import (
+    CONFIGURED_LAUNCHERS,
+    PLAIN_LAUNCHERS,
+    SET_ATTRIBUTE,
+    SHARED_ATTRIBUTE,
+)
 from culint.checks.resources.usage import Usage, usages_of
 from culint.cuda import idioms
 from culint.cuda.configs import Configs, union
@@ -32,22 +39,20 @@ from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, NonNull, Value, co
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
+from culint.symbols.bindings import is_registry
 from culint.symbols.environment import Instance, forced
 from culint.symbols.function import Function
+from culint.symbols.references import references_of
 
-SHARED_ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
-# Each takes a kernel, a grid, a block, the arguments and the dynamic size.
-_PLAIN_LAUNCHERS = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
-_CONFIGURED_LAUNCHERS = ("cudaLaunchKernelEx", "cudaLaunchKernelExC")
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
 _OCCUPANCY = ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveClusters")
 _SHAPE_LIMIT = re.compile(r"max_?(?:threads|block_?dim|grid)", re.IGNORECASE)
 _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
-# How many levels of callers are asked for a size that comes from a parameter.
-MAX_CALLERS_ASKED = 2
-# The same for a dynamic size that only the arguments of templates give.
+# How many levels of callers are asked for a dynamic size that only the arguments of templates give.
 MAX_TEMPLATES_ASKED = 3
+# On the way to a refusal, its launcher included. Wrappers do not count.
+MAX_LONG_FUNCTIONS = 3
 # In the first run: statements in all, and users of one function.
 MAX_STEPS_SCREENED, MAX_USERS_SCREENED = 20_000, 8
 
@@ -82,6 +87,13 @@ class _Allowed(NamedTuple):
 class _Policy(HostPolicy):
     """The limits on a launch's shape are data to other rules, and may be the protection here."""
 
+    def follows(self, frame: Frame, call: Call, function: Function) -> bool:
+        """A long table gives no one size for arguments that are not known."""
+        is_table = "constexpr" in function.specifiers and not function.is_short
+        return not (is_table and any(not is_known(each) for each in call.values())) and super().follows(
+            frame, call, function
+        )
+
     def field(self, frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Hashable) -> Value:
         return OPAQUE_VALUE if _SHAPE_LIMIT.search(name) else super().field(frame, node, name, found, whole)
 
@@ -97,7 +109,7 @@ class _Policy(HostPolicy):
 
 
 class ResourceTracer(fallbacks.RefusalTracer):
-    words = frozenset(("cudaFuncSetAttribute", *_LAST_ERROR, *_OCCUPANCY))
+    words = frozenset((SET_ATTRIBUTE, *_LAST_ERROR, *_OCCUPANCY))
     follows_python = False
 
     def __init__(self, project: Project, policy: HostPolicy) -> None:
@@ -126,22 +138,25 @@ class ResourceTracer(fallbacks.RefusalTracer):
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         facts = route.kernel.facts
         if isinstance(facts, _Open):
-            is_far = len(route.event.calls) >= (
-                MAX_TEMPLATES_ASKED if facts is _Open.FAR_TEMPLATES else MAX_CALLERS_ASKED
-            )
-            return is_far or not (is_generic or facts is _Open.NEAR_CALLERS)
+            asked = MAX_TEMPLATES_ASKED if facts is _Open.FAR_TEMPLATES else MAX_CALLERS_ASKED
+            return len(route.event.calls) >= asked or not (is_generic or facts is _Open.NEAR_CALLERS)
         assert isinstance(facts, Refusal)
         if facts.is_on_any_gpu and not (is_generic or route.event.is_gated) and _is_whole_story(route):
             return True
-        return not possibly(route.event.reach) & loading_of(route.unit.build).gpus
+        if not possibly(route.event.reach) & loading_of(route.unit.build).gpus or is_far(route):
+            return True
+        users, home = references_of(self.project).users(route.outermost), route.outermost.unit
+        return bool(users) and all(
+            (each.unit is not home and is_test(each.unit)) or is_registry(each) for each in users
+        )
 
     def call(self, frame: Frame, call: Call) -> Value | None:
-        if call.name == "cudaFuncSetAttribute" and len(call) == 3:
+        if call.name == SET_ATTRIBUTE and len(call) == 3:
             return self._set_attribute(frame, call)
-        if call.name in _PLAIN_LAUNCHERS and len(call) >= 4:
+        if call.name in PLAIN_LAUNCHERS and len(call) >= 4:
             given = [call.nodes[1], call.nodes[2], *call.nodes[4:5]]
             return self._launch_by_call(frame, call, 0, Call(frame, call.node, None), Call(frame, call.node, given))
-        if call.name in _CONFIGURED_LAUNCHERS and len(call) >= 2:
+        if call.name in CONFIGURED_LAUNCHERS and len(call) >= 2:
             arguments = Call(frame, call.node, None) if call.name.endswith("C") else call.without(2)
             return self._launch_by_call(frame, call, 1, arguments, Call(frame, call.node, call.nodes[:1], call.name))
         if call.name in _LAST_ERROR and (refusing := fallbacks.refusing_so_far(frame)):
@@ -239,8 +254,9 @@ class ResourceTracer(fallbacks.RefusalTracer):
         self, frame: Frame, call: Call, launched: Launched, usage: Usage, found: Iterable[Refused]
     ) -> Configs:
         """Gives the GPUs that surely refuse."""
-        entry, refusing = frame.state, 0
-        for refusal, gpus, is_chosen in [each for each in found if each.gpus]:
+        entry, refusing, loading = frame.state, 0, _loading(frame, launched)
+        judged = (each for each in found if each.gpus & loading.gpus)
+        for refusal, gpus, is_chosen in list(judged):
             kernel = _kernel(launched, refusal, usage)
             if refusal.fault in _TENTATIVE:
                 self._arguments[kernel].add(_arguments_of(launched.instances[0]))
@@ -285,6 +301,12 @@ class Screener(ResourceTracer):
         return type(route.kernel.facts) is Refusal or super().is_settled(route, is_generic)
 
 
+def is_far(route: Route) -> bool:
+    """Whether it has come through so many long functions that their callers are not run."""
+    functions = (route.outermost, *(callee for _, callee in route.event.calls))
+    return sum(not each.is_short for each in functions) >= MAX_LONG_FUNCTIONS
+
+
 def _over_opt_in(limits: Limits, size: Value, opt_in: _OptIn) -> Iterator[Refused]:
     return (
         each._replace(gpus=each.gpus & ~opt_in.refusing) for each in limits.of_opted_in(size, opt_in.size, opt_in.span)
@@ -320,7 +342,7 @@ def _read(frame: Frame, given: Call) -> tuple[Configuration, _Open | None]:
     """The grid is read last: it nearly always comes from parameters, and is no reason to ask callers."""
     roots = (s.root_of(node) for node in given.nodes[1:2] or given.nodes)
     is_passed_on = any(root and root.local and "parameter" in root.local.declarations[0].qualifiers for root in roots)
-    if given.name in _CONFIGURED_LAUNCHERS:
+    if given.name in CONFIGURED_LAUNCHERS:
         launch = from_structure(frame, given.value(0))
         return launch, _open_size(frame, launch.shared) or (_Open.NEAR_CALLERS if is_passed_on else None)
     shared = frame.here(given.value(2)) if len(given) > 2 else constant(0)

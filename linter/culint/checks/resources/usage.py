@@ -7,7 +7,8 @@ from math import inf
 from typing import NamedTuple, TypeAlias
 
 from culint.checks.resources.device_code import WAIT, Access, Read, SharedVariable, Use
-from culint.checks.resources.holders import Holders, Search
+from culint.checks.resources.holders import Holders, Search, passes_with_dynamic_memory
+from culint.checks.resources.screening.static_memory import StaticMemory
 from culint.cuda.configs import DEVICE, Configs, union
 from culint.cuda.layouts import Layout
 from culint.cuda.truth import Layered, by_default, possibly
@@ -24,6 +25,8 @@ from culint.symbols.layout import rounded_up
 
 # Dynamic shared memory starts at a multiple of this.
 _DYNAMIC_ALIGNMENT = 16
+
+_BOUNDS = ("__launch_bounds__", "__maxnreg__")
 
 _Written: TypeAlias = tuple[tuple[s.Node, ...], Span, Layered]
 
@@ -77,6 +80,14 @@ class Usage:
     def cluster(self) -> list[Attribute]:
         return self._attribute("__cluster_dims__")
 
+    def read_for_bounds(self) -> None:
+        """Note the arguments that its bounds name. Working the bounds out without those may take long."""
+        for instance in self._instances:
+            declared = (instance.function, *instance.prototypes)
+            written = (each for it in declared for name in _BOUNDS for each in self._usages.written(it, name))
+            names = {it.name for nodes, _, _ in written for node in nodes for it in s.walk(node) if type(it) is s.Name}
+            self.reads |= names & instance.bound.keys()
+
     def _attribute(self, name: str) -> list[Attribute]:
         found: list[Attribute] = []
         for instance in self._instances:
@@ -111,8 +122,17 @@ class Usage:
             self.reads.update(environment.reads)
         return max(sums)
 
+    @cached_property
+    def dynamic_passes(self) -> Configs:
+        return union(passes_with_dynamic_memory(each.function) for each in self._instances)
+
     def may_exceed(self, size: int) -> bool:
-        return self.most_shared > size
+        estimate = max(self._usages.static_memory.most(each.function) for each in self._instances)
+        return (estimate > size or self._is_given_code) and self.most_shared > size
+
+    @property
+    def _is_given_code(self) -> bool:
+        return any(any(self._holders.of_shared.leading(each)) for each in self._instances)
 
     @property
     def has_open_callee(self) -> bool:
@@ -139,6 +159,7 @@ class Usages:
     def __init__(self, project: Project) -> None:
         self.semantics = semantics_of(project)
         self.holders = Holders(project)
+        self.static_memory = StaticMemory(project, self.holders)
         self._written: dict[tuple[Function, str], list[_Written]] = {}
 
     def of(self, instances: Sequence[Instance]) -> Usage:

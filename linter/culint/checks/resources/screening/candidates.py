@@ -1,0 +1,147 @@
+"""The kernels whose static memory, bounds or launches are worth working out."""
+
+from collections.abc import Iterator
+from math import inf, prod
+
+from culint.checks.resources.holders import passes_with_dynamic_memory
+from culint.checks.resources.refusals import running_older_code
+from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED, estimator_of
+from culint.checks.resources.screening.ranges import Estimate, most
+from culint.checks.resources.screening.scopes import Argument, Scope
+from culint.checks.resources.screening.sites import Form, Site, Sites
+from culint.checks.resources.usage import usages_of
+from culint.cuda.configs import DEVICE, OF_TARGET, Configs
+from culint.cuda.limits import GpuLimits, gpu_limits, resident_threads, targets_below
+from culint.cuda.truth import possibly
+from culint.preprocess.loading import loading_of
+from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
+from culint.symbols.function import Function
+
+_CLUSTER_SIZE = ("attrs", "val", "clusterDim")
+_IS_DEPENDENT = ("attrs", "val", "programmaticStreamSerializationAllowed")
+
+
+class Candidates:
+    def __init__(self, project: Project) -> None:
+        self._project, self._usages = project, usages_of(project)
+        self._estimator = estimator_of(project)
+        self._scopes = self._estimator.scopes
+
+    def may_have_high_bounds(self, kernel: Function) -> bool:
+        """A block's size alone, if a template's argument gives it, is for its launch to judge."""
+        scope = self._scopes.of(kernel)
+        for given in _attribute(scope, "__launch_bounds__"):
+            passes = possibly(self._project.targets.possible(kernel.unit)) or DEVICE
+            blocks = most(self._estimator.of(given[1]), 1) if len(given) > 1 else 1
+            threads = most(self._estimator.of(given[0]))
+            if blocks <= 1 and threads > _HUGE:
+                continue
+            asked = resident_threads(int(min(threads, _HUGE)), int(min(blocks, _HUGE)))
+            if (targets_below("threads_per_sm", asked) | targets_below("blocks_per_sm", blocks)) & passes:
+                return True
+        registers = (most(self._estimator.of(given[0])) for given in _attribute(scope, "__maxnreg__"))
+        return any(targets_below("registers_per_thread", each) for each in registers)
+
+    def doubts(self, kernel: Function) -> Iterator[tuple[str, Site]]:
+        """The launches and opt-ins that may be refused, each with what it may ask too much of."""
+        search = Sites(self._scopes, kernel)
+        sites = search.found
+        if not search.is_complete:
+            yield from (("far", each) for each in sites[:1])
+        opt_ins = [each for each in sites if each.form is Form.OPT_IN]
+        for site in sites:
+            unit = kernel.unit if site.user.unit.is_header or not kernel.unit.is_header else site.user.unit
+            if self._may_lack_memory(kernel, site, opt_ins, unit):
+                yield "memory", site
+            elif site.form is Form.OPT_IN:
+                continue
+            elif self._may_be_misshapen(kernel, site):
+                yield "shape", site
+            elif self._may_lack_clusters(kernel, site, _gpus(unit)):
+                yield "clusters", site
+            elif self._may_not_wait(kernel, site):
+                yield "wait", site
+
+    def _part(self, site: Site, position: int, field: str, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
+        if site.form is Form.STRUCTURE:
+            return self._estimator.of(site.arguments[0], field, *path, callers=callers)
+        return (
+            self._estimator.of(site.arguments[position], *path, callers=callers)
+            if position < len(site.arguments)
+            else None
+        )
+
+    def _may_lack_memory(self, kernel: Function, site: Site, opt_ins: list[Site], unit: Unit) -> bool:
+        dynamic = most(self._part(site, 0 if site.form is Form.OPT_IN else 2, "dynamicSmemBytes"))
+        if not dynamic or not (gpus := _gpus(unit, passes_with_dynamic_memory(kernel))):
+            return False
+        if site.form is Form.OPT_IN:
+            room = min(each.shared_opt_in for each in gpus)
+        elif any(each.arguments == site.arguments[2:] for each in opt_ins):
+            return False
+        else:
+            opted = (each.low for each in (self._estimator.of(each.arguments[0]) for each in opt_ins) if each)
+            if dynamic > min(opted, default=dynamic):
+                return True
+            room = min(each.shared for each in gpus)
+        return dynamic > room or dynamic + self._usages.static_memory.most(kernel) > room
+
+    def _may_be_misshapen(self, kernel: Function, site: Site) -> bool:
+        limits = next(iter(gpu_limits().values()))
+        block = [most(self._part(site, 1, "blockDim", axis), 1) for axis in "xyz"]
+        if prod(block) > limits.threads or block[2] > limits.block[2]:
+            return True
+        scope = self._scopes.of(kernel).given(site.explicit, None)
+        for given in _attribute(scope, "__launch_bounds__") if prod(block) > 1 else ():
+            allowed = self._estimator.of(given[0])
+            if allowed and allowed.low < prod(block) and not self._is_same(given[0], site):
+                return True
+        grid = (most(self._part(site, 0, "gridDim", axis, callers=0)) for axis in "xyz")
+        return any(limit < side < _HUGE**2 for side, limit in zip(grid, limits.grid, strict=True))
+
+    def _is_same(self, bound: Argument, site: Site) -> bool:
+        return site.form is Form.CHEVRONS and self._scopes.spelled(bound) == self._scopes.spelled(site.arguments[1])
+
+    def _may_lack_clusters(self, kernel: Function, site: Site, gpus: list[GpuLimits]) -> bool:
+        if _attribute(self._scopes.of(kernel), "__cluster_dims__"):
+            return True
+        if site.form is not Form.STRUCTURE:
+            return False
+        blocks = prod(most(self._estimator.of(site.arguments[0], *_CLUSTER_SIZE, axis), 1) for axis in "xyz")
+        has_grid = (
+            any(most(self._part(site, 0, "gridDim", axis)) > (axis != "x") for axis in "xyz") if blocks > 1 else False
+        )
+        return blocks > 1 and (has_grid or any(blocks > each.cluster for each in gpus))
+
+    def _may_not_wait(self, kernel: Function, site: Site) -> bool:
+        if site.form is not Form.STRUCTURE or not running_older_code(loading_of(kernel.unit.build)):
+            return False
+        is_dependent = most(self._estimator.of(site.arguments[0], *_IS_DEPENDENT))
+        return bool(is_dependent) and self._usages.holders.of_waits.reaches(kernel)
+
+
+_HUGE = 1 << 20
+
+
+def least_opt_in(unit: Unit) -> float:
+    return min((each.shared_opt_in for each in _gpus(unit)), default=inf)
+
+
+def _gpus(unit: Unit, passes: Configs = DEVICE) -> list[GpuLimits]:
+    """With unknown targets only what every GPU refuses counts."""
+    loading = loading_of(unit.build)
+    if not loading.is_known:
+        return [max(gpu_limits().values(), key=lambda each: each.shared_opt_in)]
+    gpus = loading.gpus & ~loading.on_gpus(DEVICE & ~passes)
+    return [limits for gpu, limits in gpu_limits().items() if gpus & OF_TARGET[gpu]]
+
+
+def _attribute(scope: Scope, name: str) -> list[list[Argument]]:
+    if name not in scope.symbol.words:
+        return []
+    return [[Argument(each, scope) for each in use.arguments] for use in scope.text.uses(name) if use.arguments]
+
+
+def candidates_of(project: Project) -> Candidates:
+    return project.shared(Candidates)

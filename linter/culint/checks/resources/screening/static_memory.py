@@ -1,0 +1,44 @@
+"""More than the static shared memory of any instance of a kernel, from the text of the declarations that it reaches."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from culint.checks.resources.device_code import SHARED
+from culint.checks.resources.holders import Holders
+from culint.checks.resources.screening.estimates import estimator_of
+from culint.checks.resources.screening.ranges import most
+from culint.parse.lexical import occurrences
+from culint.preprocess.project import Project
+from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
+
+# How many instances of one callee, each the largest, a kernel is taken to have.
+MOST_INSTANCES = 2
+
+_STATEMENT = re.compile(r"(?:[^;{]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+")
+_STORAGE = re.compile(r"\b(?:static|volatile|else)\b")
+
+
+class StaticMemory:
+    def __init__(self, project: Project, holders: Holders) -> None:
+        self._estimator, self._holders = estimator_of(project), holders
+        self._declared = cache(self._declared_in)
+
+    def most(self, kernel: Function) -> float:
+        callees = self._holders.reached_from(kernel)
+        own = self._declared(kernel) if kernel in self._holders.of_shared.holders else 0
+        return own + sum(self._declared(each) * (MOST_INSTANCES if each.is_template else 1) for each in callees)
+
+    def _declared_in(self, symbol: Symbol) -> float:
+        scope = self._estimator.scopes.of(symbol)
+        return sum(most(self._estimator.size_of_declared(each, scope)) for each in _declarations(scope.text.code))
+
+
+def _declarations(code: str) -> Iterator[str]:
+    for at in occurrences(SHARED, code):
+        rest = _STATEMENT.match(code, at)
+        assert rest
+        declaration = code[max(code.rfind(each, 0, at) for each in ";{}") + 1 : rest.end()]
+        if "extern" not in declaration:
+            yield _STORAGE.sub("", declaration)
