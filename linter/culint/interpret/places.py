@@ -292,6 +292,8 @@ def _update_name(frame: Frame, name: s.Name, change: Callable[[Value], Value]) -
     if name.local:
         local = frame.environment.slot(name.local)
         _set_local(frame, local, change(resolved(variables.get(local, frame.policy.data))))
+        if local is THIS:  # as a lambda's capture
+            return
         declared = local.declarations[0]
         is_alias = isinstance(declared.type, s.ReferenceTo) and "parameter" not in declared.qualifiers
         if is_alias and declared.value and (root := s.root_of(declared.value)) and root.local is not local:
