@@ -35,18 +35,28 @@ endif()
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from culint.buildfiles.spellings import RETIRED
 from culint.buildfiles.toolkit_sets import between, members, that_compile
-from culint.checks.build.build_checks import in_words, labelled, names_of, stated_floor
+from culint.checks.build.build_checks import in_words, labelled, names_of
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT, Version
 from culint.diagnostics.findings import Finding, Label, Needs, rule
-from culint.diagnostics.support import severity_after
+from culint.diagnostics.support import is_left_behind, severity_after
 from culint.preprocess.project import Project
 from culint.source.spans import Span
+
+_GAPS = range(1, 5)
 
 
 @rule("error", needs=Needs.TOOLKITS)
 def unsupported_arch(project: Project) -> Iterator[Finding]:
+    findings = list(_of_entries(project))
+    errors = {finding.cause for finding in findings if finding.severity is None}
+    return (structs.replace(each, severity=None) if each.cause in errors else each for each in findings)
+
+
+def _of_entries(project: Project) -> Iterator[Finding]:
     firsts: dict[tuple[str, int, bool], Span] = {}
     for entry in sorted(project.build.entries, key=lambda entry: entry.span):
         target, able = entry.target, that_compile(entry.target)
@@ -55,17 +65,15 @@ def unsupported_arch(project: Project) -> Iterator[Finding]:
             continue
         too_old = failing & between(None, FIRST_AND_LAST_TOOLKIT[target][0]) if able else 0
         path, line = entry.span.path, project.files[entry.span.path].line_of(entry.span.start)
-        # The entries of one list stand on one line, or on lines that follow each other.
-        before = firsts.get((path, line - 1, bool(too_old)), entry.span)
+        # The entries of one list stand on one line, or a few lines apart.
+        before = next(filter(None, (firsts.get((path, line - gap, bool(too_old))) for gap in _GAPS)), entry.span)
         first = firsts.setdefault((path, line, bool(too_old)), before)
         if not able:
             severity = severity_after(project, path, Version(OLDEST_TOOLKIT.major - 1, 9))
             fact, advice = f"removed by CUDA {OLDEST_TOOLKIT}", "remove the entry"
         elif too_old:
             fact, advice = f"needs {in_words(able)}", "add the entry only for those toolkits, or require one of them"
-            # A test that lets earlier majors through, where no minimum is known, is a leftover and no slip.
-            is_slip = members(too_old)[0].major + 1 >= FIRST_AND_LAST_TOOLKIT[target][0].major
-            severity = None if is_slip or stated_floor(project, path)[0] else "warning"
+            severity = None
         else:
             last = FIRST_AND_LAST_TOOLKIT[target][1]
             fact, severity = f"removed after CUDA {last}", severity_after(project, path, last)
@@ -79,5 +87,5 @@ def unsupported_arch(project: Project) -> Iterator[Finding]:
             toolkits=names_of(failing),
             cause=first,
             is_one_edit=True,
-            severity=severity,
+            severity="warning" if is_left_behind(project, path, members(failing)[-1]) else severity,
         )

@@ -47,3 +47,17 @@ def test_a_vla_in_cuda_code_that_windows_cannot_build_is_a_warning(header, sever
 def test_a_vla_is_an_error_where_the_build_speaks_of_windows(line, severity):
     files = {"CMakeLists.txt": CMAKE.format(line), "a.cu": "void f(int n) { float a[n]; }\n"}
     assert [each["severity"] for each in lint(files, "--select", "vla").findings] == [severity]
+
+
+@pytest.mark.parametrize(("flags", "severity"), [([], "warning"), (["--min-cuda", "11.0"], "error")])
+def test_a_slip_about_an_old_toolkit_is_an_error_only_if_that_is_supported(flags, severity):
+    cmake = """cmake_minimum_required(VERSION 3.18)
+project(p CUDA)
+set(CMAKE_CUDA_ARCHITECTURES 75)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 11.0)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 87)
+endif()
+add_library(p a.cu)
+"""
+    found = lint({"CMakeLists.txt": cmake, "a.cu": ""}, "--select", "unsupported-arch", *flags).findings
+    assert [each["severity"] for each in found] == [severity]

@@ -139,7 +139,7 @@ class Collector(FileTable):
                         asked = toolkits if is_unread and invocation.toolkit_origin else 0
                         self.add_entry(span, target, asked, invocation.toolkit_origin)
                 if origin := covering(spans.values()):
-                    self.stated_lists.append(StatedList(origin, given.name, given.value))
+                    self.stated_lists.append(StatedList(origin, str(given.name), str(given.value)))
                 if is_unread:
                     images = dict.fromkeys(given.images(), toolkits)
                     lists.setdefault(folder, []).append((invocation.role, images, origin))
@@ -170,9 +170,7 @@ class Collector(FileTable):
             entries=tuple(self._entries.values()),
             misspellings=tuple(dict.fromkeys(self.misspellings)),
             ignored_lists=tuple(dict.fromkeys(self.ignored_lists)),
-            stated_lists=tuple(
-                {StatedList(each.span, str(each.name), str(each.value)): 0 for each in self.stated_lists}
-            ),
+            stated_lists=tuple(dict.fromkeys(self.stated_lists)),
             overwrites=tuple(dict.fromkeys(self.overwrites)),
             losses=_merged(self.losses),
             toolkit_tests=tuple(self.toolkit_tests),

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from culint.buildfiles.model import nearest
-from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, Version
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, NEWEST_TOOLKIT, Version
 from culint.diagnostics.findings import Severity
 
 if TYPE_CHECKING:
@@ -12,23 +12,28 @@ if TYPE_CHECKING:
 
 def severity_after(project: "Project", path: str, last_working: Version) -> Severity | None:
     """For what a later toolkit removed. Until a project shows that it has got that far, this warns of work to come."""
-    options, build = project.options_for(path), project.build
-    if options.min_cuda or options.max_cuda:
-        return None
-    used = build.newest_used.get(nearest(path, build.newest_used) or "")
-    newest = max(filter(None, (project.lasting(_newest_named), used)), default=None)
-    return None if newest and newest > last_working else "warning"
+    options, newest = project.options_for(path), _newest_shown(project, path)
+    return None if options.min_cuda or options.max_cuda or (newest and newest > last_working) else "warning"
 
 
-def _newest_named(project: "Project") -> Version | None:
-    """In a build's minimum or tests, or through a target that no older toolkit has."""
+def is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:
+    """Whether a toolkit is two majors old, and nothing says that the project still supports one as old."""
     build = project.build
-    spans = (FIRST_AND_LAST_TOOLKIT.get(entry.target) for entry in build.entries)
-    return max(
-        (
-            *(floor for floor, _ in build.floor_of_folder.values()),
-            *(test.settled_from for test in build.toolkit_tests),
-            *(span[0] for span in spans if span),
-        ),
-        default=None,
-    )
+    oldest = project.options_for(path).min_cuda or build.enforced_floor(path)[0] or build.oldest_toolkit_used(path)[0]
+    return oldest is None and toolkit.major + 2 <= NEWEST_TOOLKIT.major
+
+
+def _newest_shown(project: "Project", path: str) -> Version | None:
+    build = project.build
+    used = build.newest_used.get(nearest(path, build.newest_used) or "")
+    named = project.lasting(_newest_named).get(nearest(path, build.unit_of_folder))
+    return max(filter(None, (named, used, build.enforced_floor(path)[0])), default=None)
+
+
+def _newest_named(project: "Project") -> dict[str | None, Version]:
+    """For each project of the tree: in a test of its build's, or through a target that no older toolkit has."""
+    build = project.build
+    known = (entry for entry in build.entries if entry.target in FIRST_AND_LAST_TOOLKIT)
+    named = [(FIRST_AND_LAST_TOOLKIT[entry.target][0], entry.span.path) for entry in known]
+    named += ((test.settled_from, test.span.path) for test in build.toolkit_tests)
+    return {nearest(path, build.unit_of_folder): toolkit for toolkit, path in sorted(set(named))}

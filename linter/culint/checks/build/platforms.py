@@ -5,6 +5,7 @@ import re
 from culint.cuda.configs import NVCC
 from culint.cuda.truth import by_default
 from culint.parse.summary import TOP_LEVEL
+from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 
 # Headers of POSIX, glibc and GCC that neither MSVC nor the Windows SDK has.
@@ -30,10 +31,16 @@ def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
 def is_not_ported(unit: Unit, offset: int) -> bool:
     """Whether a file, whoever compiles it, does not build on Windows, or its build never speaks of Windows."""
     project = unit.project
-    if project.build.units and not any(map(_WINDOWS.search, project.build_texts)):
+    if project.build.units and not project.lasting(_speaks_of_windows):
         return True
     sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
+
+
+def _speaks_of_windows(project: Project) -> bool:
+    """Outside comments, and outside the copies of CMake's own modules that projects carry."""
+    texts = (text for text in project.build_texts if "find_package_handle_standard_args" not in text.lower())
+    return any(_WINDOWS.search(line.partition("#")[0]) for text in texts for line in text.splitlines())
 
 
 def _looks_like_cuda(header: Unit) -> bool:
