@@ -98,6 +98,37 @@ def test_a_kernel_builder_takes_the_capability_that_ci_gives():
     assert [(names(each), each.only_tested) for each in found] == [("sm_86 compute_86", True)]
 
 
+CUDAFORGE = """
+fn main() {
+    let builder = cudaforge::KernelBuilder::new().source_dir("src").with_compute_override("old_*.cu", 75);
+    let mut left_out = vec![];
+    if builder.get_compute_cap().unwrap_or(80) != 90 || unseen() {
+        left_out.push("*_hopper.cu");
+    }
+    builder.exclude(&left_out).build_lib("k.a");
+}"""
+
+
+def test_cudaforge_builds_once_for_each_of_archs_and_leaves_sources_out():
+    sources = ["src/a.cu", "src/b_hopper.cu", "src/old_c.cu"]
+    read = Read({"build.rs": CUDAFORGE, "Cargo.toml": ""}, sources, archs=parse_list("8.0 9.0"))
+    assert list(map(read.images, sources)) == ["sm_80 sm_90a", "sm_90a", "sm_75"]
+
+
+@pytest.mark.parametrize("refusal", ['assert!(cap >= 90, "too old");', 'if cap < 90 { panic!("too old"); }'])
+def test_a_gpu_that_build_rs_refuses_is_no_target(refusal):
+    script = "fn main() { let b = cudaforge::KernelBuilder::new(); let cap = b.get_compute_cap()?;"
+    script += refusal + "b.build_lib(k); }"
+    read = Read({"build.rs": script, "Cargo.toml": ""}, ["src/a.cu"], archs=parse_list("8.0 9.0"))
+    assert read.images("src/a.cu") == "sm_90a"
+
+
+@pytest.mark.parametrize("flag", ["-arch=compute_$(ARCH)", "-gencode arch=compute_$(ARCH),code=compute_$(ARCH)"])
+def test_a_variable_for_one_gpu_takes_each_of_archs(flag):
+    read = Read({"Makefile": f"ARCH ?= 70\nFLAGS = {flag}{RULE}"}, archs=parse_list("7.5 9.0"))
+    assert (read.images(), read.build.notices) == ("compute_75 compute_90", ())
+
+
 def test_an_inner_makefile_takes_what_the_outer_exports():
     outer = "CAP = 80\nNVCCFLAGS = -arch=compute_$(CAP)\nexport NVCCFLAGS\nall:\n\t$(MAKE) --directory k"
     read = Read({"Makefile": outer, "k/Makefile": "all:\n\t$(NVCC) $(NVCCFLAGS) -c a.cu"}, ["k/a.cu"])

@@ -142,6 +142,66 @@ def test_a_builder_that_writes_a_ninja_file():
     assert (found.images(), found.images("c.cu")) == ("sm_90a", "sm_80 sm_89")
 
 
+def with_ops(ops, *sources):
+    return read("", sources, **NINJA | {"pkg/ops": f"import os, typing\nfrom .core import HERE, Job, local\n{ops}"})
+
+
+def images_of_each(found, name):
+    return sorted(names(each) for each in found.build.of_file(f"{found.root}/{name}"))
+
+
+TABLES = """
+FLAGS = {name: [f"-gencode=arch=compute_{name},code=sm_{name}"] for name in ("90a", "100a")}
+ROWS = {
+    "a": {"files": ["a.cu"], "on": ["90a", "100a"], "size": 1},
+    "b": {"files": ["b.cu"], "on": ["100a"], "size": 2},
+    "c": {"files": ["c.cu"], "on": ["100a"], "size": 3},
+}
+def make(name, arch):
+    row = ROWS[name]
+    if arch not in row["on"]:
+        raise ValueError(arch)
+    return Job([HERE / f for f in row["files"]], FLAGS[arch] + [f"-DSIZE={row['size']}"])
+"""
+
+
+def test_a_builder_is_called_with_the_keys_of_its_tables():
+    found = with_ops(TABLES, "a.cu", "b.cu", "c.cu")
+    assert images_of_each(found, "a.cu") == ["sm_100a", "sm_90a"]
+    assert (found.images("b.cu"), found.images("c.cu")) == ("sm_100a", "sm_100a")
+    assert (found.of("b.cu").defines, found.of("c.cu").defines) == ((("SIZE", "2"),), ())
+
+
+def test_a_builder_is_called_with_the_values_of_a_literal_type():
+    ops = 'Arch = typing.Literal["90a"]\ndef make(arch: Arch):\n'
+    ops += '    return Job([HERE / "a.cu"], [f"-gencode=arch=compute_{arch},code=sm_{arch}"])'
+    assert with_ops(ops, "a.cu").images() == "sm_90a"
+
+
+@pytest.mark.parametrize(
+    ("kept", "images"), [('"compute_12" in flag', "sm_120 sm_121"), ('"compute_7" not in flag', None), ("flag", None)]
+)
+def test_the_gpus_that_a_builder_keeps_of_the_machines(kept, images):
+    ops = f'def make(): return Job([HERE / "a.cu"], [flag for flag in local() if {kept}])'
+    assert with_ops(ops, "a.cu").images() == images
+
+
+@pytest.mark.parametrize(("other", "images"), [("x/b.cu", "sm_90a"), ("y/x/a.cu", None)])
+def test_a_source_in_an_unknown_folder_is_known_by_the_end_of_its_path(other, images):
+    ops = 'def make(top): return Job([os.path.join(top, "x", "a.cu")], ["-gencode=arch=compute_90a,code=sm_90a"])'
+    assert images_of_each(with_ops(ops, "x/a.cu", other), "x/a.cu") == [images] * bool(images)
+
+
+def test_a_builder_whose_only_targets_are_uncertain():
+    ops = """
+import subprocess
+def make():
+    subprocess.check_output(["nvcc", "-V"])
+    return Job([HERE / "a.cu"], ["-gencode=arch=compute_90a,code=sm_90a", os.getlogin()])"""
+    found = with_ops(ops, "a.cu")
+    assert (found.images(), found.of().only_tested) == ("sm_90a", True)
+
+
 def test_a_patched_ninja_writer_is_followed():
     script = f"""
 def write(path, cflags, post_cflags, cuda_cflags, cuda_post_cflags, sources, objects, **others):

@@ -1,24 +1,27 @@
 """One run of a script that culint follows, and how runs cover all toolkits and all stated settings."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+
+from msgspec import structs
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.collector import Collector
 from culint.buildfiles.compilations import Compilation
-from culint.buildfiles.invocations import Invocation, Role
-from culint.buildfiles.spellings import is_switch
+from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role
+from culint.buildfiles.spellings import is_switch, names_arch_list
 from culint.buildfiles.text import Text
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.buildfiles.unknowns import TooDynamicError
-from culint.cuda.toolkits import GPUS, Version, can_compile
+from culint.cuda.toolkits import GPUS, Target, Version, can_compile
 from culint.source.paths import is_within
 from culint.source.spans import Span
 
 MAX_STEPS = 200_000
 MAX_STEPS_OF_ALL = 3_000_000
 MAX_INVOCATIONS = 24
+_PASTED_LIST = re.compile(r"(?:sm|compute)_\d+[af]?[;,]\d")
 # A version after an equals sign or in a pattern of `case`, however it is spelled.
 _SINGLED_OUT = re.compile(
     r"""(?m)(?:[=!]=|-eq| = | in |\||^|\),)[ \t"'(\[*]*(?:\w*\(")?(?:cu)?(1[0-4])[., ]{0,2}(\d)(?!\d)"""
@@ -167,4 +170,30 @@ def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> It
         for invocation in same:
             toolkits |= invocation.toolkits
         if toolkits:
-            yield follow(min(same, key=lambda each: each.toolkits & -each.toolkits), toolkits)
+            invocation = min(same, key=lambda each: each.toolkits & -each.toolkits)
+            runs = follow(invocation, toolkits)
+            is_cut_short = bool(invocation.archs) and _may_take_one_gpu(runs, plain)
+            yield from (is_cut_short and list(_for_each_gpu(follow, invocation, toolkits))) or [runs]
+
+
+def _may_take_one_gpu(runs: Sequence[Run], plain: Sequence[Run]) -> bool:
+    """Whether a script that was given `archs` pasted it into a flag as one GPU, as `-arch=sm_$(ARCH)` does."""
+    if _gpus_from_settings(runs):
+        return any(_PASTED_LIST.search(flag) for found in runs[0].compilations for flag in found.flags)
+    given, bare = ([found for found in each[0].compilations if found.settings.is_cuda] for each in (runs, plain))
+    is_garbled = len(given) < len(bare) or not all(found.images for found in given)
+    return is_garbled and any(map(names_arch_list, runs[0].variables_read))
+
+
+def _gpus_from_settings(runs: Iterable[Run]) -> set[Target]:
+    requests = (request for run in runs for found in run.compilations for request in found.requests)
+    return {request.image.target.plain for request in requests if request.image and FROM_SETTINGS in request.origins}
+
+
+def _for_each_gpu(follow: Follow, given: Invocation, among: Toolkits) -> Iterator[list[Run]]:
+    """A build whose variable holds one GPU is run once for each of `archs`, as its users would."""
+    gpus = dict.fromkeys(image.target.plain for image in given.archs)
+    for gpu in gpus if len(gpus) > 1 else ():
+        runs = follow(structs.replace(given, archs=tuple(i for i in given.archs if i.target.plain == gpu)), among)
+        if gpu in _gpus_from_settings(run for run in runs if not run.failed):
+            yield runs

@@ -48,6 +48,11 @@ class Tree:
     def named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])
 
+    def ending_in(self, tail: str) -> str | None:
+        """The file whose path ends in these folders and name, if there is just one."""
+        found = [path for path in self.named(os.path.basename(tail)) if path.endswith(os.sep + tail)]
+        return found[0] if len(found) == 1 else None
+
     def glob(self, pattern: str) -> list[str]:
         """The files that match an absolute pattern, in which `**/` stands for any number of folders."""
         if not re.search(r"[*?\[]", pattern):

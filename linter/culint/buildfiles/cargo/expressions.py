@@ -15,6 +15,8 @@ from culint.source.spans import Span
 
 MAX_CALL_DEPTH = 16
 
+_STOPS = re.compile(r"(else\s*)?\{\s*((\w+::)?(panic|bail)!|return Err)")
+
 
 class _ReturnError(Exception):
     def __init__(self, value: Any) -> None:
@@ -29,6 +31,7 @@ class Script:
     def __init__(self, run: Run, text: str) -> None:
         self.run = run
         self.builders: list[Builder] = []
+        self.refuses_gpu = False
         self._text = text
         self._scope: dict[str, Any] = {}
         self._items: dict[str, Any] = {}
@@ -129,8 +132,15 @@ class Script:
     def _if_node(self, node: Node) -> Any:
         holds = self._field(node, "condition")
         if isinstance(holds, bool):
-            return self._field(node, "consequence" if holds else "alternative")
+            arm = node.child_by_field_name("consequence" if holds else "alternative")
+            if _STOPS.match(self._source(arm)):
+                self._note_refusal(self._source(node.child_by_field_name("condition")))
+            return self._value(arm) if arm else None
         return self._in_doubt([node.child_by_field_name(name) for name in ("consequence", "alternative")])
+
+    def _note_refusal(self, test: str) -> None:
+        """Whatever else the script insists on, the user will have provided."""
+        self.refuses_gpu |= not self._doubts and bool(re.search("(?i)cap|arch", test))
 
     def _in_doubt(self, arms: list[Node | None]) -> None:
         outer = self._doubts
@@ -185,7 +195,7 @@ class Script:
         name, tokens = self._source(node.child_by_field_name("macro")), node.named_children[-1]
         if name == "cfg":
             return configured(self._source(tokens))
-        if name not in ("vec", "format", "concat"):
+        if name not in ("vec", "format", "concat", "assert", "ensure"):
             return None
         # The grammar leaves a macro's arguments unparsed.
         inner = excerpt(self._text, tokens.start_byte + 1, tokens.end_byte - 1, self.run.tree)
@@ -194,6 +204,8 @@ class Script:
             items = self._field(parse(self._text).named_children[0], "value") or []
         finally:
             self._text = outer
+        if name in ("assert", "ensure"):
+            return self._note_refusal(inner.partition(",")[0]) if items and items[0] is False else None
         if name != "format" or not items:
             return items if name == "vec" else joined([as_text(item) for item in items] or [""])
         template, values = as_text(items[0]), iter(items[1:])
@@ -230,8 +242,11 @@ class Script:
             return first if arguments else ""
         if re.search(r"Vec::(new|with_capacity)$", path):
             return []
-        if made := re.search(r"(Build|Command|Config|Builder)::(new|default)$", path):
+        if made := re.search(r"(Build|Command|Config|(?:Kernel)?Builder)::(new|default)$", path):
             self.builders.append(Builder(made[1], self._site(node), self._doubts, [("new", arguments, True)]))
+            given = self.run.getenv("CUDA_COMPUTE_CAP") if made[1] == "KernelBuilder" else None
+            if number := re.fullmatch(r"(\d{2,3})[af]?", given or ""):
+                self.builders[-1].capability = int(number[1])
             return self.builders[-1]
         return self._apply(self._value(function) if function else None, arguments)
 

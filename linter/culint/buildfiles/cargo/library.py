@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from culint.buildfiles.spellings import OTHER_BACK_END
@@ -20,22 +20,26 @@ _TRANSPARENT = frozenset(
 )
 
 
-@dataclass
-class Closure:
+class Doubtful(str):
+    """A file's name that may not be in its list."""
+
+
+class Closure(Struct):
     node: Node
     text: str
     scope: dict[str, Any]
 
 
-@dataclass
-class Builder:
+class Builder(Struct):
     """An object of a crate, with the calls made on it, each with whether it is certain."""
 
     kind: str
     site: Span | None
     # The arms of undecided conditions in which it was made. They cast no doubt on its own calls.
     made_in: tuple[int, ...]
-    calls: list[tuple[str, list[Any], bool]] = field(default_factory=list)
+    calls: list[tuple[str, list[Any], bool]] = []
+    # The number in CUDA_COMPUTE_CAP, if that is set.
+    capability: int | None = None
 
 
 def as_text(value: Any) -> str:
@@ -54,7 +58,7 @@ def call_method(
                 owner.made_in[: len(doubts)] == doubts,
             )
         )
-        return None if name.startswith("get_") else owner
+        return owner.capability if name == "get_compute_cap" else None if name.startswith("get_") else owner
     if owner is None or name in _TRANSPARENT:
         return (
             traced(int(owner), owner) if name == "parse" and isinstance(owner, str) and owner[:9].isdecimal() else owner
@@ -66,7 +70,7 @@ def call_method(
     if isinstance(owner, list) and name in ("push", "extend", "extend_from_slice"):
         added = first if name != "push" and isinstance(first, list) else [first]
         check_count(len(owner) + len(added))
-        owner += [None if doubts and not re.fullmatch(r"-(?!.*(arch|code)).*|.*\.cu", as_text(i)) else i for i in added]
+        owner += map(_in_doubt, added) if doubts else added
     elif name in ("map", "and_then", "for_each"):
         results = [
             apply(first, [item]) for item in (owner if isinstance(owner, list) else [owner]) if item is not NOT_SET
@@ -83,6 +87,13 @@ def call_method(
             else None
         )
     return None
+
+
+def _in_doubt(item: Any) -> Any:
+    """A flag that names no target is taken as passed."""
+    if as_text(item).endswith(".cu"):
+        return Doubtful(item)
+    return item if re.fullmatch(r"-(?!.*(arch|code)).*", as_text(item)) else None
 
 
 def configured(condition: str) -> bool | None:

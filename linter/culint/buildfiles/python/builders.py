@@ -3,24 +3,28 @@
 Each function or class that names a CUDA source is called, and what it makes is driven until it reaches a compiler.
 """
 
-import ast
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial, reduce
+from itertools import chain
 from operator import or_
+from typing import NamedTuple
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.build_commands import nearest_project
 from culint.buildfiles.collector import Collector
-from culint.buildfiles.invocations import Invocation
+from culint.buildfiles.invocations import Invocation, Role
+from culint.buildfiles.python.any_gpu import EVERY_GPU, unless_for_any_gpu
+from culint.buildfiles.python.arguments import Arguments, for_rows_alike, further_arguments, open_parameters
 from culint.buildfiles.python.drivers import Drivers
+from culint.buildfiles.python.entries import NAMES_TARGET, entries, leads_to_compiler
 from culint.buildfiles.python.extensions import Builder
+from culint.buildfiles.python.idle_calls import IdleCalls
 from culint.buildfiles.python.machine import Assumptions
 from culint.buildfiles.python.reader import note_macro_names
 from culint.buildfiles.python.torch_lists import TorchLists
-from culint.buildfiles.python.values import MISUSE, RaisedError
+from culint.buildfiles.python.values import MISUSE, Parameter, RaisedError
 from culint.buildfiles.run_results import Results
 from culint.buildfiles.runs import Run, for_each_invocation, for_each_toolkit
 from culint.buildfiles.toolkit_sets import Toolkits
@@ -32,60 +36,34 @@ from culint.parse.python_imports import PythonFiles
 from culint.source.files import UnreadableError
 
 MAX_STEPS_OF_ONE = 30_000
-MAX_STEPS_OF_ALL = 400_000
+MAX_STEPS_OF_ALL = 2_000_000
+MOST_CALLS_OF_ONE = 200
 _BYTES_IN_A_STEP = 24
 
-_ENTRY = re.compile(r"""\.cu["']|Extension\(|\bload\(""")
-_COMPILES = re.compile(r"cpp_extension|CUDAExtension|nvcc|ninja")
-_NAMES_TARGET = re.compile(r"gencode|-arch|sm_?\d\d+\w*_flags|ARCH_LIST")
-_IMPORT = re.compile(r"^[ \t]*(?:from (\.*)([\w.]*) import|import ([\w.]+))", re.MULTILINE)
+_VERSION_WORDS = ("cuda_ver", "cudaver", "cuda_major", "nvcc_ver", "version.cuda")
 
 
 def read_builders(paths: Sequence[str], files: PythonFiles, collector: Collector) -> None:
     """`paths` are the modules that name a CUDA source. Short ones that name targets too are read first."""
     reader = _Builders(files, collector)
     texts = {path: collector.tree.read(path).text for path in paths}
-    for path in sorted(paths, key=lambda path: (not _NAMES_TARGET.search(texts[path]), len(texts[path]), len(path))):
+    for path in sorted(paths, key=lambda path: (not NAMES_TARGET.search(texts[path]), len(texts[path]), len(path))):
         if reader.steps > MAX_STEPS_OF_ALL:
             collector.notice(path, f"targets not read: builders take more than the limit of {MAX_STEPS_OF_ALL:,} steps")
             break
         with suppress(UnreadableError, TooDynamicError):
-            if _leads_to_compiler(path, files, collector, 2):
+            if leads_to_compiler(path, files, collector.tree):
                 reader.read(files[path])
     reader.lists.report()
     collector.leave_open(reader.shared_sources())
 
 
-def _leads_to_compiler(path: str, files: PythonFiles, collector: Collector, depth: int) -> bool:
-    """By its text alone, so that code generators and the like are not even parsed."""
-    text = collector.tree.read(path).text
-    if _COMPILES.search(text) or not depth:
-        return bool(_COMPILES.search(text))
-    for dots, module, plain in _IMPORT.findall(text):
-        found = files.find(path, module or plain, len(dots)) or ""
-        with suppress(UnreadableError):
-            if found in files.paths and found != path and _leads_to_compiler(found, files, collector, depth - 1):
-                return True
-    return False
-
-
-def _entries(file: PythonFile) -> list[str]:
-    """The classes and the outermost functions that name a source or a compiler. The module's own code is ""."""
-    texts = {node.name: file.source(node) for node in file.definitions}
-    functions = {node.name for node in file.definitions if isinstance(node, ast.FunctionDef)}
-    found = {name for name, text in texts.items() if _ENTRY.search(text)}
-    # The sources may be in a table outside any function.
-    rest = [file.source(node) for node in file.tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    tables = {re.split(r"\W", text, maxsplit=1)[0] for text in rest if '.cu"' in text or ".cu'" in text}
-    words = {name: set(re.findall(r"\w+", texts[name])) - {name} for name in functions}
-    found |= {name for name in functions if words[name] & tables}
-    called: set[str] = set()
-    for _ in range(2):
-        calls = {name: words[name] & found & functions for name in functions}
-        found |= {name for name in functions if calls[name] and _NAMES_TARGET.search(texts[name])}
-        called = {callee for name in found & functions for callee in calls[name]}
-    is_script = any(re.search(r"Extension\(|\bload\(|nvcc ", text) for text in rest)
-    return [""] * is_script + [name for name in texts if name in found - called]
+class _Call(NamedTuple):
+    file: PythonFile
+    # Of a function or a class. The module's own code is "".
+    name: str
+    folder: str
+    arguments: Arguments
 
 
 class _Builders:
@@ -98,38 +76,66 @@ class _Builders:
         self._interpreters: dict[tuple[Version, Invocation | None, str], Builder] = {}
         self._drivers: dict[Invocation | None, Drivers] = {}
         self._lists_of: dict[str, set[tuple[Image, ...]]] = {}
+        self._idle_calls: IdleCalls = {}
+        self._tests_versions = False
+        self._calls_left = 0
+        # Those that the latest call was given no value for.
+        self._parameters: dict[str, Parameter] = {}
         self._sweeps: dict[object, list[Run]] = {}
 
     def read(self, file: PythonFile) -> None:
         folder = nearest_project(file.path, self._collector.tree)
         self.steps += len(file.text) // _BYTES_IN_A_STEP
         note_macro_names(file, self._collector)
-        for name in _entries(file):
-            plain: list[Run] = []
-            sweeps = for_each_invocation(partial(self._follow, file, name, folder, plain), self._collector, folder)
-            plain += next(sweeps)
-            if any(run.compilations for run in plain):
-                results = Results([plain, *filter(None, sweeps)], self._collector, folder)
-                results.add(is_project=False, is_on_demand=True)
-                for found in plain[0].compilations:
-                    for path in found.sources if found.settings.is_cuda else ():
-                        self._lists_of.setdefault(path, set()).add(found.images)
+        self._tests_versions = any(map(file.text.lower().__contains__, _VERSION_WORDS))
+        for name in entries(file):
+            self._calls_left = MOST_CALLS_OF_ONE
+            self._explore(_Call(file, name, folder, Arguments()))
+
+    def _explore(self, call: _Call) -> bool | None:
+        """Calls it with more and more of its arguments given, until all is known.
+
+        Returns whether that gave targets, or None if it refuses these arguments.
+        """
+        self._calls_left -= 1
+        plain: list[Run] = []
+        sweeps = for_each_invocation(partial(self._follow, call, plain), self._collector, call.folder)
+        plain += next(sweeps)
+        cuda = [found for found in plain[0].compilations if found.settings.is_cuda]
+        if plain[0].failed and call.arguments.values:
+            return None
+        if not (cuda and all(found.images for found in cuda)) and self._explore_further(call, lacks_sources=not cuda):
+            return True
+        if any(run.compilations for run in plain):
+            results = Results([plain, *filter(None, sweeps)], self._collector, call.folder)
+            results.add(is_project=False, is_on_demand=True)
+            for found in cuda:
+                for path in found.sources:
+                    self._lists_of.setdefault(path, set()).add(found.images)
+        return plain[0].has_targets
+
+    def _explore_further(self, call: _Call, *, lacks_sources: bool) -> bool:
+        outcomes: list[bool | None] = []
+        for arguments in further_arguments(call.arguments, self._parameters, lacks_sources=lacks_sources):
+            if self._calls_left <= 0 or (False in outcomes and True not in outcomes):
+                break
+            outcomes.append(self._explore(call._replace(arguments=arguments)))
+        return True in outcomes
 
     def shared_sources(self) -> list[str]:
         """A source of modules for different GPUs is likely to be in others too, which could not be followed."""
         return [path for path, lists in self._lists_of.items() if len(lists) > 1]
 
-    def _follow(
-        self, file: PythonFile, name: str, folder: str, plain: list[Run], given: Invocation | None, among: Toolkits
-    ) -> list[Run]:
+    def _follow(self, call: _Call, plain: list[Run], given: Invocation | None, among: Toolkits) -> list[Run]:
         is_pythons_own = given and any(s.path.endswith(".py") for each in given.lists() for s in each.origins)
-        if is_pythons_own and any(run.has_targets for run in plain):
+        is_settled = is_pythons_own or (given and call.arguments.values and given.role != Role.SETTINGS)
+        if is_settled and any(run.has_targets for run in plain):
             return []
         made: dict[Version, Run] = {}
 
         def attempt(toolkit: Version) -> Run:
             if toolkit not in made:
-                made[toolkit] = self._run(file, name, Run(self._collector, folder, toolkit, given))
+                made[toolkit] = self._run(call, Run(self._collector, call.folder, toolkit, given))
             return made[toolkit]
 
         toolkits = toolkit_sets.members(among)
@@ -138,7 +144,9 @@ class _Builders:
             newest.toolkits = among
             return [newest]
         # Builders that agree under the last two major versions are taken to share the code that picks their list.
-        earlier = attempt(max((each for each in toolkits if each.major < toolkits[-1].major), default=toolkits[0]))
+        # One version will do for those whose own module does not speak of versions.
+        previous = max((each for each in toolkits if each.major < toolkits[-1].major), default=toolkits[0])
+        earlier = attempt(previous) if self._tests_versions else newest
         key = (given, *(tuple(found.images for found in run.compilations) for run in (newest, earlier)))
         if key in self._sweeps:
             return [_with_sources_of(newest, run) for run in self._sweeps[key]]
@@ -151,17 +159,23 @@ class _Builders:
             self._sweeps[key] = runs
         return runs
 
-    def _run(self, file: PythonFile, name: str, run: Run) -> Run:
+    def _run(self, call: _Call, run: Run) -> Run:
+        file = call.file
         key = run.toolkit(), run.invocation, run.folder
         run.asked_for_toolkit, run.max_steps = False, MAX_STEPS_OF_ONE
         if key not in self._interpreters:
-            self._interpreters[key] = Builder(run, self._files, file, Assumptions(), self.lists)
+            assumptions = Assumptions(gpus=() if run.invocation else EVERY_GPU)
+            self._interpreters[key] = Builder(run, self._files, file, assumptions, self.lists)
+            self._interpreters[key].idle_calls = self._idle_calls
         script, drivers = self._interpreters[key], self._drivers.setdefault(run.invocation, Drivers())
         script.begin(run, file)
-        module = script.module(file.path)
+        module, self._parameters, script.is_strict = script.module(file.path), {}, False
         try:
-            if name:
-                drivers.call(script, script.attribute(module, name))
+            if call.name:
+                entry = script.attribute(module, call.name)
+                self._parameters = open_parameters(entry, call.arguments)
+                script.is_strict = bool(call.arguments.values)
+                drivers.call(script, entry, {**self._parameters, **call.arguments.values})
             else:
                 module.attributes = None
                 script.load(module)
@@ -171,7 +185,9 @@ class _Builders:
         except (TooDynamicError, RecursionError, *MISUSE):
             run.compilations.clear()
         self.steps += run.steps
-        run.compilations = [found for found in run.compilations if found.sources]
+        compiled = [unless_for_any_gpu(found) for found in run.compilations if found.sources]
+        alike = (for_rows_alike(found, call.arguments, run.tree) for found in compiled)
+        run.compilations = [*compiled, *chain.from_iterable(alike)]
         return run
 
 

@@ -1,6 +1,7 @@
 """Makes an object that describes a module compile it, by calling the methods that may lead to a compiler."""
 
 import ast
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,9 +9,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from culint.buildfiles.compilations import Compilation, by_nvcc
+from culint.buildfiles.python.any_gpu import unless_for_any_gpu
 from culint.buildfiles.python.extensions import Builder
 from culint.buildfiles.python.values import Class, Function, Instance, RaisedError, as_word, present
-from culint.buildfiles.tree import absolute
+from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.unknowns import MARK
 
 _LEADS_TO_COMPILER = re.compile(r"CUDAExtension|cpp_extension import|nvcc[\"']|ninja|\bload\(")
@@ -30,9 +32,11 @@ class Drivers:
     def __init__(self) -> None:
         self._methods_that_compile: set[ast.AST] = set()
         self._patterns: dict[tuple[Any, ...], _Pattern] = {}
+        # For each class, the attribute that holds the sources.
+        self._holders: dict[ast.AST | None, str] = {}
 
-    def call(self, script: Builder, entry: Any) -> None:
-        made = script.apply(entry, [], {})
+    def call(self, script: Builder, entry: Any, arguments: dict[str, Any]) -> None:
+        made = script.apply(entry, [], arguments)
         script.finish()
         has_compiled = bool(script.run.compilations)
         for each in map(present, made if isinstance(made, list | tuple) else [made]):
@@ -42,9 +46,12 @@ class Drivers:
     def _compile(self, script: Builder, builder: Instance) -> None:
         """A project may have hundreds of objects that differ only in their sources and macros. One is followed."""
         run = script.run
-        lists = {
-            name: list(map(as_word, script.items(v))) for name, v in builder.attributes.items() if isinstance(v, list)
-        }
+        held = {name: value for name, value in builder.attributes.items() if isinstance(value, list)}
+        builder.attributes |= {name: [_located(item, run.tree) for item in items] for name, items in held.items()}
+        lists = {name: list(map(as_word, script.items(builder.attributes[name]))) for name in held}
+        holder = self._holders.get(builder.of.node)
+        if holder in lists and not any(word.endswith(".cu") and MARK not in word for word in lists[holder]):
+            return
         deciding = (word for words in lists.values() for word in words if word == MARK or "arch=" in word)
         key = (
             builder.of.node,
@@ -59,8 +66,10 @@ class Drivers:
             return
         before, asked = len(run.compilations), run.asked_for_toolkit
         self._drive(script, builder)
-        compiled = [found for found in run.compilations[before:] if found.settings.is_cuda]
+        compiled = [unless_for_any_gpu(found) for found in run.compilations[before:] if found.settings.is_cuda]
         pattern = _pattern_of(compiled[0], lists) if len(compiled) == 1 else None
+        if pattern:
+            self._holders[builder.of.node] = pattern.sources
         if pattern and not (pattern.seen.images and any("arch=" in word for word in pattern.added)):
             self._patterns[key] = pattern
             run.asked_for_toolkit = asked
@@ -101,6 +110,14 @@ class Drivers:
                     )
                     ranked.append((rank, name, method))
         return ((name, method) for _, name, method in sorted(ranked, key=lambda item: item[0])[:_MOST_METHODS])
+
+
+def _located(item: Any, tree: Tree) -> Any:
+    """A source in an unknown folder is the project's one file whose path ends in the same way."""
+    if not isinstance(item, str) or MARK not in item or not item.endswith(".cu"):
+        return item
+    found = tree.ending_in(item.rpartition(MARK)[2].partition(os.sep)[2])
+    return type(item)(found) if found else item
 
 
 @lru_cache(maxsize=512)

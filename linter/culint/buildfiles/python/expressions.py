@@ -17,10 +17,12 @@ from culint.buildfiles.python.values import (
     PathText,
     RaisedError,
     Scope,
+    Unknown,
     either,
     in_context,
     is_known,
     items_of,
+    offer,
     present,
     truth,
 )
@@ -48,6 +50,8 @@ class Expressions:
         self.journal: Journal | None = None
         # Whether a `try` of the running function encloses this point.
         self.is_trying = False
+        # Whether arguments are being tried out, so that a function which refuses them must be believed.
+        self.is_strict = False
         self._questions = 0
         self._evaluate: dict[type, Callable[[Any], Any]] = {
             ast.Constant: self._constant,
@@ -93,7 +97,7 @@ class Expressions:
             evaluate = self._evaluate.get(type(node))
             value: Any = evaluate(node) if evaluate else UNKNOWN
         except MISUSE as error:
-            if self.is_trying and isinstance(error, KeyError | ValueError):
+            if isinstance(error, KeyError | ValueError if self.is_trying else KeyError if self.is_strict else ()):
                 raise RaisedError from error
             return UNKNOWN
         if type(value) in _SIZED and len(value) > 64:
@@ -191,15 +195,20 @@ class Expressions:
         operands = [self.value(operand) for operand in (node.left, *node.comparators)]
         seen = [self.items(each) if isinstance(each, list) else each for each in operands]
         results = list(map(compare, seen, node.ops, seen[1:]))
+        if results[0] is None and isinstance(node.ops[0], ast.In | ast.NotIn | ast.Eq | ast.NotEq):
+            offer(seen[0], seen[1] if isinstance(node.ops[0], ast.In | ast.NotIn) else seen[1:])
         return False if False in results else UNKNOWN if None in results else True
 
     def _subscript(self, node: ast.Subscript) -> Any:
         owner, index = self.value(node.value), node.slice
+        if type(owner) is Unknown and owner.name.endswith(".Literal"):
+            return tuple(self.spread(index.elts if isinstance(index, ast.Tuple) else [index]))
         if isinstance(owner, Opaque) or (isinstance(owner, str) and MARK in owner):
             return UNKNOWN
         if isinstance(index, ast.Slice):
             key: Any = slice(*(self.value(bound) for bound in (index.lower, index.upper, index.step)))
         elif not is_known(key := self.value(index)) and not (isinstance(owner, dict) and key in owner):
+            offer(key, owner if isinstance(owner, dict) else None)
             return UNKNOWN
         if isinstance(owner, list) and key != slice(None):
             owner = self.items(owner)

@@ -77,13 +77,13 @@ class Interpreter(Statements):
             if file:
                 self.files_run.append(file)
                 self.run.texts.update([file.text] * (name == "__main__"))
-                outer = self.context, self.journal
-                self.context, self.journal = frozenset(), None
+                outer = self.context, self.journal, self.is_strict
+                self.context, self.journal, self.is_strict = frozenset(), None, False
                 try:
                     with self._entering(file, (module.attributes,)):
                         module.attributes[" raised"] = self.block(file.tree.body) == "raise" and not self.context
                 finally:
-                    self.context, self.journal = outer
+                    self.context, self.journal, self.is_strict = outer
         return module.attributes
 
     @contextmanager

@@ -27,6 +27,7 @@ from culint.buildfiles.python.values import (
     Unknown,
     in_context,
     is_known,
+    offer,
     present,
     truth,
 )
@@ -125,7 +126,7 @@ class Library(Interpreter):
                 return _copied(value, 4 if name == "copy.deepcopy" else 1)
             case "functools.partial", [callee, *given]:
                 return Partial(callee, given, keywords)
-            case "typing.cast", [_, value]:
+            case ("typing.cast", [_, value]) | ("typing.get_args" | "types.MappingProxyType", [value]):
                 return value
             case "dataclasses.field", []:
                 factory = keywords.get("default_factory")
@@ -240,6 +241,7 @@ class Library(Interpreter):
                 self.store(owner, key, value)
             return None
         if name not in ("get", "setdefault", "pop") or not is_known(arguments[:1]):
+            offer(arguments[0] if arguments else None, owner)
             return UNKNOWN
         key, default = arguments[0], arguments[1] if arguments[1:] else keywords.get("default")
         if key not in owner and any(isinstance(other, Opaque) for other in owner):

@@ -27,6 +27,7 @@ from culint.buildfiles.spellings import OTHER_BACK_END, is_switch
 from culint.buildfiles.text import Text, traced
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK
+from culint.cuda.toolkits import Version
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
 
@@ -54,6 +55,8 @@ class Assumptions(NamedTuple):
     has_options: bool = True
     # Tests that every toolkit fails are taken to pass.
     is_lenient: bool = False
+    # The GPUs that it has, unless `archs` gives them.
+    gpus: tuple[Version, ...] = ()
 
 
 class Environment(dict[Any, Any]):
@@ -207,9 +210,8 @@ class Machine(Library):
         """With `archs` set, the machine has those GPUs, for a script that builds for all that it finds."""
         self.asked_for_gpu = True
         has_gpu = self.assumptions.has_gpu
-        gpus = (
-            list(dict.fromkeys(i.target.capability for i in self.run.invocation.archs)) if self.run.invocation else []
-        )
+        archs = self.run.invocation.archs if self.run.invocation else ()
+        gpus = list(dict.fromkeys(image.target.capability for image in archs)) or self.assumptions.gpus
         if name == "is_available":
             return has_gpu
         if name == "device_count":
@@ -219,7 +221,7 @@ class Machine(Library):
         if not has_gpu and not gpus:
             raise RaisedError
         if name == "get_device_capability" and gpus and self.is_counting and arguments:
-            return tuple(traced(part, FROM_SETTINGS) for part in gpus[arguments[0]])
+            return tuple(traced(part, FROM_SETTINGS) if archs else part for part in gpus[arguments[0]])
         return UNKNOWN
 
     @property

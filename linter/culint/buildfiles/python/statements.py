@@ -24,6 +24,7 @@ from culint.parse.python import PythonFile
 
 Exit: TypeAlias = Literal["", "break", "continue", "return", "raise"]
 
+_ABOUT_VERSIONS = re.compile(r"(?i)ver|major|nvcc|cuda.*\d")
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -73,7 +74,7 @@ class Statements(Expressions):
                 self.bind(target, self.value(value))
             case ast.AugAssign(target, op, value):
                 self._augment(target, op, self.value(value))
-            case ast.Assert(test) if self._is_about_versions(test) and truth(self.value(test)) is False:
+            case ast.Assert(test) if self._is_believed(test) and truth(self.value(test)) is False:
                 self.run.refusal = self.file.span(test)
                 return "raise"
             case ast.For() | ast.While():
@@ -145,7 +146,7 @@ class Statements(Expressions):
     def _if(self, test: ast.expr, body: Sequence[ast.stmt], orelse: Sequence[ast.stmt]) -> Exit:
         holds = truth(self.value(test))
         if (_gives_up(body) or _gives_up(orelse)) and (
-            holds is None or not (self._handlers or self._is_about_versions(test) or _is_choice(body, orelse))
+            holds is None or not (self._handlers or self._is_believed(test) or _is_choice(body, orelse))
         ):
             # Whatever the script insists on, other than a toolkit, the user will have provided.
             holds = not _gives_up(body)
@@ -156,8 +157,9 @@ class Statements(Expressions):
             self.run.refusal = self.run.refusal or self.file.span(test)
         return leaving
 
-    def _is_about_versions(self, test: ast.expr) -> bool:
-        return not self.is_lenient and re.search(r"(?i)ver|major|nvcc|cuda.*\d", self.file.source(test)) is not None
+    def _is_believed(self, test: ast.expr) -> bool:
+        """Whether the script really stops if it fails this test."""
+        return self.is_strict or (not self.is_lenient and bool(_ABOUT_VERSIONS.search(self.file.source(test))))
 
     def _both_arms(self, yes: Callable[[], Exit], no: Callable[[], Exit], only_if: Context = frozenset()) -> Exit:
         question, context, outer = self.new_question(), self.context, self.journal

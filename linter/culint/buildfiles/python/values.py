@@ -36,6 +36,26 @@ class Unknown(Opaque):
 UNKNOWN = Unknown()
 
 
+class Parameter(Unknown):
+    """An argument of a function that nothing in sight calls. It gathers the values that it is tested for."""
+
+    # Each with the row that it picks from a table, if it does.
+    choices: dict[Any, Any] = {}
+
+
+def offer(key: object, among: object) -> None:
+    """Note that `key`, which may be or hold parameters, is sought among some values."""
+    if not isinstance(among, _CONTAINERS):
+        return
+    for at, part in enumerate(key if type(key) is tuple else [key]):
+        if not isinstance(part, Parameter):
+            continue
+        for each in sorted(among, key=str) if isinstance(among, set) else among:
+            value = each if part is key else each[at] if type(each) is tuple and at < len(each) else UNKNOWN
+            if isinstance(value, str | int | tuple) and is_known(value) and part.choices.get(value) is None:
+                part.choices[value] = among[each] if isinstance(among, dict) else None
+
+
 class Maybe(Opaque):
     """An item of a list that is there only in a context."""
 
