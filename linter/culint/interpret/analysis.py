@@ -40,6 +40,7 @@ MAX_SUMMARIES = 256
 
 # Past this many statements below one function, or in one constexpr table, long functions off the route are not run.
 MAX_STEPS_ASIDE = 3000
+MAX_STEPS_BELOW = 25_000  # past this, no function is
 
 _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
 _RECURSION_LIMIT = 8000
@@ -263,6 +264,8 @@ class Analysis:
             return f"the call of `{name}` is past the limit of {MAX_CALL_DEPTH} levels"
         if self._runs >= self.most_runs:
             return f"the call of `{name}` is past the limit of {self.most_runs:,} calls from one function"
+        if self.steps - self._steps_before > MAX_STEPS_BELOW:
+            return f"the call of `{name}` is past the limit of {MAX_STEPS_BELOW:,} statements below one function"
         function = request.instance.function
         if not (request.leading or function in self.symbols or function.is_model):
             is_table = "constexpr" in function.specifiers and not function.is_short

@@ -13,7 +13,7 @@ from culint.interpret.closures import call_closure
 from culint.interpret.deferring import value_or_later
 from culint.interpret.events import decisions_around
 from culint.interpret.frame import EVALUATORS, EXECUTORS, Frame, handles
-from culint.interpret.invocation import forget_outputs, invoke, is_wanted, should_follow
+from culint.interpret.invocation import forget_outputs, invoke, is_of_cute, is_wanted, should_follow
 from culint.interpret.objects import Closure, Record, callables_in, one_result, resolved
 from culint.interpret.places import tag_value, this
 from culint.interpret.state import Obstacle, State, doubted
@@ -249,10 +249,11 @@ def call_overloads(frame: Frame, call: Call, overloads: t.Overloads) -> Value:
         and "static" not in functions[0].specifiers
     ):
         call.this, call.receiver = frame.state.variables.get(THIS), _THIS_NAME
-    if len(functions) > 1 and not frame.leads(call.node) and not frame.analysis.leads(overloads):
+    is_algebra = all(map(is_of_cute, functions)) and call.name not in frame.analysis.followed
+    if len(functions) > 1 and (is_algebra or not (frame.leads(call.node) or frame.analysis.leads(overloads))):
         # Choosing among overloads takes the arguments' types, which is in vain if none of them would be run.
         defined = [each for each in frame.semantics.overloads.linked(functions) if each.has_body]
-        has_code = any(map(frame.holds_followed, call.telling))
+        has_code = not is_algebra and any(map(frame.holds_followed, call.telling))
         if defined and not has_code and not any(each.never_returns or is_wanted(frame, call, each) for each in defined):
             return _unfollowed(frame, call, defined[0])
     choices = _dispatched(frame, call, overloads)

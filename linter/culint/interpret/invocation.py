@@ -45,7 +45,11 @@ def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
     function = instance.function
     if not function.has_body:
         return False
-    if function in frame.analysis.symbols or any(map(frame.holds_followed, call.telling)):
+    if function in frame.analysis.symbols:
+        return True
+    if is_of_cute(function):
+        return is_wanted(frame, call, function)
+    if any(map(frame.holds_followed, call.telling)):
         return True
     if isinstance(call.this, dict) and frame.holds_followed(call.this):
         return True
@@ -53,6 +57,11 @@ def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:
     if not is_cutlass_method and not leading_parameters(frame, instance).isdisjoint(function.words):
         return True
     return is_wanted(frame, call, function)
+
+
+def is_of_cute(function: Function) -> bool:
+    """CuTe starts no kernel, and a lambda that it is given is run anyway."""
+    return function.is_in_template_library and function.path[:1] == ("cute",)
 
 
 def is_wanted(frame: Frame, call: Call, function: Function) -> bool:

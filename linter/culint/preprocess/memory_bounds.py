@@ -11,8 +11,8 @@ class Bound(NamedTuple):
     smallest: int
 
 
-TEXT_BYTES = Bound(total=16_000_000, smallest=30_000)
-BODY_TOKENS = Bound(total=100_000, smallest=1_000)
+TEXT_BYTES = Bound(total=64_000_000, smallest=30_000)
+BODY_TOKENS = Bound(total=600_000, smallest=1_000)
 
 
 class Held:

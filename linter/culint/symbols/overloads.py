@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from culint.symbols.semantics import Semantics
 
 MAX_OVERLOADS = 64
+MAX_RANKED = 24  # viable ones. Of more, each stays possible.
 
 
 class Choice(NamedTuple):
@@ -265,7 +266,7 @@ class OverloadResolution:
         chosen = []
         for candidate in viable:
             where = candidate.instance.function.presence
-            for other in viable:
+            for other in viable if len(viable) <= MAX_RANKED else ():
                 if other is not candidate and self._is_better(other, candidate):
                     where &= ~surely(possibly(other.instance.function.presence))
             chosen += [Choice(candidate.instance, where)] * bool(possibly(where))

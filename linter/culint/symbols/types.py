@@ -1,12 +1,12 @@
 """Types, and the other things that a template's argument can be."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
-from culint.cuda.truth import ALWAYS, Layered, possibly
-from culint.preprocess.values import NonNull
+from culint.cuda.truth import ALWAYS, Layered, disputed, possibly
+from culint.preprocess.values import MAX_ALTERNATIVES, NonNull
 
 if TYPE_CHECKING:
     from culint.parse import syntax as s
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # A type, a constant, `Overloads`, a `Pack` of those, or a `Varying` of any of them.
 Argument: TypeAlias = Hashable
+
+MAX_OPEN_OPTIONS = 8
 
 
 class Type(Struct, frozen=True, cache_hash=True):
@@ -138,7 +140,14 @@ def one_of(pairs: Iterable[tuple[Argument, Layered]]) -> Argument:
         for option, where in options(argument):
             if possibly(where & within):
                 merged[option] = merged.get(option, 0) | where & within
+    if _are_too_many(merged.values()):
+        return UNKNOWN
     return Varying(tuple(merged.items())) if len(merged) > 1 else next(iter(merged), UNKNOWN)
+
+
+def _are_too_many(options: Collection[Layered]) -> bool:
+    """Those that divide the passes among them are few. Those that unknown macros choose among multiply."""
+    return len(options) > MAX_OPEN_OPTIONS and (len(options) > MAX_ALTERNATIVES or bool(disputed(options)))
 
 
 def for_each(argument: Argument, change: Callable[[Argument], Argument]) -> Argument:
@@ -155,6 +164,8 @@ def combinations(arguments: tuple[Argument, ...]) -> list[tuple[tuple[Argument, 
     for argument in arguments:
         pairs = options(argument)
         ways = [((*way, each), where & its) for way, where in ways for each, its in pairs if possibly(where & its)]
+        if _are_too_many([where for _, where in ways]):
+            return [(tuple(UNKNOWN if type(each) is Varying else each for each in arguments), ALWAYS)]
     return ways
 
 

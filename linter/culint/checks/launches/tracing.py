@@ -205,6 +205,8 @@ def _is_chosen_code(frame: Frame, value: Value) -> bool:
 
 
 def _is_host_code(callee: Symbol, user: Symbol) -> bool:
+    if user.is_in_template_library and not (callee.is_in_template_library and isinstance(callee, Function)):
+        return False  # it gets a project's classes only as arguments, from code that names them
     if isinstance(user, Instantiation):
         return not (isinstance(callee, Function) and callee.is_kernel)
     return not isinstance(user, Function) or Space.HOST in user.space

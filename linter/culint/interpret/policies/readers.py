@@ -69,7 +69,7 @@ class Readers:
         told = [
             (each.user, word)
             for word in sorted(self._queries)
-            for each in references.of_word(word, files & self._with_cuda(word) if word in PARTS else files)
+            for each in references.of_word(word, self._with_cuda(word, files) if word in PARTS else files)
             if _reads(each, word)
         ]
         words = {word for unit in self._project.units_in(files if self.symbols else 0) for word in unit.words.split()}
@@ -89,13 +89,14 @@ class Readers:
             self.names.update(each.name for each in stored)
             told = [(use.user, each.name) for each in stored for use in self.uses(each, self._files)]
 
-    def _with_cuda(self, word: str) -> int:
+    def _with_cuda(self, word: str, files: int) -> int:
         """The files that have a word, and may have it from CUDA: other libraries have a `major` and a `minor` too."""
         project = self._project
+        holders = project.mentioning_among(word, files)
         return union(
             unit.bit
-            for unit in project.mentioning(word)
-            if any(map(_speaks_of_cuda, (unit, *project.units_in(project.includes.closure(unit)))))
+            for unit in holders
+            if _speaks_of_cuda(unit) or any(map(_speaks_of_cuda, project.units_in(project.includes.closure(unit))))
         )
 
     def _tell(self, told: list[tuple[Symbol, str]]) -> dict[Function, set[str]]:
