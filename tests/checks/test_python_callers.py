@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import pytest
 
+from culint.interpret.python import climbing
 from support import lint
 
 FLAGS = ("--archs", "8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
@@ -216,6 +217,53 @@ CHECKS = {
             if torch.cuda.get_device_capability()[0] >= SM:
                 torch.ops.pkg.twice(x)
     """,
+    "a table of functions": """
+        BY_WIDTH = {64: _C.fast_scale, 128: torch.mul}
+        def run(x):
+            if torch.cuda.get_device_capability()[0] >= SM:
+                BY_WIDTH[x.shape[1]](x)
+    """,
+    "one of several autograd functions": """
+        class Fast(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                _C.fast_scale(x)
+        class Plain(torch.autograd.Function):
+            pass
+        def run(x):
+            (Fast if torch.cuda.get_device_capability()[0] >= SM else Plain).apply(x)
+    """,
+    "the backward pass of an operator that is named for a GPU": """
+        @torch.library.custom_op("pkg::twice_sm90", mutates_args=())
+        def twice(x):
+            return x
+        def _backward(ctx, gradient):
+            _C.fast_scale(gradient)
+        twice.register_autograd(_backward)
+        def run(x):
+            if torch.cuda.get_device_capability()[0] >= SM:
+                twice(x)
+    """,
+    "a method with two names, and a choice that its maker may override": """
+        class Wrapper:
+            '''Use it as Wrapper("auto").'''
+            def __init__(self, backend="auto"):
+                self.backend = backend
+            def run(self, x):
+                backend = best() if self.backend == "auto" else self.backend
+                if backend == "fast":
+                    _C.fast_scale(x)
+            forward = run
+        def best():
+            return "fast" if torch.cuda.get_device_capability()[0] >= SM else "plain"
+    """,
+    "a check of its own under callers that are not followed": """
+        from other import use
+        def run(x):
+            assert torch.cuda.get_device_capability()[0] >= SM
+            _C.fast_scale(x)
+        use(run)
+    """,
     "a refusal that is caught": """
         def usable():
             try:
@@ -292,10 +340,54 @@ def test_a_caller_that_keeps_nothing_out(python):
     assert verdict(python, 9) == ["silent-empty-kernel"]
 
 
+PICKS = 'void pick(float* x, bool fast) { if (fast) scale(x); }\nPYBIND11_MODULE(_C, m) { m.def("pick", &pick); }'
+
+
 def test_a_flag_that_picks_the_kernel_in_cpp():
-    binding = 'void pick(float* x, bool fast) { if (fast) scale(x); }\nPYBIND11_MODULE(_C, m) { m.def("pick", &pick); }'
-    [said] = verdict(ASKS + "def run(x):\n    _C.pick(x, not old())", 9, binding)
+    settings = "import torch\ndef init():\n    global fast\n    fast = torch.cuda.get_device_capability()[0] >= SM\n"
+    assert_decided("from . import settings\ndef run(x):\n    _C.pick(x.cpu(), settings.fast)", PICKS, settings=settings)
+
+
+def test_a_flag_whose_position_is_not_known():
+    [said] = verdict(ASKS + "def run(x):\n    _C.pick(x, fast=not old())", 9, PICKS)
     assert "may depend on the GPU" in said
+
+
+def test_what_the_package_offers_is_judged_whatever_its_own_callers_check():
+    python = GUARDED.format("_C.fast_scale") + "def safe(x):\n    if torch.cuda.get_device_capability()[0] >= 9: run(x)"
+    assert verdict(python, 8) == []
+    assert_decided(python, __init__="from .ops import run")
+
+
+def test_an_else_says_nothing_of_what_unknown_callers_let_through():
+    [said] = verdict(GUARDED.replace(">= SM", "< 10").format("_C.fast_scale") + "from other import use\nuse(run)", 9)
+    assert "is given `run`" in said
+
+
+@pytest.mark.parametrize("prose", ["# needs the capability of Hopper", '"""Needs sm_90."""'])
+def test_prose_does_not_ask(prose):
+    python = f"{prose}\nfrom other import use\ndef run(x):\n    _C.fast_scale(x)\nuse(run)"
+    assert verdict(python, 9) == ["silent-empty-kernel"]
+
+
+def test_only_what_an_answer_flows_to_may_hold_one():
+    other = """
+        import torch
+        def plan(config, x):
+            config.rows = x.shape[0]
+            config.is_quick = torch.cuda.get_device_capability()[0] >= 9
+    """
+    python = "def run(x, config):\n    if config.{}:\n        _C.fast_scale(x)"
+    assert verdict(python.format("rows"), 9, other=other) == ["silent-empty-kernel"]
+    [said] = verdict(python.format("is_quick"), 9, other=other)
+    assert "is_quick" in said
+
+
+def test_callers_past_the_budget_are_unknown(monkeypatch):
+    monkeypatch.setattr(climbing, "MAX_STEPS_IN_CALLERS", 200)
+    others = {name: HEAD + GUARDED.format("_C.fast_scale") for name in "ab"}
+    [said] = verdict(GUARDED.format("_C.fast_scale"), 9, **others)
+    assert "past the limit of 200 steps" in said
 
 
 def test_a_caller_that_cannot_be_read():

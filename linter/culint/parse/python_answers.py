@@ -7,6 +7,9 @@ _ASSIGNED = re.compile(r"\b(\w++)(?:\[[^=\n]*\])?(?::[^=\n,]++)?[ \t]*+[-+*/|&:]
 _UNPACKED = re.compile(r"[ \t]*+(?:for +([\w, ()]+?) +in\b|\(?((?:[\w.*]++ *, *)++[\w.*]*+)\)? *=(?!=))")
 _OPENS_A_BLOCK = re.compile(r"(if|elif|else|while|for|match|case|try|except|def|async|class)\b")
 _A_CONSTANT = re.compile(r"""= *(?:True|False|None|-?\d|["']|\w+\.[A-Z_]+\b)""")
+_A_CHOICE = re.compile(r"""= *(?:[-\w.]++\s*$|["']|[\w.]*\b[A-Z]\w*\()""")
+_MAKES_AN_OBJECT = re.compile(r"\b(?:_*[A-Z]\w*|cls|replace|dict|__init__)\(")
+_GLOBAL = re.compile(r"global +([\w, ]+)")
 _STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""")
 _WORD = re.compile(r"\w+")
 
@@ -18,36 +21,46 @@ def assigned_in(code: str) -> list[str]:
 
 
 def answers_in(code: str, may_ask: Callable[[str], bool]) -> frozenset[str]:
-    """With the function's own name if it may return an answer. The code must be `without_prose`."""
+    """The fields and globals, and what is handed on by name. The function's own name if it may return an answer.
+
+    The code must be `without_prose`.
+    """
     found, variables = set[str](), set[str]()
     own_name, chosen_at, has_returned = "", None, False
+    shared = {name for each in _GLOBAL.findall(code) for name in _WORD.findall(each)}
 
     def is_told(text: str) -> bool:
         return bool(variables and not variables.isdisjoint(_WORD.findall(text))) or may_ask(text)
 
+    own_indent = -1
     for indent, statement in _statements(code):
         keyword = opened[1] if (opened := _OPENS_A_BLOCK.match(statement)) else ""
         if chosen_at is not None and indent <= chosen_at and keyword not in ("elif", "else", "except"):
             chosen_at = None
         is_chosen = chosen_at is not None
-        if keyword in ("def", "async") and not own_name:
-            own_name = (_WORD.findall(statement.partition("(")[0]) or [""])[-1]
+        if keyword in ("def", "async", "class"):
+            if own_indent < 0 and keyword != "class":
+                own_name, own_indent = _WORD.findall(statement.partition("(")[0])[-1], indent
+            continue
+        own_indent = -1 if indent <= own_indent else own_indent
         if statement.startswith("return"):
             found.update([own_name] if is_chosen or has_returned or is_told(statement) else ())
             has_returned |= is_chosen
-        if keyword and not is_chosen and keyword not in ("def", "async", "class"):
+        if keyword and not is_chosen:
             chosen_at = indent if is_told(statement) or (keyword == "try" and may_ask(code)) else None
-        if "=" not in statement and keyword != "for":
+        if "=" not in statement and keyword != "for" and not _MAKES_AN_OBJECT.search(statement):
             continue
-        first, *_ = statement.split("(", 1) if not statement.startswith("(") else [statement]
-        targets, is_informed = assigned_in(first), is_told(statement)
-        if is_informed or is_chosen or (has_returned and _A_CONSTANT.search(first)):
-            variables.update(each for each in targets if each != "self")
-        if is_informed or is_chosen:
-            arguments = (each for each in _parts(statement[len(first) :]) if "=" in each)
-            told = (each for each in arguments if (is_chosen and _A_CONSTANT.search(each)) or is_told(each))
-            found.update(name for each in told for name in _ASSIGNED.findall(each))
-    return frozenset(found | variables)
+        first = statement if statement.startswith("(") else statement.partition("(")[0]
+        is_informed = is_told(statement)
+        if is_informed or (is_chosen and _A_CHOICE.search(statement)) or (has_returned and _A_CONSTANT.search(first)):
+            targets = [each for each in assigned_in(first) if each != "self"]
+            variables.update(targets)
+            found.update(each for each in targets if own_indent < 0 or each in shared or f".{each}" in first)
+        makes = bool(_MAKES_AN_OBJECT.search(f"{first}("))
+        for argument in _parts(statement[len(first) :]) if is_informed or (is_chosen and makes) else ():
+            if is_told(argument) or (is_chosen and makes and _A_CONSTANT.search(argument)):
+                found.update(_ASSIGNED.findall(argument) or variables.intersection(_WORD.findall(argument) * makes))
+    return frozenset(found)
 
 
 def _statements(code: str) -> Iterator[tuple[int, str]]:

@@ -22,7 +22,8 @@ _A_MAJOR = re.compile(r"(?:major|\[0\]) ?$")
 _NEWEST_MAJOR = 13
 _LINE = 100
 _NOT_THE_PRODUCT = re.compile(
-    r"(?:^|[/\\])(?:(?:tests?|testing|benchmarks?|examples?|docs)[/\\]|(?:test_\w*|conftest|\w+_test)\.py$)"
+    r"(?:^|[/\\])(?:(?:tests?|testing|bench(?:es|marks?)?|\w*examples?|docs)[/\\]"
+    r"|(?:(?:test|bench|benchmark)_\w*|conftest|\w+_test)\.py$)"
 )
 
 

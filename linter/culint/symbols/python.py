@@ -254,6 +254,14 @@ class PythonCode:
                 yield package
             folder = os.path.dirname(folder)
 
+    def is_offered(self, function: Definition) -> bool:
+        """Whether the outermost package around a function imports it, for the project's users to call."""
+        folder, outermost = os.path.dirname(function.module.path), None
+        while (path := os.path.join(folder, "__init__.py")) in self.files.paths:
+            folder, outermost = os.path.dirname(folder), path
+        is_plain = function.parent is function.module.top and not function.name.startswith("_")
+        return is_plain and outermost in self.holding(function.name)
+
     @property
     @remembered
     def texts(self) -> dict[str, str]:
@@ -291,7 +299,8 @@ class PythonCode:
     def makes(self, name: str) -> bool:
         """Whether any file may call a class of this name."""
         call = re.compile(rf"{name}\((?<!\w{name}\()(?<!class {name}\()")
-        return any(call.search(self.texts[path]) for path in self._may_hold(name))
+        texts = (self.texts[path] for path in self._may_hold(name))
+        return any(name in text and call.search(text) and call.search(without_prose(text)) for text in texts)
 
     @property
     @remembered

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 MAX_DEPTH = 4
 _MOST_NAMESAKES = 4
 
-_PIECES = re.compile(r"\n[ \t]*+(?:async )?(?:def|class) +(?=\w)")
+_HEAD = re.compile(r"[ \t]*+(?:async +)?(?:def|class) +(\w+)")
+_PIECES = re.compile(r"\n(?=[ \t]*+(?:async +)?(?:def|class) )")
 _DEFINED = (re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)"))
 _GLOBALS = (re.compile(r"global +([\w, ]+)"), re.compile(r"\n(\w++)(?::[^=\n]++)? *="))
 _CALLED = re.compile(r"\b(\w++) *\(")
@@ -46,14 +47,14 @@ class Askers:
     def _direct(self) -> _Direct:
         files, assigning, shared = dict[str, list[str]](), dict[str, list[str]](), set[str]()
         for path, text in self._code.asking.items():
-            for index, piece in enumerate(_PIECES.split(text)):
+            for piece in _PIECES.split(text):
                 if not may_ask_the_gpu(piece):
                     continue
-                own = _WORD.findall(piece, 0, 200)[:1] if index else []
+                own = [head[1]] if (head := _HEAD.match(piece)) else []
                 for name in own:
                     files.setdefault(name, []).append(path)
                 for name in {*own, *assigned_in(piece)}:
-                    assigning.setdefault(name, []).append(f"def {piece}" if index else piece)
+                    assigning.setdefault(name, []).append(piece)
                 if written := _WORD.findall(" ".join(each for pattern in _GLOBALS for each in pattern.findall(piece))):
                     shared |= answers_in(piece, may_ask_the_gpu).intersection(written)
         return _Direct(files, assigning, frozenset(shared - {"logger", "__all__"}))

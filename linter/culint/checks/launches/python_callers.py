@@ -1,70 +1,110 @@
 """Continuing the routes that end at a function which Python can call."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, cast
 
 from msgspec import structs
 
-from culint.cuda.configs import EVERY_GPU, varies_by_target
+from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly, surely
-from culint.interpret.events import Decision, Event
+from culint.interpret.events import Decision, Event, Summary
+from culint.interpret.request import Request
 from culint.preprocess.project import Project
+from culint.preprocess.values import Value
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding, bindings_of, is_registry
+from culint.symbols.function import Function
 from culint.symbols.python import python_of
 
 if TYPE_CHECKING:
-    from culint.checks.launches.tracing import Route
+    from culint.checks.launches.tracing import LaunchTracer, Route
+    from culint.interpret.analysis import Analysis
     from culint.interpret.python.climbing import Caller
 
 
-def through_python(
-    project: Project, routes: "list[Route]", is_settled: "Callable[[Route], bool]", is_search: bool = False
-) -> "list[Route]":
-    """Each route once for each way to it from Python, or as it is if there is none.
-
-    `is_search` if only a route with a check of the GPU is of use, so that little is spent where none is in sight.
-    """
-    bound = dict[Binding, list[int]]()
-    for index, route in enumerate(routes):
-        if is_settled(route) or not freely(route.event.reach):
-            continue  # no caller can make it a finding
-        for binding in project.attempt(route.outermost.unit, _bindings_of, project, route):
-            bound.setdefault(binding, []).append(index)
-    # Python that never asks about the GPU keeps none from a launch.
-    if not bound or not python_of(project).asking:
-        return routes
-
-    found, called = list["Route"](), set[int]()
-    for binding, indexes in bound.items():
-        own = [routes[index] for index in indexes]
-        if callers := project.attempt(binding.unit, _callers, project, binding, own, is_settled, is_search):
-            called.update(indexes)
-            found += (_continued(route, caller) for caller in callers for route in own)
-    distinct = {
-        (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python, each.exported): each
-        for each in found
-    }
-    return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
+def through_python(tracer: "LaunchTracer", routes: "list[Route]") -> "list[Route]":
+    """Each route once for each way to it from Python, or as it is if there is none."""
+    ways = _Ways(tracer.project, lambda route: tracer.is_settled(route, False), tracer.analysis)
+    return ways.to(routes, tracer.wants_only_checked)
 
 
-def _callers(
-    project: Project, binding: Binding, routes: "list[Route]", is_settled: "Callable[[Route], bool]", is_search: bool
-) -> "Iterator[Caller]":
-    from culint.interpret.python.climbing import Caller, PythonClimb
-
-    def settles(event: Event) -> bool:
-        return all(is_settled(_continued(route, Caller(event))) for route in routes)
-
-    events = [route.event for route in routes]
-    is_search = is_search and not any(map(_has_own_check, events))
-    return PythonClimb(project, binding, any(each.is_gated for each in events), settles, is_search).callers()
+def admitted_by_python(project: Project, route: "Route", gpus: Configs) -> tuple[Configs, Unknown | None]:
+    """Which of some GPUs surely get to a route through its Python callers, and why others may."""
+    ways = _Ways(project, lambda each: not possibly(each.event.reach) & gpus, None)
+    found = ways.to([route], is_search=True) if project.scripts else [route]
+    admitted = union(freely(each.event.reach) for each in found) & gpus
+    doubtful = [each for each in found if possibly(each.event.reach) & gpus & ~admitted]
+    return admitted, (doubtful[0].unknown or Unknown("its caller in Python may check the GPU")) if doubtful else None
 
 
 def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
-    """Quick, as no Python code is run."""
-    bindings = project.attempt(route.outermost.unit, _bindings_of, project, route) if project.scripts else []
-    return bool(bindings and python_of(project).asking)
+    gpus = freely(route.event.reach)
+    return admitted_by_python(project, route, gpus)[0] != gpus
+
+
+class _Ways:
+    """`analysis` runs a C++ function again with the flags that Python gives it."""
+
+    def __init__(self, project: Project, is_settled: "Callable[[Route], bool]", analysis: "Analysis | None") -> None:
+        self._project, self._is_settled, self._analysis = project, is_settled, analysis
+
+    def to(self, routes: "list[Route]", is_search: bool) -> "list[Route]":
+        """`is_search` if only a finding is of use, so that little is spent where no check is in sight."""
+        project, bound = self._project, dict[Binding, list[int]]()
+        for index, route in enumerate(routes):
+            if self._is_settled(route) or not freely(route.event.reach):
+                continue  # no caller can make it a finding
+            for binding in project.attempt(route.outermost.unit, _bindings_of, project, route):
+                bound.setdefault(binding, []).append(index)
+        # Python that never asks about the GPU keeps none from a launch.
+        if not bound or not python_of(project).asking:
+            return routes
+        found, called = list["Route"](), set[int]()
+        for binding, indexes in bound.items():
+            own = [routes[index] for index in indexes]
+            if continued := project.attempt(binding.unit, self._through, binding, own, is_search):
+                called.update(indexes)
+                found += continued
+        distinct = {
+            (id(each.kernel), each.event.span, each.outermost, each.event.reach, each.python, each.exported): each
+            for each in found
+        }
+        return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
+
+    def _through(self, binding: Binding, routes: "list[Route]", is_search: bool) -> "Iterator[Route]":
+        from culint.interpret.python.climbing import Caller, PythonClimb
+
+        def continued(caller: Caller) -> "Iterator[Route]":
+            return (_continued(*self._with_flags(route, binding, caller), binding) for route in routes)
+
+        def settles(event: Event) -> bool:
+            return all(map(self._is_settled, continued(Caller(event))))
+
+        events = [route.event for route in routes]
+        is_search = is_search and not any(map(_has_own_check, events))
+        climb = PythonClimb(self._project, binding, any(each.is_gated for each in events), settles, is_search)
+        return (route for caller in climb.callers() for route in continued(caller))
+
+    def _with_flags(self, route: "Route", binding: Binding, caller: "Caller") -> "tuple[Route, Caller]":
+        from culint.interpret.python.uses import STATE_IT, Flags, why_not_rerun
+
+        flags, inner, analysis = cast(Flags, caller.event.what), route.event, self._analysis
+        if not flags or not inner.is_gated:
+            return route, caller
+        callee = inner.calls[0][1] if inner.calls and is_registry(route.outermost) else route.outermost
+        summary = None
+        if analysis and isinstance(callee, Function) and callee.name.isidentifier() and not is_registry(callee):
+            given: dict[Hashable, Value] = {index: dict(value) for index, value in flags}
+            instance = analysis.semantics.overloads.generic(callee)
+            summary = analysis.summary(Request(instance, given.get, varying=frozenset(given), is_result_read=False))
+        events = summary.events if isinstance(summary, Summary) else []
+        same = [each for each in events if each.span == inner.span and each.what == inner.what]
+        if not same and (not isinstance(summary, Summary) or summary.missed):
+            unknown = Unknown(why_not_rerun(binding.name), STATE_IT, caller.event.span)
+            return route, caller._replace(unknown=caller.unknown or unknown)
+        reach = inner.reach & union(each.reach for each in same)
+        decisions = same[0].decisions if same else ()
+        return route._replace(event=structs.replace(inner, reach=reach, decisions=decisions)), caller
 
 
 def _bindings_of(project: Project, route: "Route") -> list[Binding]:
@@ -78,13 +118,11 @@ def _bindings_of(project: Project, route: "Route") -> list[Binding]:
     return bindings.of(route.outermost)
 
 
-def _continued(route: "Route", caller: "Caller") -> "Route":
+def _continued(route: "Route", caller: "Caller", binding: Binding) -> "Route":
     from culint.interpret.python.climbing import obstacle_of
     from culint.interpret.python.uses import STATE_IT
 
-    inner, outer, binding = route.event, caller.event, caller.event.what
-    assert isinstance(binding, Binding)
-    unknown = caller.unknown
+    inner, outer, unknown = route.event, caller.event, caller.unknown
     if binding.is_wrapped:
         unknown = unknown or Unknown(
             f"Python reaches `{route.outermost.name}` through a lambda", STATE_IT, route.outermost.span

@@ -108,9 +108,7 @@ class LaunchTracer(Listener):
         if found and self.project.scripts and self.follows_python:
             from culint.checks.launches.python_callers import through_python
 
-            found = through_python(
-                self.project, found, lambda route: self.is_settled(route, False), self.wants_only_checked
-            )
+            found = through_python(self, found)
         return [*self._settled, *found]
 
     def run_first(self, functions: Iterable[Symbol]) -> None:

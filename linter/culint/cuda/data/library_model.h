@@ -126,6 +126,7 @@ struct tfloat32_t {};
 struct float_e4m3_t {};
 struct float_e5m2_t {};
 namespace platform { using namespace ::std; }
+namespace layout { struct RowMajor {}; struct ColumnMajor {}; }
 
 namespace arch {
 struct Sm50 { static constexpr int kMinComputeCapability = 50; };

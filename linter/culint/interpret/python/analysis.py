@@ -53,6 +53,7 @@ class PythonAnalysis:
         self.followed: set[str] = set()
         self.native_names: set[str] = set()
         self.operators: dict[str, Definition] = {}  # what Python itself has registered under `torch.ops`
+        self.backwards: dict[Definition, Definition] = {}  # the followed backward pass of an operator
         self.uncalled: dict[Definition, list[Definition]] = {}  # a class's followed methods that nothing calls
         self.watched: set[ast.expr] = set()  # the conditions that `watch` is told of
         self.lineages: dict[Definition, list[Definition]] = {}

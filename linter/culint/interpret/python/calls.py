@@ -2,19 +2,20 @@
 
 import ast
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU
-from culint.cuda.truth import ALWAYS, Layered, possibly
+from culint.cuda.truth import Layered, possibly
 from culint.interpret.branching import alternatives
 from culint.interpret.frame import handles
 from culint.interpret.invocation import absorb
 from culint.interpret.objects import UNSET, Literal, Record, listed, one_result, only_key, resolved
 from culint.interpret.python import library, names
+from culint.interpret.python.decorators import decorated
 from culint.interpret.python.expressions import OF_A_TENSOR, item, items_of, owner_of
 from culint.interpret.python.frame import EXPRESSIONS, PythonFrame
 from culint.interpret.python.objects import (
@@ -36,7 +37,6 @@ from culint.interpret.python.objects import (
     without_overrides,
 )
 from culint.interpret.state import Obstacle, doubted
-from culint.parse.python_words import may_ask_the_gpu
 from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE, OPAQUE_VALUE, Value, constant, is_unknown
 from culint.symbols.bindings import sources_in
 from culint.symbols.python import Definition, last_name, place_of
@@ -71,8 +71,8 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
         return result
     callee = names.attribute(frame, tree.func, owner, name)
     frame.python.note_meaning(name, callee)
-    if name == "apply" and isinstance(record := only_key(owner), Definition) and all(map(is_unknown, callee)):
-        return _apply(frame, tree, record, arguments)
+    if name == "apply" and any(isinstance(key, Definition) for key in owner) and all(map(is_unknown, callee)):
+        return _each_of(frame, owner, partial(_apply, frame, tree, arguments))
     if all(map(is_unknown, callee)) and not is_statement and (result := _by_name(frame, tree, name, arguments)):
         return result
     if all(map(is_unknown, callee)):
@@ -153,17 +153,24 @@ def _plain_method(
     return derived_from(owner, *values)
 
 
-def _apply(frame: PythonFrame, tree: ast.Call, record: Definition, arguments: Arguments) -> Value:
+def _apply(frame: PythonFrame, tree: ast.Call, arguments: Arguments, record: Hashable) -> Value:
     """That of `torch.autograd.Function`."""
+    if not isinstance(record, Definition):
+        return ANY_VALUE
     frame.python.note_use(record)
     given = Arguments([ANY_VALUE, *arguments.positional], arguments.named, arguments.is_open)
     forward, backward = (names.member(frame, tree, record, name) for name in ("forward", "backward"))
     result = call(frame, tree, forward, given)
+    _call_backward(frame, tree, backward)
+    return result
+
+
+def _call_backward(frame: PythonFrame, tree: ast.AST, backward: Value) -> None:
+    """It runs where the forward pass has."""
     if frame.python.holds_followed(backward):
         entry = frame.state.on(frame.state.path)
         call(frame, tree, backward, ANY_ARGUMENTS, is_statement=True)
         frame.state = entry
-    return result
 
 
 def _by_name(frame: PythonFrame, tree: ast.Call, name: str, arguments: Arguments) -> Value | None:
@@ -205,13 +212,17 @@ def as_written(function: Definition) -> Function:
 
 
 def call(frame: PythonFrame, tree: ast.AST, callee: Value, arguments: Arguments, is_statement: bool = False) -> Value:
+    return _each_of(frame, callee, lambda key: _call_one(frame, tree, key, arguments, is_statement))
+
+
+def _each_of(frame: PythonFrame, callee: Value, call_one: Callable[[Hashable], Value]) -> Value:
     options = frame.here(without_overrides(callee))
     if len(options) == 1 and not frame.state.path & ~next(iter(options.values())):
-        return _call_one(frame, tree, next(iter(options)), arguments, is_statement)
+        return call_one(next(iter(options)))
     entry, results = frame.state, list[tuple[Value, Layered]]()
 
     def run(key: Hashable, path: Layered) -> None:
-        results.append((_call_one(frame, tree, key, arguments, is_statement), path))
+        results.append((call_one(key), path))
 
     sides = [(entry.within(where), partial(run, key, entry.path & where)) for key, where in options.items()]
     is_chosen = frame.varies_by_target(options)
@@ -226,7 +237,10 @@ def _call_one(frame: PythonFrame, tree: ast.AST, key: Hashable, arguments: Argum
     if key is NONE or key is UNSET:
         return ANY_VALUE
     if isinstance(key, Function):
-        return _call_function(frame, tree, key, arguments, is_statement)
+        value = _call_function(frame, tree, key, arguments, is_statement)
+        if backward := frame.python.backwards.get(key.definition):
+            _call_backward(frame, tree, constant(Function(backward)))
+        return value
     if isinstance(key, Definition):
         return _construct(frame, tree, key, arguments)
     if isinstance(key, Native):
@@ -296,7 +310,7 @@ def _call_function(
     frame: PythonFrame, tree: ast.AST, function: Function, arguments: Arguments, is_statement: bool
 ) -> Value:
     python, definition = frame.python, function.definition
-    if not function.is_bare and definition.decorators and (wrapped := _decorated(frame, tree, function)):
+    if not function.is_bare and definition.decorators and (wrapped := decorated(frame, tree, function)):
         if function.receiver is not None:
             arguments = Arguments(
                 [constant(function.receiver), *arguments.positional], arguments.named, arguments.is_open
@@ -333,39 +347,3 @@ def _call_function(
     if is_data and library.may_be_check(definition.name) and not tells_gpus_apart(result):
         return frame.not_known(f"it is not known on which GPUs `{definition.name}` holds", tree)
     return result
-
-
-def _decorated(frame: PythonFrame, tree: ast.AST, function: Function) -> Value | None:
-    """What a function's decorators make of it. None if none of them may look at the GPU."""
-    definition = function.definition
-    value = bare = constant(Function(definition, None, function.captured, is_bare=True))
-    outside = PythonFrame(frame.python, definition.module.top)
-    outside.state.variables = dict(function.captured.variables) if function.captured else {}
-    for written in reversed(definition.decorators):
-        callee = written.func if isinstance(written, ast.Call) else written
-        key, name = only_key(outside.evaluate(callee)), last_name(callee)
-        is_seen = isinstance(key, Function)
-        if isinstance(key, Function) and _may_look_at_gpu(outside, key.definition, written):
-            value = call(outside, written, outside.evaluate(written), Arguments([value]))
-            is_seen = all(isinstance(each, Function) and each not in bare for each in value)
-            frame.decisions += outside.decisions
-            frame.state.path &= outside.state.path | ~ALWAYS
-            if not is_seen and not tells_gpus_apart(value):
-                value = bare
-        elif not may_ask_the_gpu(definition.module.file.source(written)):
-            continue
-        else:
-            is_seen = False
-        if not is_seen and not tells_gpus_apart(value):
-            frame.doubt(
-                frame.universe, f"`{name}` may check the GPU in a way that is not followed", outside.node(written)
-            )
-    return None if value is bare else value
-
-
-def _may_look_at_gpu(frame: PythonFrame, decorator: Definition, written: ast.expr) -> bool:
-    texts = (frame.module.file.source(written), decorator.text)
-    words = decorator.facts.words | frame.module.facts(written).words
-    return any(map(may_ask_the_gpu, texts)) or any(
-        frame.python.askers.named(word) for word in words if word in decorator.module.top.writers
-    )

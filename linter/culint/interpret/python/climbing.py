@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.cuda.configs import EVERY_GPU, varies_by_target
+from culint.cuda.configs import EVERY_GPU, of_targets, varies_by_target
+from culint.cuda.toolkits import GPUS
 from culint.cuda.truth import ALWAYS, freely, possibly
 from culint.interpret.events import Event, Summary
 from culint.interpret.python import entries, natives
@@ -70,19 +71,32 @@ class PythonClimb(Uses):
             self._climb(self._leads_above([*filter(self._run, dict.fromkeys(makers))], MAX_LEVELS - 1), MAX_LEVELS)
         yield from map(Caller, self.settled)
         if unknown := self._obstacle(self.binding) or self._built_name() or self._cut_short:
-            yield Caller(Event(self.binding, unknown.span or Span("", 0, 0), ALWAYS, False, None, ()), unknown)
+            yield Caller(Event((), unknown.span or Span("", 0, 0), ALWAYS, False, None, ()), unknown)
         for definition, summary in self._open_results().items():
             unknown = self._obstacle(definition)
             if definition not in self.used:
                 unknown = unknown or self._why_no_entry(definition)
             if unknown or definition not in self.used:
                 top = definition.owner or definition
-                yield from (Caller(each, unknown, top.name in top.module.exported) for each in summary.events)
+                yield from self._callers(definition, summary, unknown, top.name in top.module.exported)
             elif (owner := definition.owner) and definition in self.uncalled.get(owner, ()):
                 is_exported = owner.name in owner.module.exported
                 if owner in self.lost or is_exported:
                     unknown = self.lost.get(owner) or _unknown(f"`{owner.name}` may be made elsewhere", owner)
-                    yield from (Caller(each, unknown, is_exported) for each in summary.events)
+                    yield from self._callers(definition, summary, unknown, is_exported)
+            elif self.code.is_offered(definition):
+                yield from (Caller(each, None, True) for each in summary.events if _is_tested_beside(each))
+
+    def _callers(
+        self, function: Definition, summary: Summary, unknown: Unknown | None, is_exported: bool
+    ) -> Iterator[Caller]:
+        """As in C++, callers that are not known protect no launch whose own check says which GPUs it takes."""
+        self.results.start()
+        for event in summary.events:
+            stands = _has_own_check(event) and not (
+                function.owner and entries.why_asked_first(self, function, function.owner)
+            )
+            yield Caller(event, None if stands else unknown, is_exported)
 
     def _open_results(self) -> dict[Definition, Summary]:
         return {key: each for key, each in self._results.items() if isinstance(each, Summary) and each.events}
@@ -114,10 +128,19 @@ class PythonClimb(Uses):
             else:
                 leads += self._follow(each, each.name, each.owner)
                 leads += self._follow(each.owner, each.owner.name) if each.owner else []
-                for name in entries.operator_names(each):
-                    self.operators[name] = each
-                    leads += self._follow(each, name, is_alias=True)
+                leads += self._other_ways_to(each)
         return leads
+
+    def _other_ways_to(self, function: Definition) -> Iterator[_Lead]:
+        for name in entries.aliases_in_class(function):
+            yield from self._follow(function, name, function.owner, is_alias=True)
+        for name in entries.operator_names(function):
+            self.operators[name] = function
+            yield from self._follow(function, name, is_alias=True)
+        if forward := entries.forward_pass(function):
+            self.backwards[forward] = function
+            yield from self._follow(forward, forward.name)
+            yield from self._other_ways_to(forward) if forward is not function else ()
 
     def _dead_end(self, function: Definition, level: int) -> Unknown | None:
         """Above a test that is not understood, callers can make no finding."""
@@ -194,7 +217,8 @@ class PythonClimb(Uses):
             self.lost[thing] = Unknown(f"a Python file that names `{word}` could not be read", "", Span(path, 0, 0))
         else:
             self._spent += _STEPS_FOR_A_FILE
-            for user in (each for each in _users_in(module, word) if each is not thing):
+            home = thing.owner if isinstance(thing, Definition) and entries.aliases_in_class(thing) else None
+            for user in (each for each in _users_in(module, word) if each not in (thing, home)):
                 self._users[thing].append((user, word))
                 if user.is_class:
                     leads += self._follow(user, user.name)
@@ -238,6 +262,18 @@ class PythonClimb(Uses):
 def obstacle_of(event: Event) -> Unknown | None:
     found = event.obstacle
     return Unknown(found.reason, found.help or STATE_IT, span_of(found.node)) if found else None
+
+
+def _is_tested_beside(event: Event) -> bool:
+    """Whether the file that calls the binding, or its wrapper, keeps some GPUs out by a test that is understood."""
+    files, admitted = {event.span.path, *(site.path for site, _ in event.calls[-1:])}, possibly(event.reach)
+    is_tested = any(each.span.path in files and varies_by_target(each.true, EVERY_GPU) for each in event.decisions)
+    return is_tested and admitted == freely(event.reach) and varies_by_target(admitted, EVERY_GPU)
+
+
+def _has_own_check(event: Event) -> bool:
+    """One that sets a lowest GPU. An `else` for all the rest says nothing of which it takes."""
+    return _is_tested_beside(event) and not event.reach & of_targets(GPUS[:1])
 
 
 def _unknown(reason: str, thing: Hashable) -> Unknown:

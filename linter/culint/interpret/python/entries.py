@@ -28,6 +28,26 @@ def operator_names(function: Definition) -> list[str]:
     return found
 
 
+def forward_pass(function: Definition) -> Definition | None:
+    """The operator whose `register_autograd` is given a function."""
+    top = function.module.top
+    for call in (each.value for each in top.body if isinstance(each, ast.Expr)):
+        if (
+            isinstance(call, ast.Call)
+            and isinstance(call.func, ast.Attribute)
+            and call.func.attr == "register_autograd"
+        ) and function.name in map(last_name, call.args[:1]):
+            return next((each for each in top.members if each.name == last_name(call.func.value)), None)
+    return None
+
+
+def aliases_in_class(method: Definition) -> list[str]:
+    """As in `forward = run`."""
+    statements = (each for each in (method.owner.body if method.owner else ()) if isinstance(each, ast.Assign))
+    given = (each for each in statements if isinstance(each.value, ast.Name) and each.value.id == method.name)
+    return [last_name(target) for each in given for target in each.targets]
+
+
 def why_not_public(function: Definition) -> str | None:
     """Why a function that nothing calls may still not be one that the project's users call."""
     name = function.name
@@ -44,6 +64,12 @@ def why_dispatched(analysis: PythonAnalysis, method: Definition, owner: Definiti
     is_hidden = owner.name.startswith("_") or owner.decorator_names - {"dataclass"}
     if is_hidden or any(name in each.writers for each in classes[1:]):
         return f"`{owner.name}` may be chosen at run time, in a way that is not followed"
+    return why_asked_first(analysis, method, owner)
+
+
+def why_asked_first(analysis: PythonAnalysis, method: Definition, owner: Definition) -> str | None:
+    """A class may have a member, such as `min_capability`, that a dispatcher reads before it calls a method."""
+    name, classes = method.name, names.lineage(PythonFrame(analysis, owner), owner)
     for gate in (each for record in classes for each in record.writers):
         is_asked = library.may_be_check(gate) or any(
             each.module.path in analysis.askers.named(gate) for each in classes

@@ -45,7 +45,7 @@ from culint.symbols.python import place_of
 
 # What describes a tensor is data, wherever the tensor comes from.
 OF_A_TENSOR = frozenset(
-    "shape dtype ndim is_cuda requires_grad size numel dim stride is_contiguous data_ptr element_size".split()  # noqa: SIM905
+    "shape dtype ndim is_cuda requires_grad size numel dim stride is_contiguous data_ptr element_size cpu".split()  # noqa: SIM905
 )
 
 
@@ -253,6 +253,8 @@ def item(frame: PythonFrame, tree: ast.AST, whole: Value, index: Value, default:
             if tells_gpus_apart(constant(key)) and len(key.fields) == 1:
                 return next(iter(key.fields.values()))
             is_data = derived_from(constant(key), index) is ANY_VALUE
+            if is_data and frame.python.holds_followed(constant(key)):  # a table of code, of which data picks one
+                return merged(*((each, -1) for each in (*key.fields.values(), *filter(None, [default]))))
             if frame.python.holds_followed(constant(key)):
                 frame.python.note_escape(frame, tree, constant(key))
             return ANY_VALUE if is_data else OPAQUE_VALUE

@@ -60,7 +60,7 @@ def variable(frame: PythonFrame, tree: ast.AST, name: str) -> Value:
 
 
 def of_unseen_origin(frame: PythonFrame, tree: ast.AST, name: str) -> Value:
-    is_told = frame.python.askers.may_hold_answer(name)
+    is_told = name != "device" and frame.python.askers.may_hold_answer(name)  # a tensor's, which only names a GPU
     value = OPAQUE_VALUE if library.may_be_check(name) else VERDICT_VALUE if is_told else ANY_VALUE
     if value is ANY_VALUE:
         return value
@@ -81,11 +81,11 @@ def bound_in(frame: PythonFrame, scope: Definition, name: str) -> Value:
 
 
 def in_module(frame: PythonFrame, module: Module, name: str) -> Value | None:
-    if name in module.top.writers:
-        first = bound_in(frame, module.top, name)
-        setters = [each for each in module.global_setters if name in _globals_of(each)]
-        setters = [each for each in setters if each is not frame.definition and name in each.facts.writes]
-        return _one_of([first, *(left_by(frame, Function(each), ANY_ARGUMENTS, name) for each in setters)])
+    setters = [each for each in module.global_setters if name in _globals_of(each) and name in each.facts.writes]
+    if setters or name in module.top.writers:
+        first = bound_in(frame, module.top, name) if name in module.top.writers else UNSET_VALUE
+        others = (each for each in setters if each is not frame.definition)
+        return _one_of([first, *(left_by(frame, Function(each), ANY_ARGUMENTS, name) for each in others)])
     for statement in module.top.writers.get("*", ()):
         source = _source(frame, module, statement) if isinstance(statement, ast.ImportFrom) else None
         inner = frame.python.code.module(source.path) if isinstance(source, Package) else None

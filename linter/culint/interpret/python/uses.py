@@ -2,13 +2,14 @@
 
 import ast
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from culint.interpret.events import Event
 from culint.interpret.listener import Listener
-from culint.interpret.objects import resolved
+from culint.interpret.objects import Frozen, frozen, resolved
 from culint.interpret.python import library, natives
 from culint.interpret.python.analysis import PythonAnalysis
+from culint.interpret.python.expressions import OF_A_TENSOR
 from culint.interpret.python.frame import PythonFrame
 from culint.interpret.python.objects import Arguments, Function, Instance, Native, all_parts, tells_gpus_apart
 from culint.interpret.state import Obstacle, doubted
@@ -23,6 +24,27 @@ if TYPE_CHECKING:
 STATE_IT = "state the check with `// culint: assume[sm >= N]` on the function that Python calls"
 
 
+# The arguments that the GPU decides, by position.
+Flags: TypeAlias = tuple[tuple[int, Frozen], ...]
+
+
+def why_not_rerun(name: str) -> str:
+    return f"`{name}` is given something that may depend on the GPU, and branches on its arguments"
+
+
+def _flags(frame: PythonFrame, tree: ast.AST, arguments: Arguments) -> Flags | None:
+    """None unless each argument that may depend on the GPU is a known number in a known position."""
+    flags, written = list[tuple[int, Frozen]](), getattr(tree, "args", [])
+    for index, value in enumerate(map(resolved, arguments.positional)):
+        words = (word for each in written[index : index + 1] for word in frame.module.facts(each).words - OF_A_TENSOR)
+        is_telling = tells_gpus_apart(value)
+        if is_telling and all(isinstance(key, int) for key in value):
+            flags.append((index, frozen(value)))
+        elif is_telling or any(map(library.may_be_check, words)):
+            return None
+    return None if any(tells_gpus_apart(resolved(each)) for each in arguments.named.values()) else tuple(flags)
+
+
 class _Settling(Listener):
     def __init__(self, is_settled: Callable[[Event], bool], settled: list[Event]) -> None:
         self._is_settled, self._settled = is_settled, settled
@@ -35,7 +57,7 @@ class _Settling(Listener):
 
 
 class Uses(PythonAnalysis):
-    """Each event is a call of the binding. `is_gated` if its C++ branches on data before it launches."""
+    """An event is a call of the binding, with its `Flags`. `is_gated` if its C++ branches on data before a launch."""
 
     def __init__(
         self, project: "Project", binding: Binding, is_gated: bool, is_settled: Callable[[Event], bool]
@@ -60,17 +82,15 @@ class Uses(PythonAnalysis):
         node, entry = frame.node(getattr(tree, "func", tree)), frame.state
         frame.state = entry.on(doubted(entry.path, entry.partly_refused if self._is_gated else 0))
         frame.state.is_gated |= self._is_gated
-        given = (resolved(each) for each in (*arguments.positional, *arguments.named.values()))
-        written = (word for each in getattr(tree, "args", ()) for word in frame.module.facts(each).words)
-        reason = ""
+        reason, flags = "", None
         if is_meant is None:
             reason = f"it could not be told whose `{callee.name}` this is"
-        elif self._is_gated and (any(map(library.may_be_check, written)) or any(map(tells_gpus_apart, given))):
-            reason = f"`{callee.name}` is given something that may depend on the GPU, and branches on its arguments"
+        elif self._is_gated and (flags := _flags(frame, tree, arguments)) is None:
+            reason = why_not_rerun(callee.name)
         if reason:
             frame.state.path = doubted(entry.path, frame.universe)
             frame.state.obstacle = Obstacle(reason, node, STATE_IT)
-        frame.note(self.binding, frame.span(node))
+        frame.note(flags or (), frame.span(node))
         frame.state = entry
 
     def _things_in(self, value: Value) -> Iterator[Hashable]:
@@ -92,7 +112,7 @@ class Uses(PythonAnalysis):
         for thing in self._things_in(value) if self.holds_followed(value) else ():
             while isinstance(thing, Definition) and thing not in self.symbols and thing.parent and not thing.owner:
                 thing = thing.parent
-            if thing not in self.operators.values():
+            if thing not in (*self.operators.values(), *self.backwards.values()):
                 name = getattr(thing, "name", "")
                 reason = f"{frame.quoted(tree)} is given `{name}`, and what calls it is not followed"
                 self.lost.setdefault(thing, Unknown(reason, STATE_IT, frame.module.span(tree)))
