@@ -12,7 +12,7 @@ from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of
 from culint.symbols.references import references_of
-from culint.symbols.regions import looks_like_macro
+from culint.symbols.regions import Expansion, looks_like_macro
 
 _KNOWN_SPECIFIERS = frozenset(("__host__", "__forceinline__", "__noinline__", "__inline__", "__attribute__"))
 _DEVICE_ONLY = frozenset(("threadIdx", "blockIdx", "asm", "__syncthreads", "__syncwarp", "__ldg", "__trap"))
@@ -21,7 +21,11 @@ _LEAVING = ("abort", "exit", "terminate", "assert")
 
 
 def host_function_at(unit: Unit, offset: int) -> Function | None:
-    for function in references_of(unit.project).functions_at(unit, offset):
+    functions = references_of(unit.project).functions_at(unit, offset)
+    # A macro may write one function in several ways, and the host's is then the one for builds without CUDA.
+    if any(isinstance(each.region, Expansion) and each.space is not Space.HOST for each in functions):
+        return None
+    for function in functions:
         is_in_body = function.unit is not unit or function.region.offset_in_file(function.item.body_start) < offset
         if is_in_body and runs_on_host_alone(function, unit, offset):
             return function

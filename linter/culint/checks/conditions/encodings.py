@@ -16,6 +16,7 @@ from culint.cuda.truth import Truth, possibly
 from culint.diagnostics.findings import Edit, Finding, Fix, Label, arch_names, toolkit_names
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import COMPARISONS
+from culint.source.paths import is_within
 
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
@@ -58,11 +59,17 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
 
 
 def _stands_among_old_tests(unit: Unit) -> bool:
-    """Whether the files of its folder test for Fermi or older, and for nothing as new as Volta."""
-    folder = os.path.dirname(unit.path)
-    beside = (each for each in unit.project.mentioning("__CUDA_ARCH__") if os.path.dirname(each.path) == folder)
-    numbers = [int(number) for each in beside for number in _ARCH_TEST.findall(each.source.text)]
-    return any(130 <= number < 300 for number in numbers) and max(numbers) < 700
+    """Whether the nearest folder with tests that can be dated has some for Fermi, and none as new as Volta."""
+    project, folder = unit.project, unit.path
+    dated = {
+        each.path: [number for number in map(int, _ARCH_TEST.findall(each.source.text)) if number >= 130]
+        for each in project.mentioning("__CUDA_ARCH__")
+    }
+    while is_within(folder := os.path.dirname(folder), project.root) and folder != os.path.dirname(folder):
+        numbers = [number for path, some in dated.items() if is_within(path, folder) for number in some]
+        if any(not 300 <= number < 700 for number in numbers):
+            return max(numbers) < 700
+    return False
 
 
 def wrong_versions(site: Site) -> Iterator[Finding]:
