@@ -215,6 +215,13 @@ def test_code_is_not_stale_against_one_file_s_own_bound():
     assert lint(files, "--min-cuda", "12.0").places == [("stale-workaround", "b.cu", 1)]
 
 
+def test_a_toolkit_that_is_only_assumed_is_not_blamed_for_a_derived_target(tmp_path):
+    cmake = HEAD + "find_package(CUDAToolkit 11.0 REQUIRED)\nset(GPU_ARCHS 80 CACHE STRING doc)\n"
+    cmake += 'string(REPLACE "90" "90a" CMAKE_CUDA_ARCHITECTURES "${GPU_ARCHS}")\nadd_library(a a.cu)\n'
+    write(tmp_path, {"CMakeLists.txt": cmake, "a.cu": "", "build.sh": 'cmake -DGPU_ARCHS="80;90" .'})
+    assert culint(tmp_path, "check", "--select", "unsupported-arch").status == 0
+
+
 def test_a_rung_is_not_a_supported_toolkit():
     ladder = "if(CMAKE_CUDA_COMPILER_VERSION LESS 12)\nset(A 35 90)\nelseif(CMAKE_CUDA_COMPILER_VERSION LESS 13)\n"
     ladder += "set(A 70 90a)\nelse()\nset(A 90a)\nendif()\nset(CMAKE_CUDA_ARCHITECTURES ${A})\n"

@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from builds import ROOT, Read, names
+from culint.buildfiles.toolkit_sets import members
 from culint.cuda.archlists import parse_list
+from culint.cuda.toolkits import Version
 from culint.source.paths import absolute
 
 RULE = "\na.o: a.cu\n\t$(NVCC) $(FLAGS) -c $< -o $@\n"
@@ -127,6 +129,19 @@ def test_a_gpu_that_build_rs_refuses_is_no_target(refusal):
 def test_a_variable_for_one_gpu_takes_each_of_archs(flag):
     read = Read({"Makefile": f"ARCH ?= 70\nFLAGS = {flag}{RULE}"}, archs=parse_list("7.5 9.0"))
     assert (read.images(), read.build.notices) == ("compute_75 compute_90", ())
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_list_for_machines_without_a_gpu_is_taken_rather_than_native(order):
+    first, second = ["-arch=compute_80", "-arch=native"][::order]
+    text = f"ifeq ($(shell count-gpus),0)\nFLAGS := {first}\nelse\nFLAGS := {second}\nendif{RULE}"
+    assert Read({"Makefile": text}).images() == "compute_80"
+
+
+@pytest.mark.parametrize(("folder", "toolkits"), [("cuda-12.8", ["12.8"]), ("cuda-13.0", ["13.0"])])
+def test_only_the_toolkit_whose_nvcc_is_called_is_asked_for_the_list(folder, toolkits):
+    read = Read({"Makefile": f"NVCC = /opt/{folder}/bin/nvcc\nFLAGS = -arch=sm_61{RULE}"}, min_cuda=Version(12, 0))
+    assert [list(map(str, members(entry.asked))) for entry in read.build.entries] == [toolkits]
 
 
 def test_an_inner_makefile_takes_what_the_outer_exports():

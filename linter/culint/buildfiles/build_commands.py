@@ -13,6 +13,7 @@ from culint.buildfiles.nvcc_flags import split_words
 from culint.buildfiles.runs import Run
 from culint.buildfiles.spellings import names_arch_list
 from culint.buildfiles.text import origins_of, text_of, traced
+from culint.buildfiles.toolkit_names import toolkit_in
 from culint.buildfiles.tree import COMPILED_SUFFIXES, Tree, absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 from culint.cuda.toolkits import TARGETS, Version
@@ -228,5 +229,7 @@ def _note_nvcc(run: Run, command: Command) -> bool:
     if sources:
         outputs = {at + 1 for at, word in enumerate(words) if word == "-o"}
         flags = [word for at, word in enumerate(words) if at in outputs or word not in named]
-        run.compilations.append(by_nvcc(run, command.site, sources, flags, command.folder))
+        version = toolkit_in(command.words[0])
+        found = by_nvcc(run, command.site, sources, flags, command.folder)
+        run.compilations.append(found._replace(toolkits=toolkit_sets.between(version, version)))
     return bool(sources)

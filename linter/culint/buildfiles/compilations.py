@@ -15,6 +15,7 @@ from culint.buildfiles.nvcc_flags import (
     without_overridden,
 )
 from culint.buildfiles.text import origins_of, split, traced
+from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.buildfiles.unknowns import MARK, label_of, unknown
 from culint.cuda.images import Image
 from culint.source.spans import Span
@@ -43,6 +44,8 @@ class Compilation(NamedTuple):
     # The words that a tool refuses, each with a message and a remedy.
     refused: tuple[tuple[str, tuple[str, str]], ...] = ()
     flags: Sequence[str] = ()
+    # Fewer than all if the script takes nvcc from one toolkit's folder.
+    toolkits: Toolkits = EVERY_TOOLKIT
 
     @property
     def images(self) -> tuple[Image, ...]:

@@ -119,7 +119,8 @@ class Results:
         for image, origins, is_certain in found.requests:
             if image and (span := collector.locate(image.target, origins)):
                 key = span, image.target, origin
-                self._asked[key] = self._asked.get(key, 0) | (run.toolkits if is_certain and is_asked else 0)
+                asked = run.toolkits & found.toolkits if is_certain and is_asked else 0
+                self._asked[key] = self._asked.get(key, 0) | asked
 
     def _unit(self, of_sweep: _Calls) -> Unit:
         calls = next(iter(of_sweep.values()))

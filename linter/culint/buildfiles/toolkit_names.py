@@ -34,6 +34,12 @@ def stated_toolkit(variables: Iterable[tuple[str, str]]) -> tuple[Version, Span]
     return next(iter(named.items())) if len(named) == 1 else None
 
 
+def toolkit_in(path: str) -> Version | None:
+    """As in /usr/local/cuda-12.8/bin/nvcc."""
+    version = Version(int(match[1]), int(match[2])) if (match := _INSIDE.search(path)) else None
+    return version if version in TOOLKITS else None
+
+
 def spelled_for(name: str, script: str, version: Version) -> str:
     """A toolkit as a script expects it in a variable, to judge by what it compares that variable with."""
     for use in re.finditer(

@@ -41,6 +41,8 @@ class Handover(NamedTuple):
     unchanged_options: frozenset[str] = frozenset()
     # What `archs` asks for under any toolkit.
     archs: frozenset[Image] = frozenset()
+    # Whether its toolkits are only those that could compile its lists, since none is stated.
+    assumes_toolkits: bool = False
 
     def as_meant(self, compiled: list[Compiled]) -> list[Compiled]:
         """Undo what came only of spelling `archs` for the project's variable."""
@@ -210,6 +212,6 @@ def _pool(
         values[name] = tuple(items)
         toolkits &= reduce(or_, taken.values(), 0)
     archs = frozenset(image for invocation, _ in members for image in invocation.archs)
-    return Handover(
-        role, toolkits, values, frozenset() if role == Role.SETTINGS else switches.difference(values), archs
-    )
+    unchanged = frozenset() if role == Role.SETTINGS else switches.difference(values)
+    is_assumed = not any(invocation.toolkit_origin for invocation, _ in members)
+    return Handover(role, toolkits, values, unchanged, archs, is_assumed)

@@ -106,6 +106,7 @@ class _ProjectReader:
                 break
             # The user's own list is not the project's to answer for.
             results = Results(self._run(handover), path, checks_entries=handover.role != Role.SETTINGS)
+            results.assumes_toolkits = handover.assumes_toolkits
             readings.append(Reading(handover.role, handover.toolkits, handover.as_meant(results.compiled())))
         if any(handover.role == Role.SHIPS for handover in further[MOST_RUNS:]):
             reason = f"CMake is run with more than the limit of {MOST_RUNS} different sets of options and lists"

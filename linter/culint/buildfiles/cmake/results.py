@@ -81,6 +81,8 @@ _NO_TARGETS = Targets({}, FileBuild(), [])
 
 class Results:
     def __init__(self, run: Interpreter, path: str, *, checks_entries: bool) -> None:
+        # A toolkit that was merely assumed is not to blame for what the project makes of a stated list.
+        self.assumes_toolkits = False
         self._run = run
         self._collector = run.collector
         self._checks_entries = checks_entries
@@ -243,6 +245,8 @@ class Results:
     def _add_entry(self, span: Span, target: Target, guard: Guard) -> None:
         run = self._run
         asked, floor_origin = run.toolkits(guard), None
+        if self.assumes_toolkits:
+            asked &= toolkit_sets.that_compile(target)
         if asked & ~toolkit_sets.that_compile(target):
             asked = certain_toolkits(run, guard)
             floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))

@@ -193,10 +193,12 @@ class Makefile(Variables):
         if sign == "!=":
             text, sign = f"$(shell {text})", ":="
         new = Variable(self.expand(text)) if sign.endswith(":=") else Variable(text, is_recursive=True)
-        if not is_certain and (old or sign == "+=" or re.search(r"\d\d", text)) and new != old:
+        if not is_certain and old and (listed := _beside_native(old.doubted or old.text, new.text)):
+            new = Variable(listed, is_recursive=True)
+        elif not is_certain and (old or sign == "+=" or re.search(r"\d\d", text)) and new != old:
             both = " ".join((self.expand(old.text) if old else "", self.expand(text)))
             is_compiler = all(word.endswith("nvcc") for word in both.split())
-            new = new if is_compiler else Variable(self._doubtful(name, both))
+            new = new if is_compiler else Variable(self._doubtful(name, both), doubted="" if old else text)
         self.variables[name] = new
 
     def _doubtful(self, name: str, text: str) -> str:
@@ -221,3 +223,9 @@ def _lines(text: str, origins: tuple[Span, ...], tree: Tree) -> list[tuple[str, 
         plain = re.sub(r"\s*\\\n\s*", " ", re.sub(r"(?<!\\)#.*", "", line, flags=re.DOTALL)).strip()
         lines += [(line, traced(plain, line))] * bool(plain or line.startswith("\t"))
     return lines
+
+
+def _beside_native(*texts: str) -> str | None:
+    """Of flags for the GPU at hand and a list for other machines, the list is what ships."""
+    others = [text for text in texts if not re.search(r"(arch|architecture)[= ]native", text)]
+    return others[0] if len(others) == 1 and re.search(r"(sm|compute)_\d\d", others[0]) else None

@@ -22,6 +22,8 @@ class Variable(NamedTuple):
     text: str
     # Whether it is expanded each time that it is used.
     is_recursive: bool = False
+    # If it is unknown because its one assignment may not be reached, what that assigns.
+    doubted: str = ""
 
 
 def closing(text: str, start: int) -> int:
