@@ -144,6 +144,11 @@ def test_only_the_toolkit_whose_nvcc_is_called_is_asked_for_the_list(folder, too
     assert [list(map(str, members(entry.asked))) for entry in read.build.entries] == [toolkits]
 
 
+def test_automake():
+    text = "x_SOURCES = x.c\nif HAVE_CUDA\nx_SOURCES += a.cu\nendif\n.cu.o:\n\t$(NVCC) -I@INC@ -arch=compute_80 -c $<"
+    assert Read({"Makefile.am": text}).images() == "compute_80"
+
+
 def test_an_inner_makefile_takes_what_the_outer_exports():
     outer = "CAP = 80\nNVCCFLAGS = -arch=compute_$(CAP)\nexport NVCCFLAGS\nall:\n\t$(MAKE) --directory k"
     read = Read({"Makefile": outer, "k/Makefile": "all:\n\t$(NVCC) $(NVCCFLAGS) -c a.cu"}, ["k/a.cu"])

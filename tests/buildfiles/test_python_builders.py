@@ -202,6 +202,16 @@ def make():
     assert (found.images(), found.of().only_tested) == ("sm_90a", True)
 
 
+def test_a_variable_that_may_ask_for_all_targets():
+    body = f"""
+if os.getenv("MY_CUDA_ARCHS", "auto") == "all":
+    flags = {SM80}
+else:
+    flags = ["-arch=sm_%d%d" % torch.cuda.get_device_capability()]
+CUDAExtension("x", ["a.cu"], extra_compile_args={{"nvcc": flags}})"""
+    assert read(body).images() == "sm_80"
+
+
 def test_a_patched_ninja_writer_is_followed():
     script = f"""
 def write(path, cflags, post_cflags, cuda_cflags, cuda_post_cflags, sources, objects, **others):

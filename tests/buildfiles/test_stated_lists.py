@@ -258,3 +258,17 @@ def test_a_stated_list_stands_in_for_an_extension_of_which_nothing_is_known():
     script = TORCH["setup.py"].replace('["a.cu"]', "sources(), extra_compile_args=flags()")
     read = Read({"setup.py": script, "env.sh": 'export TORCH_CUDA_ARCH_LIST="8.0 9.0"'})
     assert names(read.default("a.cu")) == "sm_80 sm_90"
+
+
+@pytest.mark.parametrize(("name", "is_used"), [("OTHER_CUDA_ARCHS", False), ("MINE_CUDA_ARCHS", True)])
+def test_a_variable_that_is_named_for_another_package_gives_no_targets(name, is_used):
+    files = {"pyproject.toml": '[project]\nname = "mine"', "Dockerfile": f'ENV {name}="80;90"\nRUN pip install .'}
+    assert bool(Read(files).default("a.cu").images) == is_used
+
+
+def test_a_run_with_other_options_is_not_crowded_out_by_runs_that_are_alike():
+    cmake = "project(p CUDA)\nmessage(${FIELD})\nset(CMAKE_CUDA_ARCHITECTURES ${CUDA_ARCH})\n"
+    cmake += "if(FIELD)\nelseif(EXTRA)\nadd_library(a a.cu)\nendif()"
+    script = "".join(f'cmake . -DFIELD={n} -DCUDA_ARCH="75-real;80-real;86-real"\n' for n in "abcdefgh")
+    script += 'cmake . -DEXTRA=ON -DFIELD=OFF -DCUDA_ARCH="80-real;86-real"'
+    assert Read({"CMakeLists.txt": cmake, "release.sh": script}).images() == "sm_80 sm_86"

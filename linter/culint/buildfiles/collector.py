@@ -22,6 +22,7 @@ from culint.buildfiles.model import (
     StatedList,
     ToolkitTest,
 )
+from culint.buildfiles.text import text_of
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree, with_slashes
 from culint.buildfiles.units import covering, make_unit
@@ -52,6 +53,7 @@ class Collector(FileTable):
         self._notices: dict[str, None] = {}
         self._located: dict[tuple[Target, tuple[Span, ...]], Span | None] = {}
         self.switched_invocations: dict[Invocation, None] = {}
+        self.variables_read: set[str] = set()
         # Spent by all the runs of scripts.
         self.steps = 0
 
@@ -133,6 +135,8 @@ class Collector(FileTable):
                 oldest[folder] = first, invocation.toolkit_origin
             is_unread = not any(is_within(other, folder) or is_within(folder, other) for other in self._defaults)
             for given in invocation.lists() if invocation.role != Role.SETTINGS else ():
+                if is_unread and self._is_for_a_dependency(given.name, folder):
+                    continue
                 spans = {image.target: self.locate(image.target, given.origins) for image in given.images()}
                 for target, span in spans.items():
                     if span:
@@ -153,6 +157,15 @@ class Collector(FileTable):
     def _newest_used(self) -> dict[str, Version]:
         named = ((toolkit_sets.oldest(each.toolkits), each.folder) for each in self._invocations if each.toolkit_origin)
         return {folder: toolkit for toolkit, folder in sorted(each for each in named if each[0]) if toolkit}
+
+    def _is_for_a_dependency(self, name: str, folder: str) -> bool:
+        """Installing a package builds others too. Their variables bear their names, as NVTE_CUDA_ARCHS does."""
+        owner = re.match(r"(?!TORCH|CUDA|CMAKE|GPU|NVCC|SM|ARCH|COMPUTE|BUILD|TARGET)([A-Z0-9]+)_", name)
+        manifests = [os.path.join(folder, each) for each in ("pyproject.toml", "setup.py")]
+        texts = [text_of(path, self.tree).upper() for path in manifests if path in self.tree.paths]
+        if not owner or not texts or name in self.variables_read:
+            return False
+        return not any(re.search(rf"NAME\s*=\s*.{owner[1]}", text) for text in texts)
 
     def finish(self) -> Build:
         oldest_used = self._take_in_invocations()

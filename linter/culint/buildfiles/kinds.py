@@ -32,7 +32,7 @@ _BY_NAME = {
     "build.rs": Kind.CARGO,
     "pyproject.toml": Kind.PYPROJECT,
     "CMakePresets.json": Kind.PRESETS,
-    **dict.fromkeys(("Makefile", "makefile", "GNUmakefile"), Kind.MAKEFILE),
+    **dict.fromkeys(("Makefile", "makefile", "GNUmakefile", "Makefile.am"), Kind.MAKEFILE),
     **dict.fromkeys(("meta.yaml", "recipe.yaml"), Kind.RECIPE),
     **dict.fromkeys(("conda_build_config.yaml", "variants.yaml", "action.yml", "action.yaml"), Kind.PART),
 }

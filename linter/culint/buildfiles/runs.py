@@ -144,6 +144,7 @@ def for_each_invocation(follow: Follow, collector: Collector, folder: str) -> It
     plain = follow(None, EVERY_TOOLKIT)
     yield plain
     read = {name for run in plain for name in run.variables_read}
+    collector.variables_read |= read
     alike: dict[object, list[Invocation]] = {}
     for invocation in collector.invocations_for(folder):
         lists = [

@@ -1,6 +1,7 @@
 """Which further runs of a project the stated lists call for, and what each of them is handed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
@@ -91,7 +92,13 @@ def handovers(
     pooled = [_pool(role, members, switches, in_range) for (role, _), members in groups.items()]
     ranks = (Role.SETTINGS, Role.SHIPS, Role.TESTS)
     pooled.sort(key=lambda each: (ranks.index(each.role), -sum(map(len, each.values.values()))))
-    return [handover for handover in pooled if handover.toolkits]
+    # Runs are few, so those that set the same variables as an earlier one wait for the others.
+    seen: Counter[frozenset[str]] = Counter()
+    turns = []
+    for handover in filter(lambda each: each.toolkits, pooled):
+        seen[frozenset(handover.values)] += 1
+        turns.append((ranks.index(handover.role), seen[frozenset(handover.values)], len(turns), handover))
+    return [handover for *_, handover in sorted(turns)]
 
 
 def _turns_cuda_off(variables: _Variables) -> bool:

@@ -22,6 +22,7 @@ from culint.source.spans import Span
 
 _EVERYTHING = ".EXPORT_ALL_VARIABLES"
 _LINE = re.compile(r"(?:.*\\\n)*.*\n?")
+_HOST_FLAGS = ("CFLAGS", "CPPFLAGS", "CXXFLAGS", "LDFLAGS", "LIBS")
 _CONDITIONAL = re.compile(r"(else\s*)?(ifn?eq|ifn?def|endif\b|$)\s*(.*)", re.DOTALL)
 _split: WeakKeyDictionary[Tree, dict[object, list[tuple[str, str]]]] = WeakKeyDictionary()
 
@@ -64,7 +65,7 @@ class Makefile(Variables):
         listed = self.variables.get("MAKEFILE_LIST", Variable("")).text
         self.variables["MAKEFILE_LIST"] = Variable(f"{listed} {os.path.relpath(path, self.folder)}".strip())
         self.run.texts.add(text := whole_file(path, self.run.tree))
-        self.evaluate(text)
+        self.evaluate(_as_makefile(text) if path.endswith(".am") else text)
 
     @cached_property
     def goals(self) -> set[str]:
@@ -223,6 +224,15 @@ def _lines(text: str, origins: tuple[Span, ...], tree: Tree) -> list[tuple[str, 
         plain = re.sub(r"\s*\\\n\s*", " ", re.sub(r"(?<!\\)#.*", "", line, flags=re.DOTALL)).strip()
         lines += [(line, traced(plain, line))] * bool(plain or line.startswith("\t"))
     return lines
+
+
+def _as_makefile(automake: str) -> str:
+    """What `configure` fills in or decides is unknown. Each CUDA source that is listed is made into an object."""
+    text = re.sub(r"@(\w+)@", lambda found: "" if found[1] in _HOST_FLAGS else unknown(found[1]), automake)
+    text = re.sub(r"(?m)^if +!?\w+", f"ifeq ({MARK},)", text)
+    lists = " ".join(f"$({name})" for name in dict.fromkeys(re.findall(r"(?m)^(\w+_SOURCES)\b", text)))
+    made: str = traced(f"{text}\nall-am: $(patsubst %.cu,%.o,$(filter %.cu,{lists}))\n", automake)
+    return made
 
 
 def _beside_native(*texts: str) -> str | None:

@@ -23,7 +23,7 @@ from culint.buildfiles.python.values import (
     present,
 )
 from culint.buildfiles.runs import Run, nvcc_answer
-from culint.buildfiles.spellings import OTHER_BACK_END, is_switch
+from culint.buildfiles.spellings import OTHER_BACK_END, is_switch, names_arch_list
 from culint.buildfiles.text import Text, traced
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK
@@ -55,6 +55,8 @@ class Assumptions(NamedTuple):
     has_options: bool = True
     # Tests that every toolkit fails are taken to pass.
     is_lenient: bool = False
+    # Whether a variable for the list is set to "all", for a script that knows that word.
+    wants_all: bool = False
     # The GPUs that it has, unless `archs` gives them.
     gpus: tuple[Version, ...] = ()
 
@@ -62,8 +64,8 @@ class Assumptions(NamedTuple):
 class Environment(dict[Any, Any]):
     """`os.environ`. The variables that the script has not set are asked of the run."""
 
-    def __init__(self, run: Run, *, switches_on: bool) -> None:
-        self._switches_on = switches_on
+    def __init__(self, run: Run, assumptions: Assumptions) -> None:
+        self._assumptions = assumptions
         # What importing each module has set, which later calls into that module find.
         self.lasting: dict[str, dict[str, Any]] = {}
         self.reset(run)
@@ -85,8 +87,10 @@ class Environment(dict[Any, Any]):
             return super().__getitem__(name)
         if stated is None and name in ("CUDA_HOME", "CUDA_PATH"):
             return CUDA_HOME
-        if stated is None and self._switches_on and is_switch(name):
+        if stated is None and self._assumptions.switches_on and is_switch(name):
             return "1"
+        if stated is None and self._assumptions.wants_all and names_arch_list(name):
+            return "all"
         return default if stated is None else stated
 
     def __contains__(self, name: object) -> bool:
@@ -103,7 +107,7 @@ class Machine(Library):
         super().__init__(run, files, file)
         self.assumptions = assumptions
         self.is_lenient = assumptions.is_lenient
-        self.environment = Environment(run, switches_on=assumptions.switches_on)
+        self.environment = Environment(run, assumptions)
         self.idle_calls: IdleCalls = {}
         self.asked_for_gpu = False
         self.asked_for_options = False

@@ -19,13 +19,15 @@ from culint.buildfiles.python.version_conditions import note_version_conditions
 from culint.buildfiles.python.written_lists import note_written_lists
 from culint.buildfiles.run_results import Results, pass_on
 from culint.buildfiles.runs import Run, for_each_invocation, for_each_toolkit
-from culint.buildfiles.spellings import is_switch
+from culint.buildfiles.spellings import is_switch, names_arch_list
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.toolkits import Version
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
 from culint.source.files import UnreadableError
+
+_TESTS_FOR_ALL = re.compile(r"""== ["']all["']""")
 
 
 def read_script(path: str, files: PythonFiles, collector: Collector) -> Callable[[], None]:
@@ -121,6 +123,8 @@ class _Script:
             )
             others += [assumptions._replace(has_options=False)] * script.asked_for_options
             others += [assumptions._replace(is_lenient=True)] * (run.failed and assumptions.has_gpu)
+            if assumptions == plain and any(map(names_arch_list, run.variables_read)):
+                others += [assumptions._replace(wants_all=True)] * bool(_TESTS_FOR_ALL.search(self._file.text))
             waiting += [other for other in others if other not in waiting]
         return waiting[merits.index(max(merits))]
 
