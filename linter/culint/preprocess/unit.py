@@ -90,7 +90,7 @@ class Unit:
     def may_hold_kernel(self) -> bool:
         return self.suffix == ".cu" or any(map(self.has_in_words, (" __global__ ", "_GLOBAL ", "_KERNEL")))
 
-    @property
+    @cached_property
     def build(self) -> "UnitBuild":
         """Its targets and toolkits, all of its ways of being compiled taken together."""
         return self.project.targets.combined(self)

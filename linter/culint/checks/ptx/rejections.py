@@ -17,7 +17,7 @@ from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
 from culint.interpret.climbing import Climb
 from culint.interpret.events import Decision, Event, Summary, decisions_around
-from culint.interpret.frame import Frame
+from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.listener import Listener
 from culint.interpret.policies.emission import EmissionPolicy
 from culint.interpret.request import Request
@@ -30,7 +30,7 @@ from culint.preprocess.values import ANY
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
 from culint.symbols.code import codes_of
-from culint.symbols.function import Function, Space
+from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.index import index_of
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Symbol
@@ -41,6 +41,7 @@ _MAYBE_GUARDED = Unknown(
     "state the macro with `defines` or `undefines`",
 )
 
+MAX_STEPS = 60_000  # for all instructions together
 _TARGET_TEST = re.compile(r"NV_PROVIDES_SM_\d+")
 _NOT_EMITTED_UNLESS_USED = frozenset(("static", "inline", "__inline__", "__forceinline__", "constexpr"))
 _COUNT_TYPES = ("size_t", "int", "unsigned int", "uint32_t")
@@ -83,6 +84,7 @@ class _Instructions(Listener):
         self._holders = holders
         self.emitted: list[tuple[Symbol, Event]] = []
         self.doubtful: list[tuple[Symbol, Event]] = []
+        self._launchers = {ANY_KERNEL}
         # By the name of a followed function, the passes that may reject what it holds.
         self._rejecting: dict[str, Configs] = {}
 
@@ -139,7 +141,15 @@ class _Instructions(Listener):
         return _held(symbol, event).use
 
     def is_open(self, summary: Summary) -> bool:
-        return bool(summary.events or (summary.is_generic and summary.missed))
+        """A template may need its caller's types to tell what it calls. Host code matters only for what it launches."""
+        symbol = summary.symbol
+        if symbol.is_in_template_library:
+            return any(_is_sure(symbol, each) for each in summary.events)
+        is_host_code = isinstance(symbol, Function) and symbol.space is Space.HOST
+        missed = self._launchers.intersection(summary.missed) if is_host_code else summary.missed
+        is_open = bool(summary.events or (summary.is_generic and missed))
+        self._launchers.update([symbol.name] * (is_open and (is_host_code or getattr(symbol, "is_kernel", False))))
+        return is_open
 
 
 def _is_sure(symbol: Symbol, event: Event) -> bool:
@@ -171,10 +181,13 @@ class Rejections:
         project, listener = self._project, _Instructions(self._needs)
         self._analysis = Analysis(project, _BoundedPolicy(), listener)
         climb = Climb(self._analysis, _can_inherit)
+        climb.max_steps = MAX_STEPS
         climb.start_at(self._needs)
         emitted = [*listener.emitted, *listener.doubtful]
-        for summary, _ in climb.outermost():
+        for summary, unknown in climb.outermost():
             top = summary.symbol
+            for event in summary.events if unknown and self._analysis.steps > MAX_STEPS else ():
+                self._doubtful.setdefault(_held(top, event).use.span, unknown)
             if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
                 emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
         for top, event in emitted:
@@ -300,7 +313,20 @@ class _OfferedPolicy(EmissionPolicy):
 
 def _can_inherit(callee: Symbol, user: Symbol) -> bool:
     """With no targets known, only a function's own guard can be judged."""
-    return user.unit.build.is_cuda and user.unit.build.images is not None
+    if not user.unit.build.is_cuda or user.unit.build.images is None:
+        return False
+    if callee.is_in_template_library and callee.owner and callee.owner.name not in user.words:
+        return False  # only a library's type algebra leads from here to there
+    is_device_code = isinstance(callee, Function) and Space.DEVICE in callee.space and not _may_launch(callee)
+    is_host_code = isinstance(user, Function) and user.space is Space.HOST and not isinstance(user, Instantiation)
+    return not (is_device_code and is_host_code) or _may_launch(user) or "constexpr" in user.specifiers
+
+
+def _may_launch(function: Symbol) -> bool:
+    """Whether it may hand device code to a kernel."""
+    if function.unit.summary.has_chevrons or function.unit.mentions("cudaLaunchKernelEx"):
+        return True
+    return isinstance(function, Function) and function.space is Space.HOST and "__device__" in function.words
 
 
 def on_lacking_targets(rejection: Rejection) -> Configs:
