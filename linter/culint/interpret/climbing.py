@@ -68,7 +68,6 @@ class Climb:
         self._types = 0
         self._is_bounded = is_bounded
         self.max_steps = inf  # statements, after which no further function is run
-        self.max_users: int | None = None  # of one symbol. The others are left out without a trace.
         self._distances: dict[Symbol, int] = {}  # the long callers, and the tables, from the nearest start
         self._named_by: dict[Symbol, list[Symbol]] = {}
 
@@ -113,7 +112,7 @@ class Climb:
                 for each in users
                 if (isinstance(each, Function) and each.has_body) or (is_value and isinstance(each, Variable))
             ]
-            self.users[symbol] = self._prefers(symbol, runnable)[: self.max_users]
+            self.users[symbol] = self._prefers(symbol, runnable)
             pending.update(dict.fromkeys(self.users[symbol]))
             for user in (*users, *self._holders(symbol)):
                 distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user)

@@ -78,7 +78,7 @@ class LaunchTracer(Listener):
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
         self.analysis = Analysis(project, policy or host_policy(project), self)
-        self._climb = Climb(self.analysis, _is_host_code, _preferred, is_bounded=True)
+        self._climb = Climb(self.analysis, _is_host_code, self.preferred, is_bounded=True)
         self._is_registry = cache(is_registry)
         self._settled: list[Route] = []
         self._keepers: dict[Symbol, None] = {}  # the globals and fields that keep a kernel which the GPU has chosen
@@ -87,6 +87,10 @@ class LaunchTracer(Listener):
     def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
         """Call `note_launch` for each thing that is launched."""
         self.note_launch(frame, call, Kernel(launched.definition, launched.name(), None, launched.definition.unit))
+
+    def preferred(self, callee: Symbol, users: list[Symbol]) -> list[Symbol]:
+        """The users that are run."""
+        return _preferred(callee, users)
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         return False

@@ -9,6 +9,7 @@ from culint.checks.launches.kernels import Launched, kernels_in
 from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.resources.usage import Attribute, StaticShared, Usage, usages_of
 from culint.checks.scope import launched_from_checked
+from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, GRID, Configs, union
 from culint.cuda.limits import AssemblerLimit, by_target, resident_threads, targets_below
@@ -62,11 +63,13 @@ class Kernels:
         self._semantics = semantics_of(project)
         self._usages, self._instantiations = usages_of(project), Instantiations(self._semantics)
         self._near = Instantiations(self._semantics, MAX_TEMPLATES_BETWEEN)
-        files = union(unit.bit for unit in launched_from_checked(project) if _is_judged(unit))
+        files = union(
+            unit.bit for unit in launched_from_checked(project) if not idioms.TEMPLATE_LIBRARY.search(unit.path)
+        )
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
         found = (*kernels_in(project, files), *(each for each in bounded if type(each) is Function and each.is_kernel))
-        self.every = [each for each in dict.fromkeys(found) if each.has_body and each.unit.build.is_cuda]
+        self.every = [each for each in dict.fromkeys(found) if each.has_body and _is_for_nvcc(each.unit)]
 
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
@@ -104,6 +107,9 @@ class Kernels:
                     ]
                     yield from _excesses(each, asked)
                     self._count(each)
+        elif callee := self._usages.static_memory.in_doubt(kernel):
+            reason = f"it may use `{callee.name}`, whose shared memory has no size that could be estimated"
+            self._project.leave_undecided(STATIC_SIZES, kernel.span, Unknown(reason, span=callee.span))
 
     def _count(self, compiled: Compiled) -> None:
         built = by_default(compiled.where & self._project.targets.possible(compiled.unit))
@@ -115,9 +121,10 @@ class Kernels:
                 self._project.decide(STATIC_SIZES, compiled.kernel.span)
 
 
-def _is_judged(unit: Unit) -> bool:
+def _is_for_nvcc(unit: Unit) -> bool:
     """HIP has the same attributes with other limits, and its files may end in `.cu`."""
-    return not (idioms.TEMPLATE_LIBRARY.search(unit.path) or OTHER_BACK_END.search(basename(unit.path)))
+    is_named_for_hip = OTHER_BACK_END.search(basename(unit.path))
+    return unit.build.is_cuda and not is_named_for_hip and not unit.project.shared(Surroundings).is_built_with_hip(unit)
 
 
 def _read_for_shared(usage: Usage) -> object:

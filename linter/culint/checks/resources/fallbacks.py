@@ -14,6 +14,7 @@ from culint.interpret.state import doubted
 from culint.parse import syntax as s
 from culint.preprocess.values import Value, collected
 from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
 
 _ERROR = 1
 
@@ -52,6 +53,9 @@ class RefusalTracer(LaunchTracer):
     """The facts of its kernels are a `Refusal`. Their events reach only the GPUs that refuse and have no fallback."""
 
     reads_data_checks = True
+
+    def preferred(self, callee: Symbol, users: list[Symbol]) -> list[Symbol]:
+        return super().preferred(callee, [each for each in users if not each.is_in_template_library])
 
     def statement(self, frame: Frame, node: s.Node) -> None:
         known: Refusals | None = frame.run.notes.get(Refusals)

@@ -1,7 +1,10 @@
 """Excesses and refusals in words, with every line that adds to them."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Literal, TypeAlias, TypeVar
+
+from msgspec import structs
 
 from culint.checks.launches.explaining import check_labels, route_labels
 from culint.checks.resources.compiled import Excess, excesses_of
@@ -33,6 +36,11 @@ _FAMILIES: dict[Fault, Family] = {
     ),
     **dict.fromkeys((Fault.NO_CLUSTERS, Fault.WAIT_COMPILED_OUT), "features"),
 }
+# nvcc's option and ptxas's own.
+_WARNINGS_AS_ERRORS = re.compile(
+    r"""^[^#\n]*?(?:Werror[=\s"',]++all-warnings|ptxas(?:-options)?[=\s"',]++\S*?(?:-Werror|warning-as-error))""",
+    re.MULTILINE,
+)
 _COMPARE = "ask for less there, or compare the size with `cudaDevAttrMaxSharedMemoryPerBlockOptin` first"
 _CHECK_FIRST = "give this option only where the compute capability is 9.0 or later"
 
@@ -108,9 +116,13 @@ def _of_excess(group: list[Excess]) -> Finding:
     labels += (Label(site, "instantiated here") for site in dict.fromkeys(filter(None, sites)))
     everywhere = union(each.failing for each in group)
     related = {label.span: label for label in (*labels[1:], *_list_labels(compiled.unit, failing))}
-    return Finding(
+    finding = Finding(
         message, labels[0], tuple(related.values()), help_, arch_names(everywhere), toolkit_names(everywhere)
     )
+    if isinstance(cause, StaticShared):
+        return finding
+    is_fatal = any(map(_WARNINGS_AS_ERRORS.search, compiled.unit.project.build_texts))
+    return structs.replace(finding, cause=cause.in_macro, is_one_edit=True, severity=None if is_fatal else "warning")
 
 
 def _ignored(name: str, limit: str, asked: int, bounds: Attribute) -> str:

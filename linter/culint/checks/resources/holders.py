@@ -44,9 +44,11 @@ class Search:
         self._references = references_of(project)
         self.analysis = Analysis(project, EmissionPolicy(), listener)
         self.holders: set[Symbol] = set()
-        # By name, the followed symbols that a use of it may mean.
-        self.named: dict[str, list[Symbol]] = defaultdict(list)
-        self._kernels: set[Symbol] = set()
+        self.kernels: set[Symbol] = set()
+        # For each symbol, the followed ones that it may use. And by name, the followed ones.
+        self.uses: dict[Symbol, dict[Symbol, None]] = defaultdict(dict)
+        self._named: dict[str, list[Symbol]] = defaultdict(list)
+        self._seen: set[Symbol] = set()
         self._searched = 0
         self._outside_libraries = union(
             each.bit for each in project.units if not idioms.TEMPLATE_LIBRARY.search(each.path)
@@ -54,7 +56,7 @@ class Search:
 
     def reaches(self, kernel: Function) -> bool:
         self._search(self._project.includes.closure(kernel.unit))
-        return kernel in self._kernels
+        return kernel in self.kernels
 
     def leading(self, instance: Instance) -> Iterator[str]:
         """The types that a kernel is given, and whose methods lead on."""
@@ -69,20 +71,43 @@ class Search:
         self._searched |= new
         pending = [each for each in self._starts(new) if _is_device_code(each)]
         self.holders.update(pending)
-        pending += (each.user for word in list(self.named) for each in self._references.of_word(word, new))
+        for word, symbols in self._named.items():
+            pending += self._users(word, symbols, new)
+        lookup = self.analysis.semantics.lookup
+        seen = self._seen
         for symbol in pending:
-            if symbol in self.analysis.symbols or not _is_device_code(symbol):
+            if symbol in seen or not _is_device_code(symbol):
                 continue
+            seen.add(symbol)
             if isinstance(symbol, Function) and symbol.is_kernel:
-                self._kernels.add(symbol)
+                self.kernels.add(symbol)
                 continue
             self._listener.words |= {symbol.name} if type(symbol) is Variable else set()
-            followed = [symbol, *filter(None, [self.analysis.semantics.lookup.class_of(symbol)])]
-            self.analysis.follow(followed)
-            for word in filter(str.isidentifier, (each.name for each in followed)):
-                if word not in self.named:
-                    pending += (each.user for each in self._references.of_word(word, self._searched))
-                self.named[word].append(symbol)
+            self.analysis.follow([symbol])
+            if record := lookup.class_of(symbol):
+                self.uses[record][symbol] = None
+                pending.append(record)
+            if symbol.name.isidentifier():
+                self._named[symbol.name].append(symbol)
+                pending += self._users(symbol.name, [symbol], self._searched)
+
+    def _users(self, word: str, symbols: list[Symbol], files: int) -> Iterator[Symbol]:
+        """Whoever uses a member from outside names its class, or one that holds it, and those are followed too."""
+        includes, lookup = self._project.includes, self.analysis.semantics.lookup
+        for symbol in symbols:
+            is_member = lookup.class_of(symbol) is not None
+            is_for_all = not is_member and isinstance(symbol, Function)  # a header may rely on its includers
+            near = files & (lookup.compiled_with(symbol.unit) if is_for_all else includes.ancestors(symbol.unit))
+            for user in dict.fromkeys(each.user for each in self._references.of_word(word, near)):
+                if not is_member or self._may_use_member(user, symbol):
+                    self.uses[user][symbol] = None
+                    yield user
+
+    def _may_use_member(self, user: Symbol, member: Symbol) -> bool:
+        lookup = self.analysis.semantics.lookup
+        own, record = lookup.class_of(user), lookup.class_of(member)
+        around = [it for each in (own.enclosing() if own else ()) for it in (each, *self._references.bases_of(each))]
+        return record in around or user.unit is member.unit
 
 
 class Holders:
@@ -141,11 +166,11 @@ class Holders:
         search = self.of_shared
         if kernel not in self._reached:
             reached: list[Symbol] = [kernel] * search.reaches(kernel)
-            seen = {*reached}
+            seen, in_sight = {*reached}, self._project.includes.closure(kernel.unit)
             for symbol in reached:
-                new = {each for word in search.named.keys() & symbol.words for each in search.named[word]} - seen
+                new = [each for each in search.uses.get(symbol, ()) if each not in seen and in_sight & each.unit.bit]
                 reached += new
-                seen |= new
+                seen.update(new)
             self._reached[kernel] = [each for each in reached[1:] if each in search.holders]
         return self._reached[kernel]
 

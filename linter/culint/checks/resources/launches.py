@@ -9,7 +9,7 @@ from culint.checks.launches.survey import Launch
 from culint.checks.launches.tracing import Route, is_test
 from culint.checks.resources.compiled import kernels_of
 from culint.checks.resources.gemms import gemm_refusals
-from culint.checks.resources.refusals import Fault, Refusal
+from culint.checks.resources.refusals import LAUNCHES, Fault, Refusal
 from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.resources.tracer import ResourceTracer, Screener, is_far
 from culint.checks.scope import launched_from_checked
@@ -20,12 +20,10 @@ from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
-from culint.source.unknowns import Kind, Unknown
+from culint.source.unknowns import Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
-
-LAUNCHES = Kind("launches over a limit", ("shared-memory-limit", "launch-bounds-limit", "unsupported-launch-feature"))
 
 
 class RefusedLaunch(NamedTuple):
@@ -39,7 +37,11 @@ def refused_launches(project: Project, kernels: Iterable[Function] | None = None
     """Of some kernels, or of all that bear on the checked files."""
     if kernels is None:
         return project.shared(_of_every_kernel)
-    screener, kernels = Screener(project), list(kernels)
+    doubtful = candidates_of(project).doubtful_users
+    users = {kernel: found for kernel in kernels if (found := project.attempt(kernel.unit, doubtful, kernel))}
+    if not (kernels := list(users)):
+        return []
+    screener = Screener(project, users)
     screened = screener.refusals(kernels)
     for kernel, unknown in screener.not_reached(kernels):
         project.leave_undecided(LAUNCHES, kernel.span, unknown)
@@ -85,9 +87,7 @@ def _check_out_of_sight(project: Project, route: Route) -> Unknown | None:
 
 
 def _of_every_kernel(project: Project) -> list[RefusedLaunch]:
-    doubts = candidates_of(project).doubts
-    kernels = [each for each in kernels_of(project).every if project.attempt(each.unit, doubts, each)]
-    found = refused_launches(project, kernels)
+    found = refused_launches(project, kernels_of(project).every)
     if files := union(
         unit.bit for unit in launched_from_checked(project) if unit.mentions("GemmShape") or unit.mentions("StageCount")
     ):

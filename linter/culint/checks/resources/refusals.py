@@ -25,6 +25,9 @@ from culint.interpret.frame import Frame
 from culint.preprocess.loading import Loading
 from culint.preprocess.values import OPAQUE_VALUE, Value, constant
 from culint.source.spans import Span
+from culint.source.unknowns import Kind
+
+LAUNCHES = Kind("launches over a limit", ("shared-memory-limit", "launch-bounds-limit", "unsupported-launch-feature"))
 
 
 class Fault(Enum):

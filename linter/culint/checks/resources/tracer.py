@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
@@ -43,6 +43,7 @@ from culint.symbols.bindings import is_registry
 from culint.symbols.environment import Instance, forced
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
+from culint.symbols.symbol import Symbol
 
 CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
@@ -289,9 +290,16 @@ class ResourceTracer(fallbacks.RefusalTracer):
 class Screener(ResourceTracer):
     """Finds what is over a limit, but not which GPUs get there. That is slow to work out, and seldom needed."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, users: Mapping[Function, list[Symbol]]) -> None:
+        """Of each kernel, only these `users` are run."""
         super().__init__(project, screening_policy(project))
-        self._climb.max_steps, self._climb.max_users = MAX_STEPS_SCREENED, MAX_USERS_SCREENED
+        self._users = users
+        self._climb.max_steps = MAX_STEPS_SCREENED
+
+    def preferred(self, callee: Symbol, users: list[Symbol]) -> list[Symbol]:
+        if isinstance(callee, Function) and callee in self._users:
+            return [each for each in users if each in self._users[callee]]
+        return super().preferred(callee, users)[:MAX_USERS_SCREENED]
 
     def not_reached(self, kernels: Iterable[Function]) -> Iterator[tuple[Function, Unknown]]:
         if self.analysis.steps > MAX_STEPS_SCREENED:

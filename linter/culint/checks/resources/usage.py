@@ -55,6 +55,7 @@ class Attribute(NamedTuple):
     arguments: tuple[int | None, ...]
     span: Span
     passes: Configs
+    in_macro: Span | None = None  # where it is spelled
 
     def argument(self, index: int) -> int | None:
         return self.arguments[index] if index < len(self.arguments) else None
@@ -95,7 +96,8 @@ class Usage:
             for declared in (instance.function, *instance.prototypes):
                 for nodes, span, where in self._usages.written(declared, name):
                     values = tuple(self._usages.semantics.constant(node, environment) for node in nodes)
-                    found += _attributes(values, span, where)
+                    code = self._usages.semantics.codes.of(nodes[0])
+                    found += _attributes(values, span, where, code.in_macro(code.tree.start))
             self.reads.update(environment.reads)
         return found
 
@@ -178,10 +180,12 @@ class Usages:
         return self._written[function, name]
 
 
-def _attributes(values: tuple[t.Argument, ...], span: Span, where: Layered) -> Iterator[Attribute]:
+def _attributes(
+    values: tuple[t.Argument, ...], span: Span, where: Layered, in_macro: Span | None
+) -> Iterator[Attribute]:
     for way, its in t.combinations(values):
         if passes := by_default(where & its) & DEVICE:
-            yield Attribute(tuple(each if isinstance(each, int) else None for each in way), span, passes)
+            yield Attribute(tuple(each if isinstance(each, int) else None for each in way), span, passes, in_macro)
 
 
 def _totals(summary: Summary, passes: Configs, is_padded: bool) -> dict[StaticShared, Configs]:

@@ -1,13 +1,12 @@
 """The kernels whose static memory, bounds or launches are worth working out."""
 
-from collections.abc import Iterator
 from math import inf, prod
 
 from culint.checks.resources.holders import passes_with_dynamic_memory
-from culint.checks.resources.refusals import running_older_code
+from culint.checks.resources.refusals import LAUNCHES, running_older_code
 from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED, estimator_of
 from culint.checks.resources.screening.ranges import Estimate, most
-from culint.checks.resources.screening.scopes import Argument, Scope
+from culint.checks.resources.screening.scopes import MAX_FILES, Argument, Scope
 from culint.checks.resources.screening.sites import Form, Site, Sites
 from culint.checks.resources.usage import usages_of
 from culint.cuda.configs import DEVICE, OF_TARGET, Configs
@@ -16,7 +15,9 @@ from culint.cuda.truth import possibly
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
 
 _CLUSTER_SIZE = ("attrs", "val", "clusterDim")
 _IS_DEPENDENT = ("attrs", "val", "programmaticStreamSerializationAllowed")
@@ -43,25 +44,27 @@ class Candidates:
         registers = (most(self._estimator.of(given[0])) for given in _attribute(scope, "__maxnreg__"))
         return any(targets_below("registers_per_thread", each) for each in registers)
 
-    def doubts(self, kernel: Function) -> Iterator[tuple[str, Site]]:
-        """The launches and opt-ins that may be refused, each with what it may ask too much of."""
+    def doubtful_users(self, kernel: Function) -> list[Symbol]:
+        """Those that name a kernel for a launch or an opt-in which may be refused."""
         search = Sites(self._scopes, kernel)
-        sites = search.found
-        if not search.is_complete:
-            yield from (("far", each) for each in sites[:1])
-        opt_ins = [each for each in sites if each.form is Form.OPT_IN]
-        for site in sites:
-            unit = kernel.unit if site.user.unit.is_header or not kernel.unit.is_header else site.user.unit
-            if self._may_lack_memory(kernel, site, opt_ins, unit):
-                yield "memory", site
-            elif site.form is Form.OPT_IN:
-                continue
-            elif self._may_be_misshapen(kernel, site):
-                yield "shape", site
-            elif self._may_lack_clusters(kernel, site, _gpus(unit)):
-                yield "clusters", site
-            elif self._may_not_wait(kernel, site):
-                yield "wait", site
+        if not (search.is_complete or search.found):
+            reason = f"more files have the name `{kernel.name}` than the limit of {MAX_FILES}"
+            self._project.leave_undecided(LAUNCHES, kernel.span, Unknown(reason))
+        opt_ins, users = [each for each in search.found if each.form is Form.OPT_IN], dict[Symbol, None]()
+        for site in search.found:
+            if site.user not in users and (not search.is_complete or self._doubt(kernel, site, opt_ins)):
+                users[site.user] = None
+        return list(users)
+
+    def _doubt(self, kernel: Function, site: Site, opt_ins: list[Site]) -> bool:
+        unit = kernel.unit if site.user.unit.is_header or not kernel.unit.is_header else site.user.unit
+        if self._may_lack_memory(kernel, site, opt_ins, unit):
+            return True
+        return site.form is not Form.OPT_IN and (
+            self._may_be_misshapen(kernel, site)
+            or self._may_lack_clusters(kernel, site, _gpus(unit))
+            or self._may_not_wait(kernel, site)
+        )
 
     def _part(self, site: Site, position: int, field: str, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
         if site.form is Form.STRUCTURE:

@@ -15,12 +15,14 @@ from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.index import index_of, may_declare
-from culint.symbols.lookup import lookup_of
+from culint.symbols.lookup import EVERY_FILE, lookup_of
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Alias, Class, Enumerator, NamespaceAlias, Symbol, Variable
 
 # With more namesakes than this, a name may be anything.
 MAX_NAMESAKES = 24
+# The users of a name that more files have are not read.
+MAX_FILES = 100
 
 _KEYWORDS = frozenset(("if", "for", "while", "switch", "return", "decltype", "sizeof", "constexpr"))
 _TOOLKIT = ("cuda", "CU", "__", "dim3")
@@ -113,7 +115,10 @@ class Scopes:
             yield None
             return
         is_constructor = scope.outer is not None and scope.outer.symbol.name == symbol.name
-        for user in self.users(scope.outer.symbol if scope.outer and is_constructor else symbol):
+        users = self.users(scope.outer.symbol if scope.outer and is_constructor else symbol)
+        if users is None and is_explicit:
+            yield None
+        for user in users or ():
             for use in self.text(user).uses(symbol.name) if is_explicit or type(user) is not Instantiation else ():
                 values = use.explicit if is_explicit else use.arguments or []
                 if any(each.endswith("...") or "__VA_ARGS__" in each for each in values[: position + 1]):
@@ -123,12 +128,21 @@ class Scopes:
                 elif is_deducible and (use.explicit or use.arguments is not None or use.chevrons):
                     yield None
 
-    def users(self, symbol: Symbol) -> list[Symbol]:
-        """A declaration is no use. Template libraries are not followed, nor tests if the product has users."""
+    def users(self, symbol: Symbol) -> list[Symbol] | None:
+        """A declaration is no use. Template libraries are not followed, nor tests if the product has users.
+
+        None if they are too many. A common name is looked for only in the files that are compiled with its own.
+        """
+        files = self._outside_libraries(EVERY_FILE, symbol.name)
+        if is_common := files.bit_count() > MAX_FILES:
+            files &= self._lookup.compiled_with(symbol.unit)
+        if files.bit_count() > MAX_FILES:
+            return None
+        found = self._references.among(symbol, files) if is_common else self._references.to(symbol)
         users = [
             each
-            for each in self._references.users(symbol)
-            if not each.is_in_template_library and (each.name != symbol.name or each.has_body or type(each) is Alias)
+            for each in dict.fromkeys(each.user for each in found)
+            if not each.is_in_template_library and (type(each) is not Function or each.has_body) and each is not symbol
         ]
         product = [each for each in users if each.unit is symbol.unit or not is_test(each.unit)]
         return product if any(not isinstance(each, Instantiation) for each in product) else users
@@ -166,7 +180,7 @@ class Scopes:
         return self._defined(found)
 
     def _outside_libraries(self, files: int, name: str) -> int:
-        units = self._project.mentioning_among(name, files)
+        units = self._project.mentioning(name) if files == EVERY_FILE else self._project.mentioning_among(name, files)
         return sum(unit.bit for unit in units if not idioms.TEMPLATE_LIBRARY.search(unit.path))
 
     def _defined(self, symbols: Sequence[Symbol]) -> list[Symbol]:

@@ -10,7 +10,7 @@ from culint.checks.resources.screening.texts import Use
 from culint.cuda.builtin_types import builtin_named
 from culint.parse.lexical import WORD
 from culint.symbols.function import Function, Instantiation
-from culint.symbols.symbol import Symbol
+from culint.symbols.symbol import Symbol, Variable
 
 SET_ATTRIBUTE, SHARED_ATTRIBUTE = "cudaFuncSetAttribute", "cudaFuncAttributeMaxDynamicSharedMemorySize"
 # Each takes a kernel, a grid, a block, the arguments and the dynamic size.
@@ -46,10 +46,13 @@ class Sites:
     def __init__(self, scopes: Scopes, kernel: Function) -> None:
         self._scopes = scopes
         self.found: list[Site] = []
-        self.is_complete = True
-        for user in scopes.users(kernel):
+        users = scopes.users(kernel)
+        self.is_complete = users is not None
+        for user in users or ():
             scope = scopes.of(user)
             for use in () if isinstance(user, Instantiation) else scope.text.uses(kernel.name):
+                if use.arguments is not None or (scope.home_of(kernel.name) and not use.explicit):
+                    continue  # a namesake: no kernel is called
                 self._origin, self._seen = (_in(scope, use.explicit), user), {(scope, kernel.name)}
                 self._follow_use(scope, use)
 
@@ -79,8 +82,8 @@ class Sites:
         is_returned = bool(_RETURN.search(before))
         for target in _LAMBDA.findall(code, 0, use.start)[-1:] if is_returned else ():
             self._follow(scope, target)
-        if (is_returned and _may_return_code(symbol) and not scope.bound) or not isinstance(symbol, Function):
-            for user in self._scopes.users(symbol) if symbol.name else ():
+        if (is_returned and _may_return_code(symbol) and not scope.bound) or type(symbol) is Variable:
+            for user in self._scopes.users(symbol) or ():
                 self._follow(self._scopes.of(user), symbol.name)
 
     def _follow_call(self, scope: Scope, name: str, call: Use, kernel: str) -> bool:

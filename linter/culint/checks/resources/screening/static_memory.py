@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from math import inf
 
 from culint.checks.resources.device_code import SHARED
 from culint.checks.resources.holders import Holders
@@ -26,9 +27,14 @@ class StaticMemory:
         self._declared = cache(self._declared_in)
 
     def most(self, kernel: Function) -> float:
-        callees = self._holders.reached_from(kernel)
+        """Without the callees that it is `in_doubt` about."""
+        callees = [each for each in self._holders.reached_from(kernel) if self._declared(each) < inf]
         own = self._declared(kernel) if kernel in self._holders.of_shared.holders else 0
         return own + sum(self._declared(each) * (MOST_INSTANCES if each.is_template else 1) for each in callees)
+
+    def in_doubt(self, kernel: Function) -> Symbol | None:
+        """A callee whose size has no bound. Running a kernel's code for it takes long, and seldom gives one."""
+        return next((each for each in self._holders.reached_from(kernel) if self._declared(each) == inf), None)
 
     def _declared_in(self, symbol: Symbol) -> float:
         scope = self._estimator.scopes.of(symbol)

@@ -101,7 +101,8 @@ class Text:
 
     def uses(self, name: str) -> Iterator[Use]:
         """With those of the macros' parameters that stand for it."""
-        return (self.use_at(at) for each in self.aliases(name) for at in occurrences(each, self.code))
+        places = ((at, at + len(each)) for each in self.aliases(name) for at in occurrences(each, self.code))
+        return (self.use_at(start) for start, end in places if not self.code.startswith("::", end))
 
     def use_at(self, start: int) -> Use:
         code, word = self.code, _NAME.match(self.code, start)
