@@ -94,7 +94,7 @@ def handovers(
     pooled.sort(key=lambda each: (ranks.index(each.role), -sum(map(len, each.values.values()))))
     # Runs are few, so those that set the same variables as an earlier one wait for the others.
     seen: Counter[frozenset[str]] = Counter()
-    turns = []
+    turns: list[tuple[int, int, int, Handover]] = []
     for handover in filter(lambda each: each.toolkits, pooled):
         seen[frozenset(handover.values)] += 1
         turns.append((ranks.index(handover.role), seen[frozenset(handover.values)], len(turns), handover))
