@@ -63,6 +63,7 @@ def test_ways_to_ask(test):
         ('TORCH_LIBRARY_IMPL(pkg, CUDA, m) { m.impl("twice", TORCH_BOX(&scale)); }', "torch.ops.pkg.twice.default"),
         ('TORCH_LIBRARY(pkg, m) { m.def("twice(Tensor x) -> ()", scale); }', "torch.ops.pkg.twice"),
         ("#define BIND(f) m.def(#f, &f)\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { BIND(scale); }", "_C.scale"),
+        ('PYBIND11_MODULE(_C, m) {\n#ifdef HAS_SM90\n  m.def("twice", &scale);\n#endif\n}', "_C.twice"),
         ("TVM_FFI_DLL_EXPORT_TYPED_FUNC(twice, scale);", "__import__('tvm_ffi').load_module('a.so').twice"),
         ('extern "C" { void c_scale(float* x) { scale(x); } }', "ctypes.CDLL('a.so').c_scale"),
     ],

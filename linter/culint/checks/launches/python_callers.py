@@ -9,6 +9,7 @@ from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly, surely
 from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.request import Request
+from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.values import Value
 from culint.source.unknowns import Unknown
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from culint.checks.launches.tracing import LaunchTracer, Route
     from culint.interpret.analysis import Analysis
     from culint.interpret.python.climbing import Caller
+    from culint.interpret.python.uses import Flags
 
 
 def through_python(tracer: "LaunchTracer", routes: "list[Route]") -> "list[Route]":
@@ -51,7 +53,8 @@ class _Ways:
     def to(self, routes: "list[Route]", is_search: bool) -> "list[Route]":
         """`is_search` if only a finding is of use, so that little is spent where no check is in sight."""
         project, bound = self._project, dict[Binding, list[int]]()
-        for index, route in enumerate(routes):
+        built = [*map(self._once_registered, routes)]
+        for index, route in enumerate(built):
             if self._is_settled(route) or not freely(route.event.reach):
                 continue  # no caller can make it a finding
             for binding in project.attempt(route.outermost.unit, _bindings_of, project, route):
@@ -61,7 +64,7 @@ class _Ways:
             return routes
         found, called = list["Route"](), set[int]()
         for binding, indexes in bound.items():
-            own = [routes[index] for index in indexes]
+            own = [built[index] for index in indexes]
             if continued := project.attempt(binding.unit, self._through, binding, own, is_search):
                 called.update(indexes)
                 found += continued
@@ -86,25 +89,41 @@ class _Ways:
         return (route for caller in climb.callers() for route in continued(caller))
 
     def _with_flags(self, route: "Route", binding: Binding, caller: "Caller") -> "tuple[Route, Caller]":
-        from culint.interpret.python.uses import STATE_IT, Flags, why_not_rerun
+        from culint.interpret.python.uses import STATE_IT, why_not_rerun
 
-        flags, inner, analysis = cast(Flags, caller.event.what), route.event, self._analysis
-        if not flags or not inner.is_gated:
+        flags = cast("Flags", caller.event.what)
+        if not flags or not route.event.is_gated:
             return route, caller
-        callee = inner.calls[0][1] if inner.calls and is_registry(route.outermost) else route.outermost
-        summary = None
-        if analysis and isinstance(callee, Function) and callee.name.isidentifier() and not is_registry(callee):
-            given: dict[Hashable, Value] = {index: dict(value) for index, value in flags}
-            instance = analysis.semantics.overloads.generic(callee)
-            summary = analysis.summary(Request(instance, given.get, varying=frozenset(given), is_result_read=False))
-        events = summary.events if isinstance(summary, Summary) else []
-        same = [each for each in events if each.span == inner.span and each.what == inner.what]
-        if not same and (not isinstance(summary, Summary) or summary.missed):
+        if (same := self._run_again(route, flags)) is None:
             unknown = Unknown(why_not_rerun(binding.name), STATE_IT, caller.event.span)
             return route, caller._replace(unknown=caller.unknown or unknown)
-        reach = inner.reach & union(each.reach for each in same)
-        decisions = same[0].decisions if same else ()
-        return route._replace(event=structs.replace(inner, reach=reach, decisions=decisions)), caller
+        reach = route.event.reach & union(each.reach for each in same)
+        decisions = (*_first_and_last(caller.event.decisions), *(same[0].decisions if same else ()))
+        return route._replace(event=structs.replace(route.event, reach=reach, decisions=decisions)), caller
+
+    def _once_registered(self, route: "Route") -> "Route":
+        """An `#if` around a binding says whether it is built. It keeps no GPU from one that Python calls."""
+        event = route.event
+        is_by_macro = event.obstacle and type(event.obstacle.node) is s.Directive and not freely(event.reach)
+        same = self._run_again(route, ()) if is_by_macro and is_registry(route.outermost) else None
+        if not same or route.unknown:
+            return route
+        reach = surely(possibly(event.reach)) & union(each.reach for each in same)
+        return route._replace(event=structs.replace(event, reach=reach, obstacle=same[0].obstacle))
+
+    def _run_again(self, route: "Route", flags: "Flags") -> list[Event] | None:
+        """A route's launch as seen from the function that Python calls. None if that could not be followed."""
+        inner, analysis = route.event, self._analysis
+        callee = inner.calls[0][1] if inner.calls and is_registry(route.outermost) else route.outermost
+        if not (analysis and isinstance(callee, Function) and callee.name.isidentifier()) or is_registry(callee):
+            return None
+        given: dict[Hashable, Value] = {index: dict(value) for index, value in flags}
+        instance = analysis.semantics.overloads.generic(callee)
+        summary = analysis.summary(Request(instance, given.get, varying=frozenset(given), is_result_read=False))
+        if isinstance(summary, str):
+            return None
+        same = [each for each in summary.events if each.span == inner.span and each.what == inner.what]
+        return same if same or not summary.missed else None
 
 
 def _bindings_of(project: Project, route: "Route") -> list[Binding]:
