@@ -8,15 +8,13 @@ _ASKING = (
     re.compile(r"device_?(?:properties|get_?attribute|name\()"),
     re.compile(r"sm(?<![a-z]sm)(?:_?\d\d|_ver|_arch)"),
 )
+_IN_QUOTES = r""""(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!'')(?:[^'\\\n]++|\\.)*+'"""
+_IN_THREE = r""""{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
 # Matching a run of code at a time takes far fewer steps than looking for each string.
-_PROSE = re.compile(
-    r"""((?:[^"'#]++|"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!'')(?:[^'\\\n]++|\\.)*+')++)|#[^\n]*+"""
-    r"""|("")"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"|('')'(?:[^'\\]++|\\.|'(?!''))*+'''""",
-    re.DOTALL,
-)
+_PROSE = re.compile(rf"""((?:[^"'#]++|{_IN_QUOTES})++)|#[^\n]*+|(?=(""|''))(?:{_IN_THREE})""", re.DOTALL)
 _HOST_WORDS = ("version.cuda", "torch.ops.", "ctypes", "cpp_extension", "tvm_ffi", "_C.", "_cuda.", "_ext.")
 _PRIVATE_IMPORT = re.compile(r"from \.+ import (?:\w+, )*_[A-Za-z]")
-_AGAINST_A_NUMBER = re.compile(r"""(?:[<>]=?|[!=]=) ?["']?(?:sm_?)?(\d+)""")
+_AGAINST_A_NUMBER = [re.compile(each + r""" ?["']?(?:sm_?)?(\d+)""") for each in ("<=?", ">=?", "==", "!=")]
 _A_VERSION = re.compile(r"(?i)major|minor|capab|version\.cuda|cuda_?ver|(?<![a-z])(?:cap|cc|sm|arch)(?![a-z])")
 _A_MAJOR = re.compile(r"(?:major|\[0\]) ?$")
 _NEWEST_MAJOR = 13
@@ -50,7 +48,7 @@ def is_of_the_product(relative_path: str) -> bool:
 def may_miscompare(text: str) -> bool:
     """Whether it compares what may be a version with a number. A lone test of a major in its own scale is sound."""
     last = -_LINE
-    for found in _AGAINST_A_NUMBER.finditer(text):
+    for found in sorted((each for pattern in _AGAINST_A_NUMBER for each in pattern.finditer(text)), key=re.Match.start):
         at = found.start()
         before = text[max(at - _LINE, text.rfind("\n", 0, at) + 1, 0) : at]
         if _A_VERSION.search(before):
@@ -60,7 +58,3 @@ def may_miscompare(text: str) -> bool:
                 return True
             last = at
     return False
-
-
-def may_compare_a_version(text: str) -> bool:
-    return ("version.cuda" in text or may_ask_the_gpu(text)) and may_miscompare(text)

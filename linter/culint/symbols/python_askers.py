@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda import idioms
+from culint.parse.lexical import words_of
 from culint.parse.python_answers import answers_in, assigned_in
 from culint.parse.python_words import may_ask_the_gpu, without_prose
 from culint.source.reads import remembered
@@ -21,7 +22,8 @@ _HEAD = re.compile(r"[ \t]*+(?:async +)?(?:def|class) +(\w+)")
 _PIECES = re.compile(r"\n(?=[ \t]*+(?:async +)?(?:def|class) )")
 _DEFINED = (re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)"))
 _GLOBALS = (re.compile(r"global +([\w, ]+)"), re.compile(r"\n(\w++)(?::[^=\n]++)? *="))
-_CALLED = re.compile(r"\b(\w++) *\(")
+# For a reversed text, where it starts with a fixed character and so is many times faster.
+_CALLED = re.compile(r"\( *+(\w++)")
 _WORD = re.compile(r"\w+")
 
 
@@ -102,9 +104,10 @@ class Askers:
         return known
 
     def may_ask_in(self, text: str, depth: int = MAX_DEPTH) -> bool:
-        if may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(_WORD.findall(text)):
+        if may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(words_of(text)):
             return True
-        return depth > 1 and any(self._may_ask(name, depth - 1) for name in dict.fromkeys(_CALLED.findall(text)))
+        called = dict.fromkeys(_CALLED.findall(text[::-1])) if depth > 1 else ()
+        return any(self._may_ask(name[::-1], depth - 1) for name in called)
 
 
 def _block_at(text: str, at: int) -> str:

@@ -30,7 +30,7 @@ from culint.preprocess.unit_build import UnitBuild
 from culint.preprocess.values import COMPARISONS, Value
 from culint.source.files import SourceFile
 from culint.source.spans import Span
-from culint.symbols.python import Module
+from culint.symbols.python_definitions import Module
 
 # No PyTorch that is still in use was built with a one-digit release.
 _SUPPORTED = EVERY_GPU & toolkits_from(Version(10, 0)) & ~FUTURE
@@ -72,13 +72,12 @@ class PythonSites(PythonAnalysis):
 
     def _look_at(self, module: Module) -> Iterator[object]:
         for scope in (module.top, *module.top.functions()):
-            if scope.parent and not may_miscompare(scope.text):
+            if scope.parent and not (may_miscompare(scope.text) and may_miscompare(scope.code)):
                 continue
-            roots = [each for each in _conditions_in(scope.body) if may_miscompare(module.file.source(each))]
-            if roots:
-                self.watched = set(roots)
-                self.results.forget()
-                with suppress(_AllSeen):
+            with suppress(_AllSeen):
+                self.watched = {each for each in _conditions_in(scope.body) if may_miscompare(module.file.source(each))}
+                if self.watched:
+                    self.results.forget()
                     yield self.generic(scope)
 
     def wants(self, frame: PythonFrame, tree: ast.stmt | ast.expr) -> bool:

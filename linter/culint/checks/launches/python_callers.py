@@ -7,7 +7,7 @@ from msgspec import structs
 
 from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly, surely
-from culint.interpret.events import Decision, Event, Summary
+from culint.interpret.events import Decision, Event
 from culint.interpret.request import Request
 from culint.parse import syntax as s
 from culint.preprocess.project import Project

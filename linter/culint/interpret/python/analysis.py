@@ -10,8 +10,9 @@ from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.interpret.events import Decision, Summary
 from culint.interpret.listener import Listener
 from culint.interpret.objects import Deferred, frozen, one_result, resolved
-from culint.interpret.python import calls, library, names, statements
+from culint.interpret.python import calls, names, parameters, statements
 from culint.interpret.python.frame import PythonFrame, PythonPolicy
+from culint.interpret.python.methods import as_written
 from culint.interpret.python.objects import (
     ANY_ARGUMENTS,
     NONE_VALUE,
@@ -25,8 +26,9 @@ from culint.interpret.python.objects import (
 from culint.interpret.python.work import MAX_STEPS, Result, Results, TooManyStepsError
 from culint.interpret.state import Obstacle, State, joined
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, constant
-from culint.symbols.python import Definition, Module, python_of
+from culint.symbols.python import python_of
 from culint.symbols.python_askers import askers_of
+from culint.symbols.python_definitions import Definition, Module
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -116,7 +118,7 @@ class PythonAnalysis:
         try:
             if definition.parent is None:
                 return self.summary(Function(definition), ANY_ARGUMENTS, False)
-            frame, callee = PythonFrame(self, definition), constant(calls.as_written(definition))
+            frame, callee = PythonFrame(self, definition), constant(as_written(definition))
             result = calls.call(frame, definition.node, callee, ANY_ARGUMENTS, not is_result_read)
             frame.returned.append((result, frame.state))
             frame.leave()
@@ -160,7 +162,7 @@ class PythonAnalysis:
         definition = function.definition
         if len(self._running) >= MAX_CALL_DEPTH:
             return OPAQUE_VALUE
-        self._bind(frame, function, arguments, {})
+        parameters.bind(frame, function, arguments, {})
         frame.state.variables[place] = UNSET_VALUE if "." in place else NONE_VALUE
         frame.only_for, body = place, definition.body
         last = max((at for at, each in enumerate(body) if place in frame.module.facts(each).writes), default=len(body))
@@ -170,7 +172,7 @@ class PythonAnalysis:
 
     def summary(self, function: Function, arguments: Arguments, is_result_read: bool) -> Summary | str:
         """One is kept under the arguments that its run has read."""
-        definition, given = function.definition, _given(function, arguments)
+        definition, given = function.definition, parameters.by_name(function, arguments)
         key = (function, is_result_read, bool(self.eagerness), self.probe_depth)
         values = (constant(function), *(each for each in given.values() if isinstance(each, dict)))
         is_private = definition is self.top or any(map(self.holds_followed, values))
@@ -186,7 +188,7 @@ class PythonAnalysis:
         frame.is_result_read = is_result_read
 
         def run() -> Summary:
-            self._bind(frame, function, arguments, reads)
+            parameters.bind(frame, function, arguments, reads)
             if definition in self.symbols or not self.followed.isdisjoint(definition.facts.words):
                 self._survive(frame, function)
             self._run_body(frame, definition.body)
@@ -204,30 +206,6 @@ class PythonAnalysis:
             frame.run_all(body)
         finally:
             self._running.pop()
-
-    def _bind(self, frame: PythonFrame, function: Function, arguments: Arguments, reads: dict[str, Hashable]) -> None:
-        definition, variables, given = function.definition, frame.state.variables, _given(function, arguments)
-        frame.receiver = function.receiver
-        if function.captured:
-            variables.update(function.captured.variables)
-        if definition.parent:
-            shared = {
-                name for each in definition.body if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names
-            }
-            own = (name for name in definition.writers if "." not in name and name not in shared)
-            variables.update(
-                (name, UNSET_VALUE)
-                for name in own
-                if name not in definition.module.top.writers and name not in variables
-            )
-        for parameter, default in _parameters(definition):
-            variables[parameter.arg] = Deferred(partial(_parameter, frame, parameter, default, given, reads))
-            value = given.get(parameter.arg)
-            if isinstance(value, dict) and self.holds_followed(value):
-                variables[parameter.arg] = resolved(variables[parameter.arg])
-        for name, value in variables.items():
-            if isinstance(name, str) and isinstance(value, dict) and self.holds_followed(value):
-                frame.leading_names.add(name)
 
     def _survive(self, frame: PythonFrame, function: Function) -> None:
         """A function runs only where its module could be imported, and a method where its object could be made."""
@@ -297,42 +275,3 @@ def _make(frame: PythonFrame) -> None:
             calls.call(
                 frame, record.node, names.member(frame, record.node, Instance(record), name), ANY_ARGUMENTS, True
             )
-
-
-def _parameters(definition: Definition) -> list[tuple[ast.arg, ast.expr | None]]:
-    """Each with its default, those that can be given by position first."""
-    written: ast.arguments | None = getattr(definition.node, "args", None)
-    if written is None:
-        return []
-    positional = [*written.posonlyargs, *written.args]
-    defaults = [None] * (len(positional) - len(written.defaults)) + list(written.defaults)
-    rest = [(each, None) for each in (written.vararg, written.kwarg) if each]
-    return [*zip(positional, defaults, strict=True), *zip(written.kwonlyargs, written.kw_defaults, strict=True), *rest]
-
-
-def _given(function: Function, arguments: Arguments) -> dict[str, Value | Deferred]:
-    """By the parameters' names. The name `*` says that the others may have been given too."""
-    written: ast.arguments | None = getattr(function.definition.node, "args", None)
-    positional = [each.arg for each in (*written.posonlyargs, *written.args)] if written else []
-    values = [*([] if function.receiver is None else [constant(function.receiver)]), *arguments.positional]
-    given = {**dict(zip(positional, values, strict=False)), **arguments.named}
-    return {**given, "*": ANY_VALUE} if arguments.is_open else given
-
-
-def _parameter(
-    frame: PythonFrame,
-    parameter: ast.arg,
-    default: ast.expr | None,
-    given: dict[str, Value | Deferred],
-    reads: dict[str, Hashable],
-) -> Value:
-    name = parameter.arg
-    for each in (name, "*"):
-        reads[each] = frozen(resolved(given.get(each) or UNSET_VALUE))
-    if name in given:
-        return resolved(given[name])
-    if default and "*" not in given:
-        return frame.aside({}, lambda its: its.evaluate(default))
-    if library.may_be_check(name) and not (isinstance(default, ast.Constant) and default.value is None):
-        return frame.not_known(f"it is not known where `{name}` gets its value", frame.definition.node)
-    return ANY_VALUE

@@ -8,22 +8,19 @@ from types import SimpleNamespace
 from typing import Any
 
 from culint.cuda import idioms
-from culint.cuda.configs import EVERY_GPU
 from culint.cuda.truth import Layered, possibly
 from culint.interpret.branching import alternatives
 from culint.interpret.frame import handles
 from culint.interpret.invocation import absorb
-from culint.interpret.objects import UNSET, Literal, Record, listed, one_result, only_key, resolved
+from culint.interpret.objects import UNSET, Literal, listed, one_result, only_key, resolved
 from culint.interpret.python import library, names
 from culint.interpret.python.decorators import decorated
-from culint.interpret.python.expressions import OF_A_TENSOR, item, items_of, owner_of
+from culint.interpret.python.expressions import OF_A_TENSOR, items_of, owner_of
 from culint.interpret.python.frame import EXPRESSIONS, PythonFrame
+from culint.interpret.python.methods import as_written, of_any_class, plain_method
 from culint.interpret.python.objects import (
     ANY_ARGUMENTS,
-    DICT,
     NONE,
-    NONE_VALUE,
-    PROPERTIES,
     Arguments,
     External,
     Function,
@@ -32,17 +29,14 @@ from culint.interpret.python.objects import (
     Native,
     Super,
     derived_from,
-    lifted,
     tells_gpus_apart,
     without_overrides,
 )
 from culint.interpret.state import Obstacle, doubted
-from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE, OPAQUE_VALUE, Value, constant, is_unknown
+from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, Value, constant, is_unknown
 from culint.symbols.bindings import sources_in
-from culint.symbols.python import Definition, last_name, place_of
+from culint.symbols.python_definitions import Definition, last_name, place_of
 
-# How many methods of one name are tried for an object of unknown class.
-_MOST_NAMESAKES = 8
 # How many calls deep a refusal of the GPU is looked for, from a statement that leads to nothing that is followed.
 DEEPEST_REFUSAL = 3
 _NEVER_REFUSES = re.compile(r"print|debug|info|warn|error|exception|log|critical")
@@ -67,13 +61,13 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
     if place_of(tree.func) in frame.state.variables:
         return call(frame, tree, frame.evaluate(tree.func), _arguments(frame, tree), is_statement)
     owner, arguments = owner_of(frame, tree.func), _arguments(frame, tree)
-    if (result := _plain_method(frame, tree, tree.func, owner, arguments)) is not None:
+    if (result := plain_method(frame, tree, tree.func, owner, arguments)) is not None:
         return result
     callee = names.attribute(frame, tree.func, owner, name)
     frame.python.note_meaning(name, callee)
     if name == "apply" and any(isinstance(key, Definition) for key in owner) and all(map(is_unknown, callee)):
         return _each_of(frame, owner, partial(_apply, frame, tree, arguments))
-    if all(map(is_unknown, callee)) and not is_statement and (result := _by_name(frame, tree, name, arguments)):
+    if all(map(is_unknown, callee)) and not is_statement and (result := of_any_class(frame, tree, name, arguments)):
         return result
     if all(map(is_unknown, callee)):
         return _unseen(frame, tree, name, arguments, is_statement, owner)
@@ -131,28 +125,6 @@ def _computed_attribute(frame: PythonFrame, tree: ast.Call) -> Value:
     return one_result(found)
 
 
-def _plain_method(
-    frame: PythonFrame, tree: ast.Call, callee: ast.Attribute, owner: Value, arguments: Arguments
-) -> Value | None:
-    """One of a string, a list or a dictionary."""
-    given, name = arguments.positional, callee.attr
-    if any(type(key) is Literal for key in owner) and all(type(key) is Literal or key is NONE for key in owner):
-        return library.text_method({key: where for key, where in owner.items() if key is not NONE}, name, arguments)
-    if not all(key is PROPERTIES or (type(key) is Record and key.type in (None, DICT)) for key in owner):
-        return None
-    if name == "get" and given:
-        return item(frame, tree, owner, resolved(given[0]), resolved(given[1]) if given[1:] else NONE_VALUE)
-    place, values = place_of(callee.value), [*map(resolved, given)]
-    if place and place in frame.module.facts(tree).writes:
-        rows = [(key.items, where) for key, where in owner.items() if type(key) is Record]
-        is_known = name == "append" and values and all(items is not None for items, _ in rows)
-        longer = ((listed([*(items or ()), *values[:1]]), where) for items, where in rows)
-        frame.state.variables[place] = one_result([*longer]) if is_known else derived_from(owner, *values)
-    for value in (owner, *values):
-        frame.python.note_escape(frame, tree, value)
-    return derived_from(owner, *values)
-
-
 def _apply(frame: PythonFrame, tree: ast.Call, arguments: Arguments, record: Hashable) -> Value:
     """That of `torch.autograd.Function`."""
     if not isinstance(record, Definition):
@@ -171,44 +143,6 @@ def _call_backward(frame: PythonFrame, tree: ast.AST, backward: Value) -> None:
         entry = frame.state.on(frame.state.path)
         call(frame, tree, backward, ANY_ARGUMENTS, is_statement=True)
         frame.state = entry
-
-
-def _by_name(frame: PythonFrame, tree: ast.Call, name: str, arguments: Arguments) -> Value | None:
-    """A method of an object whose class is not known has a value if all of that name that ask the GPU agree on it."""
-    code = frame.python.code
-    paths = dict.fromkeys(frame.python.askers.named(name))
-    if len(paths) > _MOST_NAMESAKES:
-        return frame.not_known(f"many methods are called `{name}`, and some test the GPU", tree)
-    modules = filter(None, map(code.module, paths))
-    methods = [each for module in modules for each in module.top.functions() if each.name == name and each.owner]
-    results = [
-        frame.aside({}, partial(_as_any_object, tree, each, arguments))
-        for each in methods
-        if not (each.is_stub or frame.python.is_running(each) or library.is_for_other_gpus(each))
-    ]
-    answers = ({key: where for key, where in each.items() if key is not NONE} for each in results)
-    telling = [each for each in answers if tells_gpus_apart(each) and OPAQUE not in each]
-    if telling and all(_agree(each, telling[0]) for each in telling):
-        return telling[0]
-    if telling or any(OPAQUE in each for each in results):
-        return frame.not_known(f"it could not be told whose `{name}` this is", tree)
-    return None
-
-
-def _agree(one: Value, other: Value) -> bool:
-    plain = [lifted(lambda known: known, each) for each in (one, other)]
-    first, second = ({key: possibly(where) & EVERY_GPU for key, where in each.items()} for each in plain)
-    return one == other or (OPAQUE not in first and first == second)
-
-
-def _as_any_object(tree: ast.Call, method: Definition, arguments: Arguments, frame: PythonFrame) -> Value:
-    return call(frame, tree, constant(as_written(method)), arguments)
-
-
-def as_written(function: Definition) -> Function:
-    """A function as a value. A method is given any object of its class."""
-    is_bound = function.owner and "staticmethod" not in function.decorator_names
-    return Function(function, Instance(function.owner) if function.owner and is_bound else None)
 
 
 def call(frame: PythonFrame, tree: ast.AST, callee: Value, arguments: Arguments, is_statement: bool = False) -> Value:

@@ -12,11 +12,12 @@ from culint.interpret.events import Event, Summary
 from culint.interpret.python import entries, natives
 from culint.interpret.python.frame import span_of
 from culint.interpret.python.uses import STATE_IT, Uses
+from culint.interpret.python.work import MAX_STEPS, TooManyStepsError
 from culint.preprocess.values import is_unknown
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding
-from culint.symbols.python import SCOPES, Definition, Module
+from culint.symbols.python_definitions import SCOPES, Definition, Module
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -59,8 +60,14 @@ class PythonClimb(Uses):
         self._cut_short: Unknown | None = None
         self._current: set[Definition] = set()  # what has been run since something new was followed
 
-    def callers(self) -> Iterator[Caller]:
+    def callers(self) -> list[Caller]:
         """A binding that no Python names has none."""
+        try:
+            return [*self._all_callers()]
+        except TooManyStepsError:
+            return [_anywhere(Unknown(f"a class is past the limit of {MAX_STEPS:,} steps of Python", STATE_IT))]
+
+    def _all_callers(self) -> Iterator[Caller]:
         self._climb(self._follow(self.binding, self.binding.name))
         if uncalled := [each for each in self._open_results() if self._goes_with_its_object(each)]:
             for method in uncalled:
@@ -71,7 +78,7 @@ class PythonClimb(Uses):
             self._climb(self._leads_above([*filter(self._run, dict.fromkeys(makers))], MAX_LEVELS - 1), MAX_LEVELS)
         yield from map(Caller, self.settled)
         if unknown := self._obstacle(self.binding) or self._built_name() or self._cut_short:
-            yield Caller(Event((), unknown.span or Span("", 0, 0), ALWAYS, False, None, ()), unknown)
+            yield _anywhere(unknown)
         for definition, summary in self._open_results().items():
             unknown = self._obstacle(definition)
             if definition not in self.used:
@@ -274,6 +281,10 @@ def _is_tested_beside(event: Event) -> bool:
 def _has_own_check(event: Event) -> bool:
     """One that sets a lowest GPU. An `else` for all the rest says nothing of which it takes."""
     return _is_tested_beside(event) and not event.reach & of_targets(GPUS[:1])
+
+
+def _anywhere(unknown: Unknown) -> Caller:
+    return Caller(Event((), unknown.span or Span("", 0, 0), ALWAYS, False, None, ()), unknown)
 
 
 def _unknown(reason: str, thing: Hashable) -> Unknown:

@@ -10,7 +10,7 @@ from culint.interpret.python.frame import PythonFrame
 from culint.interpret.python.objects import Arguments, External, Function, tells_gpus_apart
 from culint.parse.python_words import may_ask_the_gpu
 from culint.preprocess.values import Value, constant
-from culint.symbols.python import Definition, last_name
+from culint.symbols.python_definitions import Definition, last_name
 
 _OPERATOR_NAME = re.compile(r"\w+::\w+")
 

@@ -6,7 +6,7 @@ import re
 from culint.interpret.python import library, names
 from culint.interpret.python.analysis import PythonAnalysis
 from culint.interpret.python.frame import PythonFrame
-from culint.symbols.python import Definition, last_name
+from culint.symbols.python_definitions import Definition, last_name
 
 _OPERATOR = re.compile(r"\w+::(\w+)")
 _REGISTERS = re.compile(r"regist|impl|dispatch|backend")

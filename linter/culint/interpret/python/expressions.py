@@ -41,7 +41,7 @@ from culint.preprocess.values import (
     is_unknown,
     merged,
 )
-from culint.symbols.python import place_of
+from culint.symbols.python_definitions import place_of
 
 # What describes a tensor is data, wherever the tensor comes from.
 OF_A_TENSOR = frozenset(

@@ -36,7 +36,7 @@ from culint.preprocess.values import (
     is_unknown,
 )
 from culint.source.spans import Span
-from culint.symbols.python import Definition, Module
+from culint.symbols.python_definitions import Definition, Module
 
 if TYPE_CHECKING:
     from culint.interpret.python.analysis import PythonAnalysis

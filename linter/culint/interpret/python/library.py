@@ -37,7 +37,7 @@ from culint.preprocess.values import (
     is_unknown,
 )
 from culint.symbols.bindings import sources_in
-from culint.symbols.python import Definition
+from culint.symbols.python_definitions import Definition
 
 NAMESPACE = "the type of a `Record` that is an object with the given attributes"
 CAPABILITY = listed([MAJOR, MINOR], "a capability, whose items have names too")

@@ -40,7 +40,7 @@ from culint.preprocess.values import (
     constant,
     merged,
 )
-from culint.symbols.python import SCOPES, Definition, Module, last_name
+from culint.symbols.python_definitions import SCOPES, Definition, Module, last_name
 
 _PROPERTIES = frozenset(("property", "cached_property"))
 

@@ -26,7 +26,7 @@ from culint.preprocess.values import (
     extent,
     truth_of,
 )
-from culint.symbols.python import Definition
+from culint.symbols.python_definitions import Definition
 
 # Past this many combinations, or this long a text, a result is unknown.
 _MOST_COMBINATIONS = 600

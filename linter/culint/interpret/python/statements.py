@@ -18,7 +18,7 @@ from culint.interpret.state import Obstacle, Variables, doubted, joined
 from culint.interpret.statements import jump
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, Value, constant, from_truth
-from culint.symbols.python import last_name
+from culint.symbols.python_definitions import last_name
 
 _MAY_REFUSE = re.compile(r"(?i)check|require|ensure|verify|validate|assert|select|choose|resolve")
 _CATCHES_LAUNCHES = frozenset(("", "Exception", "BaseException", "RuntimeError", "AcceleratorError"))

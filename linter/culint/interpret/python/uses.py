@@ -16,7 +16,7 @@ from culint.interpret.state import Obstacle, doubted
 from culint.preprocess.values import Value, is_unknown
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding
-from culint.symbols.python import Definition
+from culint.symbols.python_definitions import Definition
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project

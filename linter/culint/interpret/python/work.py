@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator, Set
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from culint.source.reads import Reads, note
+
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
@@ -19,10 +21,11 @@ class TooManyStepsError(Exception):
 class Work:
     """One run of some code. `parts` are the runs that it needed, at any depth, itself among them."""
 
-    __slots__ = ("parts", "steps", "words")
+    __slots__ = ("parts", "reads", "steps", "words")
 
     def __init__(self, words: Set[str]) -> None:
         self.words, self.steps, self.parts = words, 0, {self}
+        self.reads = Reads()
 
     def names_any(self, words: Set[str]) -> bool:
         return bool(words) and not all(each.words.isdisjoint(words) for each in self.parts)
@@ -66,6 +69,7 @@ class Results:
 
     def reuse(self, work: Work) -> None:
         self._work.parts |= work.parts
+        note(work.reads)
         if work not in self._paid:
             new = work.parts - self._paid
             self._paid |= new
@@ -78,7 +82,8 @@ class Results:
         self._work = work
         self._paid.add(work)
         try:
-            return run(), work
+            with work.reads:
+                return run(), work
         finally:
             self._work = outer
             outer.parts |= work.parts
