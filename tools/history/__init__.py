@@ -1,0 +1,1 @@
+"""Recall on bugs that public projects have fixed."""
