@@ -15,7 +15,7 @@ from culint.cuda.toolkits import Target, Version
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 
-_FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z])", re.IGNORECASE)
+_FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(?<!cuda[_-])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z]|[_-]cuda)", re.IGNORECASE)
 
 NO_BUILD = Unknown("no build file that culint reads gives a list")
 ONLY_TESTED = Unknown("the only lists that are stated are for test machines")
