@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from culint.cuda import idioms
-from culint.cuda.configs import union
+from culint.cuda.configs import EVERY_GPU, union, varies_by_target
+from culint.cuda.truth import possibly
+from culint.interpret.analysis import Analysis
+from culint.interpret.events import Summary
+from culint.interpret.listener import Listener
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of
@@ -71,16 +76,30 @@ class _Below:
         if not project.is_whole_tree and any(
             unit.mentions("assume") or self._may_check(unit) for unit in project.checked
         ):
-            readers = host_policy(project).readers
-            checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
-            stored = {word for each in checks for word in each.words if readers.may_be_stored(word)}
-            checks += (user for user, sources in readers.told.items() if stored & sources and user not in checks)
-            for each in checks:  # a helper's test is shown wherever its callers' launches are
-                checks += (
-                    user for user in readers.references.users(each) if readers.may_check(user) and user not in checks
-                )
-            found |= self._reached(checks, None)
+            found |= self._reached(self._behind_checks(own), None)
         return {each.unit for each in found}
+
+    def _behind_checks(self, own: list[Symbol]) -> list[Symbol]:
+        """The functions below which a launch may show a test of the GPU that one of these makes."""
+        project = self._project
+        policy = host_policy(project)
+        readers, analysis = policy.readers, Analysis(project, policy, Listener())
+
+        def tells_its_callers(function: Symbol) -> bool:
+            if function in readers.answering or not isinstance(function, Function):
+                return True
+            if function not in readers.symbols or is_registry(function):
+                return False
+            found = project.attempt(function.unit, lambda: [analysis.generic(function)])
+            return not found or isinstance(found[0], str) or _may_refuse(found[0])
+
+        checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
+        stored = {word for each in checks for word in each.words if readers.may_be_stored(word)}
+        checks += (user for user, sources in readers.told.items() if stored & sources and user not in checks)
+        for each in checks:
+            users = readers.references.users(each) if tells_its_callers(each) else ()
+            checks += (user for user in users if readers.may_check(user) and user not in checks)
+        return [each for each in checks if each in own or not is_registry(each)]
 
     @cached_property
     def _calling_out(self) -> int:
@@ -133,6 +152,10 @@ class _Below:
             if unit.may_hold_kernel or f"::{word}" in unit.source.text:
                 found = self._index.named(unit, word, word)
                 yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)
+
+
+def _may_refuse(summary: Summary) -> bool:
+    return bool(summary.partly_refused) or varies_by_target(possibly(summary.returns), EVERY_GPU)
 
 
 def _is_host_code(symbol: Symbol) -> bool:
