@@ -19,6 +19,10 @@ BOUNDED = {
     "A bug prevents its use until after CUDA 12.0": "12.1",
     "nvcc 11.1 cannot unroll this loop but 11.8 can": "11.8",
     "CUDA 11.6+ builds this faster than CUDA 11.4": "11.6",
+    "This solver is not there until CUDA 11.0. We have to factorise it in two steps.": "11.0",
+    "In CUDA<10 the query sets the error flag, so clear it": "10.0",
+    "These flags were added in CUDA 12.2, so older toolkits get their plain values": "12.2",
+    "Keep the two launches until CUDA 12.x is no longer supported": "13.0",
     "workaround for 10.2 and below": "10.3",
     "Workaround for CUDA 9.2 or earlier": "9.3",
     "WAR for nvcc <= 11.3": "11.4",
@@ -47,6 +51,8 @@ BOUNDED = {
 }
 OPEN = [
     "Since 11.2",
+    "Pools were introduced in CUDA 11.2, and older toolkits are refused at start-up",
+    "CUDA < 11: see whether pinning, and thus skipping the copy, pays",
     "bug in 10.2+",
     "Workaround for a compiler bug in CUDA 10.2+",
     "Workaround for GCC 11.4",

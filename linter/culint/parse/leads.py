@@ -7,7 +7,7 @@ import re
 
 from culint.parse.lexical import occurrences, split_words, words_of
 
-_TWO_DIGIT_RELEASE = re.compile(rb"1(?<![\d._]1)[0-9](?:\.[\dxX]|(?<=[A-Za-z<=][ -]..)\b|(?<=[AaKk]..)\b)")
+_TWO_DIGIT_RELEASE = re.compile(rb"1(?<![\d._]1)[0-9](?:\.[\dxX]|(?<=[A-Za-z<=][ -]..)\b|(?<=[AaKk<]..)\b)")
 _ONE_DIGIT_RELEASE = re.compile(rb"\.(?<=[ Aa<=-][789]\.)[\dxX]\b")
 _BOUNDING_WORDS = frozenset(
     b"before prior below older earlier less lower until pre predate predates through up than but whereas unlike"

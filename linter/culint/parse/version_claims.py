@@ -77,9 +77,15 @@ _PRAISE = re.compile(
 _ALIKE = re.compile(r"\b(?:same|as well|as good|as fast|too|also|either|as does|such as)\b")
 # The clause in which a comment says what the code does about it.
 _COMPENSATION = re.compile(
-    r"\b(?:so|hence|therefore|thus|because of (?:this|that)|which is why),? (?!that|far|on|much|many|it|this|the)\w"
-    r"|\b(?:instead|by hand|manually|ourselves|our own)\b|\bremove (?:this|it|me)\b"
+    r"\b(?:so|hence|therefore|thus|because of (?:this|that)|which is why),? "
+    r"(?!that|far|on|much|many|it|this|the|\w+ing\b)\w"
+    r"|\b(?:instead|by hand|manually|ourselves|our own)\b|\bremove (?:this|it|me)\b|\bwe (?:have|need) to\b"
 )
+_OLDER_ONES = re.compile(rf"\b(?:older|earlier|previous|prior) (?:{_TOOLKIT}|versions?|releases?|compilers?|ones)\b")
+_ARRIVES = re.compile(
+    rf"\b(?:added|introduced|defined|declared|available|supported|new|arrived|came) (?:only )?\w+ {_NAMED}$"
+)
+_UNTIL_GONE = re.compile(r" (?:is|are) (?:no longer supported|dropped|unsupported|gone)| support (?:ends|is dropped)")
 _NO_NEED = re.compile(
     r"\bno longer (?:needed|necessary|required|needs?|requires?|an? (?:issue|problem))\b|\bunnecessary\b"
     r"|(?:\bnot|n't) (?:needed|necessary|(?:need|require|have) (?:this|it|that))\b"
@@ -140,7 +146,11 @@ def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
         if (expiry := _expiry(sentence, mentions)) and not _serves_others(sentence):
             return Claim(start, end, expiry)  # its author has weighed the rest
         version = (
-            expiry or _contrast(sentence, mentions) or _no_need(sentence, mentions) or _bound(sentence, mentions, near)
+            expiry
+            or _contrast(sentence, mentions)
+            or _no_need(sentence, mentions)
+            or _arrival(sentence, mentions, near)
+            or _bound(sentence, mentions, near)
         )
         is_troubled = _TROUBLE.search(sentence) or _WORKAROUND.search(sentence)
         if (version or is_troubled) and _serves_others(sentence):
@@ -179,7 +189,12 @@ def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
         following = Version(major, version.minor + 1) if has_minor else Version(major + 1, 0)
         # The minimum has no patch level, so all of 12.4 must be gone for "before 12.4.1" to be.
         first = following if (number[3] or "0").strip("0x") else version
-        if _UP_TO.search(before) or _AND_BELOW.match(after):
+        is_until_gone = (
+            "until" in before and _UNTIL_GONE.match(after) and not _BELOW.search(before.replace("until", ""))
+        )
+        if is_until_gone:
+            role, version = _Role.FIX, following
+        elif _UP_TO.search(before) or _AND_BELOW.match(after):
             role, version = _Role.UPPER_BOUND, following
         elif _BELOW.search(before):
             role, version = _Role.UPPER_BOUND, first
@@ -247,6 +262,15 @@ def _no_need(sentence: str, mentions: list[_Mention]) -> Version | None:
         return None
     is_strict = re.search(rf"(?:>|newer than) ?{_NAMED}$", sentence[: mentions[0].start])
     return mentions[0].following if is_strict else mentions[0].version
+
+
+def _arrival(sentence: str, mentions: list[_Mention], near: str) -> Version | None:
+    """As in "This came with 12.2, so older toolkits get a copy": the bound is implied by "older"."""
+    if len(mentions) != 1 or not _OLDER_ONES.search(sentence, mentions[0].end):
+        return None
+    [only] = mentions
+    is_start = only.role is _Role.LOWER_BOUND or _ARRIVES.search(sentence[: only.start])
+    return only.version if is_start and _is_made_up_for(sentence, only, near) else None
 
 
 def _is_made_up_for(sentence: str, bound: _Mention, near: str) -> bool:
