@@ -195,3 +195,27 @@ def test_the_reading_equals_the_commands_that_cmake_generates(tmp_path):
 
     assert [facts(ours, name) for name in sources] == [facts(theirs, name) for name in sources]
     assert ours.images("b.cu") == "sm_75 sm_80 compute_80 sm_86"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "find_package(CUDA)\nset(CUDA_NVCC_FLAGS -gencode arch=compute_80,code=sm_80)\ncuda_compile(objects a.cu)",
+        """string(FIND "${SM}" 90 at)
+        if(at GREATER -1)
+          set(CMAKE_CUDA_ARCHITECTURES 90-real)
+        else()
+          set(CMAKE_CUDA_ARCHITECTURES 80-real)
+        endif()
+        add_library(a a.cu)""",
+        """option(HERE "" OFF)
+        add_library(a a.cu)
+        target_compile_options(a PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:
+          $<$<BOOL:${HERE}>: -arch=native >
+          $<$<NOT:$<BOOL:${HERE}>>: -gencode=arch=compute_80,code=sm_80 >
+        >)""",
+    ],
+    ids=["cuda_compile", "a search in a list that is not given", "an expression that spans items and options"],
+)
+def test_less_common_ways_to_a_list(text):
+    assert Read(f"project(p CXX CUDA)\n{text}").images() == "sm_80"

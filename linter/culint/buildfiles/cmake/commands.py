@@ -17,6 +17,7 @@ _WITHOUT_EFFECT = """
 _ADDING_A_TARGET = """
     add_executable add_library cuda_add_executable cuda_add_library nanobind_add_module pybind11_add_module
     python3_add_library python_add_library
+    cuda_compile cuda_compile_cubin cuda_compile_fatbin cuda_compile_ptx
 """
 
 COMMANDS: dict[str, Handler | None] = {

@@ -10,7 +10,7 @@ from culint.buildfiles.cmake.paths import anchored, as_text
 from culint.buildfiles.cmake.project import BuildTarget, Directory, Properties
 from culint.buildfiles.cmake.values import Item, Value, from_text
 from culint.buildfiles.cmake.variables import UNSET
-from culint.buildfiles.cmake.worlds import NEVER, Guard
+from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.nvcc_flags import split_words
 from culint.buildfiles.tree import COMPILED_SUFFIXES
 from culint.buildfiles.unknowns import MARK
@@ -119,12 +119,22 @@ class Compilations:
             return ()
         words = self._words.get((key, value, language))
         if words is None:
+            whole = self._with_whole_expressions(value)
             if any("$<CONFIG" in item[0] for item in value):
-                words = self._run.by_configuration(lambda name: words_of(key, value, language, name))
+                words = self._run.by_configuration(lambda name: words_of(key, whole, language, name))
             else:
-                words = words_of(key, value, language)
+                words = words_of(key, whole, language)
             self._words[key, value, language] = words
         return words
+
+    def _with_whole_expressions(self, value: Value) -> Value:
+        """An expression for targets that spans items is written out once for each form that options give it."""
+        spanning = [at for at, item in enumerate(value) if item[0].count("$<") != item[0].count(">")]
+        inside = value[spanning[0] : spanning[-1] + 1] if spanning else ()
+        if len({item[1] for item in inside}) < 2 or not any("arch=" in item[0] for item in inside):
+            return value
+        forms = [item for part, items in self._run.variants(inside, ALWAYS) for item in self._run.only(items, part)]
+        return (*value[: spanning[0]], *forms, *value[spanning[-1] + 1 :])
 
     def _flags(
         self, properties: Mapping[str, Value], language: str, keys: tuple[str, ...] = _FLAG_KEYS, prefix: str = ""

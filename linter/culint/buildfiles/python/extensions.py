@@ -117,7 +117,7 @@ class Builder(Machine):
         """What setuptools would call. Its own methods, between these, are not followed."""
         own = (each for each in command.lineage if isinstance(each, Class))
         methods = [value for each in own for value in each.attributes.values() if isinstance(value, Function)]
-        instance = Instance(command, {"extensions": extensions})
+        instance = Instance(command, {"extensions": extensions, "inplace": False})
         calls: list[tuple[str, list[Any]]] = [
             (name, []) for name in ("initialize_options", "finalize_options", "run", "build_extensions")
         ]
