@@ -9,7 +9,7 @@ from msgspec import structs
 
 from culint.cuda.truth import ALWAYS, possibly
 from culint.interpret import bodies, calls
-from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS, Runs, followed_code_in, unsure
+from culint.interpret.budgets import Runs, followed_code_in, unsure
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
@@ -208,14 +208,14 @@ class Analysis:
 
     def _must_widen(self, request: Request, earlier: Runs | None) -> bool:
         function = request.instance.function
-        is_long = self.spent[function] > MAX_STEPS_FOR_ARGUMENTS and not function.is_short
+        is_long = self.spent[function] > self.policy.steps_for_arguments and not function.is_short
         if is_long and self.policy.widens_whatever_is_given:
             return isinstance(function, Function)
         if function.is_short and request.is_result_read:
             return False
-        is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * MAX_STEPS_FOR_ARGUMENTS
+        is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
         is_plain = not (request.leading or is_told or (request.varying and function.is_short)) and self.policy.widens
-        is_spent = earlier is not None and earlier.steps > MAX_STEPS_FOR_ARGUMENTS
+        is_spent = earlier is not None and earlier.steps > self.policy.steps_for_arguments
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
 
     def _general(self, function: Function) -> Summary | str:
@@ -239,8 +239,8 @@ class Analysis:
 
     def _is_spent(self, request: Request, earlier: Runs) -> bool:
         """Once a function has run for very long, each set of followed code gets only one run."""
-        is_overdrawn = self.spent[request.instance.function] > _TIMES_FOR_ANSWERS * MAX_STEPS_FOR_ARGUMENTS
-        return earlier.steps > MAX_STEPS_FOR_ARGUMENTS or (is_overdrawn and earlier.has_known_arguments)
+        is_overdrawn = self.spent[request.instance.function] > _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
+        return earlier.steps > self.policy.steps_for_arguments or (is_overdrawn and earlier.has_known_arguments)
 
     def _stand_in(self, request: Request, earlier: Runs | None) -> Summary | str | None:
         """None while the function is within its budget."""

@@ -317,7 +317,10 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
             frame.decisions += decisions_around(instance.function, possibly(where), frame.universe)
         sides.append((start, partial(run, partial(_enter, frame, call, instance), start.path)))
     absent = entry.within(surely(frame.universe & ~seen))
-    sides.append((absent, partial(run, partial(call_unseen, frame, call), ALWAYS)))
+    # An object is made only where its class exists, so the other side must not forget what the constructor set.
+    is_made = call.receiver is None and call.this is not None
+    unseen = Call(frame, call.node, None, call.name) if is_made else call
+    sides.append((absent, partial(run, partial(call_unseen, frame, unseen), ALWAYS)))
     alternatives(
         frame, entry, sides, is_chosen=any(start.by_configuration and not entry.by_configuration for start, _ in sides)
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from culint.cuda import idioms
 from culint.cuda.configs import GRID, Configs
 from culint.cuda.truth import ALWAYS, Layered, Truth, surely
+from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS
 from culint.interpret.events import Event
 from culint.interpret.state import doubted
 from culint.parse import syntax as s
@@ -34,6 +35,7 @@ class Policy:
     rounds_counted = 64  # for how many rounds a loop whose condition is known is really run
     stops_at_traps = True
     widens = False  # whether a function that has been run for long is no longer run for each caller
+    steps_for_arguments = MAX_STEPS_FOR_ARGUMENTS  # how long that is
     widens_whatever_is_given = False  # even if it is given followed code, or what the configuration decides
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 

@@ -11,11 +11,10 @@ from culint.checks.resources.compiled import kernels_of
 from culint.checks.resources.gemms import gemm_refusals
 from culint.checks.resources.refusals import LAUNCHES, Fault, Refusal
 from culint.checks.resources.screening.candidates import candidates_of
-from culint.checks.resources.tracer import ResourceTracer, Screener, is_far
+from culint.checks.resources.tracer import ResourceTracer, Screener, is_checked, is_far
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import EVERY_GPU, Configs, of_targets, union, varies_by_target
+from culint.cuda.configs import Configs, of_targets, union
 from culint.cuda.truth import freely, possibly
-from culint.interpret.events import Event
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -71,7 +70,7 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
     # A library's other entry points serve the same callers, so a check that those may make covers them too.
     events = ((each, each.launch.route.event) for each in found)
     return [
-        each for each, event in events if event.span not in doubted or each.refusal.is_on_any_gpu or _is_checked(event)
+        each for each, event in events if event.span not in doubted or each.refusal.is_on_any_gpu or is_checked(event)
     ]
 
 
@@ -79,7 +78,7 @@ def _check_out_of_sight(project: Project, route: Route) -> Unknown | None:
     outermost = route.outermost
     if may_be_guarded_by_python(project, route):
         return Unknown("its caller in Python may check the GPU")
-    if is_far(route) and not _is_checked(route.event):
+    if is_far(route) and not is_checked(route.event):
         users = references_of(project).users(outermost)
         reason = f"the callers of `{outermost.name}` may check the GPU, but are past the limit on long callers"
         return Unknown(reason, span=outermost.span) if any(not is_test(each.unit) for each in users) else None
@@ -100,21 +99,11 @@ def _judged_gpus(launch: Launch, refusal: Refusal) -> Configs:
     loading, event = launch.loading, launch.route.event
     if refusal.is_on_any_gpu:
         return loading.gpus
-    if not loading.is_known:
+    if not loading.is_known or is_test(launch.route.unit):
         return 0
-    if _is_checked(event) or refusal.fault is Fault.WAIT_COMPILED_OUT:
+    if is_checked(event) or refusal.fault is Fault.WAIT_COMPILED_OUT:
         return loading.gpus
     return loading.gpus & named_gpus(launch)
-
-
-def _is_checked(event: Event) -> bool:
-    """Whether a test of the GPU lets it through."""
-    return bool(event.by_configuration) or any(
-        each.arm is None
-        and varies_by_target(each.true, EVERY_GPU)
-        and not (each.true & event.reach and each.false & event.reach)
-        for each in event.decisions
-    )
 
 
 def named_gpus(launch: Launch) -> Configs:

@@ -23,10 +23,11 @@ from culint.checks.resources.screening.sites import (
 )
 from culint.checks.resources.usage import Usage, usages_of
 from culint.cuda import idioms
-from culint.cuda.configs import Configs, union
+from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
 from culint.cuda.truth import freely, possibly, surely
+from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS
 from culint.interpret.call import Call
-from culint.interpret.events import Summary
+from culint.interpret.events import Event, Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key, resolved
 from culint.interpret.places import store
@@ -88,8 +89,13 @@ class _Allowed(NamedTuple):
 class _Policy(HostPolicy):
     """The limits on a launch's shape are data to other rules, and may be the protection here."""
 
+    # Each of a launcher's instances has its own size.
+    steps_for_arguments = 3 * MAX_STEPS_FOR_ARGUMENTS
+
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        """A long table gives no one size for arguments that are not known."""
+        """A struct of a launch's sizes may hold data too. A long table gives no one size for data."""
+        if function.is_short and function.owner and function.name == function.owner.name and _holds_sizes(function):
+            return True
         is_table = "constexpr" in function.specifiers and not function.is_short
         return not (is_table and any(not is_known(each) for each in call.values())) and super().follows(
             frame, call, function
@@ -143,6 +149,9 @@ class ResourceTracer(fallbacks.RefusalTracer):
             return len(route.event.calls) >= asked or not (is_generic or facts is _Open.NEAR_CALLERS)
         assert isinstance(facts, Refusal)
         if facts.is_on_any_gpu and not (is_generic or route.event.is_gated) and _is_whole_story(route):
+            return True
+        # A helper's test of the GPU decides on the option. Callers choose among kernels that all go through it.
+        if facts.fault is Fault.WAIT_COMPILED_OUT and route.event.inner and is_checked(route.event):
             return True
         if not possibly(route.event.reach) & loading_of(route.unit.build).gpus or is_far(route):
             return True
@@ -307,6 +316,20 @@ class Screener(ResourceTracer):
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         return type(route.kernel.facts) is Refusal or super().is_settled(route, is_generic)
+
+
+def _holds_sizes(constructor: Function) -> bool:
+    return constructor.owner is not None and not constructor.owner.words.isdisjoint(("dim3", "cudaLaunchConfig_t"))
+
+
+def is_checked(event: Event) -> bool:
+    """Whether a test of the GPU lets it through."""
+    return bool(event.by_configuration) or any(
+        each.arm is None
+        and varies_by_target(each.true, EVERY_GPU)
+        and not (each.true & event.reach and each.false & event.reach)
+        for each in event.decisions
+    )
 
 
 def is_far(route: Route) -> bool:

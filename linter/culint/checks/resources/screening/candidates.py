@@ -2,6 +2,7 @@
 
 from math import inf, prod
 
+from culint.checks.launches.tracing import is_test
 from culint.checks.resources.holders import passes_with_dynamic_memory
 from culint.checks.resources.refusals import LAUNCHES, running_older_code
 from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED, estimator_of
@@ -19,6 +20,7 @@ from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
 
+_FIELDS = ("gridDim", "blockDim", "dynamicSmemBytes")
 _CLUSTER_SIZE = ("attrs", "val", "clusterDim")
 _IS_DEPENDENT = ("attrs", "val", "programmaticStreamSerializationAllowed")
 
@@ -66,9 +68,9 @@ class Candidates:
             or self._may_not_wait(kernel, site)
         )
 
-    def _part(self, site: Site, position: int, field: str, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
+    def _part(self, site: Site, position: int, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
         if site.form is Form.STRUCTURE:
-            return self._estimator.of(site.arguments[0], field, *path, callers=callers)
+            return self._estimator.of(site.arguments[0], _FIELDS[position], *path, callers=callers)
         return (
             self._estimator.of(site.arguments[position], *path, callers=callers)
             if position < len(site.arguments)
@@ -76,12 +78,12 @@ class Candidates:
         )
 
     def _may_lack_memory(self, kernel: Function, site: Site, opt_ins: list[Site], unit: Unit) -> bool:
-        dynamic = most(self._part(site, 0 if site.form is Form.OPT_IN else 2, "dynamicSmemBytes"))
+        dynamic = most(self._part(site, 0 if site.form is Form.OPT_IN else 2))
         if not dynamic or not (gpus := _gpus(unit, passes_with_dynamic_memory(kernel))):
             return False
         if site.form is Form.OPT_IN:
             room = min(each.shared_opt_in for each in gpus)
-        elif any(each.arguments == site.arguments[2:] for each in opt_ins):
+        elif any(self._is_same(each.arguments[0], site, 2) for each in opt_ins):
             return False
         else:
             opted = (each.low for each in (self._estimator.of(each.arguments[0]) for each in opt_ins) if each)
@@ -92,19 +94,28 @@ class Candidates:
 
     def _may_be_misshapen(self, kernel: Function, site: Site) -> bool:
         limits = next(iter(gpu_limits().values()))
-        block = [most(self._part(site, 1, "blockDim", axis), 1) for axis in "xyz"]
+        block = [most(self._part(site, 1, axis), 1) for axis in "xyz"]
         if prod(block) > limits.threads or block[2] > limits.block[2]:
             return True
         scope = self._scopes.of(kernel).given(site.explicit, None)
         for given in _attribute(scope, "__launch_bounds__") if prod(block) > 1 else ():
             allowed = self._estimator.of(given[0])
-            if allowed and allowed.low < prod(block) and not self._is_same(given[0], site):
+            if allowed and allowed.low < prod(block) and not self._is_same(given[0], site, 1):
                 return True
-        grid = (most(self._part(site, 0, "gridDim", axis, callers=0)) for axis in "xyz")
+        grid = (most(self._part(site, 0, axis, callers=0)) for axis in "xyz")
         return any(limit < side < _HUGE**2 for side, limit in zip(grid, limits.grid, strict=True))
 
-    def _is_same(self, bound: Argument, site: Site) -> bool:
-        return site.form is Form.CHEVRONS and self._scopes.spelled(bound) == self._scopes.spelled(site.arguments[1])
+    def _is_same(self, allowed: Argument, site: Site, position: int) -> bool:
+        spelled, argument = self._scopes.spelled, site.arguments[position if site.form is Form.CHEVRONS else 0]
+        if site.form is Form.STRUCTURE:
+            field = (_FIELDS[position],)
+            values = [
+                each for each in argument.scope.assignments(str(argument.code).strip("& ")) if each.fields == field
+            ]
+            return bool(values) and all(
+                spelled(Argument(each.value, argument.scope)) == spelled(allowed) for each in values
+            )
+        return spelled(allowed) == spelled(argument)
 
     def _may_lack_clusters(self, kernel: Function, site: Site, gpus: list[GpuLimits]) -> bool:
         if _attribute(self._scopes.of(kernel), "__cluster_dims__"):
@@ -112,9 +123,7 @@ class Candidates:
         if site.form is not Form.STRUCTURE:
             return False
         blocks = prod(most(self._estimator.of(site.arguments[0], *_CLUSTER_SIZE, axis), 1) for axis in "xyz")
-        has_grid = (
-            any(most(self._part(site, 0, "gridDim", axis)) > (axis != "x") for axis in "xyz") if blocks > 1 else False
-        )
+        has_grid = any(most(self._part(site, 0, axis)) > (axis != "x") for axis in "xyz") if blocks > 1 else False
         return blocks > 1 and (has_grid or any(blocks > each.cluster for each in gpus))
 
     def _may_not_wait(self, kernel: Function, site: Site) -> bool:
@@ -132,9 +141,9 @@ def least_opt_in(unit: Unit) -> float:
 
 
 def _gpus(unit: Unit, passes: Configs = DEVICE) -> list[GpuLimits]:
-    """With unknown targets only what every GPU refuses counts."""
+    """With unknown targets only what every GPU refuses counts. So it is in tests, which are run selectively."""
     loading = loading_of(unit.build)
-    if not loading.is_known:
+    if not loading.is_known or is_test(unit):
         return [max(gpu_limits().values(), key=lambda each: each.shared_opt_in)]
     gpus = loading.gpus & ~loading.on_gpus(DEVICE & ~passes)
     return [limits for gpu, limits in gpu_limits().items() if gpus & OF_TARGET[gpu]]

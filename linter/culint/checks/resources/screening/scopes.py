@@ -26,7 +26,8 @@ MAX_FILES = 100
 
 _KEYWORDS = frozenset(("if", "for", "while", "switch", "return", "decltype", "sizeof", "constexpr"))
 _TOOLKIT = ("cuda", "CU", "__", "dim3")
-_DIM3 = re.compile(r"\Adim3[({](.*?)(?:,1)*[)}]\Z")
+_NUMBER = r"(?:int|unsigned|size_t|u?int\d++_t)"
+_CONVERSION = re.compile(rf"(?:dim3|static_cast<{_NUMBER}>|{_NUMBER})[({{](.+?)(?:,1)*[)}}]|\({_NUMBER}\)(.+)")
 
 
 class Argument(NamedTuple):
@@ -246,4 +247,7 @@ class Scopes:
                 return self.spelled(Argument(values[0].value, home), depth - 1)
             return word[0]
 
-        return _DIM3.sub(r"\1", "".join(WORD.sub(replaced, code).split()))
+        spelled = "".join(WORD.sub(replaced, code).split())
+        while wrapped := _CONVERSION.fullmatch(spelled):
+            spelled = wrapped[1] or wrapped[2]
+        return spelled
