@@ -394,3 +394,36 @@ def test_callers_past_the_budget_are_unknown(monkeypatch):
 def test_a_caller_that_cannot_be_read():
     [said] = verdict(ASKS + "def run(x:\n    _C.fast_scale(x)", 9)
     assert "could not be read" in said
+
+
+def test_a_check_in_cpp_stands_under_unknown_callers_unless_another_is_stricter():
+    binding = """
+    void checked(float* x) { if (at::cuda::getCurrentDeviceProperties()->major >= 8) scale(x); }
+    PYBIND11_MODULE(_C, m) { m.def("fast_scale", &checked); }
+    """
+    files = {"scale.cu": KERNEL + binding, "pkg/__init__.py": "", "pkg/ops.py": HEAD + ASKS + UNKNOWN["registered"]}
+    assert [each["rule"] for each in lint(files, *FLAGS).findings] == ["launch-mismatch"]
+    files["pkg/strict.py"] = HEAD + GUARDED.format("_C.fast_scale").replace("SM", "9")
+    assert lint(files, *FLAGS).findings == []
+
+
+LARGE = """
+__global__ void tile_kernel(float* x) { extern __shared__ float tile[]; x[0] = tile[0]; }
+void scale(float* x) {
+  cudaFuncSetAttribute(tile_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 200000);
+  tile_kernel<<<1, 128, 200000>>>(x);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("python", "is_reported"),
+    [
+        ("def run(x):\n    _C.fast_scale(x)", True),
+        ("def run(x):\n    assert torch.cuda.get_device_capability() == (9, 0)\n    _C.fast_scale(x)", False),
+        (UNKNOWN["registered"], False),
+    ],
+)
+def test_a_limit_is_judged_through_python(python, is_reported):
+    files = {"scale.cu": LARGE + PYBIND, "pkg/__init__.py": "", "pkg/ops.py": HEAD + ASKS + python}
+    assert bool(lint(files, *FLAGS[:4], "--select", "shared-memory-limit").findings) == is_reported

@@ -1,6 +1,7 @@
 """Continuing the routes that end at a function which Python can call."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from msgspec import structs
@@ -12,6 +13,7 @@ from culint.interpret.request import Request
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.values import Value
+from culint.source.reads import remembered
 from culint.source.unknowns import Unknown
 from culint.symbols.bindings import Binding, bindings_of, is_registry
 from culint.symbols.function import Function
@@ -19,24 +21,30 @@ from culint.symbols.python import python_of
 
 if TYPE_CHECKING:
     from culint.checks.launches.tracing import LaunchTracer, Route
-    from culint.interpret.analysis import Analysis
     from culint.interpret.python.climbing import Caller
     from culint.interpret.python.uses import Flags
 
 
 def through_python(tracer: "LaunchTracer", routes: "list[Route]") -> "list[Route]":
     """Each route once for each way to it from Python, or as it is if there is none."""
-    ways = _Ways(tracer.project, lambda route: tracer.is_settled(route, False), tracer.analysis)
-    return ways.to(routes, tracer.wants_only_checked)
+    return _Ways(tracer).to(routes)
 
 
 def admitted_by_python(project: Project, route: "Route", gpus: Configs) -> tuple[Configs, Unknown | None]:
     """Which of some GPUs surely get to a route through its Python callers, and why others may."""
-    ways = _Ways(project, lambda each: not possibly(each.event.reach) & gpus, None)
-    found = ways.to([route], is_search=True) if project.scripts else [route]
-    admitted = union(freely(each.event.reach) for each in found) & gpus
-    doubtful = [each for each in found if possibly(each.event.reach) & gpus & ~admitted]
-    return admitted, (doubtful[0].unknown or Unknown("its caller in Python may check the GPU")) if doubtful else None
+    bindings = project.attempt(route.outermost.unit, _bindings_of, project, route) if project.scripts else []
+    known, is_gated = project.shared(_Callers), route.event.is_gated
+    callers = [
+        (binding, caller)
+        for binding in (bindings if bindings and python_of(project).asking else ())
+        for caller in project.attempt(binding.unit, known.admitting, binding, is_gated, gpus)
+    ]
+    admitted, doubts = 0 if callers else gpus, list[tuple[Configs, Unknown]]()
+    for binding, caller in callers:
+        event, unknown = caller.event, _doubt(route, caller, binding)
+        admitted |= 0 if unknown or (event.what and is_gated) else freely(event.reach) & gpus
+        doubts.append((possibly(event.reach) & gpus, unknown or Unknown("its caller in Python may check the GPU")))
+    return admitted, next((unknown for doubted, unknown in doubts if doubted & ~admitted), None)
 
 
 def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
@@ -44,14 +52,23 @@ def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
     return admitted_by_python(project, route, gpus)[0] != gpus
 
 
+class _Callers:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @remembered
+    def admitting(self, binding: Binding, is_gated: bool, gpus: Configs) -> "list[Caller]":
+        from culint.interpret.python.climbing import PythonClimb
+
+        return PythonClimb(self._project, binding, is_gated, lambda each: not each.reach & gpus, True).callers()
+
+
 class _Ways:
-    """`analysis` runs a C++ function again with the flags that Python gives it."""
+    def __init__(self, tracer: "LaunchTracer") -> None:
+        self._project, self._analysis, self._is_search = tracer.project, tracer.analysis, tracer.wants_only_checked
+        self._is_settled = partial(tracer.is_settled, is_generic=False)
 
-    def __init__(self, project: Project, is_settled: "Callable[[Route], bool]", analysis: "Analysis | None") -> None:
-        self._project, self._is_settled, self._analysis = project, is_settled, analysis
-
-    def to(self, routes: "list[Route]", is_search: bool) -> "list[Route]":
-        """`is_search` if only a finding is of use, so that little is spent where no check is in sight."""
+    def to(self, routes: "list[Route]") -> "list[Route]":
         project, bound = self._project, dict[Binding, list[int]]()
         built = [*map(self._once_registered, routes)]
         for index, route in enumerate(built):
@@ -65,7 +82,7 @@ class _Ways:
         found, called = list["Route"](), set[int]()
         for binding, indexes in bound.items():
             own = [built[index] for index in indexes]
-            if continued := project.attempt(binding.unit, self._through, binding, own, is_search):
+            if continued := project.attempt(binding.unit, self._through, binding, own):
                 called.update(indexes)
                 found += continued
         distinct = {
@@ -74,19 +91,22 @@ class _Ways:
         }
         return [*(route for index, route in enumerate(routes) if index not in called), *distinct.values()]
 
-    def _through(self, binding: Binding, routes: "list[Route]", is_search: bool) -> "Iterator[Route]":
+    def _through(self, binding: Binding, routes: "list[Route]") -> "Iterator[Route]":
         from culint.interpret.python.climbing import Caller, PythonClimb
 
-        def continued(caller: Caller) -> "Iterator[Route]":
-            return (_continued(*self._with_flags(route, binding, caller), binding) for route in routes)
+        def continued(caller: Caller, is_strict: bool) -> "Iterator[Route]":
+            return (_continued(*self._with_flags(route, binding, caller), binding, is_strict) for route in routes)
 
         def settles(event: Event) -> bool:
-            return all(map(self._is_settled, continued(Caller(event))))
+            return all(map(self._is_settled, continued(Caller(event), False)))
 
         events = [route.event for route in routes]
-        is_search = is_search and not any(map(_has_own_check, events))
+        is_search = self._is_search and not any(map(_has_own_check, events))
         climb = PythonClimb(self._project, binding, any(each.is_gated for each in events), settles, is_search)
-        return (route for caller in climb.callers() for route in continued(caller))
+        callers = climb.callers()
+        # Where one caller is seen to be stricter than the C++, those that are not understood may well be too.
+        is_strict = any(varies_by_target(possibly(each.reach), EVERY_GPU) for each in climb.settled)
+        return (route for caller in callers for route in continued(caller, is_strict))
 
     def _with_flags(self, route: "Route", binding: Binding, caller: "Caller") -> "tuple[Route, Caller]":
         from culint.interpret.python.uses import STATE_IT, why_not_rerun
@@ -96,7 +116,7 @@ class _Ways:
             return route, caller
         if (same := self._run_again(route, flags)) is None:
             unknown = Unknown(why_not_rerun(binding.name), STATE_IT, caller.event.span)
-            return route, caller._replace(unknown=caller.unknown or unknown)
+            return route, caller._replace(unknown=caller.unknown or unknown, has_own_check=False)
         reach = route.event.reach & union(each.reach for each in same)
         decisions = (*_first_and_last(caller.event.decisions), *(same[0].decisions if same else ()))
         return route._replace(event=structs.replace(route.event, reach=reach, decisions=decisions)), caller
@@ -115,7 +135,7 @@ class _Ways:
         """A route's launch as seen from the function that Python calls. None if that could not be followed."""
         inner, analysis = route.event, self._analysis
         callee = inner.calls[0][1] if inner.calls and is_registry(route.outermost) else route.outermost
-        if not (analysis and isinstance(callee, Function) and callee.name.isidentifier()) or is_registry(callee):
+        if not (isinstance(callee, Function) and callee.name.isidentifier()) or is_registry(callee):
             return None
         given: dict[Hashable, Value] = {index: dict(value) for index, value in flags}
         instance = analysis.semantics.overloads.generic(callee)
@@ -137,19 +157,24 @@ def _bindings_of(project: Project, route: "Route") -> list[Binding]:
     return bindings.of(route.outermost)
 
 
-def _continued(route: "Route", caller: "Caller", binding: Binding) -> "Route":
-    from culint.interpret.python.climbing import obstacle_of
+def _doubt(route: "Route", caller: "Caller", binding: Binding) -> Unknown | None:
+    """Why a caller that seems to let a GPU through may not."""
     from culint.interpret.python.uses import STATE_IT
 
-    inner, outer, unknown = route.event, caller.event, caller.unknown
-    if binding.is_wrapped:
-        unknown = unknown or Unknown(
-            f"Python reaches `{route.outermost.name}` through a lambda", STATE_IT, route.outermost.span
-        )
-    if _is_overridden(outer):
-        unknown = unknown or Unknown("the test of the GPU can be overridden", STATE_IT, outer.decisions[-1].span)
+    if caller.unknown is None and binding.is_wrapped:
+        return Unknown(f"Python reaches `{route.outermost.name}` through a lambda", STATE_IT, route.outermost.span)
+    if caller.unknown is None and _is_overridden(caller.event):
+        return Unknown("the test of the GPU can be overridden", STATE_IT, caller.event.decisions[-1].span)
+    return caller.unknown
+
+
+def _continued(route: "Route", caller: "Caller", binding: Binding, is_strict: bool) -> "Route":
+    from culint.interpret.python.climbing import obstacle_of
+
+    inner, outer = route.event, caller.event
+    unknown = _doubt(route, caller._replace(unknown=None) if caller.has_own_check else caller, binding)
     reach = inner.reach & outer.reach
-    if _has_own_check(inner) and (unknown or possibly(outer.reach) & ~freely(outer.reach)):
+    if not is_strict and _has_own_check(inner) and (unknown or possibly(outer.reach) & ~freely(outer.reach)):
         # The C++ says itself which GPUs it takes. Only Python that is understood can put that right.
         return route._replace(event=structs.replace(inner, reach=inner.reach & surely(possibly(outer.reach))))
     event = structs.replace(

@@ -37,6 +37,7 @@ class Caller(NamedTuple):
     event: Event
     unknown: Unknown | None = None
     is_exported: bool = False  # whether `__all__` offers its outermost function or class to the project's users
+    has_own_check: bool = False  # whether it says itself which GPUs it takes, whatever is further out
 
 
 class _Lead(NamedTuple):
@@ -103,7 +104,7 @@ class PythonClimb(Uses):
             stands = _has_own_check(event) and not (
                 function.owner and entries.why_asked_first(self, function, function.owner)
             )
-            yield Caller(event, None if stands else unknown, is_exported)
+            yield Caller(event, unknown, is_exported, stands)
 
     def _open_results(self) -> dict[Definition, Summary]:
         return {key: each for key, each in self._results.items() if isinstance(each, Summary) and each.events}
