@@ -219,3 +219,23 @@ def test_the_reading_equals_the_commands_that_cmake_generates(tmp_path):
 )
 def test_less_common_ways_to_a_list(text):
     assert Read(f"project(p CXX CUDA)\n{text}").images() == "sm_80"
+
+
+def test_archs_is_not_handed_to_a_variable_that_cmake_sets_itself():
+    text = """
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+      set(CMAKE_CUDA_ARCHITECTURES 80-real)
+      if(HERE)
+        set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+      endif()
+    endif()
+    enable_language(CUDA)
+    add_library(a a.cu)"""
+    assert Read(text, archs=parse_list("9.0")).images() == "sm_90"
+
+
+@pytest.mark.parametrize(("condition", "is_asked"), [("OLD", False), ("NOT NEW", True)])
+def test_a_retired_target_counts_only_if_it_is_on_by_default(condition, is_asked):
+    text = f"project(p CUDA)\nadd_library(a a.cu)\nif({condition})\n"
+    text += "target_compile_options(a PRIVATE -gencode=arch=compute_20,code=sm_20)\nendif()"
+    assert any(entry.asked for entry in Read(text).build.entries) == is_asked

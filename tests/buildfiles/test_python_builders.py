@@ -212,6 +212,12 @@ CUDAExtension("x", ["a.cu"], extra_compile_args={{"nvcc": flags}})"""
     assert read(body).images() == "sm_80"
 
 
+def test_the_flags_of_a_test_say_nothing_of_the_files_beside_it():
+    script = HEAD + f'CUDAExtension("x", ["a.cu"], extra_compile_args={{"nvcc": {SM80}}})'
+    found = Read({"tests/setup.py": script}, ["tests/a.cu", "tests/b.cu"])
+    assert (found.images("tests/a.cu"), found.default("tests/b.cu").images) == ("sm_80", None)
+
+
 def test_a_patched_ninja_writer_is_followed():
     script = f"""
 def write(path, cflags, post_cflags, cuda_cflags, cuda_post_cflags, sources, objects, **others):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import structs
 
 from culint.buildfiles.collector import Collector
-from culint.buildfiles.compilations import Compilation
+from culint.buildfiles.compilations import SET_ARCHS, Compilation
 from culint.buildfiles.invocations import FROM_SETTINGS, Invocation, Role, combine
 from culint.buildfiles.model import FileBuild, Listing, Misspelling, Unit
 from culint.buildfiles.runs import Follow, Run, for_each_invocation
@@ -17,8 +17,12 @@ from culint.buildfiles.units import covering, make_unit, project_default, with_i
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
+from culint.parse.python_words import is_of_the_product
 from culint.source.files import UnreadableError
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
+
+_BESIDE_A_TEST = Unknown("the nearest build is that of a test or an example, and does not list it", SET_ARCHS)
 
 # For each list of runs, the calls that compile a file.
 _Calls = dict[int, list[tuple[Run, Compilation]]]
@@ -81,6 +85,10 @@ class Results:
             collector.add_default(self._folder, default)
         if is_project:
             collector.add_floor(self._folder, self._supported, self._floor_origin)
+        if is_project and default.images and not is_of_the_product(self._folder[len(collector.tree.root) :] + os.sep):
+            for path in collector.tree.under(self._folder):
+                if path.endswith(".cu") and path not in collector.listed:
+                    collector.withhold_targets(path, _BESIDE_A_TEST)
 
     def _groups(self) -> list[tuple[list[str], _Calls]]:
         """The files that the same calls compile. A file that one place compiles twice is in two groups."""

@@ -143,7 +143,12 @@ def _ways_in(bare: Interpreter, cuda: Sequence[Compiled]) -> Iterator[tuple[str,
         is_source |= name in bare.cache.variables and not origins and _has_all_of(widest, default)
         is_source |= name.removeprefix("ENV{").removesuffix("}") in copied
         is_standard = name.removeprefix("ENV{").removesuffix("}") in STANDARD_LISTS
-        if not is_standard and (is_source or any(unknown(name)[:31] in text for text in hidden)):
+        # CMake's own variables, such as CMAKE_CUDA_ARCHITECTURES_NATIVE, are not for users to set.
+        if (
+            not is_standard
+            and not name.startswith("CMAKE_CUDA_ARCHITECTURES")
+            and (is_source or any(unknown(name)[:31] in text for text in hidden))
+        ):
             yield name, ";".join(item[0] for item in default)
             return
     is_used = _LIST in bare.open_names or _LIST in bare.arch_lists.statements.values()

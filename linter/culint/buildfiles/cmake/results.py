@@ -24,11 +24,11 @@ from culint.buildfiles.cmake.requests import (
     requests_in_list,
 )
 from culint.buildfiles.cmake.values import Origins, Value
-from culint.buildfiles.cmake.worlds import NEVER, Guard
+from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.invocations import FROM_SETTINGS
 from culint.buildfiles.model import FileBuild, Listing, StatedList
 from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from
-from culint.buildfiles.spellings import misplaced_point, refusal_by_cmake
+from culint.buildfiles.spellings import RETIRED, misplaced_point, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.units import covering
 from culint.buildfiles.unknowns import MARK
@@ -250,6 +250,9 @@ class Results:
         if asked & ~toolkit_sets.that_compile(target):
             asked = certain_toolkits(run, guard)
             floor_origin = run.project.floor_origin(toolkit_sets.oldest(asked), (span,))
+        if target in RETIRED:
+            # A switch for a GPU that is long gone harms no one while it is off.
+            asked &= run.with_defaults(ALWAYS)(guard)
         if target.plain in run.arch_lists.offered:
             asked &= toolkit_sets.that_compile(target.plain) | 1
         self._collector.add_entry(span, target, asked, floor_origin)
