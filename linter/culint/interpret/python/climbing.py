@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 MAX_FILES = 24
 MAX_LEVELS = 4
 # For all the callers of one native function; and for them while they can give no verdict but "some caller fails".
-MAX_STEPS_IN_CALLERS = 12_000
+MAX_STEPS_IN_CALLERS = 8_000
 MAX_STEPS_IN_SEARCH = 1_500
 _STEPS_FOR_A_FILE = 150
 
