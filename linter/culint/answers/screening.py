@@ -1,13 +1,10 @@
 """Which kernels' launches are worth following. Most kernels work everywhere, and nothing near them tests the GPU."""
 
-import re
 from functools import cached_property
 
 from culint.checks.launches.survey import survey_of
 from culint.cuda.idioms import sounds_like_capability
 from culint.interpret.policies.stores import host_policy
-from culint.parse.lexical import words_of
-from culint.parse.python_words import may_ask_the_gpu
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.symbols.bindings import bindings_of
@@ -18,8 +15,6 @@ from culint.symbols.symbol import Symbol
 
 # How far up a launch is followed if the kernel works on every GPU that gets there. Others go to the top.
 MAX_CALLERS = 3
-
-_DEFINITION = re.compile(r"\bdef\s")
 
 
 class Screening:
@@ -60,14 +55,13 @@ class Screening:
 
     @cached_property
     def _near_python_checks(self) -> set[str]:
-        texts = python_of(self._project).texts
-        return {word for path in scripts_near_checks(self._project) for word in words_of(texts[path])}
+        scripts = python_of(self._project).scripts
+        return {word for path in scripts_near_checks(self._project) for word in scripts[path].words.split()}
 
 
 def scripts_near_checks(project: Project) -> set[str]:
     """The Python files that ask about the GPU, or name a function that does."""
     python = python_of(project)
-    pieces = (piece for path in python.asking for piece in _DEFINITION.split(python.texts[path])[1:])
-    askers = {piece.partition("(")[0].strip() for piece in pieces if may_ask_the_gpu(piece)} - {"__init__"}
-    naming = (path for path, text in python.texts.items() if askers and not askers.isdisjoint(words_of(text)))
+    askers = {each.name for askers in python.asking.values() for each in askers} - {"__init__", ""}
+    naming = (path for path, each in python.scripts.items() if askers and not askers.isdisjoint(each.words.split()))
     return {*python.asking, *naming}

@@ -30,6 +30,7 @@ from culint.source.files import Files, UnreadableError
 from culint.source.paths import as_prefix, is_within
 
 if TYPE_CHECKING:
+    from culint.parse.python_scan import Script
     from culint.preprocess.project import Project
 
 _SLOTS = 8
@@ -351,7 +352,13 @@ class Workspace:
             self.is_whole_tree,
             cast(CarryOver, self._memory.setdefault("carry-over", CarryOver())),
             self.python_files,
+            self._scan_scripts if self._has_cache or not self.run.saves else None,
         )
+
+    def _scan_scripts(self, files: Files, paths: list[str]) -> "dict[str, Script]":
+        from culint.engine.script_scanning import scanned_scripts
+
+        return scanned_scripts(self.run.stamps, self.cache, files, paths)
 
 
 def _looks_like_source(path: str) -> bool:

@@ -58,3 +58,8 @@ def may_miscompare(text: str) -> bool:
                 return True
             last = at
     return False
+
+
+def may_compare_a_version(text: str) -> bool:
+    is_named = may_miscompare(text) and ("version.cuda" in text or may_ask_the_gpu(text))
+    return is_named and may_miscompare(without_prose(text))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from culint.buildfiles.model import Build
 from culint.cuda.configs import union
@@ -21,6 +21,9 @@ from culint.source.options import Options
 from culint.source.reads import Anywhere, Memo, note
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided, Unknown
+
+if TYPE_CHECKING:
+    from culint.parse.python_scan import Script
 
 Result = TypeVar("Result")
 
@@ -40,12 +43,14 @@ class Project:
         is_whole_tree: bool = False,
         carry_over: CarryOver | None = None,
         scripts: Sequence[str] = (),
+        scan_scripts: "Callable[[Files, list[str]], dict[str, Script]] | None" = None,
     ) -> None:
         self.root = root
         self.files = files
         self.options_for = options_for
         self.build = build
         self.scripts = scripts  # the paths of the Python files
+        self.scan_scripts = scan_scripts  # through the cache
         self.checked_paths = checked
         # What other tasks of the same run check, and whether together they check the whole project.
         self.checked_elsewhere = checked_elsewhere

@@ -1,12 +1,13 @@
 """Which Python functions may ask about the GPU, and which names may hold an answer. Both are told from the text."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda import idioms
-from culint.parse.lexical import words_of
-from culint.parse.python_answers import answers_in, assigned_in
+from culint.parse.lexical import occurrences, words_of
+from culint.parse.python_answers import answers_in
 from culint.parse.python_words import may_ask_the_gpu, without_prose
 from culint.source.reads import remembered
 from culint.symbols.python import python_of
@@ -18,10 +19,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 4
 _MOST_NAMESAKES = 4
 
-_HEAD = re.compile(r"[ \t]*+(?:async +)?(?:def|class) +(\w+)")
-_PIECES = re.compile(r"\n(?=[ \t]*+(?:async +)?(?:def|class) )")
-_DEFINED = (re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)"))
-_GLOBALS = (re.compile(r"global +([\w, ]+)"), re.compile(r"\n(\w++)(?::[^=\n]++)? *="))
+_HEAD = re.compile(r"([ \t]*+)(?:async +)?(?:def|class) +")
 # For a reversed text, where it starts with a fixed character and so is many times faster.
 _CALLED = re.compile(r"\( *+(\w++)")
 _WORD = re.compile(r"\w+")
@@ -36,7 +34,7 @@ class _Direct(NamedTuple):
 
 
 class Askers:
-    """It lasts no longer than the texts, so only getting those has to be noted as a read."""
+    """It lasts no longer than the scripts, so only getting those has to be noted as a read."""
 
     def __init__(self, project: "Project") -> None:
         self._code = python_of(project)
@@ -48,17 +46,13 @@ class Askers:
     @remembered
     def _direct(self) -> _Direct:
         files, assigning, shared = dict[str, list[str]](), dict[str, list[str]](), set[str]()
-        for path, text in self._code.asking.items():
-            for piece in _PIECES.split(text):
-                if not may_ask_the_gpu(piece):
-                    continue
-                own = [head[1]] if (head := _HEAD.match(piece)) else []
-                for name in own:
-                    files.setdefault(name, []).append(path)
-                for name in {*own, *assigned_in(piece)}:
-                    assigning.setdefault(name, []).append(piece)
-                if written := _WORD.findall(" ".join(each for pattern in _GLOBALS for each in pattern.findall(piece))):
-                    shared |= answers_in(piece, may_ask_the_gpu).intersection(written)
+        for path, askers in self._code.asking.items():
+            for asker in askers:
+                files.setdefault(asker.name, []).append(path)
+                shared.update(asker.shared)
+                for name in {asker.name, *asker.assigned}:
+                    assigning.setdefault(name, []).append(asker.code)
+        files.pop("", None)
         return _Direct(files, assigning, frozenset(shared - {"logger", "__all__"}))
 
     def named(self, name: str) -> list[str]:
@@ -81,12 +75,12 @@ class Askers:
         return self.may_ask_in(text) or any(map(idioms.sounds_like_capability, _WORD.findall(text)))
 
     @cached_property
-    def _places(self) -> dict[str, list[tuple[str, int]]]:
-        found: dict[str, list[tuple[str, int]]] = {}
-        for text in self._code.texts.values():
-            for pattern in _DEFINED:
-                for match in pattern.finditer(text):
-                    found.setdefault(match[1], []).append((text, match.start()))
+    def _places(self) -> dict[str, list[str]]:
+        """A file for each function or class of a name."""
+        found: dict[str, list[str]] = {}
+        for path, script in self._code.scripts.items():
+            for name in script.defined:
+                found.setdefault(name, []).append(path)
         return found
 
     def is_idle(self, name: str) -> bool:
@@ -99,7 +93,8 @@ class Askers:
             if len(places) > _MOST_NAMESAKES:
                 known = bool(self.named(name)) and not name.startswith("__")
             else:
-                known = any(self.may_ask_in(without_prose(_block_at(*each)), depth) for each in places)
+                blocks = (each for path in dict.fromkeys(places) for each in _blocks(self._code.text(path), name))
+                known = any(self.may_ask_in(without_prose(each), depth) for each in blocks)
             self._asks[name, depth] = known
         return known
 
@@ -110,10 +105,12 @@ class Askers:
         return any(self._may_ask(name[::-1], depth - 1) for name in called)
 
 
-def _block_at(text: str, at: int) -> str:
-    indent = at - text.rfind("\n", 0, at) - 1
-    end = re.compile(rf"\n[ \t]{{0,{indent}}}(?:@|def |class |async )").search(text, at)
-    return text[at : end.start() if end else len(text)]
+def _blocks(text: str, name: str) -> Iterator[str]:
+    """The functions and classes of a name."""
+    for at in occurrences(name, text):
+        if head := _HEAD.fullmatch(text, text.rfind("\n", 0, at) + 1, at):
+            end = re.compile(rf"\n[ \t]{{0,{len(head[1])}}}(?:@|def |class |async )").search(text, at)
+            yield text[head.end(1) : end.start() if end else len(text)]
 
 
 def askers_of(project: "Project") -> Askers:

@@ -8,8 +8,8 @@ from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Site
 from culint.cuda.idioms import CAPABILITY_WORDS, VERSION_GETTERS
 from culint.diagnostics.findings import Finding
+from culint.parse.python_words import may_compare_a_version
 from culint.preprocess.project import Project
-from culint.symbols.python import python_of
 
 if TYPE_CHECKING:
     from culint.checks.conditions.python_sites import PythonSites
@@ -42,7 +42,7 @@ def ordered_as_text(project: Project, axis: Axis) -> Iterable[Finding]:
 
 def _in_python(project: Project) -> "PythonSites | None":
     checked = (path for path in project.checked_paths if path.endswith(".py"))
-    paths = [path for path in checked if python_of(project).may_compare_a_version(path, project.files[path].text)]
+    paths = [path for path in checked if may_compare_a_version(project.files[path].text)]
     if not paths:
         return None
     from culint.checks.conditions.python_sites import PythonSites

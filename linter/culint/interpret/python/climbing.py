@@ -202,13 +202,16 @@ class PythonClimb(Uses):
         self._start_again()
         if not name.strip("_") or name.startswith("__"):
             return []
-        paths = self.code.holding(name, scope.name) if scope and scope.is_class else self.code.holding(name)
+        if scope and scope.is_class:
+            paths = [path for path in self.code.holding(scope.name) if f" {name} " in self.code.scripts[path].words]
+        else:
+            paths = self.code.holding(name)
         if len(paths) > MAX_FILES:
             self.lost[thing] = _unknown(f"`{name}` is named in more Python files than the limit of {MAX_FILES}", thing)
             return []
         leads = list[_Lead]()
         for path in paths:
-            aliases = re.findall(rf"{name}(?<!\w{name}) +as +(\w+)", self.code.texts[path])
+            aliases = re.findall(rf"{name}(?<!\w{name}) +as +(\w+)", self.code.text(path))
             leads += (_Lead(thing, word, path) for word in dict.fromkeys((name, *aliases)))
             for alias in aliases:
                 leads += self._follow(thing, alias, is_alias=True) if path.endswith("__init__.py") else []

@@ -37,7 +37,7 @@ def is_meant(project: "Project", binding: Binding, owner: Hashable) -> bool | No
         return True if owner.is_own or owner.path.startswith("torch.ops.") or not modules else None
     if owner is None:  # an object of unknown class, which could have a Python method of that name
         method = re.compile(rf"def {binding.name}\(\s*(?:self|cls)\b")
-        has_namesake = any(method.search(code.texts[path]) for path in code.holding(binding.name))
+        has_namesake = any(method.search(code.text(path)) for path in code.holding(binding.name))
         return None if has_namesake or "_" not in binding.name.strip("_") else True
     return True
 
