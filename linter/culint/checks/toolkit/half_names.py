@@ -11,8 +11,10 @@ from culint.cuda.prototypes import HALVES, prototypes
 from culint.preprocess.project import Project
 from culint.source.reads import remembered
 from culint.symbols.function import Function
+from culint.symbols.index import index_of
 from culint.symbols.macro_names import macro_names_of
 from culint.symbols.references import references_of
+from culint.symbols.symbol import Variable
 
 MAX_NAMES = 400
 
@@ -26,6 +28,11 @@ def complete_in(half: str) -> Configs:
 
 def incomplete_halves(compiled: Configs) -> frozenset[str]:
     return frozenset(half for half in HALVES if compiled & ~complete_in(half))
+
+
+def converts_in_part(half: str) -> bool:
+    """A half has its constructors on every target."""
+    return half.startswith("__nv_bfloat16")
 
 
 def relatives_of(half: str) -> frozenset[str]:
@@ -45,23 +52,30 @@ def _making(half: str) -> list[str]:
 
 class HalfNames:
     def __init__(self, project: Project) -> None:
-        self._references, self._macros = references_of(project), macro_names_of(project)
+        self._references, self._macros, self._index = references_of(project), macro_names_of(project), index_of(project)
 
     @remembered
     def leading_to(self, half: str, files: int) -> frozenset[str]:
-        names = spellings_of(half)
-        for name in names:
-            if len(names) < MAX_NAMES:
-                names += [each for each in dict.fromkeys(self._declared_with(name, files)) if each not in names]
-        names += _making(half)
-        holding = [macro for name in names for macro, _ in self._macros.holding(name)]
-        return frozenset((*names, *self._macros.with_users(holding)))
+        """Only types lead further. The name of a variable or a function is often that of many others."""
+        types, values = spellings_of(half), set(_making(half))
+        for name in types:
+            for each, is_type in self._declared_with(name, files, converts_in_part(half)):
+                if not is_type:
+                    values.add(each)
+                elif each not in types and len(types) < MAX_NAMES:
+                    types.append(each)
+        holding = [macro for name in (*types, *sorted(values)) for macro, _ in self._macros.holding(name)]
+        return frozenset((*types, *values, *self._macros.with_users(holding)))
 
-    def _declared_with(self, word: str, files: int) -> Iterator[str]:
+    def _declared_with(self, word: str, files: int, converts: bool) -> Iterator[tuple[str, bool]]:
+        """Names, and whether each is a type's."""
         for user, _, position in self._references.of_word(word, files):
             if not isinstance(user, Function):
-                yield [user, *(user.owner.enclosing() if user.owner else ())][-1].name or user.name
+                outermost = [user, *(user.owner.enclosing() if user.owner else ())][-1]
+                # `typedef struct { ... } name;` declares more than one.
+                declared = self._index.symbols_of(outermost.region, outermost.item, None) if user.owner else [user]
+                yield from ((each.name, not isinstance(each, Variable)) for each in declared if each.name)
             elif position is not None and user.name.isidentifier():
                 # An argument is converted to a parameter that is no pointer.
                 is_by_value = position < user.head.rest and not _POINTER.match(user.region.declarations, position)
-                yield from [user.name] * (position < user.offset or is_by_value)
+                yield from [(user.name, False)] * (position < user.offset or (converts and is_by_value))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence, Set
 
-from culint.checks.toolkit.half_names import complete_in
+from culint.checks.toolkit.half_names import complete_in, converts_in_part
 from culint.checks.toolkit.needs import Need, Wanted, ways_of
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import overloads
@@ -44,8 +44,7 @@ class HalfNeeds:
 
     def __init__(self, semantics: Semantics, surroundings: Surroundings, halves: Set[str]) -> None:
         self._semantics, self._surroundings, self._halves = semantics, surroundings, halves
-        # A half has its constructors on every target.
-        self._converts_in_part = "__nv_bfloat16" in halves
+        self._converts_in_part = any(map(converts_in_part, halves))
         self._lambdas: list[s.Function] = []
 
     def at(self, place: Place) -> Iterator[Wanted]:

@@ -1,5 +1,6 @@
 """The words that can name something which a configuration lacks. They decide which files are worth opening."""
 
+from collections import defaultdict
 from collections.abc import Callable, Set
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 USUAL_ALIASES = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
 
 _MAX_MACRO_DEPTH = 30
+# Libraries give out this struct, so code can have one without naming it.
+_HANDED_OUT = "cudaDeviceProp"
 
 # For each word, the configurations in which no use of it can fail.
 Vocabulary: TypeAlias = dict[str, Configs]
@@ -58,6 +61,16 @@ def member_words(root: str) -> Vocabulary:
 
 
 @cache
+def _structs_with() -> dict[str, list[tuple[str, Configs]]]:
+    """By field. Many are common words, such as `flags`."""
+    structs = defaultdict(list)
+    for struct in surface.owners("fields"):
+        for field, configs in surface.entries("fields", struct).items():
+            structs[field].append((struct, configs))
+    return structs
+
+
+@cache
 def _roots() -> dict[str, str]:
     """Each word that can start a library's qualified name, with that library's outermost namespace."""
     spelled = {root: root for root in (owner.partition("::")[0] for owner in surface.owners("names")) if root}
@@ -82,9 +95,13 @@ def risky_words(words: Set[str], in_sight: Callable[[str], bool]) -> Vocabulary:
     """Those of `words` that the table knows. `in_sight` tells the words that can name namespaces and types."""
     found: Vocabulary = {}
     libraries = (member_words(root) for word, root in _roots().items() if in_sight(word))
-    for vocabulary in (global_words(), member_words(""), *libraries):
+    for vocabulary in (global_words(), *libraries):
         for word in vocabulary.keys() & words:
             _narrow(found, word, vocabulary[word])
+    for word in _structs_with().keys() & words:
+        for struct, configs in _structs_with()[word]:
+            if struct == _HANDED_OUT or in_sight(struct):
+                _narrow(found, word, configs)
     for function in _overloaded() & found.keys():
         for spellings, configs in _overload_risks(function):
             if configs and found[function] & ~configs and (not spellings or any(map(in_sight, spellings))):
@@ -137,7 +154,11 @@ class MacroWords:
         if "(" not in body and "_" not in body and "cu" not in body:
             return 0
         words, safe = words_of(body), GRID
-        for word, configs in risky_words(words, lambda word: word in words or word not in _roots()).items():
+
+        def is_in_sight(word: str) -> bool:
+            return word in words or (word not in _roots() and bool(self._project.mentioning(word)))
+
+        for word, configs in risky_words(words, is_in_sight).items():
             if word in global_words() or any(may_be_member(body, word, at) for at in occurrences(word, body)):
                 safe &= configs
         for risk in self.risky(words).values():
