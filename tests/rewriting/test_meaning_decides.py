@@ -21,11 +21,8 @@ CHOSEN = [os.environ["CULINT_REWRITE"]] if os.environ.get("CULINT_REWRITE") else
 MEANS_SOMETHING_TO = {"renaming": ["misspelled-macro"]}
 # Findings that a rewrite loses. To be emptied.
 MISSED = {
-    # In a template that nothing instantiates, only the body of a kernel is judged, and not what it calls.
-    "missing-arch-guard/bad_cxx_library_templates": {"policy classes", "second base", "wrappers"},
     # A function's template parameter becomes that of a class around it.
     "unchecked-launch/bad_breakpoint_in_helper.cu": {"policy classes", "second base"},
-    "shared-memory-limit/bad_static_tiles": {"policy classes", "second base"},
 }
 
 

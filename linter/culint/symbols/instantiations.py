@@ -40,19 +40,22 @@ class Instances(NamedTuple):
 
 
 class Instantiations:
-    def __init__(self, semantics: Semantics, max_depth: int = MAX_DEPTH) -> None:
-        self._semantics, self._max_depth = semantics, max_depth
+    """`max_long` is how many long templates may stand between one and code that is no template."""
+
+    def __init__(self, semantics: Semantics, max_long: int = MAX_DEPTH) -> None:
+        self._semantics, self._max_long = semantics, max_long
         self._references = references_of(semantics.project)
-        self._known: Memo[tuple[Symbol, Keys], Instances] = Memo()
+        self._known: Memo[tuple[Symbol, Keys, int], Instances] = Memo()
         self._in_progress: set[Symbol] = set()
 
     def of(self, symbol: Symbol, keys: Keys) -> Instances:
         """One instance for each value of some of its parameters. A field or an alias has those of its class."""
         if symbol in self._in_progress:
             return Instances()
-        if len(self._in_progress) > self._max_depth:
+        long = sum(not each.is_short for each in self._in_progress) if self._max_long < MAX_DEPTH else 0
+        if len(self._in_progress) > MAX_DEPTH or long > self._max_long:
             return Instances(is_complete=False)
-        return self._known.get((symbol, keys), self._find, symbol, keys)
+        return self._known.get((symbol, keys, long), self._find, symbol, keys)
 
     def _find(self, symbol: Symbol, keys: Keys) -> Instances:
         search = _Search(self, self._semantics, symbol, keys)

@@ -47,11 +47,6 @@ def admitted_by_python(project: Project, route: "Route", gpus: Configs) -> tuple
     return admitted, next((unknown for doubted, unknown in doubts if doubted & ~admitted), None)
 
 
-def may_be_guarded_by_python(project: Project, route: "Route") -> bool:
-    gpus = freely(route.event.reach)
-    return admitted_by_python(project, route, gpus)[0] != gpus
-
-
 class _Callers:
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -28,7 +28,7 @@ from culint.symbols.references import references_of
 # Of one kernel: those whose declarations add up to the most.
 MAX_INSTANCES_SIZED = 6
 # Between a kernel and code that is no template, when every kernel is checked.
-MAX_TEMPLATES_BETWEEN = 1
+MAX_LONG_TEMPLATES = 1
 STATIC_SIZES = Kind("sums of static shared memory", ("shared-memory-limit",))
 
 _Asked: TypeAlias = tuple[AssemblerLimit, int, StaticShared | Attribute, Configs]
@@ -62,7 +62,7 @@ class Kernels:
         self._project = project
         self._semantics = semantics_of(project)
         self._usages, self._instantiations = usages_of(project), Instantiations(self._semantics)
-        self._near = Instantiations(self._semantics, MAX_TEMPLATES_BETWEEN)
+        self._near = Instantiations(self._semantics, MAX_LONG_TEMPLATES)
         files = union(
             unit.bit for unit in launched_from_checked(project) if not idioms.TEMPLATE_LIBRARY.search(unit.path)
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from culint.checks.launches.behaviour import Behaviour
-from culint.checks.launches.python_callers import may_be_guarded_by_python
+from culint.checks.launches.python_callers import admitted_by_python
 from culint.checks.launches.survey import Launch
 from culint.checks.launches.tracing import Route, is_test
 from culint.checks.resources.compiled import kernels_of
@@ -20,6 +20,7 @@ from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
+from culint.symbols.bindings import is_registry
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
@@ -58,10 +59,14 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
         launch = Launch(route, Behaviour(), loading_of(route.unit.build))
         judged = _judged_gpus(launch, refusal)
         gpus = freely(route.event.reach) & judged
-        if gpus and not refusal.is_on_any_gpu and (unknown := _check_out_of_sight(project, route)):
-            project.leave_undecided(LAUNCHES, span, unknown)
-            doubted.add(span)
-        elif gpus:
+        if gpus and not refusal.is_on_any_gpu:
+            gpus, unknown = _past_other_checks(project, route, gpus)
+            if not gpus:
+                doubted.add(span)
+                if unknown:
+                    project.leave_undecided(LAUNCHES, span, unknown)
+                continue
+        if gpus:
             found.append(RefusedLaunch(launch, refusal, gpus, launch_after.get(span)))
             project.decide(LAUNCHES, span)
         elif possibly(route.event.reach) & judged and (unknown := _obstacle(project, route)):
@@ -74,15 +79,14 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
     ]
 
 
-def _check_out_of_sight(project: Project, route: Route) -> Unknown | None:
+def _past_other_checks(project: Project, route: Route, gpus: Configs) -> tuple[Configs, Unknown | None]:
+    """Those of the GPUs that surely get through the callers which have not been run, and why others may."""
     outermost = route.outermost
-    if may_be_guarded_by_python(project, route):
-        return Unknown("its caller in Python may check the GPU")
-    if is_far(route) and not is_checked(route.event):
-        users = references_of(project).users(outermost)
+    users = references_of(project).users(outermost) if is_far(route) and not is_checked(route.event) else ()
+    if any(not is_test(each.unit) and not is_registry(each) for each in users):
         reason = f"the callers of `{outermost.name}` may check the GPU, but are past the limit on long callers"
-        return Unknown(reason, span=outermost.span) if any(not is_test(each.unit) for each in users) else None
-    return None
+        return 0, Unknown(reason, span=outermost.span)
+    return admitted_by_python(project, route, gpus)
 
 
 def _of_every_kernel(project: Project) -> list[RefusedLaunch]:

@@ -18,6 +18,9 @@ from culint.symbols.instantiations import Instances, Instantiations
 from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Symbol
 
+# Between code that is no template and one which needs something only with certain arguments.
+MAX_LONG_TEMPLATES = 2
+
 _CONDITIONAL_WORDS = frozenset(("IF", "ONLY", "SINCE", "WHEN", "UNLESS"))
 
 Needs: TypeAlias = Callable[[Place], Iterable[Wanted]]
@@ -65,7 +68,8 @@ class Tracer:
         return self.in_instances(symbol, self.instances_of(symbol, walked) if is_open else Instances())
 
     def instances_of(self, symbol: Symbol, generic: Walked) -> Instances:
-        return self._semantics.project.lasting(_instantiations).of(symbol, frozenset(generic.reads))
+        search = _instantiations if generic.uses else _near_instantiations
+        return self._semantics.project.lasting(search).of(symbol, frozenset(generic.reads))
 
     def in_instances(self, symbol: Symbol, instances: Instances) -> Iterator[Reached]:
         walks: list[Walked] = []
@@ -102,6 +106,10 @@ def holds_for(walked: Walked, instance: Instance) -> bool:
 
 def _instantiations(project: Project) -> Instantiations:
     return Instantiations(semantics_of(project))
+
+
+def _near_instantiations(project: Project) -> Instantiations:
+    return Instantiations(semantics_of(project), MAX_LONG_TEMPLATES)
 
 
 def _may_leave_out_its_arguments(call: s.Call) -> bool:

@@ -10,6 +10,7 @@ from culint.checks.toolkit.guarded_names import GuardedNames
 from culint.checks.toolkit.half_names import HalfNames, complete_in, incomplete_halves, relatives_of
 from culint.checks.toolkit.half_needs import HalfNeeds
 from culint.checks.toolkit.half_tracing import HalfTracer
+from culint.checks.toolkit.launched import is_in_launched_kernel
 from culint.checks.toolkit.needs import NameNeeds, Need, of_bare_word, of_nvcuda
 from culint.checks.toolkit.places import COUNTED_AS, Places, count
 from culint.checks.toolkit.spans import place_of, place_of_node
@@ -233,7 +234,12 @@ class _Finder:
         is_in_every_instance = freely(use.where) & lack.failing
         if is_direct and has_own_guard and (is_in_every_instance or self._is_guarded_within_branch(use, lack)):
             yield lack._replace(is_reached=is_library)
-        elif is_direct and is_library and is_in_every_instance and self._is_launched_kernel(symbol):
+        elif (
+            is_direct
+            and is_library
+            and is_in_every_instance
+            and is_in_launched_kernel(self._semantics, symbol, is_in_every_instance)
+        ):
             yield lack
         elif failing := _beyond_any_argument(lack.need, lack.failing):
             yield lack._replace(failing=failing, is_reached=is_library or not is_unused)
@@ -253,10 +259,6 @@ class _Finder:
         innermost = max(each.start for each in branches)
         outside, here = (by_default(self._presence.at(unit, at)) for at in (innermost, lack.span.start))
         return varies_by_target(here, DEVICE & outside)
-
-    def _is_launched_kernel(self, symbol: Symbol) -> bool:
-        """Host code instantiates a kernel for every target, so no guard of a library's user can protect it."""
-        return isinstance(symbol, Function) and symbol.is_kernel and bool(references_of(self._project).users(symbol))
 
     def _lack(self, symbol: Symbol, reached: Reached) -> Lack | None:
         use, root, site = reached
