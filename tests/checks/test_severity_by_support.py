@@ -61,3 +61,12 @@ add_library(p a.cu)
 """
     found = lint({"CMakeLists.txt": cmake, "a.cu": ""}, "--select", "unsupported-arch", *flags).findings
     assert [each["severity"] for each in found] == [severity]
+
+
+def test_a_file_that_the_build_is_not_seen_to_compile_gets_warnings():
+    files = project("110") | {"b.cu": CLOCK + "void f(int n) { float a[n]; }\n"}
+    files["CMakeLists.txt"] += (
+        "if(MSVC)\nendif()\nadd_library(q ${SOURCES_OF_ELSEWHERE})\ninclude(Elsewhere)\nadd_modules(b.cu)\n"
+    )
+    found = lint(files, "--select", "vla,missing-toolkit-guard").findings
+    assert sorted((each["path"], each["severity"]) for each in found) == [("a.cu", "error"), *[("b.cu", "warning")] * 2]

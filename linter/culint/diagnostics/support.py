@@ -8,12 +8,21 @@ from culint.diagnostics.findings import Severity
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
+    from culint.preprocess.unit import Unit
 
 
 def severity_after(project: "Project", path: str, last_working: Version) -> Severity | None:
     """For what a later toolkit removed. Until a project shows that it has got that far, this warns of work to come."""
     options, newest = project.options_for(path), _newest_shown(project, path)
-    return None if options.min_cuda or options.max_cuda or (newest and newest > last_working) else "warning"
+    has_got_there = newest and newest > last_working and (path not in project.by_path or is_listed(project.unit(path)))
+    return None if options.min_cuda or options.max_cuda or has_got_there else "warning"
+
+
+def is_listed(unit: "Unit") -> bool:
+    """Whether a build is seen to compile a file. One that is not understood may leave it out for just this reason."""
+    project = unit.project
+    holders = project.units_in(project.includes.ancestors(unit) & project.includes.sources | unit.bit)
+    return any(project.build.of_file(each.path) for each in holders)
 
 
 def is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:

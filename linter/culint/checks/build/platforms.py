@@ -4,6 +4,7 @@ import re
 
 from culint.cuda.configs import NVCC
 from culint.cuda.truth import by_default
+from culint.diagnostics.support import is_listed
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -29,9 +30,10 @@ def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
 
 
 def is_not_ported(unit: Unit, offset: int) -> bool:
-    """Whether a file, whoever compiles it, does not build on Windows, or its build never speaks of Windows."""
+    """Whether a file, whoever compiles it, does not build on Windows, or is not seen to be built there."""
     project = unit.project
-    if project.build.units and not project.lasting(_speaks_of_windows):
+    is_compiled = is_listed(unit) and by_default(project.presence.at(unit, offset))
+    if project.build.units and not (is_compiled and project.lasting(_speaks_of_windows)):
         return True
     sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
