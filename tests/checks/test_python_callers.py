@@ -265,6 +265,19 @@ CHECKS = {
             _C.fast_scale(x)
         use(run)
     """,
+    "a function that is defined for some GPUs only": """
+        if torch.cuda.get_device_capability()[0] >= SM:
+            def run(x):
+                _C.fast_scale(x)
+        else:
+            def run(x):
+                raise NotImplementedError
+    """,
+    "a way that the user opts in to": """
+        def run(x):
+            if os.environ.get("FAST", "0") == "1" and torch.cuda.get_device_capability()[0] >= SM:
+                _C.fast_scale(x)
+    """,
     "a refusal that is caught": """
         def usable():
             try:

@@ -56,6 +56,7 @@ class PythonAnalysis:
         self.native_names: set[str] = set()
         self.operators: dict[str, Definition] = {}  # what Python itself has registered under `torch.ops`
         self.backwards: dict[Definition, Definition] = {}  # the followed backward pass of an operator
+        self.opted_in: set[Definition] = set()  # the functions whose environment variables may be set
         self.uncalled: dict[Definition, list[Definition]] = {}  # a class's followed methods that nothing calls
         self.watched: set[ast.expr] = set()  # the conditions that `watch` is told of
         self.lineages: dict[Definition, list[Definition]] = {}
@@ -214,6 +215,7 @@ class PythonAnalysis:
         record = names.class_of(function.receiver)
         if record and isinstance(function.receiver, Instance) and definition.name not in _CONSTRUCTORS:
             gates += [record] * ("classmethod" not in definition.decorator_names)
+        _only_where_defined(frame, definition.owner or definition)
         for gate in gates:
             end = self._kept(gate, frozenset(), partial(self._end_of, gate), depth=0)
             path, decisions, obstacle = end or (ALWAYS, [], None)
@@ -253,6 +255,17 @@ class PythonAnalysis:
             callees=[],
             followed=0,
         )
+
+
+def _only_where_defined(frame: PythonFrame, definition: Definition) -> None:
+    """A function or a class under a module's `if`."""
+    top = definition.module.top
+    if definition.parent is top and any(isinstance(each, ast.If) for each in top.writers.get(definition.name, ())):
+        frame.run.unseen = None
+        value = names.bound_in(frame, top, definition.name)
+        if where := value.get(definition if definition.is_class else Function(definition), 0):
+            frame.state.path &= where
+            frame.state.obstacle = frame.state.obstacle or frame.run.unseen
 
 
 def _import(frame: PythonFrame) -> None:

@@ -174,8 +174,7 @@ class PythonClimb(Uses):
             self._results[user] = unknown.reason
             return False
         was_used = user in self.used
-        result = self._results[user] = self.generic(user)
-        self._spent += self.results.steps
+        result = self._results[user] = self._with_any_settings(user)
         if not was_used:
             self.used.discard(user)
         if isinstance(result, str):
@@ -185,6 +184,18 @@ class PythonClimb(Uses):
             freely(each.reach) and varies_by_target(possibly(each.reach), EVERY_GPU) for each in result.events
         )
         return bool(result.events) or self.holds_followed(result.result)
+
+    def _with_any_settings(self, user: Definition) -> Summary | str:
+        """A call that needs an environment variable to be set is judged as if it were."""
+        settled = len(self.settled)
+        result = self.generic(user)
+        self._spent += self.results.steps
+        is_idle = isinstance(result, Summary) and not result.events and len(self.settled) == settled
+        if is_idle and user not in self.opted_in and not user.facts.words.isdisjoint(("environ", "getenv")):
+            self.opted_in.add(user)
+            self.results.forget()
+            return self._with_any_settings(user)
+        return result
 
     def _start_again(self) -> None:
         self.results.forget()

@@ -168,6 +168,8 @@ def call(frame: PythonFrame, tree: ast.AST, callee: External, arguments: Argumen
         return constant(Record(fields, DICT if path == "dict" else NAMESPACE, is_new=True))
     given = arguments.positional
     if path in ("os.getenv", "os.environ.get"):  # like a build switch, it is taken not to be set
+        if frame.definition in frame.python.opted_in:
+            return ANY_VALUE
         return resolved(given[1]) if len(given) > 1 else resolved(arguments.named.get("default", NONE_VALUE))
     if not given or arguments.named:
         return None
