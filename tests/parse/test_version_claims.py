@@ -23,6 +23,7 @@ BOUNDED = {
     "In CUDA<10 the query sets the error flag, so clear it": "10.0",
     "These flags were added in CUDA 12.2, so older toolkits get their plain values": "12.2",
     "Keep the two launches until CUDA 12.x is no longer supported": "13.0",
+    "The fix is in nvcc of CUDA 12.0 and later": "12.0",
     "workaround for 10.2 and below": "10.3",
     "Workaround for CUDA 9.2 or earlier": "9.3",
     "WAR for nvcc <= 11.3": "11.4",

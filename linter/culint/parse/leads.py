@@ -13,7 +13,7 @@ _BOUNDING_WORDS = frozenset(
     b"before prior below older earlier less lower until pre predate predates through up than but whereas unlike"
     b" compared fixed fixes resolved resolves solved corrected needed necessary unnecessary required once when after"
     b" soon workaround bug broken war while though although as relative longer need needs removed dropped"
-    b" deleted go".split()
+    b" deleted go fix".split()
 )
 _ENDS_IN_BOUND = re.compile(rb"<|\.\d ?(?:to|-) ?$")
 _FULL_STOP = re.compile(rb"\.\s")

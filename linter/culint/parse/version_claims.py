@@ -47,7 +47,8 @@ _BELOW = re.compile(
 _UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\buntil after|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
 _AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b")
 _FIXED_IN = re.compile(
-    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
+    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)"
+    r"|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
     rf" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) {_NAMED}(?:>= ?)?$"
 )
 _FIXES_IT = re.compile(r"\+? (?:has )?(?:fixe[sd]|resolve[sd]) (?:this|it|that)\b")
