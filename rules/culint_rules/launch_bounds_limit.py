@@ -45,6 +45,6 @@ from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS, shares="resources")
 def launch_bounds_limit(project: Project) -> Iterator[Finding]:
     return findings(project, "bounds")

@@ -53,7 +53,7 @@ from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS, shares="launches")
 def launch_mismatch(project: Project) -> Iterator[Finding]:
     checked = (launch for launch in survey_of(project).launches if launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.fails)) for each in checked):

@@ -50,7 +50,7 @@ from culint.diagnostics.wording import describe_gpus, describe_targets, listed
 from culint.preprocess.project import Project
 
 
-@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS, shares="launches")
 def no_kernel_image(project: Project) -> Iterator[Finding]:
     missing = MissingImages(project)
     for launch, failing in worst_of_each_site(

@@ -58,6 +58,6 @@ from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS, shares="resources")
 def shared_memory_limit(project: Project) -> Iterator[Finding]:
     return findings(project, "shared memory")

@@ -55,7 +55,7 @@ _HELP = (
 )
 
 
-@rule("warning", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("warning", needs=Needs.TARGETS | Needs.CALLERS, shares="launches")
 def silent_empty_kernel(project: Project) -> Iterator[Finding]:
     unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.empty)) for each in unchecked):

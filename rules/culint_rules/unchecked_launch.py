@@ -54,7 +54,7 @@ from culint.preprocess.project import Project
 _HELP = "check the GPU before the launch; if code that culint cannot see does, say so with `// culint: assume[sm >= N]`"
 
 
-@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS, shares="launches")
 def unchecked_launch(project: Project) -> Iterator[Finding]:
     unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
     failures = ((each, _failing(each)) for each in unchecked)

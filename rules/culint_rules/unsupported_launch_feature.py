@@ -67,6 +67,6 @@ from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
-@rule("error", needs=Needs.TARGETS | Needs.CALLERS)
+@rule("error", needs=Needs.TARGETS | Needs.CALLERS, shares="resources")
 def unsupported_launch_feature(project: Project) -> Iterator[Finding]:
     return findings(project, "features")

@@ -52,7 +52,7 @@ from culint.diagnostics.wording import describe_gpus
 from culint.preprocess.project import Project
 
 
-@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS)
+@rule("warning", on_by_default=False, needs=Needs.TARGETS | Needs.CALLERS, shares="launches")
 def unused_fast_path(project: Project) -> Iterator[Finding]:
     guarded = [each for each in survey_of(project).launches_from_the_top if each.behaviour.fails]
     # A launcher template that nothing instantiates has no say, if something else launches the same kernel.

@@ -189,3 +189,35 @@ def test_the_families_of_rules_on_one_file_may_run_in_different_workers(tmp_path
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh") == alone
     assert {"launch-mismatch", "missing-arch-guard"} <= {rule for rule, _, _ in alone.places}
+
+
+LAUNCHER = """int other(int x) {
+  return x;
+}
+__global__ void k(int* x) {
+#if __CUDA_ARCH__ >= 800
+  *x = 1;
+#endif
+}
+"""
+CALLER = """int unrelated(int x) {
+  return x;
+}
+// The text just before each use of a kernel's name counts as read, in the search for a qualifier,
+// so the edit must be further away than that.
+__global__ void k(int* x);
+void run(int* x) { k<<<1, 1>>>(x); }
+"""
+
+
+@pytest.mark.parametrize("first", [[], ["caller.cu"]])
+def test_a_hook_keeps_the_launches_that_an_edit_passes_by_and_moves_their_findings(tmp_path, monkeypatch, first):
+    write(tmp_path, {"kernel.cu": LAUNCHER, "caller.cu": CALLER, ".git/HEAD": ""})
+    flags = ("check", "--archs", "7.5;8.0", "--output-format", "json")
+    assert ("silent-empty-kernel", "caller.cu", 7) in culint(tmp_path, *flags, *first).places
+    families, run_task = [], scheduling.run_task
+    monkeypatch.setattr(scheduling, "run_task", lambda *each: families.append(each[2].family) or run_task(*each))
+    write(tmp_path, {"caller.cu": CALLER.replace("  return x;", "  x += 1;\n  return x;")})
+    assert ("silent-empty-kernel", "caller.cu", 8) in culint(tmp_path, *flags, "caller.cu").places
+    assert "text" in families
+    assert "launches" not in families

@@ -73,14 +73,18 @@ class Rule(Struct, frozen=True):
     documentation: str
     check: Check
     needs: Needs
+    # Rules that name the same analysis of calls run together, and are repeated only after an edit of what that read.
+    shares: str = ""
 
 
-def rule(severity: Severity, *, on_by_default: bool = True, needs: Needs = Needs.EVERYTHING) -> Callable[[Check], Rule]:
+def rule(
+    severity: Severity, *, on_by_default: bool = True, needs: Needs = Needs.EVERYTHING, shares: str = ""
+) -> Callable[[Check], Rule]:
     """Make a rule of a function, named after its module and documented by that module's docstring."""
 
     def define(check: Check) -> Rule:
         name = check.__module__.rpartition(".")[2].replace("_", "-")
-        return Rule(name, severity, on_by_default, sys.modules[check.__module__].__doc__ or "", check, needs)
+        return Rule(name, severity, on_by_default, sys.modules[check.__module__].__doc__ or "", check, needs, shares)
 
     return define
 

@@ -4,10 +4,11 @@ import re
 from bisect import bisect_left
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from culint.engine.tasks import Task
 from culint.parse.lexical import blank_all_but_code, words_of
+from culint.source.spans import Span
 from culint.symbols.index import index_of
 
 if TYPE_CHECKING:
@@ -35,7 +36,18 @@ class LocalEdit(NamedTuple):
 
     def moved(self, task: Task) -> Task:
         ranges = [offset + self.growth * (offset > self.end) for offset in task.excerpts[self.path]]
-        return structs.replace(task, excerpts=task.excerpts | {self.path: ranges})
+        results = {name: self._moved(getattr(task, name)) for name in ("findings", "decided", "undecided")}
+        return structs.replace(task, excerpts=task.excerpts | {self.path: ranges}, **results)
+
+    def _moved(self, part: object) -> object:
+        if type(part) is Span:
+            is_after = part.path == self.path and part.start > self.end
+            return Span(part.path, part.start + self.growth, part.end + self.growth) if is_after else part
+        if isinstance(part, Struct):
+            return type(part)(*map(self._moved, structs.astuple(part)))
+        if isinstance(part, list | tuple):
+            return getattr(part, "_make", type(part))(map(self._moved, part))
+        return part
 
 
 def local_edit(unit: "Unit", before: str) -> LocalEdit | None:

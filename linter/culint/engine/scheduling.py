@@ -14,6 +14,7 @@ from culint.parse.summary import Summary
 from culint.source.files import Files
 
 if TYPE_CHECKING:
+    from culint.engine.task_store import TaskStore
     from culint.preprocess.project import Project
 
 RUNNING_RULES = "Checking"
@@ -30,17 +31,20 @@ _MOST_BYTES_TIMES_WORKERS = 320_000_000
 
 
 def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) -> list[Task]:
-    """Tasks that cover the files. A few named files are checked afresh, and so leave a whole tree's tasks alone."""
-    summaries, runner = workspace.summaries, _Runner(workspace, rules, analysed)
+    """Tasks that cover the files."""
+    runner = _Runner(workspace, rules, analysed)
     if not workspace.keeps_tasks:
-        workers = min(_most_workers(analysed, summaries), sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_GROUP)
-        count = workers * _GROUPS_FOR_A_WORKER if workers > 1 else 1 + _size(analysed, summaries) // _MOST_BYTES_AT_ONCE
-        return runner.run(runner.tasks_for(_grouped(analysed, summaries, count)))
+        return runner.run(runner.tasks_for(_grouped_for_workers(analysed, workspace.summaries)))
 
     from culint.engine.task_store import TaskStore
 
-    store = TaskStore(workspace, [rule.name for rule in rules], analysed, runner.project)
-    holding, stale = store.load()
+    def store_named(name: str) -> TaskStore:
+        return TaskStore(name, workspace, [rule.name for rule in rules], runner.project)
+
+    if not (workspace.is_whole_tree or workspace.named_folders):
+        return _of_named_files(runner, store_named("tasks-of-files"), store_named("tasks"), analysed)
+    summaries, store = workspace.summaries, store_named("tasks" if workspace.is_whole_tree else "tasks-of-folders")
+    holding, stale = store.load(set(analysed).__eq__)
     if not (holding or stale):
         count = min(_MOST_GROUPS, 1 + sum(_weights(analysed, summaries)) // _WEIGHT_FOR_A_GROUP)
         due = runner.tasks_for(_grouped(analysed, summaries, count))
@@ -54,15 +58,40 @@ def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) 
     return tasks
 
 
+def _of_named_files(runner: "_Runner", own: "TaskStore", whole: "TaskStore", analysed: list[str]) -> list[Task]:
+    """A family comes from the last run on the same files, or else on the whole tree, if all its tasks there hold."""
+    kept = _whole_families(*own.load(set(analysed).__eq__))
+    due = runner.tasks_for(_grouped_for_workers(analysed, runner.summaries), but=kept)
+    borrowed = _whole_families(*whole.load(set(analysed).issubset)) if due else []
+    borrowed = [task for task in borrowed if any(each.family == task.family for each in due)]
+    due = [each for each in due if not any(task.family == each.family for task in borrowed)]
+    kept += runner.run(due)
+    if due or own.edited:
+        own.save(kept)
+    named = set(analysed)
+    return kept + [task for task in borrowed if not named.isdisjoint((*task.paths, *task.read, *task.excerpts))]
+
+
+def _whole_families(holding: list[Task], stale: list[Task]) -> list[Task]:
+    broken = {task.family for task in stale}
+    return [task for task in holding if task.family not in broken]
+
+
+def _grouped_for_workers(paths: list[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
+    workers = min(_most_workers(paths, summaries), sum(_weights(paths, summaries)) // _WEIGHT_FOR_A_GROUP)
+    count = workers * _GROUPS_FOR_A_WORKER if workers > 1 else 1 + _size(paths, summaries) // _MOST_BYTES_AT_ONCE
+    return _grouped(paths, summaries, count)
+
+
 def _apart(paths: list[str], edited: set[str]) -> list[list[str]]:
     """A file that was edited is likely to be edited again, so it gets tasks of its own."""
     rest = [path for path in paths if path not in edited]
     return [*([path] for path in paths if path in edited), *filter(None, [rest])]
 
 
-def _family_of(rule: Rule) -> int:
-    """Rules that need the same knowledge mostly share their analyses: of calls, of what compiles, or of text."""
-    return 0 if rule.needs & Needs.CALLERS else 1 if rule.needs & (Needs.TARGETS | Needs.TOOLKITS) else 2
+def _family_of(rule: Rule) -> str:
+    """Rules that need the same knowledge mostly share their analyses: of what compiles, or of text."""
+    return rule.shares or ("compiling" if rule.needs & (Needs.TARGETS | Needs.TOOLKITS) else "text")
 
 
 def _weights(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
@@ -94,15 +123,20 @@ class _Runner:
 
     def __init__(self, workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) -> None:
         self._workspace, self._analysed = workspace, set(analysed)
-        self._families: dict[int, list[Rule]] = {}
+        self._families: dict[str, list[Rule]] = {}
         for rule in rules:
             self._families.setdefault(_family_of(rule), []).append(rule)
         self._project: Project | None = None
         self._room = self._most = _MOST_BYTES_AT_ONCE
         self._parent = os.getpid()
 
-    def tasks_for(self, groups: list[list[str]]) -> list[Task]:
-        return [Task(paths, family) for paths in groups for family in sorted(self._families)]
+    @property
+    def summaries(self) -> Mapping[str, Summary]:
+        return self._workspace.summaries
+
+    def tasks_for(self, groups: list[list[str]], but: Sequence[Task] = ()) -> list[Task]:
+        families = sorted(self._families.keys() - {task.family for task in but})
+        return [Task(paths, family) for paths in groups for family in families]
 
     def run(self, due: list[Task]) -> list[Task]:
         """One worker does all the tasks of a group, since they parse the same code, unless others would be idle."""

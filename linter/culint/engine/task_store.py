@@ -31,13 +31,11 @@ class _Kept(Struct):
 
 
 class TaskStore:
-    def __init__(
-        self, workspace: Workspace, rules: Sequence[str], analysed: Sequence[str], project: Callable[[], "Project"]
-    ) -> None:
+    def __init__(self, name: str, workspace: Workspace, rules: Sequence[str], project: Callable[[], "Project"]) -> None:
         self._workspace, self._project = workspace, project
-        self._name = workspace.slot("tasks" if workspace.is_whole_tree else "tasks-of-folders")
+        self._name = workspace.slot(name)
         self._sources = sorted(workspace.scanned.items())
-        paths = ("\0".join(path for path, _ in self._sources), "\0".join((*analysed, *workspace.python_files)))
+        paths = ("\0".join(path for path, _ in self._sources), "\0".join(workspace.python_files))
         self._key = portable_digest(
             workspace.root, *paths, rules, workspace.settings.identity(), workspace.build_digest
         )
@@ -45,10 +43,10 @@ class TaskStore:
         self.edited: set[str] = set()
         self._recent_texts: dict[int, bytes] | None = None
 
-    def load(self) -> tuple[list[Task], list[Task]]:
-        """The tasks that still hold, and those that do not."""
+    def load(self, fits: Callable[[set[str]], bool]) -> tuple[list[Task], list[Task]]:
+        """The tasks that still hold, and those that do not. None at all, unless the files that they cover fit."""
         kept = self._workspace.cache.load(self._name, _Kept, moved_paths)
-        if kept is None or kept.key != self._key:
+        if kept is None or kept.key != self._key or not fits({path for task in kept.tasks for path in task.paths}):
             return [], []
         words: dict[int, frozenset[str]] = {}
         earlier: dict[str, int] = {}
@@ -106,6 +104,8 @@ class TaskStore:
         versions = {path: workspace.run.stamps.version(path) for path in others}
         contents = [scanned.content for _, scanned in self._sources]
         excerpted = {path for task in tasks for path in task.excerpts}
+        if not (workspace.is_whole_tree or workspace.named_folders):
+            excerpted &= workspace.named_files
         if self._recent_texts is None:
             workspace.cache.save(f"{self._name}-texts", dict(self._texts_of(excerpted)))
         current = set(contents)

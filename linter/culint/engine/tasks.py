@@ -30,14 +30,14 @@ class Known(Struct, array_like=True):
 
 class Task(Struct, array_like=True):
     paths: list[str]
-    family: int
+    family: str
     findings: list[tuple[str, Finding]] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     decided: list[tuple[Kind, Span]] = field(default_factory=list)
     undecided: list[Undecided] = field(default_factory=list)
     known: list[Known] = field(default_factory=list)
-    # The files whose code it read or into which its results point.
+    # The files whose code it read.
     read: list[str] = field(default_factory=list)
     # The words that it looked for in every file, each between spaces.
     words_anywhere: str = ""
@@ -76,13 +76,15 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
         task.known = list(_what_is_known(project))
     task.failures += project.failures.items()
 
-    _take_notes(task, reads, (1 << len(project.units)) - 1)
-    task.notices = list(_notices_about({*task.read, *task.excerpts}, project))
+    _take_notes(task, reads, project, notes_all=all(rule.shares for rule in rules))
+    task.notices = list(_notices_about({*task.paths, *task.read, *task.excerpts}, project))
     return task
 
 
-def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
-    read, searched = set(task.paths), 0
+def _take_notes(task: Task, reads: Reads, project: "Project", *, notes_all: bool) -> None:
+    """Unless its rules note all that they read, a task depends on the whole of its own files."""
+    every_file = (1 << len(project.units)) - 1
+    read, searched = set(() if notes_all else task.paths), 0
     words: list[str] = []
     anywhere: list[str] = []
     sought: list[str] = []
@@ -106,7 +108,11 @@ def _take_notes(task: Task, reads: Reads, every_file: int) -> None:
             task.undecided.append(note)
         elif isinstance(note, tuple):
             task.decided.append(note)
-    read.update(span.path for span in _spans_in(task))
+    for span in _spans_in(task):
+        if span.path in project.by_path:
+            task.excerpts.setdefault(span.path, []).extend((span.start, span.end))
+        else:
+            read.add(span.path)
     # The cache as a whole is tied to culint's own tables, wherever they are installed.
     task.read = [path for path in read if not path.startswith(DATA_FOLDER)]
     task.excerpts = {

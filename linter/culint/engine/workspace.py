@@ -147,7 +147,7 @@ class Workspace:
 
     @property
     def keeps_tasks(self) -> bool:
-        return self._has_cache and (self.is_whole_tree or bool(self.named_folders))
+        return self._has_cache
 
     def widened(self) -> "Workspace":
         """The same, with the whole project named as well."""

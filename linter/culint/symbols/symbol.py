@@ -106,7 +106,7 @@ class Symbol:
     @cached_property
     def statements(self) -> int:
         """As written, before macros are expanded."""
-        return self.region.code.count(";", self.item.start, self.item.end)
+        return self.region.code_for(self.item).count(";", self.item.start, self.item.end)
 
     @cached_property
     def is_in_template_library(self) -> bool:

@@ -194,7 +194,7 @@ class NoReaders(Readers):
 
 def _of_variable(variable: Symbol, sources: Set[str]) -> Taint:
     """A table that only names functions holds no answer."""
-    code = variable.region.code[variable.offset : variable.item.end]
+    code = variable.region.code_for(variable.item)[variable.offset : variable.item.end]
     return Taint(set(), not sources.isdisjoint(_CALLED_OR_READ.findall(code)) or sources.isdisjoint(words_of(code)))
 
 
@@ -226,9 +226,9 @@ def _partners(unit: Unit) -> list[Unit]:
 
 def _may_stop_its_user(use: Reference) -> bool:
     """A long function that calls a check in one of its branches does work of its own, and is no check itself."""
-    code, item = use.user.region.code, use.user.item
     if use.position is None or use.user.is_short:
         return True
+    code = use.user.region.code_for(item := use.user.item)
     return code.count("{", item.body_start, use.position) - code.count("}", item.body_start, use.position) <= 1
 
 

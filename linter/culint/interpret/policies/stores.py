@@ -48,15 +48,21 @@ class Stores:
         """Run functions that may write some names. Gives the variables that are newly known to depend on the GPU."""
         self._analysis, known = Analysis(self._project, self._policy, self._listener), set(self._written)
         semantics, attempt = self._analysis.semantics, self._project.attempt
-        found = ((each, attempt(each.unit, stores_of, semantics, each, names)) for each, names in writers.items())
+        rare = {each: set(filter(self._may_be_for_answers, names)) for each, names in writers.items()}
+        found = ((each, attempt(each.unit, stores_of, semantics, each, names)) for each, names in rare.items() if names)
         kept_in = {each: [*filter(self._is_for_answers, variables)] for each, variables in found}
         self._listener.names.update(each.name for variables in kept_in.values() for each in variables)
         for function in filter(kept_in.get, kept_in):
             attempt(function.unit, self._run, function)
         return [each for each in self._written if each not in known]
 
+    def _may_be_for_answers(self, name: str) -> bool:
+        return sounds_like_capability(name) or len(self._project.mentioning(name)) <= _USERS
+
     def _is_for_answers(self, variable: Variable) -> bool:
         """A field that many functions set without asking the GPU holds data, even if one sets it by the GPU."""
+        if not self._may_be_for_answers(variable.name):
+            return False
         if variable not in self._kinds:
             references = self._readers.references.to(variable) if variable.is_field else ()
             writers = {each.user for each in references if is_assigned(each) and each.user not in self._readers.told}
@@ -87,7 +93,7 @@ class Stores:
         """A constructor or another method may keep what a reader gives it."""
         self._asked.add(field)
         semantics, record = frame.semantics, field.owner
-        if record is None or not can_hold_an_answer(semantics, field):
+        if record is None or not self._may_be_for_answers(field.name) or not can_hold_an_answer(semantics, field):
             return
         methods = (
             each

@@ -76,7 +76,7 @@ def taint_of(function: Function, sources: Set[str]) -> Taint:
 
 def is_assigned(reference: Reference) -> bool:
     """Whether a field is given something other than a literal there."""
-    code, at = reference.user.region.code, reference.position
+    code, at = reference.user.region.code_for(reference.user.item), reference.position
     return at is not None and reference.before.endswith((".", "->")) and bool(_ASSIGNED.match(code, at))
 
 
