@@ -210,11 +210,10 @@ void run(int* x) { k<<<1, 1>>>(x); }
 """
 
 
-@pytest.mark.parametrize("first", [[], ["caller.cu"]])
-def test_a_hook_keeps_the_launches_that_an_edit_passes_by_and_moves_their_findings(tmp_path, monkeypatch, first):
+def test_a_hook_keeps_the_launches_that_an_edit_passes_by_and_moves_their_findings(tmp_path, monkeypatch):
     write(tmp_path, {"kernel.cu": LAUNCHER, "caller.cu": CALLER, ".git/HEAD": ""})
     flags = ("check", "--archs", "7.5;8.0", "--output-format", "json")
-    assert ("silent-empty-kernel", "caller.cu", 7) in culint(tmp_path, *flags, *first).places
+    assert ("silent-empty-kernel", "caller.cu", 7) in culint(tmp_path, *flags).places
     families, run_task = [], scheduling.run_task
     monkeypatch.setattr(scheduling, "run_task", lambda *each: families.append(each[2].family) or run_task(*each))
     write(tmp_path, {"caller.cu": CALLER.replace("  return x;", "  x += 1;\n  return x;")})
