@@ -186,8 +186,9 @@ class Rejections:
         emitted = [*listener.emitted, *listener.doubtful]
         for summary, unknown in climb.outermost():
             top = summary.symbol
-            for event in summary.events if unknown and self._analysis.steps > MAX_STEPS else ():
-                self._doubtful.setdefault(_held(top, event).use.span, unknown)
+            if unknown and self._analysis.steps > MAX_STEPS:
+                for event in summary.events:
+                    self._doubtful.setdefault(_held(top, event).use.span, unknown)
             if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
                 emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
         for top, event in emitted:

@@ -8,12 +8,13 @@ from culint.checks.launches.cutlass_kernels import may_be_adapter, started_objec
 from culint.checks.launches.cutlass_types import number, parts
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
+from culint.checks.resources.open_sizes import MAX_TEMPLATES_ASKED
 from culint.checks.resources.refusals import Fault, Refusal
+from culint.checks.resources.screening.assumptions import SIZE, argument_of
 from culint.checks.resources.screening.candidates import least_opt_in
-from culint.checks.resources.screening.estimates import SIZE, Estimator, argument_of, estimator_of
+from culint.checks.resources.screening.estimates import Estimator, estimator_of
 from culint.checks.resources.screening.ranges import most
 from culint.checks.resources.screening.scopes import Argument
-from culint.checks.resources.tracer import MAX_TEMPLATES_ASKED
 from culint.cuda.configs import union
 from culint.cuda.limits import gpus_where
 from culint.cuda.truth import surely

@@ -10,8 +10,10 @@ from culint.checks.launches.tracing import Route, is_test
 from culint.checks.resources.compiled import kernels_of
 from culint.checks.resources.gemms import gemm_refusals
 from culint.checks.resources.refusals import LAUNCHES, Fault, Refusal
+from culint.checks.resources.screener import Screener
 from culint.checks.resources.screening.candidates import candidates_of
-from culint.checks.resources.tracer import ResourceTracer, Screener, is_checked, is_far
+from culint.checks.resources.settling import has_callers, is_checked, is_far
+from culint.checks.resources.tracer import ResourceTracer
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import Configs, of_targets, union
 from culint.cuda.truth import freely, possibly
@@ -20,10 +22,8 @@ from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
-from culint.symbols.bindings import is_registry
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
-from culint.symbols.references import references_of
 
 
 class RefusedLaunch(NamedTuple):
@@ -82,8 +82,7 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
 def _past_other_checks(project: Project, route: Route, gpus: Configs) -> tuple[Configs, Unknown | None]:
     """Those of the GPUs that surely get through the callers which have not been run, and why others may."""
     outermost = route.outermost
-    users = references_of(project).users(outermost) if is_far(route) and not is_checked(route.event) else ()
-    if any(not is_test(each.unit) and not is_registry(each) for each in users):
+    if is_far(route) and not is_checked(route.event) and has_callers(route):
         reason = f"the callers of `{outermost.name}` may check the GPU, but are past the limit on long callers"
         return 0, Unknown(reason, span=outermost.span)
     return admitted_by_python(project, route, gpus)

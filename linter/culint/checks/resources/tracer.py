@@ -1,70 +1,46 @@
 """Following launches and opt-ins up to the outermost callers, as long as a caller could change their verdict."""
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from enum import Enum, auto
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from culint.checks.launches.kernels import Launched, each_launched
-from culint.checks.launches.tracing import Kernel, Route, is_test
+from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
-from culint.checks.resources.configuration import Configuration, extent, from_structure, is_known
+from culint.checks.resources.open_sizes import Open, is_run_time_data, open_size, read_launch
+from culint.checks.resources.policy import SizesPolicy
 from culint.checks.resources.refusals import Fault, Limits, Refusal, Refused
-from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED
 from culint.checks.resources.screening.sites import (
     CONFIGURED_LAUNCHERS,
     PLAIN_LAUNCHERS,
     SET_ATTRIBUTE,
     SHARED_ATTRIBUTE,
 )
+from culint.checks.resources.settling import is_refusal_settled
 from culint.checks.resources.usage import Usage, usages_of
-from culint.cuda import idioms
-from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
-from culint.cuda.truth import freely, possibly, surely
-from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS
+from culint.cuda.configs import Configs, union
+from culint.cuda.truth import freely, surely
 from culint.interpret.call import Call
-from culint.interpret.events import Event, Summary
+from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key, resolved
 from culint.interpret.places import store
 from culint.interpret.policies.host import HostPolicy
-from culint.interpret.policies.stores import screening_policy
-from culint.parse import syntax as s
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, NonNull, Value, constant
 from culint.source.spans import Span
-from culint.source.unknowns import Unknown
 from culint.symbols import types as t
-from culint.symbols.bindings import is_registry
 from culint.symbols.environment import Instance, forced
 from culint.symbols.function import Function
-from culint.symbols.references import references_of
-from culint.symbols.symbol import Symbol
 
 CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
 _OCCUPANCY = ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveClusters")
-_SHAPE_LIMIT = re.compile(r"max_?(?:threads|block_?dim|grid)", re.IGNORECASE)
 _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
-# How many levels of callers are asked for a dynamic size that only the arguments of templates give.
-MAX_TEMPLATES_ASKED = 3
-# On the way to a refusal, its launcher included. Wrappers do not count.
-MAX_LONG_FUNCTIONS = 3
-# In the first run: statements in all, and users of one function.
-MAX_STEPS_SCREENED, MAX_USERS_SCREENED = 20_000, 8
-
-
-class _Open(Enum):
-    """A launch with a size that is not known, by the callers that are asked for it."""
-
-    NEAR_CALLERS = auto()
-    NEAR_TEMPLATES = auto()
-    FAR_TEMPLATES = auto()
 
 
 class _OptIn(NonNull):
@@ -86,41 +62,12 @@ class _Allowed(NamedTuple):
     arguments: tuple[t.Argument, ...] | None
 
 
-class _Policy(HostPolicy):
-    """The limits on a launch's shape are data to other rules, and may be the protection here."""
-
-    # Each of a launcher's instances has its own size.
-    steps_for_arguments = 3 * MAX_STEPS_FOR_ARGUMENTS
-
-    def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        """A struct of a launch's sizes may hold data too. A long table gives no one size for data."""
-        if function.is_short and function.owner and function.name == function.owner.name and _holds_sizes(function):
-            return True
-        is_table = "constexpr" in function.specifiers and not function.is_short
-        return not (is_table and any(not is_known(each) for each in call.values())) and super().follows(
-            frame, call, function
-        )
-
-    def field(self, frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Hashable) -> Value:
-        return OPAQUE_VALUE if _SHAPE_LIMIT.search(name) else super().field(frame, node, name, found, whole)
-
-    def library_call(self, frame: Frame, call: Call) -> Value | None:
-        known = super().library_call(frame, call)
-        if (
-            call.name in idioms.ATTRIBUTE_GETTERS
-            and len(call) > 1
-            and _SHAPE_LIMIT.search(str(only_key(call.value(1))))
-        ):
-            store(frame, call.nodes[0], OPAQUE_VALUE)
-        return known
-
-
 class ResourceTracer(fallbacks.RefusalTracer):
     words = frozenset((SET_ATTRIBUTE, *_LAST_ERROR, *_OCCUPANCY))
     follows_python = False
 
     def __init__(self, project: Project, policy: HostPolicy) -> None:
-        super().__init__(project, _Policy(policy.readers))
+        super().__init__(project, SizesPolicy(policy.readers))
         self._usages = usages_of(project)
         self._allowed: dict[Function, set[_Allowed]] = defaultdict(set)
         self._arguments: dict[Kernel, set[tuple[t.Argument, ...] | None]] = defaultdict(set)
@@ -144,21 +91,9 @@ class ResourceTracer(fallbacks.RefusalTracer):
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         facts = route.kernel.facts
-        if isinstance(facts, _Open):
-            asked = MAX_TEMPLATES_ASKED if facts is _Open.FAR_TEMPLATES else MAX_CALLERS_ASKED
-            return len(route.event.calls) >= asked or not (is_generic or facts is _Open.NEAR_CALLERS)
-        assert isinstance(facts, Refusal)
-        if facts.is_on_any_gpu and not (is_generic or route.event.is_gated) and _is_whole_story(route):
-            return True
-        # A helper's test of the GPU decides on the option. Callers choose among kernels that all go through it.
-        if facts.fault is Fault.WAIT_COMPILED_OUT and route.event.inner and is_checked(route.event):
-            return True
-        if not possibly(route.event.reach) & loading_of(route.unit.build).gpus or is_far(route):
-            return True
-        users, home = references_of(self.project).users(route.outermost), route.outermost.unit
-        return bool(users) and all(
-            (each.unit is not home and is_test(each.unit)) or is_registry(each) for each in users
-        )
+        if isinstance(facts, Open):
+            return facts.is_given_up(len(route.event.calls), is_generic)
+        return is_refusal_settled(route, is_generic)
 
     def call(self, frame: Frame, call: Call) -> Value | None:
         if call.name == SET_ATTRIBUTE and len(call) == 3:
@@ -193,8 +128,8 @@ class ResourceTracer(fallbacks.RefusalTracer):
                 size = frame.here(call.value(2))
                 limits, usage = self._limits(frame, launched)
                 refused = self._note_all(frame, blind, launched, usage, limits.of_opt_in(size))
-                if not _is_run_time_data(call.nodes[2:]):
-                    self._ask_callers(frame, blind, launched, usage, _open_size(frame, size))
+                if not is_run_time_data(call.nodes[2:]):
+                    self._ask_callers(frame, blind, launched, usage, open_size(frame, size))
                 opt_ins.append(_OptIn(launched.instances[0], size, frame.span(call.callee), refused))
                 refusing |= refused
         for each in opt_ins:
@@ -209,7 +144,7 @@ class ResourceTracer(fallbacks.RefusalTracer):
         if configuration is None or not len(configuration):
             self._allow(launched, None, None)  # Code that is not in sight has been given the kernel.
             return
-        launch, still_open = _read(frame, configuration)
+        launch, still_open = read_launch(frame, configuration)
         limits, usage = self._limits(frame, launched)
         found = chain(
             self._of_shared(frame, call, launched, limits, launch.shared),
@@ -219,7 +154,7 @@ class ResourceTracer(fallbacks.RefusalTracer):
         )
         if refusing := self._note_all(frame, call, launched, usage, found):
             fallbacks.status_after(frame, refusing, is_read=False)
-        if not (still_open and _is_run_time_data(configuration.nodes[1:3])):
+        if not (still_open and is_run_time_data(configuration.nodes[1:3])):
             self._ask_callers(frame, call, launched, usage, still_open)
 
     def _of_shared(
@@ -278,12 +213,10 @@ class ResourceTracer(fallbacks.RefusalTracer):
         frame.state = entry
         return refusing
 
-    def _ask_callers(
-        self, frame: Frame, call: Call, launched: Launched, usage: Usage, still_open: _Open | None
-    ) -> None:
+    def _ask_callers(self, frame: Frame, call: Call, launched: Launched, usage: Usage, still_open: Open | None) -> None:
         instance = launched.instances[0]
         if any(instance.answer(key) is t.UNBOUND for key in usage.reads if key in instance.bound):
-            still_open = still_open or _Open.NEAR_TEMPLATES
+            still_open = still_open or Open.NEAR_TEMPLATES
         if still_open:
             self.note_launch(frame, call, _kernel(launched, still_open, None))
 
@@ -296,59 +229,9 @@ class ResourceTracer(fallbacks.RefusalTracer):
         super().returned(frame, call, summary)
 
 
-class Screener(ResourceTracer):
-    """Finds what is over a limit, but not which GPUs get there. That is slow to work out, and seldom needed."""
-
-    def __init__(self, project: Project, users: Mapping[Function, list[Symbol]]) -> None:
-        """Of each kernel, only these `users` are run."""
-        super().__init__(project, screening_policy(project))
-        self._users = users
-        self._climb.max_steps = MAX_STEPS_SCREENED
-
-    def preferred(self, callee: Symbol, users: list[Symbol]) -> list[Symbol]:
-        if isinstance(callee, Function) and callee in self._users:
-            return [each for each in users if each in self._users[callee]]
-        return super().preferred(callee, users)[:MAX_USERS_SCREENED]
-
-    def not_reached(self, kernels: Iterable[Function]) -> Iterator[tuple[Function, Unknown]]:
-        if self.analysis.steps > MAX_STEPS_SCREENED:
-            yield from ((each, unknown) for each in kernels if (unknown := self.obstacle(each)))
-
-    def is_settled(self, route: Route, is_generic: bool) -> bool:
-        return type(route.kernel.facts) is Refusal or super().is_settled(route, is_generic)
-
-
-def _holds_sizes(constructor: Function) -> bool:
-    return constructor.owner is not None and not constructor.owner.words.isdisjoint(("dim3", "cudaLaunchConfig_t"))
-
-
-def is_checked(event: Event) -> bool:
-    """Whether a test of the GPU lets it through."""
-    return bool(event.by_configuration) or any(
-        each.arm is None
-        and varies_by_target(each.true, EVERY_GPU)
-        and not (each.true & event.reach and each.false & event.reach)
-        for each in event.decisions
-    )
-
-
-def is_far(route: Route) -> bool:
-    """Whether it has come through so many long functions that their callers are not run."""
-    functions = (route.outermost, *(callee for _, callee in route.event.calls))
-    return sum(not each.is_short for each in functions) >= MAX_LONG_FUNCTIONS
-
-
 def _over_opt_in(limits: Limits, size: Value, opt_in: _OptIn) -> Iterator[Refused]:
     return (
         each._replace(gpus=each.gpus & ~opt_in.refusing) for each in limits.of_opted_in(size, opt_in.size, opt_in.span)
-    )
-
-
-def _is_whole_story(route: Route) -> bool:
-    """Whether a function names the kernel itself, and gives its callers no status to act on."""
-    function = route.outermost
-    return (
-        isinstance(function, Function) and function.returns_nothing and route.kernel.definition.name in function.words
     )
 
 
@@ -367,44 +250,6 @@ def _loading(frame: Frame, launched: Launched) -> Loading:
     home = launched.definition.unit
     is_borrowed = launched.definition.is_model or (home.is_header and frame.code.unit.build.is_cuda)
     return loading_of((frame.code.unit if is_borrowed and not frame.code.is_model else home).build)
-
-
-def _read(frame: Frame, given: Call) -> tuple[Configuration, _Open | None]:
-    """The grid is read last: it nearly always comes from parameters, and is no reason to ask callers."""
-    roots = (s.root_of(node) for node in given.nodes[1:2] or given.nodes)
-    is_passed_on = any(root and root.local and "parameter" in root.local.declarations[0].qualifiers for root in roots)
-    if given.name in CONFIGURED_LAUNCHERS:
-        launch = from_structure(frame, given.value(0))
-        return launch, _open_size(frame, launch.shared) or (_Open.NEAR_CALLERS if is_passed_on else None)
-    shared = frame.here(given.value(2)) if len(given) > 2 else constant(0)
-    still_open = _open_size(frame, shared)
-    block = extent(given.value(1) if len(given) > 1 else OPAQUE_VALUE)
-    if not (still_open or block.is_known):
-        still_open = _Open.NEAR_CALLERS if is_passed_on else None if _has_read_data(frame) else _Open.NEAR_TEMPLATES
-    return Configuration(extent(given.value(0)), block, shared), still_open
-
-
-def _open_size(frame: Frame, size: Value) -> _Open | None:
-    return None if is_known(size) else _Open.NEAR_CALLERS if _has_read_data(frame) else _Open.FAR_TEMPLATES
-
-
-def _is_run_time_data(nodes: Iterable[s.Node]) -> bool:
-    """Whether sizes come from a call like `current_device()`, which no caller can make known."""
-    pending, seen = list(nodes), set[s.Local]()
-    for tree in pending:
-        for node in s.walk(tree):
-            callee = node.callee if type(node) is s.Call and not node.arguments else None
-            if type(callee) is s.Name and not (callee.scope or callee.arguments or callee.local):
-                return True
-            if type(node) is s.Name and node.local and node.local not in seen:
-                seen.add(node.local)
-                declared = (each for each in node.local.declarations if "constexpr" not in each.qualifiers)
-                pending += (each.value for each in declared if each.value)
-    return False
-
-
-def _has_read_data(frame: Frame) -> bool:
-    return any(isinstance(key, int) and value is None for key, value in frame.environment.root.reads.items())
 
 
 def _arguments_of(instance: Instance) -> tuple[t.Argument, ...] | None:

@@ -21,6 +21,8 @@ from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
 
 _FIELDS = ("gridDim", "blockDim", "dynamicSmemBytes")
+# More than any real bound. Its square is more than any real side of a grid.
+_HUGE = 1 << 20
 _CLUSTER_SIZE = ("attrs", "val", "clusterDim")
 _IS_DEPENDENT = ("attrs", "val", "programmaticStreamSerializationAllowed")
 
@@ -71,11 +73,9 @@ class Candidates:
     def _part(self, site: Site, position: int, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
         if site.form is Form.STRUCTURE:
             return self._estimator.of(site.arguments[0], _FIELDS[position], *path, callers=callers)
-        return (
-            self._estimator.of(site.arguments[position], *path, callers=callers)
-            if position < len(site.arguments)
-            else None
-        )
+        if position >= len(site.arguments):
+            return None
+        return self._estimator.of(site.arguments[position], *path, callers=callers)
 
     def _may_lack_memory(self, kernel: Function, site: Site, opt_ins: list[Site], unit: Unit) -> bool:
         dynamic = most(self._part(site, 0 if site.form is Form.OPT_IN else 2))
@@ -83,7 +83,7 @@ class Candidates:
             return False
         if site.form is Form.OPT_IN:
             room = min(each.shared_opt_in for each in gpus)
-        elif any(self._is_same(each.arguments[0], site, 2) for each in opt_ins):
+        elif any(self._is_same(each.arguments[0], site, 2) for each in opt_ins if each.explicit == site.explicit):
             return False
         else:
             opted = (each.low for each in (self._estimator.of(each.arguments[0]) for each in opt_ins) if each)
@@ -106,16 +106,13 @@ class Candidates:
         return any(limit < side < _HUGE**2 for side, limit in zip(grid, limits.grid, strict=True))
 
     def _is_same(self, allowed: Argument, site: Site, position: int) -> bool:
-        spelled, argument = self._scopes.spelled, site.arguments[position if site.form is Form.CHEVRONS else 0]
+        """Whether a launch's size is spelled as what allows it is, whatever they come to."""
+        given = site.arguments[position : position + 1]
         if site.form is Form.STRUCTURE:
-            field = (_FIELDS[position],)
-            values = [
-                each for each in argument.scope.assignments(str(argument.code).strip("& ")) if each.fields == field
-            ]
-            return bool(values) and all(
-                spelled(Argument(each.value, argument.scope)) == spelled(allowed) for each in values
-            )
-        return spelled(allowed) == spelled(argument)
+            code, scope = site.arguments[0]
+            written = scope.assignments(str(code).strip("& "))
+            given = [Argument(each.value, scope) for each in written if each.fields == (_FIELDS[position],)]
+        return {self._scopes.spelled(each) for each in given} == {self._scopes.spelled(allowed)}
 
     def _may_lack_clusters(self, kernel: Function, site: Site, gpus: list[GpuLimits]) -> bool:
         if _attribute(self._scopes.of(kernel), "__cluster_dims__"):
@@ -131,9 +128,6 @@ class Candidates:
             return False
         is_dependent = most(self._estimator.of(site.arguments[0], *_IS_DEPENDENT))
         return bool(is_dependent) and self._usages.holders.of_waits.reaches(kernel)
-
-
-_HUGE = 1 << 20
 
 
 def least_opt_in(unit: Unit) -> float:

@@ -3,55 +3,43 @@
 A question is an expression and a path: the members that are then taken from it, and `SIZE` for a type's size.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from culint.checks.resources.screening.ranges import (
-    ANY,
-    FLAG,
-    ONE,
-    TESTS,
-    Estimate,
-    Range,
-    combined,
-    exactly,
-    hull,
+from culint.checks.resources.screening.assumptions import (
+    CUB_STORAGE,
+    ELEMENT,
+    PACK_LENGTH,
+    SIZE,
+    Path,
+    argument_of,
+    deduced,
+    gpu_limit,
+    laid_out,
+    of_scalar,
 )
+from culint.checks.resources.screening.pieces import declared_types, parsed
+from culint.checks.resources.screening.ranges import ANY, FLAG, TESTS, Estimate, Range, combined, exactly, hull
 from culint.checks.resources.screening.scopes import Argument, Scope, Scopes
 from culint.checks.resources.screening.texts import UNREADABLE, Assignment
 from culint.cuda import idioms
 from culint.cuda.builtin_types import BYTES, POINTER_BYTES, builtin_named
 from culint.cuda.layouts import layout_of
-from culint.cuda.limits import gpu_limits
 from culint.parse import syntax as s
-from culint.parse.cxx import parser
-from culint.parse.cxx.binder import Context
-from culint.parse.outline import BRACKETED
 from culint.preprocess.project import Project
 from culint.symbols.function import Function
 from culint.symbols.symbol import Class, Enum, Symbol, Variable
 
-Path: TypeAlias = tuple[str, ...]
-
-SIZE = "sizeof"
 # How many levels of callers are asked for a size that comes from a parameter.
 MAX_CALLERS_ASKED = 2
 # Names that one question may look up, and how many in a row. Past these its answer may be anything.
 MAX_STEPS, MAX_DEPTH = 600, 40
 
-# What a type that is deduced or not in sight is taken to be.
-_ELEMENT = Range(1, 16)
-_COUNT = Range(0, 8)  # the length of a pack
-_CUB_STORAGE = Range(1, 9 * 1024)
-_PADDING = 15
 _LAUNCH_CONFIG = ("gridDim", "blockDim", "dynamicSmemBytes", "stream", "attrs", "numAttrs")
 _PASSING_ON = frozenset(("min", "max", "move", "forward", "make_pair", "make_tuple", "get"))
 _POSITIONS = {name: index for names in ("xyz", _LAUNCH_CONFIG) for index, name in enumerate(names)}
-_ATTRIBUTES = re.compile(rf"\b(?:__align__|alignas|__attribute__)\s*+{BRACKETED}|\b__(?:shared|device)__")
-_SPECIFIERS = re.compile(r"\b(?:typename|const|volatile|struct(?!\s*+\{))\b")
 
 
 class _Question(NamedTuple):
@@ -70,23 +58,28 @@ class Estimator:
         self._leans_on = self._steps = self._depth = self._callers = 0
 
     def of(self, argument: Argument, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
-        self._steps, self._callers = 0, callers
+        self._start(callers)
         return self._value(*argument, path)
 
     def size_of_declared(self, declaration: str, scope: Scope) -> Estimate:
-        self._steps, self._callers = 0, 0
+        self._start(0)
         return self._declared(declaration, scope)
 
+    def _start(self, callers: int) -> None:
+        """Each question starts afresh, or what came before would decide whether it fits the budget."""
+        self._known.clear()
+        self._steps, self._callers = 0, callers
+
     def _declared(self, declaration: str, scope: Scope) -> Estimate:
-        return _laid_out([self._value(each, scope, (SIZE,)) if each else ANY for each in _declared_types(declaration)])
+        return laid_out([self._value(each, scope, (SIZE,)) if each else ANY for each in declared_types(declaration)])
 
     def _value(self, code: str | s.Node, scope: Scope, path: Path) -> Estimate:
-        node = _parsed(code) if isinstance(code, str) else code
+        node = parsed(code) if isinstance(code, str) else code
         match node:
             case s.Name():
                 return self._qualified(node, scope, path) if node.scope else self._name(node, None, scope, path)
             case s.Member():
-                return self._value(node.owner, scope, (node.member.name, *path)) or _gpu_limit(node.member.name)
+                return self._value(node.owner, scope, (node.member.name, *path)) or gpu_limit(node.member.name)
             case s.Call(callee=s.Name() as callee, arguments=given) | s.Braces(type=s.Name() as callee, items=given):
                 return self._call(callee, [Argument(each, scope) for each in given], scope, path)
             case s.Call(callee=s.Member() as method):
@@ -98,6 +91,8 @@ class Estimator:
                 return self._items([Argument(each, scope) for each in node.items], path)
             case s.Choice():
                 return hull(self._value(each, scope, path) for each in (node.if_true, node.if_false))
+            case s.Index() if path == ("x",):  # Braces may hold a table's sizes, as well as the sides of one.
+                return hull((self._value(node.owner, scope, path), self._value(node.owner, scope, ())))
             case s.Cast(operand=inner) | s.Index(owner=inner) | s.ConstOf(target=inner) | s.Assign(value=inner):
                 return self._value(inner, scope, path)
             case s.Unary(operator="&" | "*" | "+" | "..."):
@@ -108,11 +103,11 @@ class Estimator:
                 length = self._value(node.bound, scope, ()) if node.bound else ANY
                 return length and combined("*", length, self._value(node.element, scope, path))
             case s.RecordOf() if path == (SIZE,):
-                return _laid_out(
+                return laid_out(
                     (self._value(each.type or UNREADABLE, scope, path) for each in node.fields), node.is_union
                 )
             case s.Number() | s.Real() | s.Unary() | s.Binary() | s.Measure() | s.Text():
-                return _as_scalar(path) if path and path != ("x",) else self._number(node, scope)
+                return of_scalar(path) if path and path != ("x",) else self._number(node, scope)
         return ANY
 
     def _number(self, node: s.Node, scope: Scope) -> Estimate:
@@ -127,7 +122,7 @@ class Estimator:
             case s.Unary():
                 return FLAG if node.operator in ("!", "-") else self._value(node.operand, scope, ()) and ANY
             case s.Measure():
-                return self._value(node.operand, scope, (SIZE,)) if node.operator == SIZE else _COUNT
+                return self._value(node.operand, scope, (SIZE,)) if node.operator == SIZE else PACK_LENGTH
         return None
 
     def _items(self, items: Sequence[Argument], path: Path) -> Estimate:
@@ -141,7 +136,7 @@ class Estimator:
             return hull((*whole, *(self._value(*each, path[1:]) for each in items if path)))
         if len(items) == 1 or any(isinstance(each.code, s.Braces) for each in items if path[0] in "xyz"):
             return hull(whole)
-        return self._value(*items[position], path[1:]) if position < len(items) else _as_scalar(path)
+        return self._value(*items[position], path[1:]) if position < len(items) else of_scalar(path)
 
     def _call(self, callee: s.Name, given: list[Argument], scope: Scope, path: Path) -> Estimate:
         name = callee.name
@@ -149,7 +144,7 @@ class Estimator:
             return self._step(self._value(*each, path) for each in scope.expansions(name, given))
         if name in ("min", "max") and len(given) > 1:
             if path not in ((), ("x",)):
-                return _as_scalar(path)
+                return of_scalar(path)
             values = (self._value(*each, ()) for each in given)
             return reduce(lambda left, right: combined(name, left, right), values)
         if name in _PASSING_ON or builtin_named(name):
@@ -178,7 +173,6 @@ class Estimator:
         """Work something out within the budget."""
         self._steps += 1
         if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
-            self._leans_on = -1
             return ANY
         self._depth += 1
         try:
@@ -187,7 +181,7 @@ class Estimator:
             self._depth -= 1
 
     def _local(self, question: _Question) -> Estimate:
-        """An answer is kept only if it owes nothing to a cycle or a budget, so the order of questions is no matter."""
+        """An answer is kept only if it owes nothing to a cycle."""
         if question in self._known:
             return self._known[question]
         if question in self._open:
@@ -209,7 +203,7 @@ class Estimator:
         scope, name, path, callers = question
         arguments, is_from_callers = self.scopes.arguments(scope, name, callers > 0)
         self._callers -= is_from_callers
-        so_far = hull(self._value(*each, path) if each else _deduced(path) for each in arguments)
+        so_far = hull(self._value(*each, path) if each else deduced(path) for each in arguments)
         self._callers = callers
         yield so_far
         is_parameter = name in scope.text.parameters and path != (SIZE,)
@@ -223,11 +217,9 @@ class Estimator:
         if path[: len(fields)] != fields or (is_type and path in ((), ("x",))) or not value:
             return None
         rest = path[len(fields) :]
-        if operator:
-            return (
-                so_far and rest in ((), ("x",)) and combined(operator, so_far, self._value(value, scope, ()))
-            ) or None
-        return self._value(value, scope, rest)
+        if operator and so_far and rest in ((), ("x",)):
+            return combined(operator, so_far, self._value(value, scope, ()))
+        return None if operator else self._value(value, scope, rest)
 
     def _among(
         self, found: Sequence[Scope] | None, node: s.Name, given: list[Argument] | None, scope: Scope, path: Path
@@ -260,7 +252,7 @@ class Estimator:
             fields = [each for each in fields if not getattr(each.symbol, "defined", None)]
             sizes = (self._declared(each.text.own, each) for each in {it.symbol.item: it for it in fields}.values())
             unnamed = (each for each in members if each.symbol in inner or not each.symbol.name)
-            whole = _laid_out(chain(sizes, (self._symbol(each, None, path) for each in unnamed)), record.is_union)
+            whole = laid_out(chain(sizes, (self._symbol(each, None, path) for each in unnamed)), record.is_union)
             return whole and ANY if self.scopes.has_bases(record) else whole
         if not path or (path == ("x",) and not any(each.symbol.name == "x" for each in members)):
             return self._items(given or (), path)
@@ -282,72 +274,20 @@ class Estimator:
             return None
         if path == (SIZE,) and (not explicit or name == "array"):
             layout, builtin = layout_of(name), BYTES.get(builtin_named(name) or "")
-            return ANY if explicit else exactly(layout.size) if layout else exactly(builtin) if builtin else _ELEMENT
+            return ANY if explicit else exactly(layout.size) if layout else exactly(builtin) if builtin else ELEMENT
         if path == ("TempStorage", SIZE):
-            return _CUB_STORAGE
+            return CUB_STORAGE
         if name in ("dim3", "cudaLaunchConfig_t"):
-            return self._items(given, path) if given else _as_scalar(path)
+            return self._items(given, path) if given else of_scalar(path)
         if given or not explicit:
-            return None if path[1:] else _gpu_limit(name)
+            return None if path[1:] else gpu_limit(name)
         rest = path[1:] if path[:1] in (("value",), ("type",)) else path
         return hull(self._value(*each, rest) for each in explicit)
-
-
-def argument_of(template: str, position: int) -> str:
-    """As a step of a path, for a template that is not in sight."""
-    return f"{template}<{position}>"
-
-
-def _laid_out(sizes: Iterable[Estimate], is_union: bool = False) -> Estimate:
-    """With the padding that may come between them. One size that cannot be known is enough to hide the whole."""
-    known = []
-    for each in sizes:
-        if each is None:
-            return None
-        known.append(each.high)
-    return Range(1, max(known, default=1) if is_union else sum(known) + _PADDING * max(len(known) - 1, 0) or 1)
 
 
 def _may_give_constant(function: Symbol) -> bool:
     """Even if it is given run-time data."""
     return "constexpr" in function.specifiers or any(map(idioms.sounds_like_capability, function.words))
-
-
-def _deduced(path: Path) -> Estimate:
-    return _ELEMENT if path == (SIZE,) else ANY
-
-
-def _as_scalar(path: Path) -> Estimate:
-    """A member of a number, which may stand for a `dim3`."""
-    return _ELEMENT if path == (SIZE,) else ONE if path in (("y",), ("z",)) else None
-
-
-def _gpu_limit(name: str) -> Estimate:
-    field = idioms.LIMITS.get(name)
-    return hull(exactly(getattr(each, field)) for each in gpu_limits().values()) if field else None
-
-
-@lru_cache(maxsize=8192)
-def _parsed(code: str) -> s.Node:
-    if code.isidentifier() and code not in ("true", "false", "nullptr"):
-        return s.Name(0, 0, code)
-    if code.isdecimal() and len(code) < 10:
-        return s.Number(0, 0, int(code))
-    node = parser.parse_expression(code := _SPECIFIERS.sub("", code))
-    return parser.parse(code, parser.TYPE, Context()).tree if isinstance(node, s.Unparsed) else node
-
-
-@lru_cache(maxsize=2048)
-def _declared_types(declaration: str) -> list[s.Node | None]:
-    tree = parser.parse(_ATTRIBUTES.sub("", declaration) + ";", parser.STATEMENTS, Context()).tree
-    return list(_types_in(tree)) or [None]
-
-
-def _types_in(node: s.Node) -> Iterator[s.Node | None]:
-    if isinstance(node, s.Block):
-        yield from (type_ for each in node.statements for type_ in _types_in(each))
-    else:
-        yield node.type if isinstance(node, s.Declaration) else None
 
 
 def estimator_of(project: Project) -> Estimator:

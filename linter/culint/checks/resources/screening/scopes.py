@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from culint.checks.launches.tracing import is_test
@@ -87,6 +88,7 @@ class Scopes:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._index, self._lookup, self._references = index_of(project), lookup_of(project), references_of(project)
+        self._serial = count()
         self.text = cache(Text)
         self.of = cache(self._of)
         self._declared = cache(self._declared_for)
@@ -245,7 +247,7 @@ class Scopes:
                 return self.spelled(given, depth - 1)
             if home and len(values) == 1 and word[0] not in home.text.template_parameters:
                 return self.spelled(Argument(values[0].value, home), depth - 1)
-            return word[0]
+            return word[0] if len(values) < 2 else f"{word[0]}@{next(self._serial)}"  # it may have changed between
 
         spelled = "".join(WORD.sub(replaced, code).split())
         while wrapped := _CONVERSION.fullmatch(spelled):

@@ -110,7 +110,7 @@ class Text:
         explicit, end = list[str](), word.end()
         if code.startswith("<", end) and (closed := _end_of_angles(code, end)):
             explicit, end = split(code[end + 1 : closed - 1])[0], _skip_space(code, closed)
-        arguments = split(code, end + 1)[0] if code.startswith(("(", "{"), end) else None
+        arguments, end = split(code, end + 1) if code.startswith(("(", "{"), end) else (None, end)
         launch = _CHEVRONS.match(code, end)
         return Use(word[1], start, explicit, arguments, split(code, launch.end())[0] if launch else None)
 
