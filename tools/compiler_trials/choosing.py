@@ -16,6 +16,7 @@ from tools.compiler_trials.trials import Edit, Trial, Verdict
 MOST_BYTES = 400_000  # of a source with its headers
 GUARDS_A_SOURCE = 4
 MOST_REPEATS = 2  # of one error, since one header can fail all of a project's sources
+MOST_SLOW_SOURCES = 2  # that run out of time or lack a library, before their project is given up
 REFERENCE_ARCH = "9.0"
 
 _TARGETS = ("5.2", "6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0", "10.0", "12.0")
@@ -55,32 +56,46 @@ class Chooser:
     def _of_project(self, project: Path) -> Iterator[list[Verdict]]:
         sources = list(sources_in(project))
         Random(f"{self._seed} {project.name}").shuffle(sources)
+        slow = 0
         for source in sources:
             texts = [source.read(file) for file in source.files]
             if sum(map(len, texts)) > MOST_BYTES or not _VERSIONED.search(texts[0]):
                 continue
-            # The last release before the newest still has what the newest has removed.
-            reference = Trial(source, self._defines, self._compilers[-2:][0].toolkit, REFERENCE_ARCH)
-            if self._judge(reference).error is None:
-                yield list(self._of_source(source, Random(f"{self._seed} {project.name} {source.file}")))
+            verdicts = list(self._of_source(source, Random(f"{self._seed} {project.name} {source.file}")))
+            if any(verdict.counted for verdict in verdicts):
+                yield verdicts
+            elif (slow := slow + bool(verdicts)) >= MOST_SLOW_SOURCES:
+                return
 
     def _of_source(self, source: Source, random: Random) -> Iterator[Verdict]:
-        """The oldest toolkit and one other on an early target; then each guard, where it keeps something out."""
+        """A failure counts only if the source compiles without the change, so only then is that compiled."""
+        # The last release before the newest still has what the newest has removed.
+        reference = Trial(source, self._defines, self._compilers[-2:][0].toolkit, REFERENCE_ARCH)
         seen = set()
+        for trial in self._changes(source, random):
+            verdict = self._judge(trial)
+            if not verdict.counted:
+                yield verdict
+                return
+            if verdict.error and trial.edit and (before := self._judge(replace(trial, edit=None))).error:
+                verdict = before
+            if verdict.error and not verdict.trial.edit and (usual := self._judge(reference)).error:
+                yield from [] if usual.counted else [usual]
+                return
+            if verdict.trial not in seen:
+                seen.add(verdict.trial)
+                yield verdict
+
+    def _changes(self, source: Source, random: Random) -> Iterator[Trial]:
+        """The oldest toolkit and one other on an early target; then each guard, where it keeps something out."""
         for nvcc in (self._compilers[0], random.choice(self._compilers[1:] or self._compilers)):
             early = [arch for arch in _TARGETS[:5] if arch in nvcc.archs]
-            seen.add(trial := Trial(source, self._defines, nvcc.toolkit, random.choice(early)))
-            yield self._judge(trial)
+            yield Trial(source, self._defines, nvcc.toolkit, random.choice(early))
         guards = [guard for guard in _guards(source) if (source.project, *guard[:2]) not in self._loosened]
         for file, line, text in random.sample(guards, min(len(guards), GUARDS_A_SOURCE)):
             self._loosened.add((source.project, file, line))
             if loosened := self._loosening(source, Edit(file, line, text, text), random):
-                before = self._judge(replace(loosened, edit=None))
-                if before.error is None:
-                    yield self._judge(loosened)
-                elif before.trial not in seen:
-                    seen.add(before.trial)
-                    yield before
+                yield loosened
 
     def _loosening(self, source: Source, guard: Edit, random: Random) -> Trial | None:
         """Move one bound just past a configuration that lies below it. Without one, take one that lies above."""
