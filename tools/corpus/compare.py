@@ -35,13 +35,13 @@ def compared(project: Project, corpus: Path, before: str, after: str | None) -> 
 
 
 def _findings(root: Path, flags: Sequence[str], revision: str | None) -> dict[Place, str]:
-    with _checkout(revision) as checkout:
+    with checkout_of(revision) as checkout:
         report, _ = check(root, flags, checkout)
     return {Place(each["path"], each["line"], each["rule"]): each["message"] for each in report["findings"]}
 
 
 @contextmanager
-def _checkout(revision: str | None) -> Iterator[Path]:
+def checkout_of(revision: str | None) -> Iterator[Path]:
     if revision is None:
         yield REPOSITORY
         return

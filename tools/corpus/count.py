@@ -26,7 +26,9 @@ class Tally(NamedTuple):
     undecided: dict[str, str]  # such as "2 of 40", by what is counted
 
 
-def check(root: Path, flags: Sequence[str], checkout: Path | None = None) -> tuple[dict[str, Any], str]:
+def check(
+    root: Path, flags: Sequence[str], checkout: Path | None = None, patience: int | None = None
+) -> tuple[dict[str, Any], str]:
     """The JSON report and the notes, from the installed culint or a checkout of it. Raises CheckError.
 
     It writes nothing into the project.
@@ -36,7 +38,12 @@ def check(root: Path, flags: Sequence[str], checkout: Path | None = None) -> tup
     # -P keeps the project's own Python files off the import path.
     command = [sys.executable, "-P", "-m", "culint", "check", "--no-cache", "--output-format=json", *flags]
     path = {"PYTHONPATH": os.pathsep.join(str(checkout / each) for each in ("linter", "rules"))} if checkout else {}
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, env=os.environ | path)
+    try:
+        done = subprocess.run(
+            command, cwd=root, capture_output=True, text=True, env=os.environ | path, timeout=patience
+        )
+    except subprocess.TimeoutExpired as error:
+        raise CheckError(f"culint did not end in {patience} s") from error
     if done.returncode not in (0, 1) or not done.stdout:
         raise CheckError(f"culint ended with status {done.returncode}: {done.stderr.strip()}")
     return json.loads(done.stdout), done.stderr

@@ -1,0 +1,1 @@
+"""Precision on projects that culint had never been run on."""
