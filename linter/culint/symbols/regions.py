@@ -50,6 +50,12 @@ class Region:
     def note_expanded(self, item: Item) -> None:
         """Say that a result depends on an item, and on the files that are included inside it."""
         self.note_read(item.start, item.end)
+        for each in self.included_in(item):
+            note(each.path)
+
+    def included_in(self, item: Item) -> list[Unit]:
+        """The files that are part of an item. Only a file's own region has `#include`s, or a file's offsets."""
+        return []
 
     @cached_property
     def items(self) -> list[Item]:
@@ -99,10 +105,8 @@ class FileRegion(Region):
         super().__init__(unit)
         self._macros = macro_names_of(unit.project)
 
-    def note_expanded(self, item: Item) -> None:
-        self.note_read(item.start, item.end)
-        for each in self.unit.project.includes.in_range(self.unit, item.start, item.end):
-            note(each.path)
+    def included_in(self, item: Item) -> list[Unit]:
+        return self.unit.project.includes.in_range(self.unit, item.start, item.end)
 
     def variants(self, start: int, end: int, within: Layered = ALWAYS, is_body: bool = False) -> list[Variant] | None:
         options = self.unit.options

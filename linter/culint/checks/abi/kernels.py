@@ -121,9 +121,7 @@ def _only_complains(node: s.Node) -> bool:
 
 def _presence(reference: Reference, word: str) -> Layered:
     user, project = reference.user, reference.user.unit.project
-    included = (
-        project.includes.in_range(user.unit, user.item.start, user.item.end) if reference.position is None else []
-    )
+    included = user.region.included_in(user.item) if reference.position is None else []
     places = [(each, at) for each in included for at in occurrences(word, each.code)] or [(user.unit, reference.offset)]
     return user.presence & union(project.presence.at(*place) for place in places)
 

@@ -138,7 +138,7 @@ class Uses:
 def _may_launch(function: Function) -> bool:
     words = function.words
     is_written = (
-        bool(function.unit.project.includes.in_range(function.unit, function.item.start, function.item.end))
+        bool(function.region.included_in(function.item))
         or "<<" in function.region.code[function.item.body_start : function.item.body_end]
     )
     return is_written or not words.isdisjoint(("<<<", "cudaFuncSetAttribute", *_LAUNCHERS, *_CONFIGURATION_FIELDS))

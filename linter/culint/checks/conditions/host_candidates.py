@@ -52,7 +52,7 @@ class _Uses:
         text = function.region.code_for(item)[function.head.rest : item.body_end]
         self._clauses = list(filter(self._tells, _CLAUSE.findall(text)))
         self._has_lambda = any(name in words_of(each) for name in _LAMBDA.findall(text) for each in self._clauses)
-        self._is_partial = bool(function.unit.project.includes.in_range(function.unit, item.start, item.end))
+        self._is_partial = bool(function.region.included_in(item))
 
     def _tells(self, text: str) -> bool:
         return not self._taint.direct.isdisjoint(words_of(text))

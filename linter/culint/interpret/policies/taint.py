@@ -37,8 +37,7 @@ class Taint(NamedTuple):
 def taint_of(function: Function, sources: Set[str]) -> Taint:
     code, item = function.region.code_for(function.item), function.item
     head, body = code[function.head.rest : item.body_start], code[item.body_start : item.body_end]
-    included = function.unit.project.includes.in_range(function.unit, item.start, item.end)
-    body += "".join(each.code for each in included)
+    body += "".join(each.code for each in function.region.included_in(item))
     initialised = _INITIALISED.findall(head)
     own = set(_DECLARED.findall(body)).difference(initialised)
     tainted = {
