@@ -70,3 +70,39 @@ def test_a_file_that_the_build_is_not_seen_to_compile_gets_warnings():
     )
     found = lint(files, "--select", "vla,missing-toolkit-guard").findings
     assert sorted((each["path"], each["severity"]) for each in found) == [("a.cu", "error"), *[("b.cu", "warning")] * 2]
+
+
+@pytest.mark.parametrize(("toolkit", "severity"), [(None, "warning"), ("12.4", "warning"), ("11.1", "error")])
+def test_an_old_minimum_makes_no_error_unless_something_builds_with_it(toolkit, severity):
+    files = project("75", toolkit) | {"a.cu": "void f(void** p) { cudaMallocAsync(p, 4, 0); }\n"}
+    files["CMakeLists.txt"] += "find_package(CUDAToolkit 11.0 REQUIRED)\n"
+    assert [each["severity"] for each in lint(files, "--select", "missing-toolkit-guard").findings] == [severity]
+
+
+SETUP = """from torch.utils.cpp_extension import CUDAExtension
+from setuptools import setup
+from elsewhere import gpus
+import torch
+cuda_version = tuple(map(int, torch.version.cuda.split(".")))
+if cuda_version < (12, 0):
+    raise RuntimeError("too old")
+if cuda_version < (12, 4):
+    if "{}" in gpus():
+        raise RuntimeError("too old for this GPU")
+setup(ext_modules=[CUDAExtension("m", ["a.cu"], extra_compile_args={{"nvcc": [f"-arch={{gpus()}}"]}})])
+"""
+NARROW = """__global__ void narrow(float* x) {
+#if __CUDA_ARCH__ >= 890 && (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204 || __CUDA_ARCH__ != 890)
+  x[0] = 1;
+#else
+  __trap();
+#endif
+}
+void run(float* x, const cudaDeviceProp& p) { if (p.major * 10 + p.minor >= 89) narrow<<<1, 1>>>(x); }
+"""
+
+
+@pytest.mark.parametrize(("refused", "count"), [("8.9", 0), ("9.0", 1)])
+def test_a_build_with_unknown_targets_may_refuse_a_gpu_for_old_toolkits(refused, count):
+    found = lint({"setup.py": SETUP.format(refused), "a.cu": NARROW}, "--select", "launch-mismatch").findings
+    assert len(found) == count

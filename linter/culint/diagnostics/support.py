@@ -1,14 +1,21 @@
 """Whether a project has taken up a toolkit, which decides whether what breaks on it is an error."""
 
+import re
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from culint.buildfiles.model import nearest
-from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, NEWEST_TOOLKIT, Version
-from culint.diagnostics.findings import Severity
+from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, NEWEST_TOOLKIT, TOOLKITS, Target, Version
+from culint.diagnostics.findings import Finding, Rule, Severity
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
     from culint.preprocess.unit import Unit
+
+_LINES_OF_A_TEST = 6
+_NUMBER = re.compile(r"\d+(?:\.\d)?")
 
 
 def severity_after(project: "Project", path: str, last_working: Version) -> Severity | None:
@@ -25,11 +32,37 @@ def is_listed(unit: "Unit") -> bool:
     return any(project.build.of_file(each.path) for each in holders)
 
 
+def weighed(rule: Rule, findings: Iterable[Finding], project: "Project") -> Iterator[Finding]:
+    """A rule's findings, each held against what the build says of the toolkits that fail."""
+    for finding in findings:
+        if not finding.toolkits or (finding.severity or rule.severity) != "error":
+            yield finding
+            continue
+        path, last = finding.primary.span.path, Version.parse(finding.toolkits[-1])
+        if not _may_be_refused(project, finding, last):
+            yield structs.replace(finding, severity="warning") if is_left_behind(project, path, last) else finding
+
+
 def is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:
-    """Whether a toolkit is two majors old, and nothing says that the project still supports one as old."""
-    build = project.build
-    oldest = project.options_for(path).min_cuda or build.enforced_floor(path)[0] or build.oldest_toolkit_used(path)[0]
-    return oldest is None and toolkit.major + 2 <= NEWEST_TOOLKIT.major
+    """Whether a toolkit is two majors old, and nothing builds with one as old. A build's own check may be as old."""
+    oldest = project.options_for(path).min_cuda or project.build.oldest_toolkit_used(path)[0]
+    return toolkit.major + 2 <= NEWEST_TOOLKIT.major and (oldest is None or oldest > toolkit)
+
+
+def _may_be_refused(project: "Project", finding: Finding, last: Version) -> bool:
+    """Whether a build whose targets are unknown names the failing GPUs at a test for the first release that works."""
+    unit = project.by_path.get(finding.primary.span.path)
+    if unit is None or unit.build.images is not None or not finding.archs:
+        return False
+    first_working = next((each for each in TOOLKITS if each > last), None)
+    lines: list[str] = []
+    for test in project.build.toolkit_tests:
+        if test.settled_from == first_working:
+            source = project.files.unnoted(test.span.path)
+            line = source.line_of(test.span.start)
+            lines += source.text.split("\n")[max(line - 2, 0) : line + _LINES_OF_A_TEST]
+    named = {number.replace(".", "") for number in _NUMBER.findall(" ".join(lines))}
+    return all(str(Target.parse(each).number) in named for each in finding.archs)
 
 
 def _newest_shown(project: "Project", path: str) -> Version | None:

@@ -63,14 +63,16 @@ class Task(Struct, array_like=True):
 
 def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: Collection[str]) -> Task:
     """Fills in a new task."""
-    from culint.diagnostics.why import with_missing_brackets  # a run from the cache needs no analysis
+    from culint.diagnostics.support import weighed  # a run from the cache needs no analysis
+    from culint.diagnostics.why import with_missing_brackets
 
     project.turn_to(task.paths, elsewhere)
     with Reads() as reads:
         for rule in rules:
             project.heartbeat()
             try:
-                task.findings.extend((rule.name, with_missing_brackets(each, project)) for each in rule.check(project))
+                found = weighed(rule, rule.check(project), project)
+                task.findings.extend((rule.name, with_missing_brackets(each, project)) for each in found)
             except Exception as error:
                 task.failures.append(("", f"in {rule.name}: {describe_failure(error)}"))
         task.known = list(_what_is_known(project))

@@ -14,6 +14,7 @@ from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.unit import Unit
 
 _FROM_NVCC = TOOLKIT_MACROS.difference(HEADERS_OF)
+_INCLUDES = re.compile(r"\s*+(?:#\s*+include\b.*+\s*+)++")
 
 
 def undefined_macros(site: Site) -> Iterator[Finding]:
@@ -43,12 +44,22 @@ def _source_lacking(site: Site, leaf: Term, macro: str) -> Unit | None:
         # Outside CUDA code, and for a library, `defined` says that the macro's absence is expected.
         may_be_optional = source and (macro != "CUDA_VERSION" or not source.build.is_cuda)
         is_spelled = macro in site.spelling(leaf.shape.inner)
-        return None if may_be_optional and (not is_spelled or _is_asked_about(unit, macro)) else source
+        is_expected = may_be_optional and (not is_spelled or _is_asked_about(unit, macro))
+        return None if is_expected or (source and not may_be_cuda(source) and _only_includes(site)) else source
     macros = project.presence.macros
     if unit.is_header or may_be_cuda(unit) or macro not in site.spelling(leaf.shape.inner):
         return None
     is_supplied = macro in macros.flag_names or macros.definers.get(macro, 0) & project.includes.closure(unit)
     return None if is_supplied or _is_asked_about(unit, "__CUDACC_VER") else unit
+
+
+def _only_includes(site: Site) -> bool:
+    """A test that only adds headers to a file that nvcc compiles too: plain C++ is better off without them."""
+    unit, arm = site.unit, site.unit.summary.arms[site.arm]
+    sources = unit.project.units_in(unit.project.includes.ancestors(unit) & unit.project.includes.sources)
+    lines = unit.source.text[arm.body_start : arm.body_end]
+    is_shared = arm.following == TOP_LEVEL and any(map(may_be_cuda, sources))
+    return is_shared and bool(_INCLUDES.fullmatch(lines))
 
 
 def _is_asked_about(unit: Unit, prefix: str) -> bool:
