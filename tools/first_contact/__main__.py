@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tools.corpus.compare import REPOSITORY, checkout_of
@@ -73,7 +73,7 @@ def _repeat(record: Round, folder: Path, repos: Sequence[str]) -> None:
                     print(f"{each.place}: [{each.label}] gone: {each.rule}")
 
 
-def _run(run: Run, folder: Path, checkout: Path, labels: dict[tuple[str, str, str], str]) -> list[Finding]:
+def _run(run: Run, folder: Path, checkout: Path, labels: Mapping[tuple[str, str, str], str]) -> list[Finding]:
     """Fills in the run, and prints its findings."""
     project = Repository(name=run.repo.replace("/", "+"), url=f"https://github.com/{run.repo}", commit=run.commit)
     if not (folder / project.name).exists():
