@@ -1,0 +1,1 @@
+"""Whether culint finds the lists that public projects state."""
