@@ -239,3 +239,31 @@ def test_a_retired_target_counts_only_if_it_is_on_by_default(condition, is_asked
     text = f"project(p CUDA)\nadd_library(a a.cu)\nif({condition})\n"
     text += "target_compile_options(a PRIVATE -gencode=arch=compute_20,code=sm_20)\nendif()"
     assert any(entry.asked for entry in Read(text).build.entries) == is_asked
+
+
+def test_a_custom_command_that_calls_nvcc_has_only_its_own_flags():
+    read = Read("""
+        project(x CXX)
+        set(CUDA_FOUND FALSE)
+        find_package(CUDA)
+        set(CMAKE_CUDA_FLAGS -arch=sm_90)
+        if(CUDA_FOUND)
+          add_custom_command(OUTPUT a.ptx COMMAND ${CUDA_NVCC_EXECUTABLE} -arch=sm_80 -DA=1 -ptx -o a.ptx a.cu
+                             DEPENDS b.cu)
+        endif()
+    """)
+    assert {str(image.virtual) for image, _ in read.of().images} == {"sm_80"}
+    assert read.of().defines == (("A", "1"),)
+
+
+def test_nvcc_lists_its_gpus_for_each_toolkit():
+    read = Read(r"""
+        project(x CUDA)
+        execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE all)
+        string(REGEX MATCHALL "[0-9]+" all "${all}")
+        list(FILTER all INCLUDE REGEX "^7")
+        add_library(a a.cu)
+        set_target_properties(a PROPERTIES CUDA_ARCHITECTURES "${all}")
+    """)
+    assert read.images(toolkit="13.0") == "sm_75 compute_75"
+    assert "sm_70" in read.images(toolkit="12.8")

@@ -171,3 +171,14 @@ def test_cuda_sources_with_the_suffix_of_plain_code():
 def test_what_is_set_for_the_default_goal_holds_for_what_it_needs():
     text = "all: gpu\ngpu: FLAGS += -arch=compute_80\ngpu: a.o b.o\nold: FLAGS += -arch=compute_50"
     assert Read({"Makefile": text + RULE}).images() == "compute_80"
+
+
+def test_a_second_makefile_adds_its_targets_unless_it_is_included_or_left_over():
+    def makefile(number):
+        return f"a.o: a.cu\n\tnvcc -gencode arch=compute_{number},code=sm_{number} -c a.cu\n"
+
+    files = {"Makefile": makefile(75), "Makefile.hopper": makefile(90), "Makefile.old": makefile(86)}
+    built = Read(files).build.of_file(absolute(ROOT, "a.cu"))
+    assert sorted(map(names, built)) == ["sm_75", "sm_90"]
+    files = {"Makefile": "N = 80\ninclude Makefile.gpu\n", "Makefile.gpu": "N ?= 75\n" + makefile("$(N)")}
+    assert Read(files).images() == "sm_80"

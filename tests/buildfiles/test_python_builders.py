@@ -340,3 +340,13 @@ def test_classifiers_in_pyproject_toml():
 def test_a_version_is_known_by_the_function_that_asks_nvcc():
     script = 'def ask(): return subprocess.check_output(["nvcc", "-V"])\nfound = ask()\nif found >= (11, 8): x = 1'
     assert [str(test.settled_from) for test in read(script).build.toolkit_tests] == ["11.8"]
+
+
+def test_an_item_of_a_list_can_be_replaced():
+    setup = """
+from torch.utils.cpp_extension import CUDAExtension
+sources = ["b.cu", "a"]
+sources[sources.index("a")] = "a.cu"
+CUDAExtension("x", sources, extra_compile_args={"nvcc": ["-gencode=arch=compute_80,code=sm_80"]})
+"""
+    assert Read({"setup.py": setup}).images() == "sm_80"

@@ -272,3 +272,24 @@ def test_a_run_with_other_options_is_not_crowded_out_by_runs_that_are_alike():
     script = "".join(f'cmake . -DFIELD={n} -DCUDA_ARCH="75-real;80-real;86-real"\n' for n in "abcdefgh")
     script += 'cmake . -DEXTRA=ON -DFIELD=OFF -DCUDA_ARCH="80-real;86-real"'
     assert Read({"CMakeLists.txt": cmake, "release.sh": script}).images() == "sm_80 sm_86"
+
+
+@pytest.mark.parametrize(
+    ("install", "expected"),
+    [
+        ("sudo apt-get install -y cuda-nvcc-12-4 cuda-cudart-dev-12-4", Version(12, 4)),
+        ("dnf install cuda-toolkit-11-8", Version(11, 8)),
+        ("conda install -c nvidia cuda-toolkit=12.1.1", Version(12, 1)),
+        ("apt-get remove cuda-toolkit-12-4", None),
+        ("apt-get install cuda-cudart-12-4", None),
+    ],
+)
+def test_a_toolkit_that_an_earlier_step_installs_is_built_with(install, expected):
+    read = Read(CMAKE | {WORKFLOW: job(f"run: {install}", "run: cmake -DCMAKE_CUDA_ARCHITECTURES='80;86' .")})
+    assert read.build.oldest_toolkit_used(absolute(ROOT, "a.cu"))[0] == expected
+
+
+def test_a_list_that_a_script_writes_into_the_build_is_used():
+    edit = """sed -i 's/CUDA_ARCHITECTURES = "native"/CUDA_ARCHITECTURES = "'"$LIST"'"/' pyproject.toml"""
+    read = Read(CMAKE | {"Dockerfile": f'FROM x\nARG LIST="80-real;90-real"\nRUN {edit} && pip install .\n'})
+    assert read.images() == "sm_80 sm_90"

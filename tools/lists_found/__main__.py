@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 _OLDEST_COMPARED = 50  # whether older ones are built depends on the oldest toolkit, which few projects state
-_LIST = re.compile(r"^  archs +(?:at least )?(\d\S*)", re.MULTILINE)
+_LIST = re.compile(r"^  archs +(?:at least )?((?:\d|compute_)\S*)", re.MULTILINE)
 
 
 class Reading(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,7 +33,7 @@ def gpus_shown(root: Path, file: str) -> set[int]:
     command = [sys.executable, "-P", "-m", "culint", "check", "--no-cache", "--show-settings", ".", file]
     shown = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
     lists = " ".join(_LIST.findall(shown.partition(f"\n{file}\n")[2]))
-    numbers = {int(major + minor) for major, minor in re.findall(r"(\d+)\.(\d)", lists)}
+    numbers = {int(number.replace(".", "")) for number in re.findall(r"\d[\d.]*", lists)}
     return {number for number in numbers if number >= _OLDEST_COMPARED}
 
 

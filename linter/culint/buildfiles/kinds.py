@@ -40,7 +40,7 @@ _BY_SUFFIX = {"py": Kind.PYTHON, "cmake": Kind.CMAKE, "sh": Kind.SHELL, "bash": 
 _OTHERS = re.compile(
     r"(?P<DOCKERFILE>(?i:(docker|container)file([._-][\w.-]+)?|.+\.dockerfile))"
     r"|(?P<PIPELINE>(\.gitlab-ci|\.travis|azure-pipelines|(docker-)?compose)[\w.-]*\.ya?ml)"
-    r"|(?P<PART>[Mm]ake(file)?\.[\w.-]+|.+\.(make|mak)|.*[Pp]resets?[\w.-]*\.json)"
+    r"|(?P<PART>[Mm]ake\.[\w.-]+|[Mm]akefile[\d._-][\w.-]*|.+\.(make|mak)|.*[Pp]resets?[\w.-]*\.json)"
 )
 _NOT_SCRIPTS = frozenset(("md", "rst", "txt", "dockerignore", "bat", "am", "in", "j2", "go", "js", "ts", "rs"))
 CUDA_SOURCE = re.compile(rb"""\.cu["']""")

@@ -1,23 +1,37 @@
 """How scripts say which toolkit they use: in a variable, a container image or a folder."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from culint.buildfiles.text import origins_of
+from culint.buildfiles.text import origins_of, traced
 from culint.cuda.toolkits import TOOLKITS, Version
 from culint.source.spans import Span
 
-# Under this name a reader keeps the container's image, or what an installer was asked for.
+# Under these names a reader keeps the container's image, and what an installer was asked for.
 INSTALLED = " cuda image"
+PACKAGE = " cuda package"
 
 NAMES_VERSION = re.compile(
     r"(?i)(?!.*(min|max|driver|cudnn|nccl|prev|old))([a-z]+[_.-])*?(cuda|cu|ctk)([_-]?(toolkit|compiler))?"
     r"([_-]?(ver|version|vers|release|tag|full|short|long|nodot))*"
 )
-NAMES_PLACE = re.compile(rf"{INSTALLED}|CUDA_(HOME|PATH|ROOT)|CUDACXX|CIBW_\w+_IMAGE")
+NAMES_PLACE = re.compile(rf"{INSTALLED}|{PACKAGE}|CUDA_(HOME|PATH|ROOT)|CUDACXX|CIBW_\w+_IMAGE")
 
 _PLAIN = re.compile(r"(?:v|cu|cuda)?-?(\d{1,2})[.-]?(\d)(?:\.\d+|\.x)?(?:-.*)?")
 _INSIDE = re.compile(r"(?i)(?:cuda|(?<![a-z])cu)(?:[:_/=-]|-toolkit[=-]|gl:|\\v)?v?(\d{1,2})[._-]?(\d)(?!\d)")
+_PACKAGE = re.compile(
+    r"(?:nvidia::|conda-forge::)?cuda(?:-toolkit|-nvcc|-compiler|-minimal-build|-version)?"
+    r"(?:-|==?)(\d\d)[.-](\d)(?!\d).*"
+)
+
+
+def installed_by(arguments: Sequence[str]) -> str | None:
+    """The toolkit among the packages that apt, dnf or conda is asked for, as a value for PACKAGE."""
+    match = next(filter(None, map(_PACKAGE.fullmatch, arguments)), None)
+    if match is None or not {"install", "create"}.intersection(arguments):
+        return None
+    installed: str = traced(f"cuda-{match[1]}.{match[2]}", match.string)
+    return installed
 
 
 def stated_toolkit(variables: Iterable[tuple[str, str]]) -> tuple[Version, Span] | None:

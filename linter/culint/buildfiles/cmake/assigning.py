@@ -15,6 +15,7 @@ from culint.buildfiles.cmake.project import Directory
 from culint.buildfiles.cmake.requests import GIVE_ARCHS
 from culint.buildfiles.cmake.results import Compiled
 from culint.buildfiles.cmake.syntax import walk
+from culint.buildfiles.cmake.target_commands import RUNS_NVCC
 from culint.buildfiles.invocations import Role, combine
 from culint.buildfiles.model import LEFT_OUT_FOR_ARCHS, Unit
 from culint.buildfiles.toolkit_sets import Toolkits
@@ -25,7 +26,6 @@ from culint.source.unknowns import Unknown
 
 _NAMED_SOURCE = re.compile(r"\.cu\b")
 _FILE_NAME = re.compile(r"[\w.+-]*$")
-_RUNS_NVCC = re.compile(r"(?i)nvcc|CUDA_COMPILER")
 
 
 class Reading(NamedTuple):
@@ -181,7 +181,7 @@ class Assignment:
             is_glob = call.name == "aux_source_directory" or (call.name == "file" and "GLOB" in call.source)
             if is_glob and call not in run.entered:
                 return False
-            if call.name in ("add_custom_command", "add_custom_target") and _RUNS_NVCC.search(call.source):
+            if call.name in ("add_custom_command", "add_custom_target") and RUNS_NVCC.search(call.source):
                 return False
         return True
 

@@ -8,7 +8,7 @@ from culint.buildfiles.cmake.string_command import string_command
 from culint.buildfiles.cmake.target_commands import adds_to_directory, adds_to_target, sets_properties
 
 _WITHOUT_EFFECT = """
-    add_custom_command add_custom_target add_dependencies add_link_options add_test
+    add_dependencies add_link_options add_test
     configure_file configure_package_config_file define_property enable_testing export
     install link_directories link_libraries
     mark_as_advanced set_directory_properties set_tests_properties source_group target_compile_features
@@ -49,6 +49,7 @@ COMMANDS: dict[str, Handler | None] = {
     **dict.fromkeys(("find_file", "find_library", "find_path", "find_program"), plain(project_commands.find_something)),
     **dict.fromkeys(("execute_process", "try_compile", "try_run"), project_commands.run_something),
     **dict.fromkeys(_ADDING_A_TARGET.split(), target_commands.add_target),
+    **dict.fromkeys(("add_custom_command", "add_custom_target"), target_commands.add_custom_command),
     "target_sources": adds_to_target("SOURCES"),
     "target_compile_options": adds_to_target("COMPILE_OPTIONS"),
     "target_compile_definitions": adds_to_target("COMPILE_DEFINITIONS"),

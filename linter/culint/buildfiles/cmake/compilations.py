@@ -155,6 +155,8 @@ class Compilations:
         own = self._flags(
             target.properties, language, (*_FLAG_KEYS, "NVCC_FLAGS") if language == "CUDA" else _FLAG_KEYS
         )
+        if target.is_custom:
+            return own
         return self._directory_flags(target.directory, language) + own + self._linked(target, "", language)
 
     def _linked(self, target: BuildTarget, prefix: str, language: str) -> Value:

@@ -33,7 +33,9 @@ _TEXTS = {
     "CMAKE_VERSION": "4.1.0",
     "CMAKE_MAJOR_VERSION": "4",
     "CMAKE_MINOR_VERSION": "1",
-    "CMAKE_CUDA_COMPILER": "/usr/local/cuda/bin/nvcc",
+    **dict.fromkeys(
+        ("CMAKE_CUDA_COMPILER", "CUDA_NVCC_EXECUTABLE", "CUDAToolkit_NVCC_EXECUTABLE"), "/usr/local/cuda/bin/nvcc"
+    ),
     "CMAKE_CUDA_COMPILER_ID": "NVIDIA",
     "CMAKE_CUDA_COMPILER_LOADED": "1",
     **{

@@ -33,6 +33,8 @@ class BuildTarget:
         self.directory = directory
         self.guard = guard
         self.properties = Properties()
+        # Whether it stands for a command line that the project writes out.
+        self.is_custom = False
 
 
 class Replacement(NamedTuple):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.cmake import cuda_language
@@ -14,6 +15,7 @@ from culint.buildfiles.cmake.project import Directory, Properties
 from culint.buildfiles.cmake.values import Argument, from_text, to_text
 from culint.buildfiles.cmake.variables import UNSET
 from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.runs import nvcc_answer
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.unknowns import ABOUT_ARCHS, unknown
 from culint.cuda.toolkits import TOOLKITS, Version
@@ -106,6 +108,9 @@ def find_package(call: Call, words: list[str]) -> None:
         run.ignored.now_set(FIND_CUDA_VERSIONS)
         for name, value in FIND_CUDA_VERSIONS.items():
             run.set(name, value, call.guard)
+    if package in ("CUDA", "CUDAToolkit"):
+        # It replaces a default that the project has set.
+        call.give(f"{package}_FOUND", "TRUE")
     if package == "Torch":
         cuda_language.find_torch(call)
     if package == "CUDAToolkit":
@@ -135,6 +140,19 @@ def run_something(run: Interpreter, arguments: list[Argument], guard: Guard) -> 
     outputs = [name for keyword, name in zip(words, words[1:], strict=False) if keyword.endswith("_VARIABLE")]  # noqa: RUF007
     for name in outputs + words[: {"try_compile": 1, "try_run": 2}.get(run.statement.name, 0)]:
         run.set_unknown(name, guard)
+    asked = next((word for word in words if word.startswith("--list-gpu-")), None)
+    if asked and words.count("COMMAND") == 1 and (output := value_after(words, "OUTPUT_VARIABLE")):
+        _give_gpus_of_nvcc(run, output, asked, guard, is_stripped="OUTPUT_STRIP_TRAILING_WHITESPACE" in words)
+
+
+def _give_gpus_of_nvcc(run: Interpreter, name: str, flag: str, guard: Guard, *, is_stripped: bool) -> None:
+    forms: dict[str, Guard] = {}
+    for toolkit in TOOLKITS:
+        if answer := nvcc_answer([flag], partial(Version, *toolkit)):
+            text = answer.rstrip() if is_stripped else answer
+            forms[text] = forms.get(text, 0) | toolkit_sets.between(toolkit, toolkit)
+    if forms:
+        run.set(name, tuple((text, toolkits, (run.statement.span,)) for text, toolkits in forms.items()), guard)
 
 
 def unknown_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:

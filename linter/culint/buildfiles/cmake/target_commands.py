@@ -1,6 +1,8 @@
 """Commands that create build targets and set properties."""
 
+import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from culint.buildfiles.cmake.interpreter import Handler, Interpreter
 from culint.buildfiles.cmake.paths import anchored, as_text
@@ -14,6 +16,12 @@ _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS")
 _PATH_PROPERTIES = ("SOURCES", "INCLUDE_DIRECTORIES")
 _VISIBILITY = {"PRIVATE": ("",), "PUBLIC": ("", "INTERFACE_"), "INTERFACE": ("INTERFACE_",)}
 _IGNORED = ("SYSTEM", "BEFORE", "AFTER")
+RUNS_NVCC = re.compile(r"(?i)nvcc|CUDA_COMPILER")
+_IS_NVCC = re.compile(rf"(.*/)?nvcc(\.exe)?|{MARK}[^/]*(?i:nvcc)(?![^/]*FLAGS)[^/]*")
+_CUSTOM_KEYWORD = re.compile(
+    "COMMAND|COMMENT|DEPENDS|MAIN_DEPENDENCY|IMPLICIT_DEPENDS|DEPFILE|BYPRODUCTS|OUTPUT|SOURCES|WORKING_DIRECTORY|VERBATIM"
+    "|COMMAND_EXPAND_LISTS|&&"
+)
 
 
 def _named(run: Interpreter, arguments: list[Argument], guard: Guard) -> Iterator[tuple[str, Guard]]:
@@ -54,6 +62,24 @@ def add_target(run: Interpreter, arguments: list[Argument], guard: Guard) -> Non
             initial.update(CUDA_ARCHITECTURES=run.get_own("CMAKE_CUDA_ARCHITECTURES", inside))
         for key, value in initial.items():
             project.assign(target.properties, key, value, inside)
+
+
+def add_custom_command(run: Interpreter, arguments: list[Argument], guard: Guard) -> None:
+    """Each call of nvcc that names a target stands as a build target, which gets no flags but its own."""
+    if not RUNS_NVCC.search(run.statement.source):
+        return
+    for is_keyword, items in groupby(run.flatten(arguments), lambda item: bool(_CUSTOM_KEYWORD.fullmatch(item[0]))):
+        words = tuple(items)
+        start = None if is_keyword else next((at for at, item in enumerate(words) if _IS_NVCC.fullmatch(item[0])), None)
+        words = () if start is None else words[start + 1 :]
+        sources = _anchored(run, tuple(item for item in words if item[0].endswith(".cu")))
+        flags = tuple(item for item in words if not item[0].endswith(".cu"))
+        if sources and any(re.search(r"\b(sm|compute)_", item[0]) for item in flags):
+            # A loop may compile one source several times, for a target each time.
+            target = run.project.declare(f" nvcc {run.statement.span} {[item[0] for item in words]}", guard)
+            target.is_custom = True
+            run.project.assign(target.properties, "SOURCES", sources, guard)
+            run.project.assign(target.properties, "NVCC_FLAGS", flags, guard)
 
 
 def _flags_of_find_cuda(run: Interpreter, guard: Guard) -> Value:

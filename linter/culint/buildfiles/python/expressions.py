@@ -263,10 +263,17 @@ class Expressions:
             owner, key = self.value(target.value), self.value(target.slice)
             if isinstance(owner, dict):
                 self.store(owner, key if is_known(key) and isinstance(key, str | int | tuple) else UNKNOWN, value)
+            elif isinstance(owner, list) and self._is_one_item(owner, key):
+                owner[key] = value
             elif isinstance(owner, list):
                 owner[:] = self.items(value) if isinstance(target.slice, ast.Slice) and not owner else [UNKNOWN]
         elif isinstance(target, ast.Attribute):
             self.set_attribute(self.value(target.value), target.attr, value)
+
+    def _is_one_item(self, owner: list[Any], key: Any) -> bool:
+        """Whether it is sure which item an assignment replaces, and that it does."""
+        is_inside = type(key) is int and -len(owner) <= key < len(owner)
+        return is_inside and not self.context and not any(isinstance(item, Maybe | Opaque) for item in owner)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         raise NotImplementedError

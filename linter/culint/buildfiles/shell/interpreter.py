@@ -15,7 +15,7 @@ from culint.buildfiles.shell.state import Stored
 from culint.buildfiles.shell.statements import Statements
 from culint.buildfiles.shell.utilities import UTILITIES, found_files, output_of
 from culint.buildfiles.text import joined, origins_of, text_of, traced
-from culint.buildfiles.toolkit_names import INSTALLED
+from culint.buildfiles.toolkit_names import INSTALLED, PACKAGE, installed_by
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK
 from culint.source.paths import is_within
@@ -52,7 +52,10 @@ _BUILT_IN = frozenset(
     ]
 )
 _NEVER_BUILDS = frozenset(("rm", "cp", "mv", "ls", "mkdir", "chmod", "ln", "set", "find"))
-_SILENT = frozenset((*_NEVER_BUILDS, "echo", "printf", "apt-get", "apt", "yum", "dnf"))
+_SILENT = frozenset((*_NEVER_BUILDS, "echo", "printf"))
+_INSTALLERS = ("apt-get", "apt", "yum", "dnf", "conda", "mamba", "micromamba")
+# In the script of `sed -i`: a name, and a list as its new value.
+_REWRITTEN_LIST = re.compile(r"""(\w+)[ =:"'\\]+(\d[\w.+;, -]*)[^/|#]*[/|#]g?$""")
 _MAY_BUILD = re.compile(r"(?i)cuda|nvcc|arch|make|pip|setup\.py|build|\.sh\b")
 
 
@@ -119,7 +122,9 @@ class Shell(Statements):
 
     def command(self, node: Node) -> None:
         name = node.child_by_field_name("name")
-        if name and self.source(name) in _SILENT and self.variables.get(" output") is None:
+        program = self.source(name) if name else ""
+        is_silent = program in _SILENT or (program in _INSTALLERS[:4] and "cuda" not in self.source(node))
+        if is_silent and self.variables.get(" output") is None:
             return self.set_status(None)
         words = self.fields(name.named_children[0]) if name and name.named_children else []
         if words and not self._matters(words[0], self.source(node)):
@@ -140,6 +145,8 @@ class Shell(Statements):
 
     def _matters(self, word: str, text: str) -> bool:
         program = program_of(word)
+        if program == "sed" and " -i" in text:
+            return "arch" in text.lower()
         if program in _PRINTING:
             return self.variables.get(" output") is not None or self.variables.get(" input") is not None
         is_known = program in _BUILT_IN or program in _SHELLS or program in _WRAPPERS or word in self.functions
@@ -166,6 +173,10 @@ class Shell(Statements):
             self.variables[" arguments"] = outer
         elif program in _WRAPPERS or (program in ("conda", "uv", "pipx", "micromamba") and arguments[:1] == ["run"]):
             self._wrapped(arguments, site)
+        elif program in _INSTALLERS and "build" not in arguments[:1]:
+            self._install(arguments)
+        elif program == "sed" and any(word.startswith("-i") for word in arguments):
+            self._rewrite(arguments)
         elif program in _BUILT_IN:
             self._built_in(program, arguments, site)
         elif program in _PRINTING:
@@ -180,6 +191,17 @@ class Shell(Statements):
             self.print(self.new_unknown())
             note_command(self.run, self._described(words)._replace(site=site), self._foreign_folders())
 
+    def _install(self, arguments: Sequence[str]) -> None:
+        if installed := installed_by(arguments):
+            self.variables[PACKAGE] = installed
+
+    def _rewrite(self, arguments: Sequence[str]) -> None:
+        """A list that is written into a build file is taken as if it were handed to the build."""
+        for word in arguments:
+            if (match := _REWRITTEN_LIST.search(word)) and states_list(match[1], match[2].strip()):
+                name = "CUDAARCHS" if match[1].endswith("CUDA_ARCHITECTURES") else match[1]
+                self.export({name: traced(match[2].strip(), word)})
+
     def _foreign_folders(self) -> list[str]:
         """A script that has fetched another project and has left for a folder that is not ours is building that."""
         fetched, here = self._fetched, self.text(" folder")
@@ -188,6 +210,8 @@ class Shell(Statements):
         return [*fetched, *[here] * (is_elsewhere and not is_within(here, self.text(" own") or MARK))]
 
     def _wrapped(self, arguments: list[str], site: Span | None) -> None:
+        if any(word in _INSTALLERS for word in arguments[:4]) and "install" in arguments and "run" not in arguments:
+            return self._install(arguments)
         with self.subshell():
             for at, word in enumerate(arguments):
                 name, equals, value = word.partition("=")
@@ -196,6 +220,7 @@ class Shell(Statements):
                 elif self._matters(word, word if "/" in word else "") and not word.startswith("-"):
                     self.execute(arguments[at:], site)
                     break
+        return None
 
     def _print(self, program: str, arguments: list[str]) -> None:
         given = self.get(" input")

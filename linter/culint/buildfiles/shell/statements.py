@@ -11,6 +11,7 @@ from culint.buildfiles.runs import Run
 from culint.buildfiles.shell.conditions import holds, is_match
 from culint.buildfiles.shell.words import Words, parse
 from culint.buildfiles.text import joined, traced
+from culint.buildfiles.toolkit_names import PACKAGE
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError
 
@@ -26,7 +27,7 @@ _BEARS = re.compile(
 )
 _ASSIGNED = re.compile(r"\b([A-Za-z_]\w*)\+?=")
 # What a subshell hands back.
-_SURVIVING = (" status", " output", " github ")
+_SURVIVING = (PACKAGE, " status", " output", " github ")
 
 
 class Statements(Words):
