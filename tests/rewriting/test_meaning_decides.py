@@ -19,11 +19,6 @@ from support import lint, write
 CHOSEN = [os.environ["CULINT_REWRITE"]] if os.environ.get("CULINT_REWRITE") else list(REWRITES)
 # The rules that judge what a rewrite changes.
 MEANS_SOMETHING_TO = {"renaming": ["misspelled-macro"]}
-# Findings that a rewrite loses. To be emptied.
-MISSED = {
-    # A function's template parameter becomes that of a class around it.
-    "unchecked-launch/bad_breakpoint_in_helper.cu": {"policy classes", "second base"},
-}
 
 
 def rewritten(case, names, seed):
@@ -60,8 +55,6 @@ def test_the_findings_stay(case, tmp_path_factory):
     original, changed = files_of(case), []
     expected = verdicts(findings_in(case, original)) if marks_in(original) else []
     for names, seed in trials(case):
-        if not MISSED.get(case_name(case), set()).isdisjoint(names):
-            continue
         files = rewritten(case, names, seed)
         result = findings_in(case, files)
         if sorted(result.places) != marks_in(files) or verdicts(result) != expected or result.json["skipped"]:

@@ -6,6 +6,7 @@ from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.interpret import data_checks, deferring
 from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, observe, operation, rejoin
 from culint.interpret.frame import EXECUTORS, Frame, handles
+from culint.interpret.objects import Deferred
 from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, truth_of
@@ -89,10 +90,19 @@ def _directive(frame: Frame, node: s.Directive) -> None:
 
 @handles(EXECUTORS, s.Return)
 def _return(frame: Frame, node: s.Return) -> None:
-    value = ANY_VALUE if node.value is None else deferring.value_or_later(frame, node.value)
+    if type(node.value) is s.Call and _returns_nothing(frame):
+        frame.execute(node.value)  # Nobody reads its result, but it may never come back.
+        value: Value | Deferred = ANY_VALUE
+    else:
+        value = ANY_VALUE if node.value is None else deferring.value_or_later(frame, node.value)
     frame.returned.append((value, frame.state if frame.prunes else frame.state.within(ALWAYS)))
     if frame.prunes:
         frame.leave()
+
+
+def _returns_nothing(frame: Frame) -> bool:
+    function = frame.environment.function  # a lambda has none
+    return function is not None and function.returns_nothing
 
 
 @handles(EXECUTORS, s.Jump)
