@@ -19,9 +19,9 @@ from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
 from culint.preprocess.values import ANY_VALUE, Value
 from culint.symbols import types as t
+from culint.symbols.auto import lambda_environment
 from culint.symbols.code import Code
 from culint.symbols.environment import Environment
-from culint.symbols.expression_types import lambda_environment
 from culint.symbols.function import Function
 from culint.symbols.symbol import Variable
 

@@ -17,8 +17,8 @@ from culint.interpret.state import State, Variables
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value
 from culint.symbols import types as t
+from culint.symbols.auto import lambda_environment
 from culint.symbols.environment import Environment, Lazy, forced
-from culint.symbols.expression_types import lambda_environment
 from culint.symbols.names import LocalVariable
 from culint.symbols.templates import is_pack
 

@@ -24,7 +24,7 @@ from culint.preprocess.values import (
     unary,
 )
 from culint.symbols import types as t
-from culint.symbols.expression_types import is_deduced
+from culint.symbols.auto import is_deduced
 
 
 @handles(EVALUATORS, s.Number, s.Real)

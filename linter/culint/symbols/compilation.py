@@ -8,8 +8,8 @@ from culint.parse import syntax as s
 from culint.parse.cxx.mentions import UNPARSED, Mention
 from culint.preprocess.macros import LIBRARY_MACROS
 from culint.symbols import types as t
+from culint.symbols.auto import is_deduced
 from culint.symbols.environment import Environment, Instance, Lazy
-from culint.symbols.expression_types import is_deduced
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.names import LocalVariable
 from culint.symbols.overloads import Choice

@@ -10,6 +10,7 @@ from culint.parse import syntax as s
 from culint.preprocess.values import COMPARISONS
 from culint.symbols import library_types
 from culint.symbols import types as t
+from culint.symbols.auto import is_deduced, lambda_environment
 from culint.symbols.classes import Found
 from culint.symbols.environment import Environment, Instance, Lazy, forced
 from culint.symbols.function import Function
@@ -298,23 +299,6 @@ class ExpressionTypes:
             taken = self._semantics.constant(node.condition, environment)
             inner = [node.then if taken else node.otherwise] if isinstance(taken, int) else inner
         return [each for child in inner if child for each in self._results(child, environment)]
-
-
-def lambda_environment(node: s.Function, around: Environment, types: Sequence[Lazy]) -> Environment:
-    environment = around.inner(node.depth)
-    environment.is_lambda = True
-    for parameter, type_ in zip(node.parameters, types, strict=False):
-        if parameter.type and is_deduced(parameter.type) and "pack" not in parameter.qualifiers:
-            environment.bound[parameter.locals[0]] = type_
-        elif isinstance(parameter.type, s.Name) and (named := parameter.type.local) and named.depth == node.depth:
-            environment.bound[named] = type_
-    return environment
-
-
-def is_deduced(node: s.Node) -> bool:
-    while isinstance(node, s.PointerTo | s.ReferenceTo | s.ConstOf):
-        node = node.target
-    return isinstance(node, s.Name) and node.name == "auto"
 
 
 def _sized(declaration: s.Declaration, type_: t.Argument) -> t.Argument:

@@ -11,8 +11,9 @@ from culint.parse.heads import ATTRIBUTES, parts_of
 from culint.parse.items import MacroKind
 from culint.parse.tokens import Token, closing, is_word
 from culint.symbols.code import Code
+from culint.symbols.declaration_tokens import without_unseen_macros
 from culint.symbols.regions import looks_like_macro
-from culint.symbols.symbol import Symbol, Written, without_unseen_macros
+from culint.symbols.symbol import Symbol, Written
 
 # The calls in the body of an explicit instantiation, and of a constructor's member initialisers.
 INSTANTIATE = "__culint_instantiate"

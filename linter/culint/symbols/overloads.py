@@ -11,6 +11,7 @@ from culint.symbols.conversions import Rank, deduce, rank_of
 from culint.symbols.environment import Environment, Instance, Lazy, forced
 from culint.symbols.function import Function
 from culint.symbols.matching import Deduced, Verdict, all_of, matches, same
+from culint.symbols.prototypes import Prototypes
 from culint.symbols.symbol import Scope
 from culint.symbols.templates import Bound, default_of, given, is_pack, key_of, placeholders
 
@@ -37,6 +38,7 @@ class OverloadResolution:
     def __init__(self, semantics: "Semantics") -> None:
         self._semantics = semantics
         self._lookup = semantics.lookup
+        self.linked = Prototypes(semantics).linked
 
     def generic(self, function: Function) -> Instance:
         """It stands for all of a function's instances."""
@@ -67,50 +69,6 @@ class OverloadResolution:
         else:
             chosen = [Choice(each, each.function.presence) for each in instances]
         return [each for choice in chosen for each in self._specialised(choice, special, overloads)]
-
-    def linked(self, functions: tuple[Function, ...]) -> dict[Function, tuple[Function, ...]]:
-        """Each definition with its prototypes, and each prototype that has none."""
-        if len(functions) == 1 and functions[0].has_body and not functions[0].head.templates:
-            return {functions[0]: ()}
-        found = self._semantics.once(functions, self._link, functions)
-        return dict(found) if type(found) is tuple else {}
-
-    def _link(self, functions: tuple[Function, ...]) -> tuple[tuple[Function, tuple[Function, ...]], ...]:
-        bodies = {each: list[Function]() for each in functions if each.has_body}
-        for declared in functions:
-            if declared.head.templates and not declared.is_specialisation:
-                special = self._lookup.specialisations(declared)
-                bodies |= {each: [] for each in special if isinstance(each, Function) and each.has_body}
-        alone: list[Function] = []
-        for prototype in (each for each in functions if not each.has_body):
-            if not any(self._redeclares(prototype, each) and each.unit is prototype.unit for each in bodies):
-                linked = self._lookup.definitions(prototype)
-                bodies |= {each: [] for each in linked if isinstance(each, Function) and each not in bodies}
-            own = [each for each in bodies if self._redeclares(prototype, each)]
-            for each in own:
-                bodies[each].append(prototype)
-            is_repeated = any(
-                self._redeclares(prototype, each) and _spelled(each) == _spelled(prototype) for each in alone
-            )
-            alone += [prototype] * (not own and not is_repeated and not prototype.is_specialisation)
-        return tuple((each, tuple(bodies.get(each, ()))) for each in (*bodies, *alone))
-
-    def _redeclares(self, prototype: Function, other: Function) -> bool:
-        if prototype.is_specialisation != other.is_specialisation or len(prototype.parameters) != len(other.parameters):
-            return False
-        if prototype.is_template or other.is_template or _spelled(prototype) == _spelled(other):
-            return True
-        return not any(
-            a and b and a != b for a, b in zip(self._builtins(prototype), self._builtins(other), strict=True)
-        )
-
-    def _builtins(self, function: Function) -> list[str]:
-        """The name of each parameter's type, if that is one of C++'s own. `int64_t` is `long` or `long long`."""
-        environment = self.generic(function).environment()
-        types = (
-            each.type and t.plain(self._semantics.argument(each.type, environment)) for each in function.parameters
-        )
-        return [each.name.replace("long long", "long") if type(each) is t.Builtin else "" for each in types]
 
     def _fits(
         self, function: Function, prototypes: Sequence[Function], overloads: t.Overloads, types: Sequence[Lazy] | None
@@ -341,12 +299,6 @@ def _takes(parameters: Sequence[s.Declaration], count: int) -> bool:
 
 def _overlap(one: Function, other: Function) -> bool:
     return one is not other and bool(possibly(one.presence & other.presence))
-
-
-def _spelled(function: Function) -> list[str]:
-    """Its parameters' types, as far as their words tell."""
-    types = (each.type for each in function.parameters if each.type)
-    return [getattr(part, "name", type(part).__name__) for each in types for part in s.walk(each)]
 
 
 def _may_fail(node: s.Node) -> bool:

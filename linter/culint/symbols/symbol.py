@@ -8,19 +8,19 @@ from culint.cuda import idioms
 from culint.cuda.truth import Layered, by_default, possibly
 from culint.parse import syntax as s
 from culint.parse.cxx import parser
-from culint.parse.heads import ATTRIBUTES, Head, Range, parts_of, read_head
+from culint.parse.heads import Head, Range, parts_of, read_head
 from culint.parse.items import NO_BODY, Item
 from culint.parse.lexical import WORD
 from culint.parse.tokens import Token, closing, is_word
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.symbols.code import Code
+from culint.symbols.declaration_tokens import enum_entries, without_unseen_macros
 from culint.symbols.regions import Expansion, Region, looks_like_macro
 
 # Stands for the class in `struct { ... } name;`.
 DEFINED_HERE = "__culint_defined_here"
 
-_NO_TYPE = frozenset(("const", "volatile", "typename", "struct", "class", "static", "inline", "constexpr", "extern"))
 _ACCESS = frozenset(("public", "protected", "private", "virtual"))
 
 _FEW_STATEMENTS = 24
@@ -219,7 +219,7 @@ class Enum(Class):
         variants = self.region.variants(item.body_start + 1, item.body_end - 1) if self.has_body else None
         for where, tokens in variants or ():
             value, distance = None, -1
-            for entry in _separated(tokens):
+            for entry in enum_entries(tokens):
                 distance += 1
                 if equals := next((index for index, token in enumerate(entry) if token[0] == "="), 0):
                     value, distance = Code(self.unit, where, entry[equals + 1 :], parser.EXPRESSION), 0
@@ -312,42 +312,3 @@ def _flattened(node: s.Node) -> Iterator[s.Node]:
             yield from _flattened(statement)
     else:
         yield node
-
-
-def without_unseen_macros(tokens: list[Token]) -> list[Token]:
-    """A declaration without the macros that stand for attributes: a type and a name are all that it can have."""
-    if not any(looks_like_macro(token[0]) for token in tokens):
-        return tokens
-    telling = [index for index, token in enumerate(tokens) if token[0] not in _NO_TYPE]
-    texts = ["", *(tokens[index][0] for index in telling), "", ""]
-    dropped = {
-        index
-        for index, before, text, after, last in zip(telling, texts, texts[1:], texts[2:], texts[3:], strict=False)
-        if looks_like_macro(text)
-        and is_word(after)
-        and after not in ATTRIBUTES
-        and (before in ("*", "&", ">") or is_word(last) or last in ("*", "&", "::", "<") or _is_type_word(before))
-    }
-    return [token for index, token in enumerate(tokens) if index not in dropped]
-
-
-def _is_type_word(text: str) -> bool:
-    return is_word(text) and not text.startswith("__") and text != "typedef" and not looks_like_macro(text)
-
-
-def _separated(tokens: list[Token]) -> Iterator[list[Token]]:
-    """The entries of an enum."""
-    start = index = 0
-    while index <= len(tokens):
-        text = tokens[index][0] if index < len(tokens) else ","
-        if text in ("(", "{"):
-            index = closing(tokens, index)
-        elif text == "," and (index == len(tokens) or not _is_in_angles(tokens[start:index])):
-            yield from [tokens[start:index]] * (index > start)
-            start = index + 1
-        index += 1
-
-
-def _is_in_angles(entry: list[Token]) -> bool:
-    texts = [token[0] for token in entry]
-    return texts.count("<") > texts.count(">") + 2 * texts.count(">>") and "?" not in texts

@@ -10,8 +10,8 @@ from culint.checks.arrays.objects import MAX_STEPS, Declared, Objects, is_number
 from culint.diagnostics.findings import Label
 from culint.parse import syntax as s
 from culint.symbols import types as t
+from culint.symbols.auto import is_deduced
 from culint.symbols.environment import Environment, Instance
-from culint.symbols.expression_types import is_deduced
 from culint.symbols.function import Function, Space
 from culint.symbols.semantics import Semantics
 

@@ -11,9 +11,9 @@ from culint.cuda.overloads import NUMBERS, Resolution
 from culint.cuda.prototypes import ANY, HALVES
 from culint.parse import syntax as s
 from culint.symbols import types as t
+from culint.symbols.auto import is_deduced
 from culint.symbols.compilation import Place, functions_used
 from culint.symbols.environment import Environment
-from culint.symbols.expression_types import is_deduced
 from culint.symbols.function import INITIALISE
 from culint.symbols.library_types import toolkit_name
 from culint.symbols.semantics import Semantics

@@ -13,7 +13,7 @@ from culint.parse import syntax as s
 from culint.parse.cxx.mentions import Mention
 from culint.preprocess.values import ANY_VALUE, Value
 from culint.symbols import types as t
-from culint.symbols.expression_types import is_deduced
+from culint.symbols.auto import is_deduced
 from culint.symbols.function import Function, Space
 
 
