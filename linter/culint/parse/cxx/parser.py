@@ -39,6 +39,8 @@ def _parser() -> "tree_sitter.Parser":
 
 def parse(text: str, form: Form, context: Context) -> Parsed:
     """What cannot be read becomes `Unparsed`."""
+    if form is PARAMETERS:  # The grammar knows no braces as a default, unless they follow a type.
+        text = text.replace("= {", "=_{")
     source, corrected = form.before + text + form.after, dict[int, str]()
     for _ in range(_READINGS):
         root = _parser().parse(source.encode("latin-1", "replace")).root_node
