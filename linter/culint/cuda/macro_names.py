@@ -12,8 +12,9 @@ _HARDWARE = re.compile(
     r"(?<!A)(?<!SE)ARCH|SM_?\d|(?:^|_)(?:SM|CC|ISA|TMA|PDL|TC|CTK)(?:_|$)|CUDA|CCCL|NVCC|GPU|PTX|MMA|TCGEN|ASYNC|CLUSTER|TENSOR_?CORE"
     r"|BF16|BFLOAT|FP(?:4|6|8|16)|HALF|PASCAL|VOLTA|TURING|AMPERE|HOPPER|BLACKWELL|CAPABILITY|COMPUTE"
     r"|AVAILABLE|SUPPORT|(?:^|_)(?:HAS|HAVE)_|FEAT|(?:TOOLKIT|CUB|THRUST|CUTLASS|CUDNN|NCCL|DRIVER)_VERSION"
-    r"|CU(?:BLAS|FFT|RAND|SOLVER|SPARSE)_VER|^NVML_"
+    r"|CU(?:BLAS|FFT|RAND|SOLVER|SPARSE)_VER|^(?:NVML_|NPP_VER|NVJPEG_VER)"
 )
+_CUDA_AT_ALL = re.compile(r"(?:\w*_)?(?:(?:USE|WITH|ENABLE|BUILD|HAVE|HAS|COMPILING)_CUDA|CUDA_(?:ENABLED|FOUND))_*")
 _OPT_OUT = re.compile(r"^(?!_)(?:\w+_)?(?:NO|DISABLE|WITHOUT)_")
 # Those of the C library's headers, of POSIX and of compilers, and the probes of Autoconf and CMake for a header.
 _OF_SYSTEM = re.compile(
@@ -34,6 +35,11 @@ def is_other_platform(name: str) -> bool:
 def sounds_like_hardware(name: str) -> bool:
     """Whether a build or an absent header is likely to set it by target or toolkit."""
     return bool(_HARDWARE.search(name.upper()))
+
+
+def turns_cuda_on(name: str) -> bool:
+    """Such a switch is on in every build with CUDA, whatever its targets and toolkit."""
+    return bool(_CUDA_AT_ALL.fullmatch(name)) and not turns_off(name)
 
 
 def turns_off(name: str) -> bool:

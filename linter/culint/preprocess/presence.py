@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda.configs import union
-from culint.cuda.macro_names import sounds_like_hardware, turns_off
+from culint.cuda.macro_names import sounds_like_hardware, turns_cuda_on, turns_off
 from culint.cuda.predefined import values_of
 from culint.cuda.truth import (
     ALWAYS,
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _SWITCH: Value = {ANY: POSSIBLE_LAYER | FREE_LAYER, 0: DEFAULT_LAYER}
+_SWITCHED_ON: Value = {1: ALWAYS, 0: POSSIBLE_LAYER}
 _CPLUSPLUS: Value = constant(Data(low=201103))
 _MOST_REMEMBERED = 8
 _DEEP = 24
@@ -207,7 +208,9 @@ def _unexpanded_value(atom: Atom, state: State, may_protect: Callable[[str], boo
     name = atom.name
     if name == "__culint_cplusplus":
         return _CPLUSPLUS
-    unknown: Value = {OPAQUE: POSSIBLE_LAYER} if may_protect(name) else _SWITCH
+    unknown: Value = _SWITCH
+    if may_protect(name):
+        unknown = _SWITCHED_ON if turns_cuda_on(name) else {OPAQUE: POSSIBLE_LAYER}
     if len(atom.tokens) > 1 and not atom.is_defined_test:
         return {OPAQUE: POSSIBLE_LAYER}
     parts: list[tuple[Value, Layered]] = []
