@@ -6,7 +6,10 @@ from culint.engine.patterns import Patterns
 from culint.engine.settings import Settings
 from culint.source.paths import as_prefix, is_within
 
-VENDOR_FOLDERS = ("third_party", "third-party", "3rdparty", "vendor", "external", "_deps")
+VENDOR_FOLDERS = (
+    "third_party", "third-party", "thirdparty", "ThirdParty", "3rdparty", "3rdParty", "3rd_party", "vendor", "external",
+    "externals", "_deps",
+)  # fmt: skip
 
 
 class Scope:
