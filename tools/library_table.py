@@ -15,10 +15,11 @@ from tools.surface_table.tabulate import render, spell
 
 HEADERS = (
     "cublas_v2.h", "cublasLt.h", "cublasXt.h", "cufft.h", "cufftXt.h", "cusparse.h", "cusolverDn.h", "cusolverSp.h",
-    "cusolverRf.h", "cusolverMg.h", "curand.h", "curand_kernel.h", "nvml.h", "nvtx3/nvToolsExt.h",
+    "cusolverRf.h", "cusolverMg.h", "curand.h", "curand_kernel.h", "nvml.h", "nvtx3/nvToolsExt.h", "nvrtc.h",
+    "npp.h", "nvjpeg.h",
 )  # fmt: skip
 
-_LIBRARY_NAME = re.compile(r"(?:cublas|cufft|cusparse|cusolver|curand|nvml)\w+", re.IGNORECASE)
+_LIBRARY_NAME = re.compile(r"(?:cublas|cufft|cusparse|cusolver|curand|nvml|nvrtc|npp|nvjpeg)\w+", re.IGNORECASE)
 # Include guards, and what moved to cuFFTMp, which is installed apart from the toolkit.
 _LEFT_OUT = re.compile(r"_H_?$|DEPRECATED|^cufft(?:Box3d|XtSet(?:Distribution|Subformat))")
 

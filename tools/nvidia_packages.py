@@ -24,7 +24,7 @@ PACKAGED_TOOLKITS = tuple(toolkit for toolkit in TOOLKITS if toolkit >= (11, 7))
 
 # From CUDA 13.3 CCCL's package is numbered 13 followed by CCCL's own version.
 _CCCL_SERIES = {Version(13, 3): (13, 3, 3), Version(13, 4): (13, 3, 4), Version(13, 5): (13, 3, 5)}
-_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "nvml", "nvtx")
+_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvjpeg", "nvml", "nvrtc", "nvtx")
 # Nothing says which libraries CUDA 11.7 had, so it is given those of this release.
 _OLDEST_PINNED = Version(11, 8)
 
@@ -60,7 +60,7 @@ def library_headers(toolkit: Version) -> Path:
         return scratch / "tree"
 
     toolkit = max(toolkit, _OLDEST_PINNED)
-    return _cached("libraries", toolkit, fill)
+    return _cached("library-headers", toolkit, fill)
 
 
 def from_conda_forge(component: str, toolkit: Version, package: str, *, with_dependencies: bool = False) -> Path:
@@ -77,11 +77,14 @@ def _library_wheels(toolkit: Version, scratch: Path) -> Iterator[str]:
     with zipfile.ZipFile(_download("cuda-toolkit", toolkit, scratch)) as archive:
         metadata = next(archive.read(name) for name in archive.namelist() if name.endswith("/METADATA"))
     requirements = map(Requirement, BytesParser().parsebytes(metadata).get_all("Requires-Dist", []))
-    pins = {each.name: each.specifier for each in requirements if each.name.split("-")[1] in _LIBRARIES}
+    pins = {each.name: each.specifier for each in requirements if set(each.name.split("-")) & set(_LIBRARIES)}
     with _index() as index:
         for project, pin in sorted(pins.items()):
-            packages = index.get_project_page(project).packages
-            yield next(each.url for each in packages if _fits(each, ()) and pin.contains(each.version or ""))
+            # An index may lag behind a pin, and then the release before stands in.
+            wanted = PackageVersion(min(each.version for each in pin).removesuffix(".*"))
+            wheels = (each for each in index.get_project_page(project).packages if _fits(each, ()))
+            urls = {PackageVersion(each.version or "0"): each.url for each in wheels}
+            yield urls[max(each for each in urls if each <= wanted or pin.contains(each))]
 
 
 def _cached(component: str, toolkit: Version, fill: Callable[[Path], Path]) -> Path:

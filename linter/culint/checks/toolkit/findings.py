@@ -70,8 +70,12 @@ def _arch_guard_wanted(lack: Lack) -> Hashable:
 
 
 def _toolkit_guard_wanted(lack: Lack) -> Hashable:
-    """One guard serves for all that came with a release, but each removed name needs its own replacement."""
-    return first_accepting_toolkit(whole_rows(lack.need.accepted), lack.failing) or lack.need.label
+    """One guard serves for all that came with a release, but each removed name needs its own replacement.
+
+    NPP's thousands went for one reason: each has a twin that takes a stream's context.
+    """
+    replacement = "npp" if lack.need.label.startswith("`npp") else lack.need.label
+    return first_accepting_toolkit(whole_rows(lack.need.accepted), lack.failing) or replacement
 
 
 def _by_cause(found: Iterator[Lack], cause_of: Callable[[Lack], Hashable]) -> Iterator[list[Lack]]:
