@@ -49,12 +49,19 @@ def test_extreme_input_is_checked_without_a_failure(name):
         (SOURCES["nested arguments"](200), "limit of 100 levels"),
         (guarded("A0", each(40, "#define A@ A$ + A$\n")), "limit of 400,000 tokens"),
         (SOURCES["directives in one expression"](200), "limit of 48"),
+        (each(420, "using H@ = __nv_bfloat16;\n") + "__global__ void k(H0* x) { x[0] += x[1]; }", "limit of 400"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )
 def test_a_limit_that_is_hit_is_named(text, cause):
     result = lint({"a.cu": text, "b.cu": "int fine;\n"}, *FLAGS)
     assert cause in result.err + result.out
+
+
+def test_a_toolkits_name_is_found_through_a_long_chain_of_macros():
+    chain = each(60, "#define A@(x) A$(x)\n") + "#define A60(x) __reduce_add_sync(~0u, x)\n"
+    findings = lint(chain + "__global__ void k(int* x) { *x = A0(*x); }", *FLAGS).findings
+    assert [finding["rule"] for finding in findings] == ["missing-arch-guard"]
 
 
 @FUZZ

@@ -103,3 +103,28 @@ def test_answers_get_each_gpus_figures():
 def test_generated_launches_fare_as_they_did_on_a_gpu():
     answers = (Path(__file__).parent / "gpu_answers" / "seed0.txt").read_text().splitlines(keepends=True)[:80]
     assert {verdict for verdict, _ in launch_verdicts(0, "".join(answers))} == {"both run", "both refuse"}
+
+
+TILE = "template <int N> __global__ void tile(float* x) { __shared__ float s[N]; s[threadIdx.x] = *x; *x = s[1]; }\n"
+BOUNDED = "template <int N> __global__ void __launch_bounds__(N, 4) tile(float* x) { *x = 1; }\n"
+LONG = "*x += 1; " * 30
+FAR = f"""template <int N> void a(float* x) {{ {LONG} tile<N><<<1, 32>>>(x); }}
+template <int N> void b(float* x) {{ {LONG} a<N>(x); }}
+template <int N> void c(float* x) {{ {LONG} b<N>(x); }}
+void run(float* x) {{ c<20000>(x); }}"""
+HELPER = "static void go(float* x, int n) { small<<<1, n>>>(x); }\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (TILE + FAR, "too many templates away"),
+        (BOUNDED + FAR, "too many templates away"),
+        (TILE + host("".join(f"tile<{13000 + n}><<<1, 32>>>(x);" for n in range(7))), "the limit of 6"),
+        (HELPER + "".join(f"void run{n}(float* x) {{ go(x, {128 * n}); }}\n" for n in range(10)), "the limit of 8"),
+    ],
+    ids=["far size", "far bounds", "many instances", "many callers"],
+)
+def test_what_a_limit_leaves_out_is_undecided(code, reason):
+    result = lint(KERNELS + code, "--select", RULES, "--archs", "8.0", "--show-undecided")
+    assert reason in result.out + result.err

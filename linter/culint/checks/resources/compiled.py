@@ -30,6 +30,10 @@ MAX_INSTANCES_SIZED = 6
 # Between a kernel and code that is no template, when every kernel is checked.
 MAX_LONG_TEMPLATES = 1
 STATIC_SIZES = Kind("sums of static shared memory", ("shared-memory-limit",))
+BOUNDS = Kind("launch bounds that may be too high", ("launch-bounds-limit",))
+
+_NOT_ALL_FOUND = Unknown("some of its instances are too many templates away, or their users could not be followed")
+_NOT_ALL_SIZED = Unknown(f"more of its instances may be too large than the limit of {MAX_INSTANCES_SIZED}")
 
 _Asked: TypeAlias = tuple[AssemblerLimit, int, StaticShared | Attribute, Configs]
 
@@ -74,8 +78,11 @@ class Kernels:
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
 
-    def instances(self, kernel: Function, ask: Callable[[Usage], object], only_near: bool = False) -> list[Compiled]:
-        """One for each set of template arguments that makes a difference to what is asked."""
+    def instances(self, kernel: Function, ask: Callable[[Usage], object], kind: Kind | None = None) -> list[Compiled]:
+        """One for each set of template arguments that makes a difference to what is asked.
+
+        For a `kind` of verdict, which every kernel gets, only the near ones are looked for.
+        """
         general = self._general(kernel)
         ask(general)
         # A library's header is for others to instantiate, and what depends on no argument holds for all of those.
@@ -84,10 +91,12 @@ class Kernels:
             return [
                 Compiled(kernel, [self._semantics.overloads.generic(kernel)], general, kernel.presence, kernel.unit)
             ]
-        instantiations = self._near if only_near else self._instantiations
+        instances = (self._near if kind else self._instantiations).of(kernel, frozenset(general.reads))
+        if kind and not instances.is_complete:
+            self._project.leave_undecided(kind, kernel.span, _NOT_ALL_FOUND)
         return [
             Compiled(kernel, [instance], self._usages.of([instance]), where & kernel.presence, root, site)
-            for instance, where, root, site in instantiations.of(kernel, frozenset(general.reads)).found
+            for instance, where, root, site in instances.found
         ]
 
     def _general(self, kernel: Function) -> Usage:
@@ -96,20 +105,24 @@ class Kernels:
     def _excesses_of(self, kernel: Function) -> Iterator[Excess]:
         candidates, least = candidates_of(self._project), min(by_target("static_shared"))
         if candidates.may_have_high_bounds(kernel):
-            for each in self.instances(kernel, Usage.read_for_bounds, only_near=True):
+            for each in self.instances(kernel, Usage.read_for_bounds, BOUNDS):
+                self._project.decide(BOUNDS, kernel.span)
                 yield from _excesses(each, _asked_by_bounds(each.usage))
         if self._usages.static_memory.most(kernel) > least and self._general(kernel).may_exceed(least):
-            instances = self.instances(kernel, _read_for_shared, only_near=True)
-            for each in sorted(instances, key=lambda each: -each.usage.most_shared)[:MAX_INSTANCES_SIZED]:
-                if each.usage.may_exceed(least):
-                    asked: list[_Asked] = [
-                        ("static_shared", it.at_least, it, passes) for it, passes in each.usage.shared.items()
-                    ]
-                    yield from _excesses(each, asked)
-                    self._count(each)
+            yield from self._static_excesses(kernel, least)
         elif callee := self._usages.static_memory.in_doubt(kernel):
             reason = f"it may use `{callee.name}`, whose shared memory has no size that could be estimated"
             self._project.leave_undecided(STATIC_SIZES, kernel.span, Unknown(reason, span=callee.span))
+
+    def _static_excesses(self, kernel: Function, least: int) -> Iterator[Excess]:
+        instances = self.instances(kernel, _read_for_shared, STATIC_SIZES)
+        large = [each for each in instances if each.usage.may_exceed(least)]
+        if len(large) > MAX_INSTANCES_SIZED:
+            self._project.leave_undecided(STATIC_SIZES, kernel.span, _NOT_ALL_SIZED)
+        for each in sorted(large, key=lambda each: -each.usage.most_shared)[:MAX_INSTANCES_SIZED]:
+            totals = each.usage.shared.items()
+            yield from _excesses(each, (("static_shared", it.at_least, it, passes) for it, passes in totals))
+            self._count(each)
 
     def _count(self, compiled: Compiled) -> None:
         built = by_default(compiled.where & self._project.targets.possible(compiled.unit))

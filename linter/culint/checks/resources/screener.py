@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from culint.checks.launches.tracing import Route
-from culint.checks.resources.refusals import Refusal
+from culint.checks.resources.refusals import LAUNCHES, Refusal
 from culint.checks.resources.tracer import ResourceTracer
 from culint.interpret.policies.stores import screening_policy
 from culint.preprocess.project import Project
@@ -27,7 +27,11 @@ class Screener(ResourceTracer):
     def preferred(self, callee: Symbol, users: list[Symbol]) -> list[Symbol]:
         if isinstance(callee, Function) and callee in self._users:
             return [each for each in users if each in self._users[callee]]
-        return super().preferred(callee, users)[:MAX_USERS_SCREENED]
+        users = super().preferred(callee, users)
+        if len(users) > MAX_USERS_SCREENED:
+            reason = f"`{callee.name}` has more callers that may give the sizes than the limit of {MAX_USERS_SCREENED}"
+            self.project.leave_undecided(LAUNCHES, callee.span, Unknown(reason))
+        return users[:MAX_USERS_SCREENED]
 
     def not_reached(self, kernels: Iterable[Function]) -> Iterator[tuple[Function, Unknown]]:
         if self.analysis.steps > MAX_STEPS_SCREENED:

@@ -52,6 +52,7 @@ def _making(half: str) -> list[str]:
 
 class HalfNames:
     def __init__(self, project: Project) -> None:
+        self._project = project
         self._references, self._macros, self._index = references_of(project), macro_names_of(project), index_of(project)
 
     @remembered
@@ -64,6 +65,8 @@ class HalfNames:
                     values.add(each)
                 elif each not in types and len(types) < MAX_NAMES:
                     types.append(each)
+        if len(types) >= MAX_NAMES:
+            self._project.limits_hit.add(f"more aliases and classes lead to `{half}` than the limit of {MAX_NAMES}")
         holding = [macro for name in (*types, *sorted(values)) for macro, _ in self._macros.holding(name)]
         return frozenset((*types, *values, *self._macros.with_users(holding)))
 

@@ -16,11 +16,13 @@ from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.source.spans import Span
+from culint.source.unknowns import Kind, Unknown
 from culint.symbols.compilation import Focus, Place
 from culint.symbols.function import Function
 from culint.symbols.references import references_of
 
 MAX_USERS = 400
+SHIMS = Kind("shims that a call may find ambiguous", ("shim-collision",))
 
 
 def ambiguous_call(
@@ -61,8 +63,11 @@ def ambiguous_call(
         tracer = HalfTracer(semantics, halves, possibly(both), lambda _: words, lambda: needs)
     named = dict.fromkeys(each.user for word in sorted(words) for each in references_of(project).of_word(word, files))
     surroundings = project.shared(Surroundings)
-    for user in [each for each in named if isinstance(each, Function) and each.has_body][:MAX_USERS]:
+    users = [each for each in named if isinstance(each, Function) and each.has_body]
+    for user in users[:MAX_USERS]:
         for use, root, _ in tracer.reached_in(user):
             if failing := surroundings.shortfall(root, use.where, need.accepted):
                 return place_of_node(semantics.codes, use.node)[0], failing
+    if len(users) > MAX_USERS:
+        project.leave_undecided(SHIMS, shim.span, Unknown(f"more functions may call it than the limit of {MAX_USERS}"))
     return None, 0

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 # The usual short names of two namespaces, which are often made in a header that is not in sight.
 USUAL_ALIASES = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
 
-_MAX_MACRO_DEPTH = 30
 # Libraries give out this struct, so code can have one without naming it.
 _HANDED_OUT = "cudaDeviceProp"
 
@@ -129,16 +128,14 @@ class MacroWords:
         self._project = project
         self._macros = project.presence.macros
         self._risks: dict[str, MacroRisk | None] = {}
-        self._depth = 0
 
     def risky(self, words: Set[str]) -> dict[str, MacroRisk]:
         return {name: risk for name in self._macros.definers.keys() & words if (risk := self._risk(name))}
 
     def _risk(self, name: str) -> MacroRisk | None:
-        if name in self._risks or self._depth > _MAX_MACRO_DEPTH:
-            return self._risks.get(name)
+        if name in self._risks:
+            return self._risks[name]
         self._risks[name] = None  # what a cycle sees
-        self._depth += 1
         defined = unsafe = 0
         for unit in self._project.units_in(self._macros.definers[name]):
             for define in self._macros.defines_in(unit)[name]:
@@ -146,7 +143,6 @@ class MacroWords:
                     where = by_default(self._project.presence.of_arm(unit, define.arm))
                     defined |= where if where & lacking else 0
                     unsafe |= where & lacking
-        self._depth -= 1
         self._risks[name] = MacroRisk(defined, GRID & ~unsafe) if unsafe else None
         return self._risks[name]
 
