@@ -3,12 +3,15 @@
 import re
 import resource
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from tools.compiler_trials.trials import Trial, Verdict
 
 # Each stage gets this much CPU time, so that a busy machine gives the same verdicts.
 CPU_SECONDS = 6
+CPU_SECONDS_FOR_PTX = 25
 
 _ERROR = re.compile(r"^.*\b(?:error|fatal)\b *(?:#[\w-]+ *)?:.*$", re.MULTILINE)
 _OUT_OF_TIME = re.compile(r"CPU time limit|died due to signal|Killed")
@@ -30,16 +33,30 @@ class Nvcc:
 
     def compile(self, trial: Trial, *options: str) -> subprocess.CompletedProcess[str]:
         """The device pass, through ptxas."""
+        return self._run(trial, CPU_SECONDS, "-cubin", "-o", "trial.cubin", *options)
+
+    def ptx(self, trial: Trial) -> str | None:
+        """With a line table. None, and a line on stderr, if the trial does not compile."""
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "trial.ptx")
+            done = self._run(trial, CPU_SECONDS_FOR_PTX, "-ptx", "-lineinfo", "-o", str(output))
+            if done.returncode == 0:
+                return output.read_text(errors="replace")
+        error = _ERROR.search(done.stdout)
+        print(f"{trial}: {error[0][:300] if error else done.stdout[-200:]}", file=sys.stderr)
+        return None
+
+    def _run(self, trial: Trial, seconds: int, *options: str) -> subprocess.CompletedProcess[str]:
         target = f"-arch=sm_{trial.arch.replace('.', '')}"
-        flags = ["-cubin", target, "-std=c++17", "--expt-relaxed-constexpr", "--extended-lambda", "-w", *options]
+        flags = [target, "-std=c++17", "--expt-relaxed-constexpr", "--extended-lambda", "-w", *options]
         with trial.laid_out() as folder:
             return subprocess.run(
-                [self._path, *flags, *trial.flags(), trial.source.file, "-o", "trial.cubin"],
+                [self._path, *flags, *trial.flags(), trial.source.file],
                 cwd=folder,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 errors="replace",
-                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS)),
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds)),
                 check=False,
             )
 

@@ -26,7 +26,7 @@ from tools.resource_trials.labelling import Kernel, Labelled
 from tools.resource_trials.launches import program
 
 
-def _project(folder: Path, arch: str, toolkit: str, includes: tuple[str, ...] = ()) -> Project:
+def project_in(folder: Path, arch: str, toolkit: str, includes: tuple[str, ...] = ()) -> Project:
     stated = {"archs": arch, "min-cuda": toolkit, "max-cuda": toolkit, "include-dirs": [*includes], "vendored": []}
     request = Request([str(folder)], read_settings(stated, str(folder)), cache_dir=str(folder / "cache"))
     workspace = next(open_workspaces(request))
@@ -39,7 +39,7 @@ def size_verdicts(labelled: Labelled) -> Iterator[tuple[str, str]]:
     cell = OF_TOOLKIT[Version.parse(trial.toolkit)] & OF_TARGET[Target.parse(trial.arch.replace(".", ""))]
     without = {kernel.name: kernel for kernel in labelled.kernels if not kernel.shared}
     with trial.laid_out() as folder:
-        project = _project(folder, trial.arch, trial.toolkit, trial.source.includes)
+        project = project_in(folder, trial.arch, trial.toolkit, trial.source.includes)
         for kernel in (*labelled.counted(), *without.values()):
             size, at_least = _size(project, kernel, cell)
             is_wrong = at_least > kernel.shared or size not in (None, kernel.shared)
@@ -77,7 +77,7 @@ def launch_verdicts(seed: int, output: str) -> Iterator[tuple[str, str]]:
     starts = [match.start() for match in re.finditer(r"__global__ void .*kernel\d+\(", text)]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "launches.cu").write_text(text)
-        project = _project(Path(scratch), "9.0", "13.0")
+        project = project_in(Path(scratch), "9.0", "13.0")
         found = [*findings(project, "shared memory"), *findings(project, "bounds"), *findings(project, "features")]
     messages = {bisect_right(starts, each.primary.span.start) - 1: each.message for each in found}
     for number, refused in enumerate(is_refused):
