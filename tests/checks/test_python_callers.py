@@ -440,3 +440,15 @@ void scale(float* x) {
 def test_a_limit_is_judged_through_python(python, is_reported):
     files = {"scale.cu": LARGE + PYBIND, "pkg/__init__.py": "", "pkg/ops.py": HEAD + ASKS + python}
     assert bool(lint(files, *FLAGS[:4], "--select", "shared-memory-limit").findings) == is_reported
+
+
+def test_an_extensions_targets_are_not_those_of_the_examples_that_it_bundles():
+    setup = """
+from torch.utils.cpp_extension import CUDAExtension
+from setuptools import setup
+setup(ext_modules=[CUDAExtension("_C", ["csrc/a.cu", *generated()], extra_compile_args={"nvcc": ["-arch=sm_90"]})])
+"""
+    program = KERNEL.replace("__CUDA_ARCH__ >= 900", "defined(__CUDA_ARCH_FEAT_SM90_ALL)")
+    program += "void run(float* x, cudaDeviceProp gpu) { if (gpu.major == 9) scale(x); }"
+    files = {"setup.py": setup, "csrc/a.cu": "", "csrc/b.cu": program, "csrc/lib/examples/c.cu": program}
+    assert [path for _, path, _ in lint(files, "--select", "launch-mismatch").places] == ["csrc/b.cu"]

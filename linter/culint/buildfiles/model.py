@@ -12,6 +12,7 @@ from culint.buildfiles.toolkit_sets import Toolkits, as_configs
 from culint.cuda.configs import Configs
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target, Version
+from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 
@@ -211,8 +212,11 @@ class Build(Struct, frozen=True, dict=True):
 
     def of_unlisted(self, path: str) -> FileBuild:
         """For a CUDA source that no build target lists, or a header that no source includes."""
-        default = self.default_for(path)
-        if nearest(path, self.unit_of_folder) not in self.complete or path in self._forced_includes:
+        default, folder = self.default_for(path), nearest(path, self.unit_of_folder)
+        is_of_extension = default.images_origin and default.images_origin.path.endswith(".py")
+        if is_of_extension and folder and not is_of_the_product(path[len(folder) :]):
+            return default.without_targets(Unknown("tests and examples are no part of a Python extension"))
+        if folder not in self.complete or path in self._forced_includes:
             return default
         return structs.replace(default.without_targets(NOT_COMPILED), is_compiled=False)
 

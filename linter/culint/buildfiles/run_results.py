@@ -17,8 +17,8 @@ from culint.buildfiles.units import covering, make_unit, project_default, with_i
 from culint.buildfiles.unknowns import TooDynamicError
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
-from culint.parse.python_words import is_of_the_product
 from culint.source.files import UnreadableError
+from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 

@@ -98,13 +98,12 @@ LIMITS = {
 ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 VERSION_GETTERS = _names("cudaRuntimeGetVersion cudaDriverGetVersion cuDriverGetVersion")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
-# A function that mentions none of these learns nothing about the GPU by itself.
-EXAMPLES_AND_TESTS = re.compile(r"(?:^|[/\\])(?:tests?|testing|benchmarks?|examples?)[/\\]")
 TEMPLATE_LIBRARY = re.compile(
     r"[/\\](?:include[/\\](?:cutlass|cute|cub|thrust|cuda|cccl)|cub[/\\]cub|thrust[/\\]thrust)[/\\]"
 )
 # CUTLASS's classes that put a kernel together. Their arguments say more than the types that they work out.
 KERNEL_BUILDER = re.compile(r"CollectiveBuilder|Default\w*(?:Gemm|Conv)\w*")
+# A function that mentions none of these learns nothing about the GPU by itself.
 CAPABILITY_WORDS = _names("major minor ptxVersion binaryVersion __CUDA_ARCH_LIST__ __culint_arch_list") | {
     *ATTRIBUTES,
     *ATTRIBUTE_GETTERS,

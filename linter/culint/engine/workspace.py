@@ -24,10 +24,10 @@ from culint.engine.settings import Settings, unbuildable_targets
 from culint.engine.settings_files import ProjectSettings, SettingsFile
 from culint.engine.stamps import ABSENT, Stamps, digest_of
 from culint.engine.writing import leads_outside
-from culint.parse.python_words import is_of_the_product
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
 from culint.source.paths import as_prefix, is_within
+from culint.source.roles import is_of_the_product
 
 if TYPE_CHECKING:
     from culint.parse.python_scan import Script

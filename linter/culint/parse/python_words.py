@@ -19,10 +19,6 @@ _A_VERSION = re.compile(r"(?i)major|minor|capab|version\.cuda|cuda_?ver|(?<![a-z
 _A_MAJOR = re.compile(r"(?:major|\[0\]) ?$")
 _NEWEST_MAJOR = 13
 _LINE = 100
-_NOT_THE_PRODUCT = re.compile(
-    r"(?:^|[/\\])(?:(?:tests?|testing|bench(?:es|marks?)?|\w*examples?|docs)[/\\]"
-    r"|(?:(?:test|bench|benchmark)_\w*|conftest|\w+_test)\.py$)"
-)
 
 
 def may_ask_the_gpu(text: str) -> bool:
@@ -38,11 +34,6 @@ def without_prose(text: str) -> str:
 def may_be_host_code(text: str) -> bool:
     """Whether it may test the GPU or the toolkit, or call into an extension."""
     return any(map(text.__contains__, _HOST_WORDS)) or may_ask_the_gpu(text) or bool(_PRIVATE_IMPORT.search(text))
-
-
-def is_of_the_product(relative_path: str) -> bool:
-    """What a test or an example lets through says nothing about the product's own callers."""
-    return not _NOT_THE_PRODUCT.search(relative_path)
 
 
 def may_miscompare(text: str) -> bool:

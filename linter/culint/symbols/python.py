@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from culint.parse.lexical import words_of
 from culint.parse.python_imports import PythonFiles
 from culint.parse.python_scan import Asker, Script, scan_script
-from culint.parse.python_words import is_of_the_product, without_prose
+from culint.parse.python_words import without_prose
 from culint.source.files import UnreadableError
 from culint.source.reads import note, remembered
+from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.symbols.python_definitions import Definition, Module
 

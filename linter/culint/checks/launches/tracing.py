@@ -1,6 +1,5 @@
 """Following the launches of some kernels up to the functions that nothing else calls."""
 
-import re
 from collections.abc import Hashable, Iterable
 from functools import cache
 from typing import NamedTuple
@@ -25,14 +24,13 @@ from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
+from culint.source.roles import is_test_or_benchmark
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.symbol import Symbol
-
-_TESTS = re.compile(r"(?:^|[/\\])(?:tests?|testing|benchmarks?)[/\\]")
 
 
 class Kernel(Struct, frozen=True, cache_hash=True):
@@ -221,7 +219,7 @@ def _preferred(callee: Symbol, users: list[Symbol]) -> list[Symbol]:
 
 
 def is_test(unit: Unit) -> bool:
-    return bool(_TESTS.search(unit.project.relative(unit.path)))
+    return is_test_or_benchmark(unit.project.relative(unit.path))
 
 
 def _note_special_treatment(frame: Frame) -> None:

@@ -13,6 +13,7 @@ from culint.parse.cxx.mentions import Mention
 from culint.parse.lexical import WORD, words_of
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
+from culint.source.roles import is_of_the_product
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.lookup import EVERY_FILE, lookup_of
 from culint.symbols.references import Reference, references_of
@@ -214,7 +215,7 @@ def _speaks_of_cuda(unit: Unit) -> bool:
 
 
 def is_example_or_test(unit: Unit) -> bool:
-    return bool(idioms.EXAMPLES_AND_TESTS.search(unit.project.relative(unit.path)))
+    return not is_of_the_product(unit.project.relative(unit.path))
 
 
 def _partners(unit: Unit) -> list[Unit]:

@@ -195,6 +195,7 @@ class PythonAnalysis:
             self._run_body(frame, definition.body)
             return self._summed_up(frame)
 
+        summary: Summary
         summary, work = self.results.measured(definition.facts.words, run)
         is_lazy = any(isinstance(key, Function | Instance) for part in all_parts(summary.result) for key in part)
         if not (is_lazy and given):  # what it returns could read more of them later
