@@ -300,8 +300,13 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     unsure = disputed(where for _, where in placed)
     seen, results, sides = 0, list[tuple[Value, Layered]](), list[tuple[State, Callable[[], object]]]()
 
+    going_on = ALWAYS  # where every override can return: one whose result is wanted is not there to check
+
     def run(action: Callable[[], Value], where: Layered) -> None:
+        nonlocal going_on
+        elsewhere = ~surely(possibly(frame.state.path))
         results.append((action(), frame.state.path & where))
+        going_on &= frame.state.path | elsewhere
 
     for instance, where in placed:
         start = entry.within(where)
@@ -324,6 +329,8 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     alternatives(
         frame, entry, sides, is_chosen=any(start.by_configuration and not entry.by_configuration for start, _ in sides)
     )
+    if is_dynamic and not call.is_statement:
+        frame.state.path |= entry.path & surely(freely(going_on))
     if unsure and any(value != results[0][0] for value, _ in results):
         return one_result([(value, where & POSSIBLE_LAYER) for value, where in results])
     return one_result(results)

@@ -52,7 +52,7 @@ def _stop(frame: Frame, call: Call) -> Value:
 
 
 def _check(frame: Frame, call: Call) -> Value:
-    if len(call) and not _is_status(frame, call.nodes[0]):
+    if len(call) and not is_status(call.nodes[0]):
         if not data_checks.passes_over(frame, call.nodes[0]):
             branch(frame, call.nodes[0], lambda: None, partial(frame.stop, call.callee))
     else:
@@ -60,7 +60,7 @@ def _check(frame: Frame, call: Call) -> Value:
     return ANY_VALUE
 
 
-def _is_status(frame: Frame, node: s.Node) -> bool:
+def is_status(node: s.Node) -> bool:
     """A macro with the name of a library's check may be a project's own for the toolkit's error codes."""
     return isinstance(node, s.Call) and bool(idioms.RETURNS_STATUS.match(getattr(node.callee, "name", "")))
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import structs
 
+from culint.cuda.builtin_types import builtin_named
 from culint.cuda.truth import freely
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling, without_constants
@@ -34,11 +35,16 @@ def leading_parameters(frame: Frame, instance: Instance) -> frozenset[str]:
             if not any(codes.of(node) is not frame.code or frame.leads(node) for node in argument.origin):
                 continue
             is_written, argument = argument.is_written, argument.get()
-            if isinstance(name, str) and argument is t.UNKNOWN and is_written:
+            if isinstance(name, str) and argument is t.UNKNOWN and is_written and not _is_number(instance, name):
                 names.add(name)  # it may be followed code
         if isinstance(name, str) and analysis.leads(argument):
             names.add(name)
     return frozenset(names)
+
+
+def _is_number(instance: Instance, name: str) -> bool:
+    declared = (each.type for each in instance.function.template_parameters if each.name == name)
+    return any(isinstance(each, s.Name) and builtin_named(each.name) for each in declared)
 
 
 def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:

@@ -44,6 +44,7 @@ class Behaviour(NamedTuple):
     obstacle: Unknown | None = None
     tag: str = ""  # the tag or schedule of CUTLASS that it is built from
     tag_fails: Configs = 0
+    lacks_arguments: bool = False  # whether a caller further out may still say which instance it is
 
     @property
     def fails(self) -> Configs:
@@ -312,9 +313,12 @@ def behaviour_of(summaries: list[tuple[Symbol, Summary | str]]) -> Behaviour:
     if not decisions or not present & ~idle & ~trapping:
         may_vary = is_generic and (chosen or unsure_holes) and present & ~trapping
         return Behaviour(unknown=DEVICE, obstacle=obstacle) if may_vary else Behaviour()
-    unknown = (union(possibly(trap.reach) for trap in chosen) | unsure_holes) & present & ~idle & ~trapping
+    # A build switch that is off, such as one that leaves a family of kernels out, is in no doubt.
+    doubts = [(trap, possibly(trap.reach) & ~freely(trap.reach) & present & ~idle & ~trapping) for trap in chosen]
+    unknown = union(where for _, where in doubts) | unsure_holes & present & ~idle & ~trapping
     if unknown and not is_generic:
-        obstacle = Unknown("whether it traps depends on data or on a macro that is not known", span=chosen[0].span)
+        span = next(trap.span for trap, where in doubts if where)
+        obstacle = Unknown("whether it traps depends on data or on a macro that is not known", span=span)
     absent = DEVICE & ~present if varies_by_target(present, DEVICE) else 0
     return Behaviour(
         idle & ~trapping, trapping, absent, unknown, tuple(dict.fromkeys(decisions)), tuple(chosen), obstacle

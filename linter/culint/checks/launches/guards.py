@@ -35,6 +35,12 @@ _ONLY_HINTS = re.compile(
     |(?:__)?asm(?:__)?\s*+(?:volatile\s*+)?\(\s*+"(?:{"|".join(idioms.PTX_THAT_IS_NOT_WORK)})[^";]*+;?(?:\\n)?"[\s:]*+(?:"memory")?\s*+\))*+""",
     re.VERBOSE,
 )
+# In a function with more statements, a short chain whose every arm computes is taken to be two ways to one result.
+_LONG_FUNCTION, _SHARE_OF_A_DETAIL = 100, 8
+_COMPUTES = re.compile(r"(?<![=!<>])=(?!=)|\basm\b")
+_MAY_DECIDE = re.compile(
+    r"\b(?:return|break|continue|constexpr|using|typedef|true|false|[A-Z_]{4,}\s*+\()|(?i:trap|assert|brkpt|exit|abort)"
+)
 
 
 class Guards:
@@ -88,7 +94,7 @@ class Guards:
         around = self._index.at(region, start)
         yield from () if region.items else self._references.functions_at(unit, start)  # a body includes the file
         if functions := [each for each in around if isinstance(each, Function) and each.item.start < start]:
-            yield from functions
+            yield from (each for each in functions if not _has_two_ways(each, chain))
             return
         record = next((each for each in around if type(each) is Class and each.item.body_start < start), None)
         items = self._index.items_of(record) if record else region.items
@@ -117,3 +123,14 @@ class Guards:
 
     def _users_of_macro(self, name: str) -> Iterator[Symbol]:
         return (each.user for each in self._references.of_word(name, self._within) if each.is_in_body)
+
+
+def _has_two_ways(function: Function, chain: list[int]) -> bool:
+    """Generated kernels have thousands of lines, and many such chains. Parsing them would take most of a run."""
+    unit = function.unit
+    arms = [unit.summary.arms[index] for index in chain]
+    if function.statements <= _LONG_FUNCTION or arms[-1].keyword != "else":
+        return False
+    texts = [unit.source.text[arm.body_start : arm.body_end] for arm in arms]
+    is_detail = sum(text.count(";") for text in texts) * _SHARE_OF_A_DETAIL < function.statements
+    return is_detail and all(_COMPUTES.search(text) and not _MAY_DECIDE.search(text) for text in texts)

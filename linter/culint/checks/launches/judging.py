@@ -77,7 +77,9 @@ class BehaviourTracer(LaunchTracer):
         return super().call(frame, call)
 
     def _note(self, frame: Frame, call: Call, kernel: Kernel, behaviour: Behaviour) -> None:
-        kernel = Kernel(kernel.definition, kernel.name, (*behaviour[:4], behaviour.tag), kernel.home)
+        kernel = Kernel(
+            kernel.definition, kernel.name, (*behaviour[:4], behaviour.tag, behaviour.lacks_arguments), kernel.home
+        )
         self.behaviours.setdefault(kernel, behaviour)
         self.note_launch(frame, call, kernel)
 
@@ -88,6 +90,8 @@ class BehaviourTracer(LaunchTracer):
             behaviour, read = general, set[object]()
             if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
                 behaviour, read = self._of_instance(launched, flag, general)
+            if behaviour.unknown and launched.lacks_arguments:
+                behaviour = behaviour._replace(lacks_arguments=True)
             definition = self._functor(launched) or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
             operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
@@ -140,7 +144,7 @@ class BehaviourTracer(LaunchTracer):
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
         behaviour = self.behaviours[route.kernel]
-        at_risk = behaviour.fails | (behaviour.unknown if is_generic else 0)
+        at_risk = behaviour.fails | (behaviour.unknown if is_generic or behaviour.lacks_arguments else 0)
         loadings = map(loading_of, self.project.targets.of(route.unit))
         if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):
             return False

@@ -42,6 +42,12 @@ class Launched(NamedTuple):
         given = (forced(each) for each in self.instances[0].bound.values())
         return any(type(each) is not t.Unresolved for each in given)
 
+    @property
+    def lacks_arguments(self) -> bool:
+        """Whether it is named in a template that is run without its own."""
+        written = (each for each in self.instances[0].bound.values() if type(each) is not Lazy or each.is_written)
+        return any(part is t.UNBOUND for each in written for part in t.nested(forced(each)))
+
     def name(self, read: Set[object] = frozenset()) -> str:
         """With the template's arguments that are literals, or that have been `read`."""
         instance = self.instances[0]

@@ -20,6 +20,7 @@ from culint.cuda.truth import (
 from culint.interpret.call import Call
 from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.frame import Frame
+from culint.interpret.intrinsics import is_status
 from culint.interpret.objects import Record, resolved
 from culint.interpret.policies import gpu_queries
 from culint.interpret.policies.capability import ASSUMPTION, PARTS, stated_truth, stated_value
@@ -331,6 +332,8 @@ def _assume(frame: Frame, function: Function) -> None:
 
 def _doubt_unseen_check(frame: Frame, call: Call, is_informed: bool, is_suspect: bool) -> None:
     name, is_chosen = call.name, bool(frame.state.by_configuration) or frame.is_probed
+    if len(call) and is_status(call.nodes[0]):
+        return
     sounds_like_check = idioms.SOUNDS_LIKE_CHECK.search(name)
     is_assertion = sounds_like_check and len(call) and "ERROR" not in name and "_IF" not in name
     doubted = 0

@@ -71,8 +71,9 @@ class Writes(Listener):
 
 
 def _is_a_flag(frame: Frame, target: s.Node, value: Value) -> bool:
-    """A constant, or a pointer, which is one by being set at all."""
-    return not any(map(is_unknown, value)) or type(frame.type_of(target)) is t.Pointer
+    """A constant, or a pointer, which is one by being set at all. What the GPU decides is an answer in itself."""
+    is_constant = not (any(map(is_unknown, value)) or frame.varies_by_target(value))
+    return is_constant or type(frame.type_of(target)) is t.Pointer
 
 
 def stores_of(semantics: Semantics, function: Function, names: Set[str]) -> Iterator[Variable]:

@@ -1,0 +1,65 @@
+"""Launches that are right, and that culint must see to be so."""
+
+import pytest
+
+from support import lint
+
+FLAGS = ("--archs", "7.5;8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
+
+DECIDED = {
+    "a template hands its instance to a helper": """
+template <bool Fast> __global__ void scale(float* x) {
+#if __CUDA_ARCH__ < 800
+  if constexpr (Fast) return;
+#endif
+  x[0] *= 2;
+}
+template <class Kernel> void start(Kernel kernel, float* x) { kernel<<<1, 1>>>(x); }
+template <bool Fast> void pick(float* x) { start(scale<Fast>, x); }
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) pick<true>(x); else pick<false>(x); }
+""",
+    "a size that is not known is no class": """
+template <int Width> __global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 800
+  x[Width] *= 2;
+#endif
+}
+void run(float* x, cudaDeviceProp gpu) {
+  if (gpu.major >= 8) { constexpr int width = sizeof(scale<1>) + elsewhere::width<3>(); scale<width><<<1, 1>>>(x); }
+}
+""",
+    "a switch that is off would leave the body out": """
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 800 && !defined(MY_CUDA_NO_SCALING)
+  x[0] *= 2;
+#else
+  __trap();
+#endif
+}
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) scale<<<1, 1>>>(x); }
+""",
+}
+
+
+@pytest.mark.parametrize("name", DECIDED)
+def test_nothing_is_reported_or_left_open(name):
+    result = lint(DECIDED[name], *FLAGS)
+    assert (result.findings, result.json["undecided"]) == ([], [])
+    assert len(lint(DECIDED[name].replace("major >= 8", "major >= 7"), *FLAGS).findings) == 1
+
+
+@pytest.mark.parametrize(("otherwise", "findings"), [("y = y * 2;", 0), ("y = 0; return;", 1), ("y = 0; __trap();", 1)])
+def test_a_short_chain_in_a_long_kernel(otherwise, findings):
+    source = f"""
+__global__ void scale(float* x, float y) {{
+#if __CUDA_ARCH__ >= 800
+  y = __fmul_rn(y, 2);
+#else
+  {otherwise}
+#endif
+  {"y += 1; " * 200}
+  x[0] = y;
+}}
+void run(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= 7) scale<<<1, 1>>>(x, 1); }}
+"""
+    assert len(lint(source, *FLAGS).findings) == findings
