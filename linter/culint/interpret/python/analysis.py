@@ -177,10 +177,10 @@ class PythonAnalysis:
         key = (function, is_result_read, bool(self.eagerness), self.probe_depth)
         values = (constant(function), *(each for each in given.values() if isinstance(each, dict)))
         is_private = definition is self.top or any(map(self.holds_followed, values))
-        for (read, summary), work in self.results.under(key, is_private):
+        for (read, earlier), work in self.results.under(key, is_private):
             if all(frozen(resolved(given.get(name) or UNSET_VALUE)) == value for name, value in read.items()):
                 self.results.reuse(work)
-                return cast(Summary, summary)
+                return cast(Summary, earlier)
         if definition in self._running:
             return f"`{definition.name}` is called recursively"
         if len(self._running) >= MAX_CALL_DEPTH:
@@ -195,7 +195,6 @@ class PythonAnalysis:
             self._run_body(frame, definition.body)
             return self._summed_up(frame)
 
-        summary: Summary
         summary, work = self.results.measured(definition.facts.words, run)
         is_lazy = any(isinstance(key, Function | Instance) for part in all_parts(summary.result) for key in part)
         if not (is_lazy and given):  # what it returns could read more of them later
