@@ -38,11 +38,11 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from culint.buildfiles.spellings import RETIRED
-from culint.buildfiles.toolkit_sets import between, members, that_compile
+from culint.buildfiles.toolkit_sets import between, that_compile
 from culint.checks.build.build_checks import in_words, labelled, names_of
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, OLDEST_TOOLKIT, Version
 from culint.diagnostics.findings import Finding, Label, Needs, rule
-from culint.diagnostics.support import is_left_behind, severity_after
+from culint.diagnostics.support import severity_after
 from culint.preprocess.project import Project
 from culint.source.spans import Span
 
@@ -87,5 +87,5 @@ def _of_entries(project: Project) -> Iterator[Finding]:
             toolkits=names_of(failing),
             cause=first,
             is_one_edit=True,
-            severity="warning" if is_left_behind(project, path, members(failing)[-1]) else severity,
+            severity=severity,
         )

@@ -106,3 +106,20 @@ void run(float* x, const cudaDeviceProp& p) { if (p.major * 10 + p.minor >= 89) 
 def test_a_build_with_unknown_targets_may_refuse_a_gpu_for_old_toolkits(refused, count):
     found = lint({"setup.py": SETUP.format(refused), "a.cu": NARROW}, "--select", "launch-mismatch").findings
     assert len(found) == count
+
+
+def test_what_only_a_left_behind_toolkit_lacks_is_one_finding():
+    uses = {"a.cu": "void f(void** p) { cudaMallocAsync(p, 4, 0); }\n", "b.cu": "#include <cuda_fp8.h>\n"}
+    files = project("75") | uses
+    files["CMakeLists.txt"] += "find_package(CUDAToolkit 11.0 REQUIRED)\nadd_library(q b.cu)\n"
+    assert [each["count"] for each in lint(files, "--select", "missing-toolkit-guard").findings] == [2]
+
+
+def test_a_test_of_the_minor_version_shows_no_toolkit():
+    files = project("70")
+    files["CMakeLists.txt"] += """find_package(CUDA)
+if((CUDA_VERSION_MAJOR GREATER_EQUAL 11 AND CUDA_VERSION_MINOR GREATER_EQUAL 8) OR CUDA_VERSION_MAJOR GREATER 11)
+  add_definitions(-DEIGHT_BITS)
+endif()
+"""
+    assert [each["severity"] for each in lint(files, "--select", "unsupported-arch").findings] == ["warning"]

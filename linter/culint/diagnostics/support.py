@@ -35,15 +35,19 @@ def is_listed(unit: "Unit") -> bool:
 def weighed(rule: Rule, findings: Iterable[Finding], project: "Project") -> Iterator[Finding]:
     """A rule's findings, each held against what the build says of the toolkits that fail."""
     for finding in findings:
-        if not finding.toolkits or (finding.severity or rule.severity) != "error":
+        if not finding.toolkits or rule.severity != "error":
             yield finding
             continue
         path, last = finding.primary.span.path, Version.parse(finding.toolkits[-1])
-        if not _may_be_refused(project, finding, last):
-            yield structs.replace(finding, severity="warning") if is_left_behind(project, path, last) else finding
+        if _is_left_behind(project, path, last):
+            # Raising the minimum mends them all.
+            cause = project.build.enforced_floor(path)[1] or finding.cause
+            yield structs.replace(finding, severity="warning", cause=cause, is_one_edit=True)
+        elif not _may_be_refused(project, finding, last):
+            yield finding
 
 
-def is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:
+def _is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:
     """Whether a toolkit is two majors old, and nothing builds with one as old. A build's own check may be as old."""
     oldest = project.options_for(path).min_cuda or project.build.oldest_toolkit_used(path)[0]
     return toolkit.major + 2 <= NEWEST_TOOLKIT.major and (oldest is None or oldest > toolkit)
@@ -77,5 +81,5 @@ def _newest_named(project: "Project") -> dict[str | None, Version]:
     build = project.build
     known = (entry for entry in build.entries if entry.target in FIRST_AND_LAST_TOOLKIT)
     named = [(FIRST_AND_LAST_TOOLKIT[entry.target][0], entry.span.path) for entry in known]
-    named += ((test.settled_from, test.span.path) for test in build.toolkit_tests)
+    named += ((test.settled_from, test.span.path) for test in build.toolkit_tests if test.settled_from in TOOLKITS)
     return {nearest(path, build.unit_of_folder): toolkit for toolkit, path in sorted(set(named))}

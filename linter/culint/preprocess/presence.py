@@ -1,5 +1,6 @@
 """The configurations in which each line exists, and the value of any preprocessor expression."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
 _SWITCH: Value = {ANY: POSSIBLE_LAYER | FREE_LAYER, 0: DEFAULT_LAYER}
 _SWITCHED_ON: Value = {1: ALWAYS, 0: POSSIBLE_LAYER}
 _CPLUSPLUS: Value = constant(Data(low=201103))
+_SWITCH_TEST = re.compile(r"\s*defined[\s(]*(\w+)[\s)]*")
+_SWITCHES_OF_A_CHOICE = 3
 _MOST_REMEMBERED = 8
 _DEEP = 24
 
@@ -130,8 +133,24 @@ class Presence:
             evaluation = self.evaluate(unit, arm.start + index - own_index, arm.expression.strip())
         finally:
             self._depth -= 1
+        if evaluation.truth.true & evaluation.truth.false and self._is_one_of_a_choice(holder, own_index):
+            truth = Truth(evaluation.truth.true & POSSIBLE_LAYER, evaluation.truth.false & POSSIBLE_LAYER)
+            evaluation = evaluation._replace(truth=truth)
         self._conditions[unit, index] = evaluation
         return evaluation
+
+    def _is_one_of_a_choice(self, unit: Unit, index: int) -> bool:
+        """Whether a build picks one switch of the arm's chain. Then its `#else` is no default."""
+        arms = unit.summary.arms
+        if arms[index].following == TOP_LEVEL or (tested := _SWITCH_TEST.fullmatch(arms[index].expression)) is None:
+            return False
+        if tested[1] not in self.macros.flag_names:
+            return False
+        while arms[index].following != TOP_LEVEL:
+            index = arms[index].following
+        tests = (_SWITCH_TEST.fullmatch(arms[each].expression) for each in unit.chain_up_to(index))
+        named = sum(test[1] in self.macros.flag_names for test in tests if test)
+        return arms[index].keyword == "else" and named >= _SWITCHES_OF_A_CHOICE
 
     def evaluate(self, unit: Unit, offset: int, text: str) -> Evaluation:
         """The value that `#if text` would have at an offset."""

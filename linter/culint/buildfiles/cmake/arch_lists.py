@@ -81,7 +81,7 @@ class ArchLists:
     def note_assignment(self, name: str, guard: Guard, cache: Scope | None = None) -> None:
         run = self._run
         if name in run.watchers:
-            run.ignored.note_assignment(name, is_cached=cache is not None)
+            run.ignored.note_assignment(name, guard, is_cached=cache is not None)
         if not names_arch_list(name):
             return
         literals = [item for word in run.statement.words[1:] if word.literal for item in word.parts[0]]

@@ -81,7 +81,7 @@ def find_torch(call: Call) -> None:
     """PyTorch's package turns CMake's own list off, and adds flags for TORCH_CUDA_ARCH_LIST or the local GPU."""
     run, guard, _ = call
     run.ignored.now_set([COMPILER_VERSION, *TOOLKIT_VERSIONS])
-    run.ignored.note_torch()
+    run.ignored.note_torch(guard)
     listed = run.get_own("TORCH_CUDA_ARCH_LIST", guard) or run.get_own("ENV{TORCH_CUDA_ARCH_LIST}", guard)
     run.open_names.setdefault("ENV{TORCH_CUDA_ARCH_LIST}", run.statement)
     for part, items in run.variants(listed, guard):

@@ -61,6 +61,7 @@ class IgnoredLists:
         self._not_yet_set: dict[str, Variable] = {}
         self._dead: list[_Dead] = []
         self._unread: dict[str, list[Statement]] = {}
+        self._guards: dict[Statement, Guard] = {}
         self._found: list[IgnoredList] = []
         run.watchers.update(dict.fromkeys(_NEVER_READ, self._note_read))
 
@@ -87,16 +88,24 @@ class IgnoredLists:
         self.enabling, self._enabling_project = run.statement, self._project()
         self._default = run.cache.variables[_LIST]
 
-    def note_torch(self) -> None:
+    def note_torch(self, guard: Guard) -> None:
         self.torch = self._run.statement
         reason = f"`find_package(Torch)` turns `{_LIST}` off"
         remedy = "set `TORCH_CUDA_ARCH_LIST` instead"
-        self._report(self._unread.pop(_LIST, []), reason, remedy, self.torch, "replaces the list")
+        alive = self._run.project.alive
+        # Under an option, PyTorch leaves the list to the builds without it.
+        lost = (
+            each
+            for each in self._unread.pop(_LIST, [])
+            if not self._run.without(self._run.both(self._guards[each], alive), guard)
+        )
+        self._report(lost, reason, remedy, self.torch, "replaces the list")
 
-    def note_assignment(self, name: str, *, is_cached: bool) -> None:
+    def note_assignment(self, name: str, guard: Guard, *, is_cached: bool) -> None:
         # What is put in the cache is there from the start when CMake runs again.
         if name in _NEVER_READ and not is_cached and _list_in(self._run.statement):
             self._unread.setdefault(name, []).append(self._run.statement)
+            self._guards[self._run.statement] = guard
 
     def note_cached_already(self, name: str) -> None:
         if name == _LIST and self._holds_default():

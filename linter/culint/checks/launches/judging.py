@@ -1,5 +1,6 @@
 """Tracing launches, each with what its instance of the kernel does on every target."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable
 
@@ -106,7 +107,10 @@ class BehaviourTracer(LaunchTracer):
         """Whether a GPU that gets here may load code from these passes."""
         units = (each for each in (launched.definition.unit, frame.code.unit) if each.path in self.project.by_path)
         builds = (build for unit in units for build in self.project.targets.of(unit))
-        return bool(passes) and any(frame.state.path & loading_of(each).on_gpus(passes) for each in builds)
+        is_from_the_top = self._callers == sys.maxsize  # then the GPUs that are kept away matter too
+        return bool(passes) and (
+            is_from_the_top or any(frame.state.path & loading_of(each).on_gpus(passes) for each in builds)
+        )
 
     def _of_instance(
         self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour

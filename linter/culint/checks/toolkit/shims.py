@@ -30,6 +30,8 @@ _MAY_DEFINE_TYPE = re.compile(r"\b(?:struct|class|enum)\b[^;()]*?\{")
 # PyTorch's extensions are compiled with these, which remove the toolkit's operators.
 _NO_OPERATORS = ("__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF2_OPERATORS__", "__CUDA_NO_BFLOAT16_OPERATORS__",
                  "__CUDA_NO_BFLOAT162_OPERATORS__")  # fmt: skip
+# It is found before the toolkit's own, or shares its include guard.
+_COPY_OF_A_HEADER = re.compile(r"\bcuda_(?:fp\d+|bf16)\.h(?:pp)?$")
 _TORCH_HEADERS = ("torch/", "ATen/", "c10/")
 _TYPE_HEADERS = {"__nv_fp8": "cuda_fp8.h", "__nv_fp6": "cuda_fp6.h", "__nv_fp4": "cuda_fp4.h", "CU": "cuda.h"}
 
@@ -68,7 +70,7 @@ class _Shims:
         self._surroundings = project.shared(Surroundings)
 
     def in_file(self, unit: Unit) -> list[Collision]:
-        if not possibly(self._project.targets.possible(unit)) & NVCC:
+        if not possibly(self._project.targets.possible(unit)) & NVCC or _COPY_OF_A_HEADER.search(unit.path):
             return []
         found: list[Collision] = []
         for name in self._candidates(unit):
