@@ -16,6 +16,7 @@ _BOUNDING_WORDS = frozenset(
     b" deleted go fix".split()
 )
 _ENDS_IN_BOUND = re.compile(rb"<|\.\d ?(?:to|-) ?$")
+_AND_BELOW = re.compile(rb"[\d.]++- ")
 _FULL_STOP = re.compile(rb"\.\s")
 _NEAR = 160
 
@@ -56,7 +57,8 @@ def version_comments(data: bytes) -> list[int]:
             if b"//" in line or data.rfind(b"/*", max(0, at - 4000), at) > data.rfind(b"*/", max(0, at - 4000), at):
                 before, after = data[max(0, at - _NEAR) : at], data[at : at + _NEAR]
                 near = (_FULL_STOP.split(before)[-1] + _FULL_STOP.split(after, 1)[0]).lower()
-                if _ENDS_IN_BOUND.search(line[-20:]) or not _BOUNDING_WORDS.isdisjoint(split_words(near)):
+                has_sign = _ENDS_IN_BOUND.search(line[-20:]) or _AND_BELOW.match(after)
+                if has_sign or not _BOUNDING_WORDS.isdisjoint(split_words(near)):
                     offsets.append(at)
     return sorted(offsets)
 

@@ -45,12 +45,13 @@ _BELOW = re.compile(
     rf"(?:<|\b(?:before|prior to|below|(?:older|earlier|less|lower) than|until|pre|predat\w+))[ -]*{_NAMED}$"
 )
 _UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\buntil after|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
-_AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b")
+_AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b|- (?!\d)")
 _FIXED_IN = re.compile(
     r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)"
     r"|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
     rf" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) {_NAMED}(?:>= ?)?$"
 )
+_NEEDLESS_AFTER = re.compile(rf"\b(?:no longer|not) (?:needed|necessary|required) after {_NAMED}$")
 _FIXES_IT = re.compile(r"\+? (?:has )?(?:fixe[sd]|resolve[sd]) (?:this|it|that)\b")
 _FROM = re.compile(rf"(?:>=?|\b(?:since|as of|from|starting(?: with| in)?|at least|after|newer than)) ?{_NAMED}$")
 _AND_ABOVE = re.compile(r"\+| (?:and|or) (?:above|later|newer|higher|beyond|up|greater)\b| onwards?")
@@ -81,6 +82,7 @@ _COMPENSATION = re.compile(
     r"\b(?:so|hence|therefore|thus|because of (?:this|that)|which is why),? "
     r"(?!that|far|on|much|many|it|this|the|\w+ing\b)\w"
     r"|\b(?:instead|by hand|manually|ourselves|our own)\b|\bremove (?:this|it|me)\b|\bwe (?:have|need) to\b"
+    r"| [-=]> \w|\bin (?:this|that) case\b"
 )
 _OLDER_ONES = re.compile(rf"\b(?:older|earlier|previous|prior) (?:{_TOOLKIT}|versions?|releases?|compilers?|ones)\b")
 _ARRIVES = re.compile(
@@ -106,6 +108,7 @@ _BECOMES_OLDEST = re.compile(
     r"\b(?:min(?:imum|imal)?|oldest|lowest|baseline|floor|requir\w+|only support|assume|rely on|everywhere"
     r"|(?:upgrad|mov|switch|migrat|bump|updat)\w* to)\b"
 )
+_CLAUSE_END = re.compile(r"[,;:] |\b(?:and|but)\b")
 _MOST_WORKAROUND_DISTANCE = 300
 
 
@@ -193,7 +196,7 @@ def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
         is_until_gone = (
             "until" in before and _UNTIL_GONE.match(after) and not _BELOW.search(before.replace("until", ""))
         )
-        if is_until_gone:
+        if is_until_gone or _NEEDLESS_AFTER.search(before):
             role, version = _Role.FIX, following
         elif _UP_TO.search(before) or _AND_BELOW.match(after):
             role, version = _Role.UPPER_BOUND, following
@@ -295,12 +298,22 @@ def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None
         return None
     for other in mentions:
         if other not in bounds and other.version >= last.version:
-            clauses = re.split(r"[,;:] |\b(?:and|but)\b", sentence[: other.start] + "\0" + sentence[other.end :])
+            clauses = _CLAUSE_END.split(sentence[: other.start] + "\0" + sentence[other.end :])
             clause = next(clause for clause in clauses if "\0" in clause)
+            if (
+                other.version == last.version
+                and other.role is _Role.LOWER_BOUND
+                and _is_one_clause(sentence, other, last)
+            ):
+                continue  # as in "on from 12.2 to avoid a crash before 12.2": the two sides of one bound
             is_elliptic = len(clause.split()) <= 3
             if other.version > last.version or is_elliptic or _TROUBLE.search(clause) or _NEGATION.search(clause):
                 return None
     return last.version
+
+
+def _is_one_clause(sentence: str, one: _Mention, other: _Mention) -> bool:
+    return not _CLAUSE_END.search(sentence, min(one.end, other.end), max(one.start, other.start))
 
 
 def _serves_others(sentence: str) -> bool:

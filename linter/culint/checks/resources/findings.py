@@ -18,6 +18,7 @@ from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_name
 from culint.diagnostics.wording import describe_failing, describe_gpus, describe_targets, listed
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.spans import Span
 
 Family: TypeAlias = Literal["shared memory", "bounds", "features"]
 Item = TypeVar("Item")
@@ -147,6 +148,7 @@ def _of_launch(group: list[RefusedLaunch]) -> Finding:
     labels += [] if refusal.is_on_any_gpu else _list_labels(launch.route.unit, gpus)
     everywhere = union(each.gpus for each in group)
     is_promised = refusal.is_on_any_gpu or refusal.fault is Fault.WAIT_COMPILED_OUT or everywhere & named_gpus(launch)
+    whole_file = Span(event.span.path, 0, 0)  # One decision about the GPUs that it serves answers all its warnings.
     return Finding(
         message,
         Label(event.span, "opts in here" if refusal.fault is Fault.OPT_IN_OVER_GPU else "launched here"),
@@ -154,7 +156,7 @@ def _of_launch(group: list[RefusedLaunch]) -> Finding:
         help_,
         arch_names(everywhere),
         toolkit_names(everywhere),
-        cause=event.inner if _FAMILIES[refusal.fault] == "features" else None,
+        cause=event.inner if _FAMILIES[refusal.fault] == "features" else None if is_promised else whole_file,
         severity=None if is_promised else "warning",
     )
 
