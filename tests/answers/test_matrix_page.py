@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from culint.answers.matrix import Cell, Row
-from culint.answers.states import State
-from culint.answers.story import Step, Story
+from culint.answers.records import State, Step, Story
 from culint.cuda.toolkits import Target
 from culint.output.matrix_page import page as render
 from culint.source.files import Files

@@ -4,13 +4,17 @@ from collections.abc import Iterator, Sequence, Set
 
 from culint.answers.changes import Change
 from culint.answers.code_changes import code_changes
+from culint.answers.names import path_of
 from culint.answers.screening import scripts_near_checks
-from culint.answers.states import gpus_loading
+from culint.answers.states import checked_kernels, gpus_loading
+from culint.checks.launches.survey import survey_of
+from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import union
 from culint.cuda.toolkits import Target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.symbols.function import Function
 
 _WORDS_OF_A_CHECK = ("capability", "major", "sm_", "_sm", "torch.ops")
 
@@ -29,6 +33,22 @@ def narrow(before: Project, after: Project, changed: Set[str], has_other_setting
     units = [unit for side in sides for unit in side.checked if unit.build.is_cuda and unit.build.is_compiled]
     builds = {build for unit in units for build in (unit.build, unit.project.targets.of_project(unit))}
     return gpus_loading(builds, or_any=True)
+
+
+def kernels_at_stake(before: Project, after: Project, edited: Sequence[Function] | None) -> set[tuple[str, ...]] | None:
+    """By scopes and name, if all edits are inside some kernels. None for any kernel of the checked files.
+
+    Their launches are then the same on both sides, so only a guard or a limit on resources can make a difference.
+    """
+    if edited is None or not all(each.is_kernel for each in edited):
+        return None
+    names, found = set(map(path_of, edited)), set[tuple[str, ...]]()
+    for side in (before, after) if names else ():
+        for kernel in (each for each in checked_kernels(side) if path_of(each) in names):
+            if kernel in survey_of(side).kernels or candidates_of(side).doubtful_users(kernel):
+                found.add(path_of(kernel))
+    # A kernel's body may be what calls a guarded method.
+    return None if any(survey_of(side).guarded.functors for side in (before, after) if names) else found
 
 
 def with_code_changes(before: Project, after: Project, gpus: Sequence[Target], kernels: list[Change]) -> list[Change]:

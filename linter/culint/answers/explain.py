@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import groupby
-from typing import NamedTuple
 
 from msgspec import structs
 
 from culint.answers.names import Name, path_of
-from culint.answers.states import Case, State, cases_from, cases_of, checked_kernels, gpus_of, with_refusals
-from culint.answers.story import Story, reason_for, story_of
+from culint.answers.records import Explanation, Outlook, State
+from culint.answers.states import Case, cases_from, cases_of, checked_kernels, gpus_of, with_refusals
+from culint.answers.story import reason_for, story_of
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.describing import launches_at
 from culint.checks.launches.survey import Launch
@@ -25,20 +25,6 @@ from culint.symbols.symbol import Class
 
 _MOST_SUGGESTED = 5
 _MOST_CLASSES = 8
-
-
-class Outlook(NamedTuple):
-    """GPUs on which a kernel does one thing, for one reason."""
-
-    gpus: tuple[Target, ...]
-    state: State
-    reason: str
-
-
-class Explanation(NamedTuple):
-    case: Case
-    outlooks: list[Outlook]
-    stories: list[Story]
 
 
 def cases_named(project: Project, name: Name) -> list[Case]:
@@ -127,7 +113,9 @@ def explain(
     """With no GPUs given: an outlook for all, and the story of the first on which each thing goes wrong."""
     for case in sorted(cases, key=lambda each: (each.kernel.span, each.name)):
         if gpus:
-            yield Explanation(case, [], [story_of(project, case, gpu, setting) for gpu in gpus])
+            yield Explanation(
+                case.kernel.span, case.name, (), tuple(story_of(project, case, gpu, setting) for gpu in gpus)
+            )
             continue
         verdicts = {gpu: case.on(gpu) for gpu in gpus_of(project, [case], or_any=True)}
         outlooks = []
@@ -139,7 +127,9 @@ def explain(
         told = {verdicts[each.gpus[0]].state: each.gpus[0] for each in reversed(outlooks)}
         wrong = sorted(gpu for state, gpu in told.items() if state.is_problem)
         chosen = wrong or ([told[State.WORKS]] if State.WORKS in told else [*verdicts][:1])
-        yield Explanation(case, outlooks, [story_of(project, case, gpu, setting) for gpu in chosen])
+        yield Explanation(
+            case.kernel.span, case.name, tuple(outlooks), tuple(story_of(project, case, gpu, setting) for gpu in chosen)
+        )
 
 
 def hover_statements(unit: Unit, offset: int, launches: Sequence[Launch]) -> Iterator[str]:
@@ -150,13 +140,11 @@ def hover_statements(unit: Unit, offset: int, launches: Sequence[Launch]) -> Ite
         for each in index_of(project).functions_at(unit, offset)
         if each.is_kernel and each.span.start <= offset < each.span.end
     ]
-    for case, outlooks, stories in explain(
-        project, cases_around(project, named) if named else cases_launched(project, launches), ()
-    ):
-        for gpus, state, reason in outlooks if named else ():
+    for told in explain(project, cases_around(project, named) if named else cases_launched(project, launches), ()):
+        for gpus, state, reason in told.outlooks if named else ():
             names = listed([str(gpu.capability) for gpu in gpus], cut_short=False)
-            yield f"`{case.name}` on {names}: {state}{f' ({reason})' if reason else ''}"
-        for story in (each for each in stories if named or each.state.is_problem):
+            yield f"`{told.name}` on {names}: {state}{f' ({reason})' if reason else ''}"
+        for story in (each for each in told.stories if named or each.state.is_problem):
             for topic, text, span in story.steps[1:]:
                 place = span and f" ({project.relative(span.path)}:{project.files[span.path].line_of(span.start)})"
                 yield f"on {story.gpu.capability}, {topic}: {text}{place or ''}"

@@ -5,38 +5,23 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from culint.answers.changes import ABSENT, Change
-from culint.answers.names import path_of, short_name
-from culint.answers.states import Case, State, Verdict, cases_of, checked_kernels, foremost
-from culint.answers.story import reason_for
+from culint.answers.records import Fact, KernelStates, State
 from culint.cuda.toolkits import Target
-from culint.preprocess.project import Project
-from culint.symbols.function import Function
-from culint.symbols.references import references_of
+from culint.source.files import Files
 
 _NEVER_RUN = {ABSENT, State.NOT_LAUNCHED, State.NOT_BUILT}
 _WRONG = (State.EMPTY, State.TRAPS, State.REFUSED)
 
 
-class _Fact(NamedTuple):
-    """What is compared of a verdict. It is plain data, so that each side can be worked out in a process of its own."""
-
-    gpu: Target
-    state: State
-    reason: str
-    is_launched: bool
-    is_checked: bool
-    is_assumed: bool
-
-
-class KernelStates(NamedTuple):
-    """For each GPU: those of a kernel as a whole, and of each instance that is launched."""
+class _Kernel(NamedTuple):
+    """On one side, and on the GPUs that are compared."""
 
     path: str
     line: int
     scope: tuple[str, ...]
     name: str
-    whole: list[_Fact]
-    instances: dict[str, list[_Fact]]
+    whole: list[Fact]
+    instances: dict[str, list[Fact]]
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -48,32 +33,16 @@ class _Found(NamedTuple):
     oldest: Target | None  # the first GPU on which the kernel works, on the side where it works on this one
 
 
-def kernel_states(project: Project, gpus: Sequence[Target]) -> list[KernelStates]:
-    by_kernel: dict[Function, list[Case]] = {}
-    for case in cases_of(project, checked_kernels(project), screened=True) if project.checked else ():
-        by_kernel.setdefault(case.kernel, []).append(case)
-    return [
-        KernelStates(
-            function.span.path,
-            project.files[function.span.path].line_of(function.span.start),
-            path_of(function),
-            short_name(function),
-            [_fact(gpu, foremost(case.on(gpu) for case in cases), cases[0]) for gpu in gpus],
-            {case.name: [_fact(gpu, case.on(gpu), case) for gpu in gpus] for case in cases},
-        )
-        for function, cases in sorted(by_kernel.items(), key=lambda item: item[0].span)
-    ]
+def _compared(kernel: KernelStates, files: Files) -> _Kernel:
+    path, instances = kernel.span.path, {each.name: list(each.facts) for each in kernel.instances}
+    return _Kernel(path, files[path].line_of(kernel.span.start), kernel.scope, kernel.name, [*kernel.whole], instances)
 
 
-def _fact(gpu: Target, verdict: Verdict, case: Case) -> _Fact:
-    launch, reason = verdict.launch, "" if verdict.state is State.WORKS else reason_for(gpu, verdict)
-    is_launched = bool(launch if case.is_traced else references_of(case.kernel.unit.project).users(case.kernel))
-    return _Fact(gpu, verdict.state, reason, is_launched, bool(launch and launch.is_checked), verdict.is_assumed)
-
-
-def kernel_changes(before: list[KernelStates], after: list[KernelStates]) -> list[Change]:
+def kernel_changes(sides: Sequence[tuple[list[KernelStates], Files]]) -> list[Change]:
+    """Between the earlier side and the later."""
+    before, after = ([_compared(each, files) for each in kernels] for kernels, files in sides)
     gone, new = list(before), list(after)
-    keys: list[Callable[[KernelStates], Hashable]] = [
+    keys: list[Callable[[_Kernel], Hashable]] = [
         lambda each: (each.path, each.scope, each.states),
         lambda each: (each.path, each.scope),
         lambda each: (each.name, each.states),  # moved
@@ -94,10 +63,10 @@ def kernel_changes(before: list[KernelStates], after: list[KernelStates]) -> lis
 
 
 def _take_pairs(
-    gone: list[KernelStates], new: list[KernelStates], key: Callable[[KernelStates], Hashable]
-) -> list[tuple[KernelStates, KernelStates]]:
+    gone: list[_Kernel], new: list[_Kernel], key: Callable[[_Kernel], Hashable]
+) -> list[tuple[_Kernel, _Kernel]]:
     """Those with equal keys are paired in order, and leave their lists."""
-    waiting: dict[Hashable, list[KernelStates]] = {}
+    waiting: dict[Hashable, list[_Kernel]] = {}
     for old in gone:
         waiting.setdefault(key(old), []).append(old)
     pairs = [(waiting[key(now)].pop(0), now) for now in new if waiting.get(key(now))]
@@ -106,7 +75,7 @@ def _take_pairs(
     return pairs
 
 
-def _of_pair(old: KernelStates, now: KernelStates) -> Iterator[_Found]:
+def _of_pair(old: _Kernel, now: _Kernel) -> Iterator[_Found]:
     if old.instances.keys() != now.instances.keys():
         yield from _differences(now, now.name, old.whole, now.whole)
         return
@@ -114,7 +83,7 @@ def _of_pair(old: KernelStates, now: KernelStates) -> Iterator[_Found]:
         yield from _differences(now, name, old.instances[name], facts)
 
 
-def _differences(kernel: KernelStates, name: str, old: list[_Fact], now: list[_Fact]) -> Iterator[_Found]:
+def _differences(kernel: _Kernel, name: str, old: list[Fact], now: list[Fact]) -> Iterator[_Found]:
     for was, is_ in zip_longest(old, now):
         before, after = (each.state if each else ABSENT for each in (was, is_))
         is_idle = {before, after} <= _NEVER_RUN or {before, after} == {ABSENT, State.NO_BINARY}
@@ -131,7 +100,7 @@ def _differences(kernel: KernelStates, name: str, old: list[_Fact], now: list[_F
             before,
             after,
             _is_loss(was, is_),
-            is_.reason if is_ else "",
+            is_.reason if is_ and after is not State.WORKS else "",
             kernel.name,
             any(each.is_assumed for each in (was, is_) if each),
         )
@@ -139,7 +108,7 @@ def _differences(kernel: KernelStates, name: str, old: list[_Fact], now: list[_F
         yield _Found(change, next((each.gpu for each in serving if each.state is State.WORKS), None))
 
 
-def _is_loss(was: _Fact | None, is_: _Fact | None) -> bool:
+def _is_loss(was: Fact | None, is_: Fact | None) -> bool:
     if was and was.state is State.WORKS:
         return is_.state is not State.UNKNOWN if is_ else was.is_launched
     if was and was.state is State.NOT_LAUNCHED:

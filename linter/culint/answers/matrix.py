@@ -1,15 +1,11 @@
 """What each kernel does on each GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from culint.answers.names import path_of, read_name
-from culint.answers.states import Case, State, cases_of, checked_kernels, gpus_of
-from culint.answers.story import Story, reason_for, story_of
+from culint.answers.records import KernelStates, State, Story
 from culint.cuda.toolkits import Target
-from culint.preprocess.project import Project
 from culint.source.spans import Span
-from culint.symbols.function import Function
 
 
 class Cell(NamedTuple):
@@ -25,32 +21,11 @@ class Row(NamedTuple):
     cells: dict[Target, Cell]
 
 
-def matrix_cases(project: Project, names: Sequence[str] = ()) -> list[Case]:
-    """Those of the checked files. Any of `names` must be part of the qualified name."""
-    parts = ["::".join(read_name(name).path).lower() for name in names]
-
-    def is_wanted(kernel: Function) -> bool:
-        return not parts or any(part in "::".join(path_of(kernel)).lower() for part in parts)
-
-    kernels = list(filter(is_wanted, checked_kernels(project)))
-    return [case for case in cases_of(project, kernels, screened=True) if is_wanted(case.kernel)]
-
-
-def columns(surveyed: Sequence[tuple[Project, list[Case]]]) -> list[Target]:
-    return sorted({gpu for project, cases in surveyed for gpu in gpus_of(project, cases)})
-
-
-def row_of(project: Project, case: Case, gpus: Sequence[Target], *, told: bool, setting: Span | None = None) -> Row:
-    """If it is `told`, each cell has its whole story."""
-    cells = {}
-    for gpu in gpus:
-        if told:
-            story = story_of(project, case, gpu, setting)
-            cells[gpu] = Cell(story.state, story.reason, story)
-        else:
-            verdict = case.on(gpu)
-            cells[gpu] = Cell(verdict.cell, reason_for(gpu, verdict))
-    return Row(case.name, "::".join(path_of(case.kernel)), case.kernel.span, cells)
+def rows_of(kernel: KernelStates, gpus: Sequence[Target]) -> Iterator[Row]:
+    for name, facts, stories in kernel.instances:
+        told = {story.gpu: story for story in stories}
+        cells = {each.gpu: Cell(each.cell, each.reason, told.get(each.gpu)) for each in facts if each.gpu in gpus}
+        yield Row(name, "::".join(kernel.scope), kernel.span, cells)
 
 
 def distinct(rows: Sequence[Row]) -> list[Row]:

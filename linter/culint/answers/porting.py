@@ -6,10 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from culint.answers.arch_tables import arch_tables
 from culint.answers.gpu_tests import GpuTest, gpu_tests
-from culint.answers.matrix import matrix_cases
-from culint.answers.names import short_name
-from culint.answers.states import Case, State, foremost
-from culint.answers.story import quote, reason_for
+from culint.answers.records import KernelStates, State
+from culint.answers.story import quote
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Group
 from culint.cuda.configs import OF_TARGET, of_targets
@@ -21,7 +19,6 @@ from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
-from culint.symbols.function import Function
 
 Topic: TypeAlias = Literal["lists", "kernels", "tests", "tables", "limits"]
 
@@ -43,12 +40,18 @@ class Item(NamedTuple):
 
 
 class Port:
-    """`today` is the project as it is, and `ported` with the target in its project-wide list."""
+    """`today` is the project as it is, and `ported` with the target in its project-wide list, as for `kernels`."""
 
     def __init__(
-        self, today: Project, ported: Project, target: Target, setting: Span | None, scripts: list[str]
+        self,
+        today: Project,
+        ported: Project,
+        target: Target,
+        setting: Span | None,
+        scripts: list[str],
+        kernels: list[KernelStates],
     ) -> None:
-        self._scripts = scripts
+        self._scripts, self._kernel_states = scripts, kernels
         self._today, self._ported, self._setting = today, ported, setting
         self._target, self._gpu = target, target.plain
         self._sources = [
@@ -99,15 +102,11 @@ class Port:
         return self._target not in {image.target for image, _ in self._ported.unit(unit.path).build.images or ()}
 
     def _kernels(self) -> Iterator[tuple[str, Span | None]]:
-        by_kernel: dict[Function, list[Case]] = {}
-        for case in matrix_cases(self._ported):
-            by_kernel.setdefault(case.kernel, []).append(case)
-        for kernel, cases in sorted(by_kernel.items(), key=lambda item: item[0].span):
-            verdict = foremost(case.on(self._gpu) for case in cases)
-            nearest = foremost(case.on(self._nearest) for case in cases) if self._nearest else verdict
-            is_kept_out = verdict.state is State.NOT_LAUNCHED and nearest.state is State.WORKS
-            if (verdict.state.is_problem and not verdict.is_assumed) or is_kept_out:
-                yield f"`{short_name(kernel)}`: {verdict.state} ({reason_for(self._gpu, verdict)})", kernel.span
+        for kernel in self._kernel_states:
+            fact, nearest = kernel.on(self._gpu), kernel.on(self._nearest or self._gpu)
+            is_kept_out = fact.state is State.NOT_LAUNCHED and nearest.state is State.WORKS
+            if (fact.state.is_problem and not fact.is_assumed) or is_kept_out:
+                yield f"`{kernel.name}`: {fact.state} ({fact.reason})", kernel.span
 
     def _tests(self) -> Iterator[tuple[str, Span | None]]:
         """Those that single out the nearest GPU come first. A flag is listed where it is set, not where it is used."""

@@ -1,12 +1,12 @@
 """What one kernel does on one GPU."""
 
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from culint.answers.names import short_name
+from culint.answers.records import State
 from culint.answers.screening import MAX_CALLERS, Screening
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.kernels import kernels_in
@@ -23,29 +23,6 @@ from culint.preprocess.unit_build import UnitBuild
 from culint.source.unknowns import GUARDED_KERNELS, Unknown, by_place
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
-
-
-class State(StrEnum):
-    """Where launches differ, the first of these stands for them."""
-
-    TRAPS = "traps"
-    EMPTY = "empty"
-    REFUSED = "refused"
-    UNKNOWN = "unknown"
-    WORKS = "works"
-    NO_BINARY = "no binary"
-    NOT_LAUNCHED = "not launched"
-    NOT_BUILT = "not built"
-    NO_TARGETS = "no targets"
-
-    @property
-    def fails(self) -> bool:
-        return self in (State.TRAPS, State.EMPTY, State.REFUSED, State.NO_BINARY)
-
-    @property
-    def is_problem(self) -> bool:
-        return self.fails or self is State.UNKNOWN
-
 
 _RANK = {state: rank for rank, state in enumerate(State)}
 

@@ -1,10 +1,10 @@
 """Why a kernel does what it does on a GPU, step by step from the build's list to the guard."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
 
 from culint.answers.names import path_of
-from culint.answers.states import Case, State, Verdict
+from culint.answers.records import State, Step, Story
+from culint.answers.states import Case, Verdict
 from culint.checks.launches.explaining import checks_of, guard_labels, way_out
 from culint.checks.launches.survey import Launch
 from culint.checks.resources.describing import OnGpu, resources_of
@@ -20,28 +20,9 @@ from culint.preprocess.project import Project
 from culint.source.spans import Span
 from culint.symbols.function import Function
 
-Topic: TypeAlias = Literal[
-    "kernel", "list", "image", "python", "entry", "check", "call", "launch", "guard", "branch", "resources", "unknown"
-]
-
 _LONGEST_QUOTE = 90
 _MOST_BRANCHES = 4
 _MOST_CHECKS = 3
-
-
-class Step(NamedTuple):
-    topic: Topic
-    text: str
-    span: Span | None = None
-
-
-class Story(NamedTuple):
-    name: str
-    gpu: Target
-    state: State
-    reason: str
-    steps: tuple[Step, ...]
-    help: str
 
 
 def story_of(project: Project, case: Case, gpu: Target, setting: Span | None = None) -> Story:

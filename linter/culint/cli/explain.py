@@ -3,9 +3,10 @@
 import sys
 from argparse import Namespace
 
-from culint.answers.explain import Explanation, cases_at, cases_named, explain, near_names
+from culint.answers.explain import cases_at, cases_named, explain, near_names
 from culint.answers.liveness import describe_line, describe_line_on
 from culint.answers.names import read_name
+from culint.answers.records import Explanation
 from culint.cli.asking import close, gpus_from, open_line, path_and_line, request_for_toolkit
 from culint.cli.main import CLEAN
 from culint.cli.progress import progress_line
@@ -48,11 +49,10 @@ def _of_name(projects: Projects, arguments: Namespace) -> list[Explanation]:
     name, gpus = read_name(arguments.subject), gpus_from(arguments)
     if not name.path:
         raise UsageError(f"`{arguments.subject}` is neither a kernel's name nor PATH:LINE")
-    found = [
-        each
-        for project in projects
-        for each in explain(project, cases_named(project, name), gpus, projects.archs_setting(project))
-    ]
+    found = projects.explanations(
+        f"{name} {gpus}",
+        lambda project: explain(project, cases_named(project, name), gpus, projects.archs_setting(project)),
+    )
     if not found and not projects.is_incomplete:
         near = [f"`{each}`" for project in projects for each in near_names(project, name)]
         advice = f"did you mean {listed(near, conjunction='or')}?" if near else "`culint matrix` lists the kernels"

@@ -6,9 +6,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-from culint.answers.liveness import describe_line
-from culint.answers.matrix import Row, columns, distinct, matrix_cases, row_of
-from culint.answers.states import State
+from culint.answers.matrix import Row, distinct, rows_of
+from culint.answers.records import State
 from culint.cli.asking import close, gpus_from, open_line, path_and_line, request_for_toolkit
 from culint.cli.main import CLEAN
 from culint.cli.progress import progress_line
@@ -36,18 +35,9 @@ def _draw(arguments: Namespace) -> int:
     gpus, layout = gpus_from(arguments), arguments.layout
     with progress_line() as progress:
         projects = Projects(request_for_toolkit(arguments), progress)
-        if progress:
-            progress("Following launches", 0, 0)
-        surveyed = [(project, matrix_cases(project, arguments.kernel or ())) for project in projects]
-        gpus = gpus or columns(surveyed)
-        every = distinct(
-            [
-                row_of(project, case, gpus, told=layout == "html", setting=setting)
-                for project, cases in surveyed
-                for setting in [projects.archs_setting(project)]
-                for case in cases
-            ]
-        )
+        kernels = projects.kernel_states(arguments.kernel or (), gpus if layout == "html" else None)
+    gpus = gpus or sorted({gpu for kernel in kernels for gpu in kernel.gpus})
+    every = distinct([row for kernel in kernels for row in rows_of(kernel, gpus)])
     rows = [row for row in every if not arguments.problems or any(c.state.is_problem for c in row.cells.values())]
     folds = len(rows) > matrix.MOST_ROWS_UNFOLDED and not arguments.all and layout in ("table", "markdown")
     lines = matrix.lines_of(rows, projects.files, folds=folds)
@@ -84,6 +74,8 @@ def _totals(rows: Sequence[Row], *, is_folded: bool) -> Iterator[str]:
 
 
 def _describe_line(arguments: Namespace, path: str, line: int) -> int:
+    from culint.answers.liveness import describe_line  # a matrix from the cache needs no analysis
+
     with progress_line() as progress:
         unit, start, _ = open_line(Projects(request_for_toolkit(arguments), progress), path, line)
         description, path = describe_line(unit.project, unit.path, start), relative(unit.path)

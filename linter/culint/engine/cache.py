@@ -49,6 +49,10 @@ class Cache:
         self._root, self._folder, self._memory, self._portable = root, folder, memory, portable
         self.writes_to_disk = folder is not None and not read_only
 
+    @property
+    def exists(self) -> bool:
+        return self._folder is not None and os.path.isdir(self._folder)
+
     def load(self, name: str, kind: type[T], mover: Mover[T] | None = None) -> T | None:
         """Without a `mover`, a value serves only the place for which it was kept."""
         if name not in self._memory and self._folder:

@@ -36,7 +36,7 @@ class LocalEdit(NamedTuple):
 
     def moved(self, task: Task) -> Task:
         ranges = [offset + self.growth * (offset > self.end) for offset in task.excerpts[self.path]]
-        results = {name: self._moved(getattr(task, name)) for name in ("findings", "decided", "undecided")}
+        results = {name: self._moved(getattr(task, name)) for name in ("findings", "decided", "undecided", "answers")}
         return structs.replace(task, excerpts=task.excerpts | {self.path: ranges}, **results)
 
     def _moved(self, part: object) -> object:

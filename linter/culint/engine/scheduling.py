@@ -30,8 +30,8 @@ _MOST_BYTES_AT_ONCE = 200_000_000
 _MOST_BYTES_TIMES_WORKERS = 320_000_000
 
 
-def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) -> list[Task]:
-    """Tasks that cover the files."""
+def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str], kept_as: str = "") -> list[Task]:
+    """Tasks that cover the files. `kept_as` keeps them apart from those of a check."""
     runner = _Runner(workspace, rules, analysed)
     if not workspace.keeps_tasks:
         return runner.run(runner.tasks_for(_grouped_for_workers(analysed, workspace.summaries)))
@@ -39,7 +39,7 @@ def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str]) 
     from culint.engine.task_store import TaskStore
 
     def store_named(name: str) -> TaskStore:
-        return TaskStore(name, workspace, [rule.name for rule in rules], runner.project)
+        return TaskStore(kept_as + name, workspace, [rule.name for rule in rules], runner.project)
 
     if not (workspace.is_whole_tree or workspace.named_folders):
         return _of_named_files(runner, store_named("tasks-of-files"), store_named("tasks"), analysed)

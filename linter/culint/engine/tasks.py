@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from culint.answers.records import Answer, Explanation, KernelStates, spans_in
 from culint.buildfiles.model import NO_BUILD
 from culint.cuda.toolkits import DATA_FOLDER
 from culint.diagnostics.findings import Finding, Rule
@@ -49,6 +50,7 @@ class Task(Struct, array_like=True):
     # it looked for in them, between spaces.
     excerpts: dict[str, list[int]] = field(default_factory=dict)
     sought: str = ""
+    answers: list[Answer] = field(default_factory=list)
 
     def looked_for(self, words: Collection[str], index: int) -> bool:
         """Whether it would have seen one of these words come or go in the file with this index."""
@@ -108,6 +110,8 @@ def _take_notes(task: Task, reads: Reads, project: "Project", *, notes_all: bool
             sought.append(note.word)
         elif isinstance(note, Undecided):
             task.undecided.append(note)
+        elif isinstance(note, KernelStates | Explanation):
+            task.answers.append(note)
         elif isinstance(note, tuple):
             task.decided.append(note)
     for span in _spans_in(task):
@@ -144,6 +148,7 @@ def _spans_in(task: Task) -> Iterator[Span]:
         yield from (edit.span for edit in (finding.fix.edits if finding.fix else ()))
         yield from filter(None, (*finding.dead, finding.cause))
     yield from (span for _, span in task.decided)
+    yield from {span for answer in task.answers for span in spans_in(answer)}
     yield from (span for record in task.undecided for span in (record.span, record.unknown.span) if span)
 
 

@@ -46,12 +46,11 @@ def checklist(
     ported = Projects(structs.replace(request, flags=request.flags.then(change)), progress, memory)
     if progress:
         progress("Making the checklist", 0, 0)
-    items = [
-        item
-        for target in dict.fromkeys(image.target for image in change.added_archs)
-        for before, after in zip(today, ported, strict=True)
-        for item in Port(before, after, target, today.archs_setting(before), today.scripts(before)).checklist()
-    ]
+    items: list[Item] = []
+    for before, after in zip(today, ported, strict=True):
+        given = today.archs_setting(before), today.scripts(before), ported.kernel_states(only=after)
+        for target in dict.fromkeys(image.target for image in change.added_archs):
+            items += Port(before, after, target, *given).checklist()
     return list(dict.fromkeys(items)), ported.outcome
 
 

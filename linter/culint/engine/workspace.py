@@ -61,7 +61,7 @@ class Workspace:
         self._memory = run.memory.setdefault(self.root, {})
         folder, portable = self._cache_folder() if on_disk else (None, False)
         self.cache = Cache(self.root, folder, self._memory, read_only=not run.saves, portable=portable)
-        self._has_cache = folder is not None
+        self.has_cache = folder is not None
         self.failures: list[tuple[str, str]] = []
         self.skipped: dict[str, str] = {}
         # Files that were looked for outside the listing, whether or not they exist.
@@ -147,7 +147,7 @@ class Workspace:
 
     @property
     def keeps_tasks(self) -> bool:
-        return self._has_cache
+        return self.has_cache
 
     def widened(self) -> "Workspace":
         """The same, with the whole project named as well."""
@@ -352,7 +352,7 @@ class Workspace:
             self.is_whole_tree,
             cast(CarryOver, self._memory.setdefault("carry-over", CarryOver())),
             self.python_files,
-            self._scan_scripts if self._has_cache or not self.run.saves else None,
+            self._scan_scripts if self.has_cache or not self.run.saves else None,
         )
 
     def _scan_scripts(self, files: Files, paths: list[str]) -> "dict[str, Script]":

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from culint.answers.explain import Explanation
-from culint.answers.states import State
-from culint.answers.story import Story
+from culint.answers.records import Explanation, State, Story
 from culint.diagnostics.wording import listed
 from culint.output.json import FORMAT_VERSION, as_json
 from culint.output.places import line_place
@@ -21,14 +19,14 @@ _TOPIC_WIDTH = 9
 
 def text(explanations: Sequence[Explanation], files: Files, paint: Paint) -> str:
     paragraphs = []
-    for case, outlooks, stories in explanations:
+    for each in explanations:
         overview = [
-            paint(f"`{case.name}` on {listed([str(gpu.capability) for gpu in gpus], cut_short=False)}: ", "bold")
+            paint(f"`{each.name}` on {listed([str(gpu.capability) for gpu in gpus], cut_short=False)}: ", "bold")
             + paint(state, STATE_COLOURS[state])
             + printable(f" ({reason})" if reason else "")
-            for gpus, state, reason in outlooks
+            for gpus, state, reason in each.outlooks
         ]
-        paragraphs += [overview, *(list(_told(story, files, paint)) for story in stories)]
+        paragraphs += [overview, *(list(_told(story, files, paint)) for story in each.stories)]
     return "\n".join("".join(f"{line}\n" for line in lines) for lines in paragraphs if lines)
 
 
@@ -45,13 +43,13 @@ def _told(story: Story, files: Files, paint: Paint) -> Iterator[str]:
 def json(explanations: Sequence[Explanation], files: Files, statements: Sequence[str]) -> str:
     kernels = [
         {
-            "name": case.name,
-            **dict(zip(("path", "line"), line_place(case.kernel.span, files), strict=True)),
-            "gpus": {str(gpu): each.state for each in outlooks for gpu in each.gpus}
-            or {str(story.gpu): story.state for story in stories},
-            "stories": [_story(story, files) for story in stories],
+            "name": each.name,
+            **dict(zip(("path", "line"), line_place(each.span, files), strict=True)),
+            "gpus": {str(gpu): outlook.state for outlook in each.outlooks for gpu in outlook.gpus}
+            or {str(story.gpu): story.state for story in each.stories},
+            "stories": [_story(story, files) for story in each.stories],
         }
-        for case, outlooks, stories in explanations
+        for each in explanations
     ]
     return as_json({"version": FORMAT_VERSION, "line": statements, "kernels": kernels})
 

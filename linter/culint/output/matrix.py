@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from culint.answers.matrix import Row
-from culint.answers.states import State
+from culint.answers.records import State
 from culint.cuda.toolkits import Target
 from culint.output.explanation import STATE_COLOURS
 from culint.output.json import FORMAT_VERSION, as_json

@@ -10,7 +10,7 @@ from importlib.resources import files as package_files
 from string import Template
 
 from culint.answers.matrix import Cell, Row
-from culint.answers.states import State
+from culint.answers.records import State
 from culint.cuda.toolkits import Target
 from culint.output.places import line_place
 from culint.output.terminal import printable
@@ -34,9 +34,9 @@ def page(rows: Sequence[Row], gpus: Sequence[Target], files: Files, title: str) 
         return number((printable(f"{path}:{line}"), printable(excerpt)))
 
     def cell(each: Cell) -> tuple[object, ...]:
-        assert each.story
-        steps = (number((topic, printable(text), span and place(span))) for topic, text, span in each.story.steps)
-        return each.state, number(printable(each.reason)), number(printable(each.story.help)), *steps
+        told, advice = (each.story.steps, each.story.help) if each.story else ((), "")
+        steps = (number((topic, printable(text), span and place(span))) for topic, text, span in told)
+        return each.state, number(printable(each.reason)), number(printable(advice)), *steps
 
     kernels = [
         (printable(row.name), printable(row.qualified_name), place(row.span), list(map(cell, row.cells.values())))
