@@ -9,7 +9,7 @@ from culint.cuda.configs import union
 from culint.cuda.macro_names import COMPILER_MACROS, LOOKALIKE_MACROS, is_of_system, is_other_platform
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
-from culint.parse.lexical import occurrences, words_of
+from culint.parse.lexical import blank_all_but_code, occurrences, words_of
 from culint.preprocess.dependence import dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -139,7 +139,7 @@ class Misspellings:
                     yield from self._slips(unit, name, meant, arm.condition, arm.condition_start, is_bare)
             for define in summary.defines:
                 body = define.body or ""
-                if name not in body or ";" in body:
+                if name not in body or ";" in (body := blank_all_but_code(body)):
                     continue
                 is_macro = meant in _NVCC_MACROS or re.search(rf"\bdefined[\s(]+{name}\b", body)
                 is_parameter = name in words_of(define.parameters or "")
