@@ -62,6 +62,8 @@ def launch_mismatch(project: Project) -> Iterator[Finding]:
 
 
 def _effect(launch: Launch) -> str:
+    if launch.reaching(launch.behaviour.incomplete):
+        return f" without {launch.behaviour.omitted}"
     if launch.reaching(launch.behaviour.empty):
         return " with an empty body"
     return ", which traps" if launch.reaching(launch.behaviour.traps) else ", which its binary does not hold"

@@ -59,7 +59,7 @@ _HELP = (
 def silent_empty_kernel(project: Project) -> Iterator[Finding]:
     unchecked = (launch for launch in survey_of(project).launches if not launch.is_checked)
     for launch, failing in worst_of_each_site((each, each.reaching(each.behaviour.empty)) for each in unchecked):
-        message = (
-            f"on {where_it_fails(launch, failing)} `{launch.route.kernel}` does nothing, and no caller checks the GPU"
-        )
+        behaviour = launch.behaviour
+        effect = f"runs without {behaviour.omitted}" if launch.reaching(behaviour.incomplete) else "does nothing"
+        message = f"on {where_it_fails(launch, failing)} `{launch.route.kernel}` {effect}, and no caller checks the GPU"
         yield launch_finding(project, launch, failing, message, _HELP)

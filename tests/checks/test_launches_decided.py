@@ -63,3 +63,32 @@ __global__ void scale(float* x, float y) {{
 void run(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= 7) scale<<<1, 1>>>(x, 1); }}
 """
     assert len(lint(source, *FLAGS).findings) == findings
+
+
+MMA = 'asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0}, {%1};" : "+f"(c) : "f"(a));'
+OMISSIONS = {
+    f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#endif": "its matrix multiplication",
+    f'#if __CUDA_ARCH__ < 800\n#pragma message("old")\n#else\n{MMA}\n#endif\nc += 1;': "its matrix multiplication",
+    "#if CUDART_VERSION > 10000\n#if __CUDA_ARCH__ >= 800\nreturn atomicAdd(&c, a);\n#endif\n#endif": "its atomic update",
+    f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#else\nc += a * a;\n#endif": None,
+    f"#if __CUDA_ARCH__ >= 800\n{MMA}\nreturn c;\n#endif\nc += a * a;": None,
+    f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#endif\n#if __CUDA_ARCH__ < 800\nc += a * a;\n#endif": None,
+    "#if __CUDA_ARCH__ >= 800\nc = a * a;\n#endif": "a result that a helper should compute",
+    "#if __CUDA_ARCH__ >= 800\nc = rounded(c, a);\n#endif": None,
+    "c += a;\n#if __CUDA_ARCH__ >= 800\natomicAdd(&calls, 1);\n#endif": None,
+}
+
+
+@pytest.mark.parametrize("body", OMISSIONS)
+def test_a_step_that_is_left_out(body):
+    source = f"""
+__device__ int calls;
+__device__ float step(float& c, float a) {{
+{body}
+  return a;
+}}
+__global__ void product(float* x) {{ float c = 0; step(c, x[0]); x[1] = c; }}
+void run(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= 7) product<<<1, 32>>>(x); }}
+"""
+    expected = [f"on sm_75 this launch runs `product` without {OMISSIONS[body]}"] * bool(OMISSIONS[body])
+    assert [each["message"] for each in lint(source, *FLAGS).findings] == expected

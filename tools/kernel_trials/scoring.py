@@ -112,6 +112,7 @@ def _behaviours(project: Project) -> dict[str, list[Behaviour]]:
 def _said(behaviours: list[Behaviour], arch: str, toolkit: str) -> str:
     """A launch that is not noted is of a kernel in which culint sees no guard."""
     cell = OF_TOOLKIT[Version.parse(toolkit)] & OF_TARGET[Target.parse(arch.replace(".", ""))]
+    behaviours = [each._replace(empty=each.empty & ~each.incomplete) for each in behaviours]  # these do store
     kinds = ("empty", "traps", "absent", "unknown")
     said = {
         next((kind for kind in kinds if getattr(each, kind) & cell), "works") for each in behaviours or [Behaviour()]

@@ -18,6 +18,8 @@ NEVER_RETURN = _names("""
 WAYS_OUT = NEVER_RETURN | {"__culint_check", "__culint_stop", "assert"}
 RETURNS_STATUS = re.compile(r"(?:cuda|cu|nccl|cublas|cudnn|nvrtc)[A-Z]")
 
+TYPE_TESTS = _names("is_same is_same_v same_as")
+
 # True in one thread of every launch.
 FIRST_THREAD = _names("thread0 block0")
 

@@ -22,6 +22,13 @@ def passes_over(frame: Frame, condition: s.Node) -> bool:
     return True
 
 
+def refuses_types(frame: Frame, node: s.If) -> bool:
+    """An `if constexpr` that turns some element types or layouts away is a check of data, whatever they are."""
+    is_refusal = always_stops(node.then) or (node.otherwise is not None and always_stops(node.otherwise))
+    is_on_types = not frame.code.mentioned_in(node.condition).isdisjoint(idioms.TYPE_TESTS)
+    return is_refusal and is_on_types and frame.prunes and not frame.may_vary(node.condition)
+
+
 def always_stops(node: s.Node) -> bool:
     while type(node) is s.Block and node.statements:
         node = node.statements[-1]

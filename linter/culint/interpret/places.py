@@ -53,7 +53,9 @@ def _member(frame: Frame, node: s.Member) -> Value:
 def _index(frame: Frame, node: s.Index) -> Value:
     whole = frame.value(node.owner)
     is_listed = frame.listener.hears_expressions or any(type(key) is Record for key in whole)
-    return element_of(frame, whole, frame.value(node.index)) if is_listed or frame.must_run(node.index) else whole
+    if is_listed or frame.must_run(node.index):
+        return element_of(frame, whole, frame.value(node.index))
+    return frame.policy.element(frame, whole, node.index)
 
 
 def this(frame: Frame) -> Value:

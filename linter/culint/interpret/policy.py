@@ -70,6 +70,10 @@ class Policy:
     def operation(self, frame: "Frame", operator: str, left: Value, right: Value) -> Value:
         return binary(operator, left, right)
 
+    def element(self, frame: "Frame", whole: Value, index: s.Node) -> Value:
+        """Of what is not a list that is written out."""
+        return whole
+
     def passed(self, value: Value) -> Value | None:
         """An argument, or None if the callee knows as much without it."""
         return None if all(map(is_unknown, value)) else value

@@ -67,7 +67,7 @@ def _if(frame: Frame, node: s.If) -> None:
         return
     then, otherwise = partial(frame.execute, node.then), partial(frame.execute, node.otherwise)
     switch, frame.switch = frame.switch, None
-    branch(frame, node.condition, then, otherwise, node.is_constexpr)
+    branch(frame, node.condition, then, otherwise, node.is_constexpr and not data_checks.refuses_types(frame, node))
     frame.switch = switch
 
 

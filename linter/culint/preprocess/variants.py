@@ -192,7 +192,10 @@ class _ArmSelector:
             if arm.body_start <= self._end <= arm.body_end:  # the range ends in this arm, so it is the one that counts
                 return [(w, before + tokens) for w, tokens in self.select(arm.body_start, self._end, where)]
             if possibly(taken := untaken & truth.true):
-                outcomes.append((index, self.select(arm.body_start, arm.body_end, taken)))
+                # This shows a chain that opens the arm that it starts a statement.
+                head = [each for each in before[-1:] if each[0] in _STATEMENT_ENDS]
+                inner = self.select(arm.body_start, arm.body_end, taken, head)
+                outcomes.append((index, [(w, tokens[len(head) :]) for w, tokens in inner]))
             untaken &= truth.false
         if not any(tokens for _, variants in outcomes for _, tokens in variants):
             return [(where, before)]  # it holds only directives

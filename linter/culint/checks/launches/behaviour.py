@@ -3,9 +3,10 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from culint.checks.launches.omissions import omission
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
-from culint.cuda.truth import ALWAYS, Layered, by_default, freely, possibly
+from culint.cuda.truth import ALWAYS, Layered, Truth, by_default, freely, possibly
 from culint.interpret.call import Call
 from culint.interpret.events import Decision, Event, Summary, decisions_around
 from culint.interpret.frame import Frame
@@ -16,7 +17,7 @@ from culint.interpret.state import State
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import ASSEMBLY, CALL, THIS
 from culint.parse.ptx import instructions
-from culint.preprocess.values import ANY, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
+from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
 from culint.source.unknowns import Unknown
 from culint.symbols.classes import Found
 from culint.symbols.function import Function
@@ -28,7 +29,6 @@ TRAP, WORK, HOLE = "trap", "work", "hole"
 _PENDING = "declarations that may do work"
 # For so long, work that hangs on no flag is looked for. Without any, a template is judged instance by instance.
 _STEPS_FOR_SURE_WORK = 120
-_TYPE_TESTS = ("is_same", "is_same_v", "same_as")
 _HELPER = 48  # statements
 
 
@@ -44,6 +44,9 @@ class Behaviour(NamedTuple):
     obstacle: Unknown | None = None
     tag: str = ""  # the tag or schedule of CUTLASS that it is built from
     tag_fails: Configs = 0
+    # The passes among `empty` in which it stores a result, but without a step that the result needs.
+    incomplete: Configs = 0
+    omitted: str = ""
     lacks_arguments: bool = False  # whether a caller further out may still say which instance it is
 
     @property
@@ -65,6 +68,10 @@ class WorkPolicy(DevicePolicy):
         keys = {*left, *right}
         is_flag_test = operator in ("==", "!=") and VERDICT in keys and ANY not in keys
         return OPAQUE_VALUE if is_flag_test else super().operation(frame, operator, left, right)
+
+    def element(self, frame: Frame, whole: Value, index: s.Node) -> Value:
+        """What each block or thread loads for itself is no flag of the host's."""
+        return ANY_VALUE if VERDICT in whole and ANY in frame.value(index) else whole
 
 
 def _needs_work(frame: Frame) -> bool:
@@ -98,7 +105,7 @@ class WorkFinder(Listener):
     def enter(self, frame: Frame) -> None:
         """An `#if` that cuts a chain of tests on a type makes several bodies. Any may lack the branch of some type."""
         symbol = frame.symbol
-        if frame.state.by_configuration and symbol and not symbol.words.isdisjoint(_TYPE_TESTS):
+        if frame.state.by_configuration and symbol and not symbol.words.isdisjoint(idioms.TYPE_TESTS):
             frame.marks[HOLE] = frame.marks.get(HOLE, 0) | frame.state.path
 
     def wants(self, frame: Frame, node: s.Node) -> bool:
@@ -143,6 +150,14 @@ class WorkFinder(Listener):
         """A trap that is left to the first thread ends every launch."""
         is_first = call.name in idioms.FIRST_THREAD and not call.is_statement and frame.is_controlled
         return {1: ALWAYS} if is_first and _guards_only_calls(frame, call.node) else None
+
+    def test(self, frame: Frame, node: s.Node, truth: Truth) -> None:
+        is_guard = type(node) is s.Directive and varies_by_target(possibly(truth.true), possibly(frame.state.path))
+        if is_guard and type(node) is s.Directive and (found := omission(frame.code.tree, node)):
+            entry, frame.state = frame.state, frame.state.within(truth.true if found[1] else truth.false)
+            frame.state.by_configuration = True
+            frame.note(found[0], frame.span(node))
+            frame.state = entry
 
     def branched(self, frame: Frame, sides: list[tuple[State, State, bool]]) -> None:
         """Note where the target picks the side that does less: whether that is all there is depends on the rest."""
@@ -285,7 +300,7 @@ def _written_local(frame: Frame, local: s.Local, depth: int) -> Hashable | None:
 def behaviour_of(summaries: list[tuple[Symbol, Summary | str]]) -> Behaviour:
     """One kernel's bodies for different targets. One that does the same on all, even nothing, is not guarded."""
     worked = present = holes = 0
-    traps: list[Event] = []
+    traps, omissions = list[Event](), list[Event]()
     decisions: list[Decision] = []
     obstacle, is_generic = None, False
     for definition, summary in summaries:
@@ -295,7 +310,8 @@ def behaviour_of(summaries: list[tuple[Symbol, Summary | str]]) -> Behaviour:
         present |= where
         holes |= possibly(summary.marks.get(HOLE, 0)) | (where if len(summaries) > 1 else 0)
         worked |= _done(summary) & definition.presence
-        traps += summary.events
+        traps += (each for each in summary.events if each.what is TRAP)
+        omissions += (each for each in summary.events if each.what is not TRAP)
         is_one_of_several = len(summaries) > 1 and varies_by_target(where, DEVICE)
         around = decisions_around(definition, where, DEVICE)
         decisions += around or [Decision(definition.span, where, DEVICE & ~where)] * is_one_of_several
@@ -313,13 +329,18 @@ def behaviour_of(summaries: list[tuple[Symbol, Summary | str]]) -> Behaviour:
     if not decisions or not present & ~idle & ~trapping:
         may_vary = is_generic and (chosen or unsure_holes) and present & ~trapping
         return Behaviour(unknown=DEVICE, obstacle=obstacle) if may_vary else Behaviour()
+    incomplete = union(by_default(each.reach) for each in omissions) & present & ~idle & ~trapping
+    rest = present & ~idle & ~trapping & ~incomplete
     # A build switch that is off, such as one that leaves a family of kernels out, is in no doubt.
-    doubts = [(trap, possibly(trap.reach) & ~freely(trap.reach) & present & ~idle & ~trapping) for trap in chosen]
-    unknown = union(where for _, where in doubts) | unsure_holes & present & ~idle & ~trapping
+    doubts = [(each, possibly(each.reach) & ~freely(each.reach) & rest) for each in (*chosen, *omissions)]
+    unknown = union(where for _, where in doubts) | unsure_holes & rest
     if unknown and not is_generic:
-        span = next(trap.span for trap, where in doubts if where)
-        obstacle = Unknown("whether it traps depends on data or on a macro that is not known", span=span)
+        first = next(each for each, where in doubts if where)
+        fault = "traps" if first.what is TRAP else f"lacks {first.what}"
+        obstacle = Unknown(f"whether it {fault} depends on data or on a macro that is not known", span=first.span)
     absent = DEVICE & ~present if varies_by_target(present, DEVICE) else 0
+    omitted = next((str(each.what) for each in omissions if by_default(each.reach) & incomplete), "")
+    sets = (idle & ~trapping | incomplete, trapping, absent, unknown)
     return Behaviour(
-        idle & ~trapping, trapping, absent, unknown, tuple(dict.fromkeys(decisions)), tuple(chosen), obstacle
+        *sets, tuple(dict.fromkeys(decisions)), tuple(chosen), obstacle, incomplete=incomplete, omitted=omitted
     )

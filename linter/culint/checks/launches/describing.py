@@ -121,7 +121,8 @@ def _effects(launch: Launch) -> dict[str, Configs]:
     behaviour = launch.behaviour
     return {
         "works": DEVICE & ~behaviour.fails & ~behaviour.unknown,
-        "has an empty body": behaviour.empty,
+        "has an empty body": behaviour.empty & ~behaviour.incomplete,
+        "lacks a step that its result needs": behaviour.incomplete,
         "traps": behaviour.traps,
         "is missing from the binary": behaviour.absent,
         "could not be judged": behaviour.unknown,

@@ -20,6 +20,7 @@ from culint.interpret.request import Request
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import Value, constant
+from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.environment import forced
@@ -28,6 +29,8 @@ from culint.symbols.symbol import Symbol
 
 # Statements that are run for all the instances of one kernel. Further instances are unknown.
 MAX_STEPS_IN_INSTANCES = 3000
+_TIMES_FOR_A_NEW_LAUNCH = 3  # as many, for the first instance of each launch
+_TIMES_FOR_PARTIAL_ONES = 0.2  # those that lack some argument come first, and must not use up the rest's
 
 _MOST_MODES = 4
 
@@ -41,6 +44,7 @@ class BehaviourTracer(LaunchTracer):
         self._callers = callers
         self.behaviours: dict[Kernel, Behaviour] = {}
         self._steps: Counter[Hashable] = Counter()
+        self._sites: set[Hashable] = set()
         self._follows_cutlass = False
         self.words = {each.receiver for lambdas in guarded.lambdas.values() for each in lambdas}
 
@@ -90,7 +94,7 @@ class BehaviourTracer(LaunchTracer):
         for flag, where in _modes(frame, call):
             behaviour, read = general, set[object]()
             if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
-                behaviour, read = self._of_instance(launched, flag, general)
+                behaviour, read = self._of_instance(launched, flag, general, frame.span(call.callee))
             if behaviour.unknown and launched.lacks_arguments:
                 behaviour = behaviour._replace(lacks_arguments=True)
             definition = self._functor(launched) or launched.definition
@@ -113,10 +117,13 @@ class BehaviourTracer(LaunchTracer):
         )
 
     def _of_instance(
-        self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour
+        self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour, site: Span
     ) -> tuple[Behaviour, set[object]]:
-        analysis, key = self._guarded.analysis, (launched.definition, launched.leading and self._functor(launched))
-        if self._steps[key] > MAX_STEPS_IN_INSTANCES:
+        analysis, is_partial = self._guarded.analysis, launched.lacks_arguments
+        key = (launched.definition, launched.leading and self._functor(launched), is_partial)
+        times = _TIMES_FOR_PARTIAL_ONES if is_partial else 1 if (key, site) in self._sites else _TIMES_FOR_A_NEW_LAUNCH
+        self._sites.add((key, site))
+        if self._steps[key] > MAX_STEPS_IN_INSTANCES * times:
             reason = f"its instances are past the limit of {MAX_STEPS_IN_INSTANCES:,} statements"
             unknown = general.unknown if general.unknown and not launched.leading else DEVICE & ~general.fails
             return general._replace(unknown=unknown, obstacle=Unknown(reason, span=launched.definition.span)), set()
