@@ -69,7 +69,7 @@ MMA = 'asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0}, {%1
 OMISSIONS = {
     f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#endif": "its matrix multiplication",
     f'#if __CUDA_ARCH__ < 800\n#pragma message("old")\n#else\n{MMA}\n#endif\nc += 1;': "its matrix multiplication",
-    "#if CUDART_VERSION > 10000\n#if __CUDA_ARCH__ >= 800\nreturn atomicAdd(&c, a);\n#endif\n#endif": "its atomic update",
+    "#if CUDART_VERSION\n#if __CUDA_ARCH__ >= 800\nreturn atomicAdd(&c, a);\n#endif\n#endif": "its atomic update",
     f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#else\nc += a * a;\n#endif": None,
     f"#if __CUDA_ARCH__ >= 800\n{MMA}\nreturn c;\n#endif\nc += a * a;": None,
     f"#if __CUDA_ARCH__ >= 800\n{MMA}\n#endif\n#if __CUDA_ARCH__ < 800\nc += a * a;\n#endif": None,
