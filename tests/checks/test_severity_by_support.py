@@ -43,7 +43,9 @@ def test_a_vla_in_cuda_code_that_windows_cannot_build_is_a_warning(header, sever
     assert finding["severity"] == severity
 
 
-@pytest.mark.parametrize(("line", "severity"), [("", "warning"), ("if(MSVC)\nendif()", "error")])
+@pytest.mark.parametrize(
+    ("line", "severity"), [("", "warning"), ("if(NOT WIN32)\nendif()", "warning"), ("if(MSVC)\nendif()", "error")]
+)
 def test_a_vla_is_an_error_where_the_build_speaks_of_windows(line, severity):
     files = {"CMakeLists.txt": CMAKE.format(line), "a.cu": "void f(int n) { float a[n]; }\n"}
     assert [each["severity"] for each in lint(files, "--select", "vla").findings] == [severity]

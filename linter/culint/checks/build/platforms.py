@@ -16,6 +16,8 @@ _NOT_ON_WINDOWS = re.compile(
     r"|sys/(?!(stat|types|timeb|utime|locking)\.h).*|(linux|asm|arpa|net|netinet|infiniband|mach)/.*"
 )
 _WINDOWS = re.compile(r"(?i)msvc|win(?:32|64|dows)|visual studio|\bcl\.exe|['\"]nt['\"]")
+# A branch for the other systems is habit, and shows no build on this one.
+_ELSEWHERE = re.compile(r"(?i)\bnot\s+\(?(?:win32|msvc)|!=")
 _ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
 
 
@@ -42,7 +44,8 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
 def _speaks_of_windows(project: Project) -> bool:
     """Outside comments, and outside the copies of CMake's own modules that projects carry."""
     texts = (text for text in project.build_texts if "find_package_handle_standard_args" not in text.lower())
-    return any(_WINDOWS.search(line.partition("#")[0]) for text in texts for line in text.splitlines())
+    lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
+    return any(_WINDOWS.search(line) and not _ELSEWHERE.search(line) for line in lines)
 
 
 def _looks_like_cuda(header: Unit) -> bool:

@@ -21,7 +21,7 @@ from culint.source.paths import is_within
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
 _ARCH_TEST = re.compile(r"__CUDA_ARCH__[\s)]*[<>=!]+[\s(]*(\d{3,4})\b")
-_KEPLER, _VOLTA = Version(3, 0), Version(7, 0)
+_KEPLER, _MAXWELL, _VOLTA = Version(3, 0), Version(5, 0), Version(7, 0)
 
 
 class _Mistake(NamedTuple):
@@ -55,7 +55,8 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
     is_old = any(version < _KEPLER for version in named)
     if is_old or any(version >= _VOLTA for version in named):
         return is_old
-    return scale.packing != ARCH_PACKING or _stands_among_old_tests(site.unit)
+    tests_kepler = any(version < _MAXWELL for version in named)
+    return tests_kepler or scale.packing != ARCH_PACKING or _stands_among_old_tests(site.unit)
 
 
 def _stands_among_old_tests(unit: Unit) -> bool:
