@@ -65,6 +65,8 @@ def _is_slip(name: str, other: str) -> bool:
     a, b = differing[0]
     if max(len(a), len(b)) < _SHORTEST_WORD and other not in _NVCC_MACROS:
         return False
+    if words[0][:1] != other_words[0][:1] and other not in _NVCC_MACROS:
+        return False  # A name's first letter is often a tag, as in DDEBUG, and is seldom mistyped.
     if re.sub(r"\D", "", a) != re.sub(r"\D", "", b) or (re.search(r"\d", a) and other not in _NVCC_MACROS):
         return False
     if (
