@@ -12,7 +12,8 @@ Nor is host code that an `#if` already keeps from MSVC.
 In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
 `<unistd.h>`. In host code that nvcc compiles, the same signs make the finding a warning. It is one too in a project
-whose build and CI never speak of Windows, and in code that its build is not seen to compile.
+whose build and CI never speak of Windows, and in code that its build is not seen to compile. Those warnings are shown as
+one.
 
 ## Why it matters
 
@@ -46,6 +47,7 @@ from typing import TYPE_CHECKING
 from culint.checks.arrays.candidates import Candidates
 from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.preprocess.project import Project
+from culint.source.spans import Span
 
 if TYPE_CHECKING:
     from culint.checks.arrays.vlas import Vla
@@ -65,12 +67,14 @@ def check(project: Project) -> Iterator[Finding]:
         if not vla.is_on_device and is_kept_from_msvc(*place):
             continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
+        is_warning = not vla.is_on_device and is_not_ported(*place)
         yield Finding(
             f"`{vla.name}` is a variable-length array, which {rejecter}: its bound depends on {vla.origin.subject}",
             Label(vla.span, "sized at run time"),
             vla.origin.steps,
             _remedy(vla),
-            severity="warning" if not vla.is_on_device and is_not_ported(*place) else None,
+            cause=Span(project.root, 0, 0) if is_warning else None,
+            severity="warning" if is_warning else None,
         )
 
 

@@ -44,7 +44,13 @@ def test_a_vla_in_cuda_code_that_windows_cannot_build_is_a_warning(header, sever
 
 
 @pytest.mark.parametrize(
-    ("line", "severity"), [("", "warning"), ("if(NOT WIN32)\nendif()", "warning"), ("if(MSVC)\nendif()", "error")]
+    ("line", "severity"),
+    [
+        ("", "warning"),
+        ("if(WIN32)\nendif()", "warning"),
+        ("if(NOT MSVC)\nendif()", "warning"),
+        ("if(MSVC)\nendif()", "error"),
+    ],
 )
 def test_a_vla_is_an_error_where_the_build_speaks_of_windows(line, severity):
     files = {"CMakeLists.txt": CMAKE.format(line), "a.cu": "void f(int n) { float a[n]; }\n"}
@@ -74,7 +80,9 @@ def test_a_file_that_the_build_is_not_seen_to_compile_gets_warnings():
     assert sorted((each["path"], each["severity"]) for each in found) == [("a.cu", "error"), *[("b.cu", "warning")] * 2]
 
 
-@pytest.mark.parametrize(("toolkit", "severity"), [(None, "warning"), ("12.4", "warning"), ("11.1", "error")])
+@pytest.mark.parametrize(
+    ("toolkit", "severity"), [(None, "warning"), ("12.4", "warning"), ("11.1", "error"), ("10.2", "warning")]
+)
 def test_an_old_minimum_makes_no_error_unless_something_builds_with_it(toolkit, severity):
     files = project("75", toolkit) | {"a.cu": "void f(void** p) { cudaMallocAsync(p, 4, 0); }\n"}
     files["CMakeLists.txt"] += "find_package(CUDAToolkit 11.0 REQUIRED)\n"
@@ -125,3 +133,13 @@ if((CUDA_VERSION_MAJOR GREATER_EQUAL 11 AND CUDA_VERSION_MINOR GREATER_EQUAL 8) 
 endif()
 """
     assert [each["severity"] for each in lint(files, "--select", "unsupported-arch").findings] == ["warning"]
+
+
+def test_the_vlas_of_a_project_that_only_carries_a_portable_one_are_one_warning():
+    files = {
+        "CMakeLists.txt": CMAKE.format("") + "add_subdirectory(src/lib/bind)\n",
+        "src/lib/bind/CMakeLists.txt": "if(MSVC)\nendif()\nadd_library(b b.cu)\n",
+        "src/lib/bind/b.cu": "",
+        "a.cu": "void f(int n) { float a[n]; }\nvoid g(int n) { float b[n]; }\n",
+    }
+    assert [(each["severity"], each["count"]) for each in lint(files, "--select", "vla").findings] == [("warning", 2)]

@@ -41,7 +41,8 @@ def weighed(rule: Rule, findings: Iterable[Finding], project: "Project") -> Iter
         path, last = finding.primary.span.path, Version.parse(finding.toolkits[-1])
         if _is_left_behind(project, path, last):
             # Raising the minimum mends them all.
-            cause = project.build.enforced_floor(path)[1] or finding.cause
+            build = project.build
+            cause = build.enforced_floor(path)[1] or build.oldest_toolkit_used(path)[1] or finding.cause
             yield structs.replace(finding, severity="warning", cause=cause, is_one_edit=True)
         elif not _may_be_refused(project, finding, last):
             yield finding
@@ -49,7 +50,9 @@ def weighed(rule: Rule, findings: Iterable[Finding], project: "Project") -> Iter
 
 def _is_left_behind(project: "Project", path: str, toolkit: Version) -> bool:
     """Whether a toolkit is two majors old, and nothing builds with one as old. A build's own check may be as old."""
-    oldest = project.options_for(path).min_cuda or project.build.oldest_toolkit_used(path)[0]
+    used = project.build.oldest_toolkit_used(path)[0]
+    is_outlived = used and used.major + 2 < NEWEST_TOOLKIT.major  # as a forgotten script for CUDA 10 is
+    oldest = project.options_for(path).min_cuda or (None if is_outlived else used)
     return toolkit.major + 2 <= NEWEST_TOOLKIT.major and (oldest is None or oldest > toolkit)
 
 

@@ -107,13 +107,17 @@ class Project:
         return Targets(self)
 
     @cached_property
-    def build_texts(self) -> list[str]:
-        """These need no notes, since a change to any repeats everything."""
-        texts = []
+    def build_files(self) -> list[tuple[str, str]]:
+        """Paths and texts. These need no notes, since a change to any repeats everything."""
+        found = []
         for path in self.build.inputs:
             with suppress(UnreadableError):  # The build also depends on files being absent.
-                texts.append(self.files.unnoted(path).text)
-        return texts
+                found.append((path, self.files.unnoted(path).text))
+        return found
+
+    @cached_property
+    def build_texts(self) -> list[str]:
+        return [text for _, text in self.build_files]
 
     def unit(self, path: str) -> Unit:
         return self.by_path[path]

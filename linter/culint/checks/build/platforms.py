@@ -15,9 +15,11 @@ _NOT_ON_WINDOWS = re.compile(
     r"|execinfo|cxxabi|elf|endian|numa|numaif|cpuid|x86intrin|altivec|riscv_vector|vecintrin)\.h"
     r"|sys/(?!(stat|types|timeb|utime|locking)\.h).*|(linux|asm|arpa|net|netinet|infiniband|mach)/.*"
 )
-_WINDOWS = re.compile(r"(?i)msvc|win(?:32|64|dows)|visual studio|\bcl\.exe|['\"]nt['\"]")
+# Not CMake's WIN32, which many builds test that have never run there.
+_WINDOWS = re.compile(r"(?i)msvc|windows|visual studio|\bcl\.exe|['\"](?:nt|win32)['\"]")
+_DEEPEST_OWN_FILE = 2
 # A branch for the other systems is habit, and shows no build on this one.
-_ELSEWHERE = re.compile(r"(?i)\bnot\s+\(?(?:win32|msvc)|!=")
+_ELSEWHERE = re.compile(r"(?i)\bnot\s+\(?msvc|!=")
 _ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
 
 
@@ -42,8 +44,9 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
 
 
 def _speaks_of_windows(project: Project) -> bool:
-    """Outside comments, and outside the copies of CMake's own modules that projects carry."""
-    texts = (text for text in project.build_texts if "find_package_handle_standard_args" not in text.lower())
+    """Outside comments, and outside the copies of CMake's modules and of other projects, which lie deeper."""
+    near = (text for path, text in project.build_files if project.relative(path).count("/") <= _DEEPEST_OWN_FILE)
+    texts = (text for text in near if "find_package_handle_standard_args" not in text.lower())
     lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
     return any(_WINDOWS.search(line) and not _ELSEWHERE.search(line) for line in lines)
 

@@ -20,7 +20,7 @@ from culint.source.paths import is_within
 
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
-_ARCH_TEST = re.compile(r"__CUDA_ARCH__[\s)]*[<>=!]+[\s(]*(\d{3,4})\b")
+_ARCH_TEST = re.compile(r"(?:__CUDA_ARCH__|_PTX_ARCH)[\s)]*[<>=!]+[\s(]*(\d{3,4})\b")
 _KEPLER, _MAXWELL, _VOLTA = Version(3, 0), Version(5, 0), Version(7, 0)
 
 
@@ -60,15 +60,15 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
 
 
 def _stands_among_old_tests(unit: Unit) -> bool:
-    """Whether the nearest folder with tests that can be dated has some for Fermi, and none as new as Volta."""
+    """Whether the nearest folder with tests that can be dated has some for Fermi or Kepler, and none as new as Volta."""
     project, folder = unit.project, unit.path
     dated = {
         each.path: [number for number in map(int, _ARCH_TEST.findall(each.source.text)) if number >= 130]
-        for each in project.mentioning("__CUDA_ARCH__")
+        for each in (*project.mentioning("__CUDA_ARCH__"), *project.mentioning("CUB_PTX_ARCH"))
     }
     while is_within(folder := os.path.dirname(folder), project.root) and folder != os.path.dirname(folder):
         numbers = [number for path, some in dated.items() if is_within(path, folder) for number in some]
-        if any(not 300 <= number < 700 for number in numbers):
+        if any(not 500 <= number < 700 for number in numbers):
             return max(numbers) < 700
     return False
 

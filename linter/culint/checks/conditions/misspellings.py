@@ -17,6 +17,7 @@ from culint.source.spans import Span
 
 _SHORTEST = 6
 _SHORTEST_WORD = 4
+_HEADER_GUARD = re.compile(r"_(?:CU)?H(?:PP|XX|H)?_*\s*$")
 _NVCC_MACROS = frozenset(name for name in (*PREDEFINED, *COMPILER_MACROS) if "CUDA" in name or "NVCC" in name)
 
 
@@ -136,7 +137,11 @@ class Misspellings:
             if is_own and (_is_a_word_of_its_own(name, meant, unit) or not self._can_reach(meant, unit)):
                 continue
             for index, arm in enumerate(summary.arms):
-                if name in arm.condition and possibly(presence.tested(unit, index)):
+                if (
+                    name in arm.condition
+                    and possibly(presence.tested(unit, index))
+                    and not _spares_a_header(unit, index)
+                ):
                     is_bare = arm.keyword.endswith("def")
                     yield from self._slips(unit, name, meant, arm.condition, arm.condition_start, is_bare)
             for define in summary.defines:
@@ -211,6 +216,13 @@ class Misspellings:
                 if define.body is not None and name not in COMPILER_MACROS:
                     return unit.span(define.start, define.body_start)
         return None
+
+
+def _spares_a_header(unit: Unit, index: int) -> bool:
+    """`#ifndef X_H` around an `#include` names that header's guard. If it is wrong, the header guards itself."""
+    arm = unit.summary.arms[index]
+    is_guard = arm.keyword == "ifndef" and bool(_HEADER_GUARD.search(arm.condition))
+    return is_guard and any(include.arm == index for include in unit.summary.includes)
 
 
 def _is_macro_argument(before: str) -> bool:
