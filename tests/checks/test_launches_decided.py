@@ -92,3 +92,39 @@ void run(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= 7) product<<<1, 32>>>
 """
     expected = [f"on sm_75 this launch runs `product` without {OMISSIONS[body]}"] * bool(OMISSIONS[body])
     assert [each["message"] for each in lint(source, *FLAGS).findings] == expected
+
+
+def test_launches_of_earlier_arguments_are_not_claimed_for_later_ones():
+    """The launcher runs out of budget on the tiles for 8.0, before it gets to the one for older GPUs."""
+    source = f"""
+template <int Tile> __global__ void scale(float* x) {{
+#if __CUDA_ARCH__ < 800
+  if constexpr (Tile > 0) return;
+#endif
+  x[0] *= Tile;
+}}
+template <int Tile> void start(float* x, int n) {{
+  {"n += 1; " * 200}
+  scale<Tile><<<n, 1>>>(x);
+}}
+void run(float* x, int n, cudaDeviceProp gpu) {{
+  if (gpu.major >= 8) {{ {" ".join(f"start<{tile}>(x, n);" for tile in range(1, 20))} }} else start<0>(x, n);
+}}
+"""
+    assert lint(source, *FLAGS).findings == []
+
+
+@pytest.mark.parametrize(("test", "findings"), [("gpu.major >= 7", 1), ("gpu.major < 9", 0)])
+def test_only_a_lowest_gpu_stands_below_callers_that_are_not_known(test, findings):
+    source = f"""
+__global__ void scale(float* x) {{
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+}}
+void third(float* x, cudaDeviceProp gpu) {{ if ({test}) scale<<<1, 1>>>(x); }}
+void second(float* x, cudaDeviceProp gpu) {{ third(x, gpu); }}
+void first(float* x, cudaDeviceProp gpu) {{ second(x, gpu); }}
+void offer(Table& table) {{ table.entry = first; }}
+"""
+    assert len(lint(source, *FLAGS).findings) == findings

@@ -68,6 +68,7 @@ SOUNDS_LIKE_CHECK = re.compile(
     r"|REFUSE|REJECT|BAIL|EXIT",
     re.IGNORECASE,
 )
+CHECKS_A_STATUS = re.compile(r"(?:STATUS|ERROR_CODE)_CHECK|CHECK_(?:STATUS|ERROR_CODE)")
 NEVER_A_CHECK = re.compile(
     r"\w*printf|puts|cuda[A-Z]\w*|cu[A-Z]\w*|\w*(?:WARN|INFO|DEBUG|UNUSED|LAUNCH_CHECK)\w*|mem(?:set|cpy)"
 )

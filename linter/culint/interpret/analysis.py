@@ -165,16 +165,21 @@ class Analysis:
         unbound = [t.UNBOUND] * len(symbol.template_parameters)
         return self.summary(Request(self._of_variable(symbol, owner, unbound)))
 
-    def summary(self, request: Request, is_general: bool = False) -> Summary | str:
-        """A text says why a function could not be run."""
-        instance = request.instance
-        key = (instance.function, request.leading, request.varying, request.is_probed, request.is_result_read)
-        by_reads = self._summaries.setdefault(key, {})
-        for read, by_answers in [*by_reads.items()]:  # reading an argument may run the same function
+    def recalled(self, request: Request) -> Summary | None:
+        """That of an earlier run which read the same arguments."""
+        for read, by_answers in [*self._summaries.get(_key(request), {}).items()]:  # reading one may run the function
             answers = tuple([_answer(request, each) for each in read])
             if (found := by_answers.get(answers)) and self._holds(found):
                 note(found.reads)
                 return found
+        return None
+
+    def summary(self, request: Request, is_general: bool = False) -> Summary | str:
+        """A text says why a function could not be run."""
+        if found := self.recalled(request):
+            return found
+        instance, key = request.instance, _key(request)
+        by_reads = self._summaries.setdefault(key, {})
         identity = (key, instance.owner)
         outer = self._innermost.get(identity)
         if outer and not _is_smaller_problem(instance, outer):
@@ -248,13 +253,14 @@ class Analysis:
         if earlier and earlier.last and (must_widen or request.leading) and self._is_spent(request, earlier):
             is_alike = earlier.agree and not request.is_result_read and not request.varying
             if (request.leading and not must_widen) or (is_alike and self._holds(earlier.last)):
-                return earlier.for_other_arguments()
+                return unsure(earlier.last)
         if not must_widen:
             return None
         general = self._general(request.instance.function)
         if isinstance(general, str):
             return general
-        return structs.replace(unsure(general), result=OPAQUE_VALUE if request.varying else general.result)
+        stand_in = general if self.policy.is_sure_for_any_arguments else unsure(general)
+        return structs.replace(stand_in, result=OPAQUE_VALUE if request.varying else general.result)
 
     def _limit_reached(
         self, request: Request, by_reads: dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]
@@ -390,6 +396,10 @@ def _is_smaller_problem(inner: Instance, outer: Instance) -> bool:
         return [each if isinstance(each, int) else len(t.parts(each)) for each in counted]
 
     return "constexpr" in inner.function.specifiers or sizes(inner) != sizes(outer)
+
+
+def _key(request: Request) -> Hashable:
+    return request.instance.function, request.leading, request.varying, request.is_probed, request.is_result_read
 
 
 def _answer(request: Request, key: Hashable) -> t.Argument | Frozen:

@@ -1,6 +1,6 @@
 """What stands for a call once its function has been run often enough."""
 
-from collections.abc import Callable, Hashable, Set
+from collections.abc import Callable, Hashable
 
 from msgspec import structs
 
@@ -49,26 +49,18 @@ class Runs:
     def agree(self) -> bool:
         return self._count >= _RUNS_THAT_AGREE and bool(self._common)
 
-    def for_other_arguments(self) -> Summary:
-        """What every run so far has done is taken to hold for any arguments."""
-        assert self.last
-        return unsure(self.last, self._common if self.agree else frozenset())
-
 
 def _key(event: Event) -> Hashable:
     return event.span, event.reach
 
 
-def unsure(other: Summary, but: Set[Hashable] = frozenset()) -> Summary:
+def unsure(other: Summary) -> Summary:
     """The summary for other arguments, with nothing in it sure to happen."""
     function = other.symbol
     assert isinstance(function, Function)
     reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
     limit = next((Obstacle(reason, each) for each in function.parameters), other.obstacle)
-    events = [
-        each if _key(each) in but else structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit)
-        for each in other.events
-    ]
+    events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in other.events]
     return structs.replace(other, events=events, callees=[other], is_generic=False)
 
 

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from culint.cuda.configs import Configs, varies_by_target
-from culint.cuda.truth import Layered
+from culint.cuda.configs import EVERY_GPU, Configs, of_targets, varies_by_target
+from culint.cuda.toolkits import GPUS
+from culint.cuda.truth import Layered, possibly
 from culint.interpret.state import Obstacle
 from culint.parse.cxx.mentions import Mention
 from culint.preprocess.values import Value
 from culint.source.reads import Reads
 from culint.source.spans import Span
 from culint.symbols.symbol import Symbol
+
+_OLDEST_GPU = of_targets(GPUS[:1])
 
 
 class Decision(NamedTuple):
@@ -37,6 +40,11 @@ class Event(Struct):
     obstacle: Obstacle | None = None
     calls: tuple[tuple[Span, Symbol], ...] = ()  # from the outside in: each call, and what it calls
     inner: Span | None = None  # where it really happens, if `span` is a call that stands for it
+
+    @property
+    def sets_a_lowest_gpu(self) -> bool:
+        """Such a check says which GPUs the code takes. An `else` for all the rest does not."""
+        return varies_by_target(possibly(self.reach), EVERY_GPU) and not self.reach & _OLDEST_GPU
 
 
 class Summary(Struct, eq=False):

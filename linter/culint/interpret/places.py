@@ -231,7 +231,7 @@ def element_of(frame: Frame, whole: Value, index: Value) -> Value:
     parts = []
     for key, where in whole.items():
         if type(key) is not Record or not any(type(name) is int for name in key.fields):
-            parts.append((constant(key), where))
+            parts.append((constant(_any_element(key)), where))
             continue
         for position, its in index.items():
             if isinstance(position, int):
@@ -244,6 +244,11 @@ def element_of(frame: Frame, whole: Value, index: Value) -> Value:
                     (_or_else(item, lambda: constant(ANY)), where & its & (POSSIBLE_LAYER if is_row else ALWAYS))
                 )
     return merged(*parts) or OPAQUE_VALUE
+
+
+def _any_element(whole: Hashable) -> Hashable:
+    """An object of which nothing is known, not even its class, says no more of what it holds."""
+    return whole.rest if type(whole) is Record and not whole.fields and whole.type is None else whole
 
 
 def bind(frame: Frame, declaration: s.Declaration, value: Value) -> None:

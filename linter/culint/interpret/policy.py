@@ -37,6 +37,7 @@ class Policy:
     widens = False  # whether a function that has been run for long is no longer run for each caller
     steps_for_arguments = MAX_STEPS_FOR_ARGUMENTS  # how long that is
     widens_whatever_is_given = False  # even if it is given followed code, or what the configuration decides
+    is_sure_for_any_arguments = False  # whether what a run without arguments surely does, every run does
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
     def passes(self, unit: Unit) -> Layered:

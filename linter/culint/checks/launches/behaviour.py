@@ -62,7 +62,7 @@ class WorkPolicy(DevicePolicy):
     # The host may pair a flag with its own check, so a test of one is not free. A bound on an index is.
     data = VERDICT_VALUE
     loops_repeated = 1
-    widens = widens_whatever_is_given = True
+    widens = widens_whatever_is_given = is_sure_for_any_arguments = True
 
     def operation(self, frame: Frame, operator: str, left: Value, right: Value) -> Value:
         keys = {*left, *right}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, Requirement, namespace_of, parts
+from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route, is_test
 from culint.cuda import cutlass, idioms
 from culint.cuda.configs import DEVICE, OF_TARGET, Configs, union, whole_columns
@@ -30,7 +31,7 @@ _MAY_START = re.compile(
 
 
 def builders_in(project: Project, units: Iterable[Unit]) -> list[Symbol]:
-    """What names a tensor-core operator class, in files that may start a kernel on a target that its tag rules out."""
+    """What names a tensor-core operator class, in files that may start a kernel on a target that cannot run it."""
 
     def own(word: str, files: int) -> list[Unit]:
         return [each for each in project.mentioning_among(word, files) if not idioms.TEMPLATE_LIBRARY.search(each.path)]
@@ -47,7 +48,9 @@ def builders_in(project: Project, units: Iterable[Unit]) -> list[Symbol]:
         tags = (tag for tag, naming in tagged.items() if naming & together)
         supports = (cutlass.built_kernel(tag) or cutlass.default_kernel(tag) for tag in tags)
         failing = union(_by_target(each.traps, each) for each in supports if each)
-        if together & starting and any(loading_of(each).on_gpus(failing) for each in project.targets.of(unit)):
+        if together & starting and (
+            ever_lacking(unit) or any(loading_of(each).on_gpus(failing) for each in project.targets.of(unit))
+        ):
             at_risk |= unit.bit
     found = (each.user for word in OPERATOR_CLASSES for each in references_of(project).of_word(word, at_risk))
     return list(dict.fromkeys(found)) if at_risk else []

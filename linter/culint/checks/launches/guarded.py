@@ -75,17 +75,20 @@ class GuardedCode:
             )[0]
         return self._general[family]
 
+    def has_run(self, requests: list[Request]) -> bool:
+        return all(map(self.analysis.recalled, _on_the_device(requests)))
+
     def behaviour(self, requests: list[Request]) -> tuple[Behaviour, set[object]]:
         """Also the parameters that it hangs on."""
-        requests = [
-            each._replace(is_result_read=False)
-            for each in requests
-            if possibly(each.instance.function.presence) & DEVICE
-        ]
-        summaries = [(each.instance.function, self.analysis.summary(each)) for each in requests]
+        summaries = [(each.instance.function, self.analysis.summary(each)) for each in _on_the_device(requests)]
         return behaviour_of([*summaries]), {
             key for _, each in summaries if not isinstance(each, str) for key in each.read
         }
+
+
+def _on_the_device(requests: list[Request]) -> list[Request]:
+    present = (each for each in requests if possibly(each.instance.function.presence) & DEVICE)
+    return [each._replace(is_result_read=False) for each in present]
 
 
 def _may_run_on_device(function: Function) -> bool:

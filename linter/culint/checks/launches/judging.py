@@ -10,6 +10,7 @@ from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, parts, requir
 from culint.checks.launches.device_lambdas import only_runs_it
 from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.kernels import Launched
+from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, of_targets
@@ -119,29 +120,26 @@ class BehaviourTracer(LaunchTracer):
     def _of_instance(
         self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour, site: Span
     ) -> tuple[Behaviour, set[object]]:
-        analysis, is_partial = self._guarded.analysis, launched.lacks_arguments
+        guarded, bound = self._guarded, launched.instances[0].bound
+        given = {name: forced(bound[name]) for name in launched.leading if name in bound}
+        if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
+            return Behaviour(unknown=DEVICE, obstacle=Unknown("the class that it runs could not be worked out")), set()
+        leading = frozenset(name for name, each in given.items() if guarded.analysis.leads(each))
+        if launched.definition.is_model and not leading:
+            return Behaviour(), set()
+        requests = [Request(each, flag.get, leading) for each in launched.instances]
+        is_partial = launched.lacks_arguments
         key = (launched.definition, launched.leading and self._functor(launched), is_partial)
         times = _TIMES_FOR_PARTIAL_ONES if is_partial else 1 if (key, site) in self._sites else _TIMES_FOR_A_NEW_LAUNCH
         self._sites.add((key, site))
-        if self._steps[key] > MAX_STEPS_IN_INSTANCES * times:
+        if self._steps[key] > MAX_STEPS_IN_INSTANCES * times and not guarded.has_run(requests):
             reason = f"its instances are past the limit of {MAX_STEPS_IN_INSTANCES:,} statements"
             unknown = general.unknown if general.unknown and not launched.leading else DEVICE & ~general.fails
             return general._replace(unknown=unknown, obstacle=Unknown(reason, span=launched.definition.span)), set()
-        before = analysis.steps
-        found = self._run_instance(launched, flag)
-        self._steps[key] += analysis.steps - before
+        before = guarded.analysis.steps
+        found = guarded.behaviour(requests)
+        self._steps[key] += guarded.analysis.steps - before
         return found
-
-    def _run_instance(self, launched: Launched, flag: dict[Hashable, Value]) -> tuple[Behaviour, set[object]]:
-        bound, leads = launched.instances[0].bound, self._guarded.analysis.leads
-        given = {name: forced(bound[name]) for name in launched.leading if name in bound}
-        if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
-            unknown = Unknown("the class that it runs could not be worked out")
-            return Behaviour(unknown=DEVICE, obstacle=unknown), set()
-        leading = frozenset(name for name, each in given.items() if leads(each))
-        if launched.definition.is_model and not leading:
-            return Behaviour(), set()
-        return self._guarded.behaviour([Request(each, flag.get, leading) for each in launched.instances])
 
     def _functor(self, launched: Launched) -> Function | None:
         """The guarded method that stands for a generic kernel which is given its class."""
@@ -159,6 +157,8 @@ class BehaviourTracer(LaunchTracer):
         loadings = map(loading_of, self.project.targets.of(route.unit))
         if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):
             return False
+        if route.kernel.home is None and possibly(route.event.reach) & ever_lacking(route.unit):
+            return False  # CUTLASS's kernels are traced here for no-kernel-image too
         return not any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings)
 
     def _lacks_binary(self, route: Route) -> bool:

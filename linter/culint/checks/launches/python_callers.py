@@ -193,7 +193,7 @@ def _has_own_check(event: Event) -> bool:
     files = {event.span.path, *(site.path for site, _ in event.calls[-1:])}
     beside = (each for each in event.decisions if each.span.path in files)
     is_tested = any(varies_by_target(each.true, each.true | each.false) for each in beside)
-    return is_tested and varies_by_target(possibly(event.reach), EVERY_GPU)
+    return is_tested and event.sets_a_lowest_gpu
 
 
 def _first_and_last(decisions: tuple[Decision, ...]) -> list[Decision]:

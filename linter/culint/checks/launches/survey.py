@@ -10,6 +10,7 @@ from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.judging import BehaviourTracer
+from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
@@ -122,7 +123,8 @@ class Survey:
         return [
             each
             for each in methods
-            if each not in self.guarded.used and self._on_built_gpus(each, lambda found: found.fails | found.unknown)
+            if each not in self.guarded.used
+            and (self._on_built_gpus(each, lambda found: found.fails | found.unknown) or ever_lacking(each.unit))
         ]
 
     def _traced(

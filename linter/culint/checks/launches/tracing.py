@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from culint.checks.launches.kernels import Launched, each_launched
 from culint.cuda import idioms
-from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
+from culint.cuda.configs import Configs, union, varies_by_target
 from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.call import Call
@@ -31,6 +31,7 @@ from culint.symbols import types as t
 from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.symbol import Symbol
+from culint.symbols.templates import is_pack
 
 
 class Kernel(Struct, frozen=True, cache_hash=True):
@@ -103,7 +104,7 @@ class LaunchTracer(Listener):
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
                 # As with an unseen predicate, a far caller that is not known protects no launch that has its own check.
-                is_tested = len(event.calls) >= FAR_CALLS and varies_by_target(possibly(event.reach), EVERY_GPU)
+                is_tested = len(event.calls) >= FAR_CALLS and event.sets_a_lowest_gpu
                 doubt = None if is_tested else unknown
                 seen = structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if doubt else event
                 found.append(_route(summary.symbol, seen)._replace(unknown=doubt))
@@ -187,8 +188,11 @@ class LaunchTracer(Listener):
 
     def is_open(self, summary: Summary) -> bool:
         """A template may also need its caller's types to name a kernel, or a launcher."""
-        is_open = bool(summary.events or (summary.is_generic and not self._launchers.isdisjoint(summary.missed)))
-        self._launchers.update([summary.symbol.name] * is_open)
+        symbol = summary.symbol
+        # A pack that is not known may put the arguments after it in the wrong places.
+        unsure = symbol.words if any(map(is_pack, symbol.template_parameters)) else summary.missed
+        is_open = bool(summary.events or (summary.is_generic and not self._launchers.isdisjoint(unsure)))
+        self._launchers.update([symbol.name] * is_open)
         return is_open
 
 

@@ -174,6 +174,13 @@ template <class Operator, class... Rest> __culint_outranks struct GemmUniversalA
   template <class... A> int operator()(A... arguments) { return run(); }
 };
 } }
+namespace transform { namespace device {
+template <class Operator> __culint_outranks struct TransformUniversalAdapter {
+  using TransformKernel = Operator;
+  template <class... A> static int run(A... arguments) { device_kernel<Operator><<<__culint_memory>>>(__culint_memory); }
+  template <class... A> int operator()(A... arguments) { return run(); }
+};
+} }
 }
 
 namespace cute {

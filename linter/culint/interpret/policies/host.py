@@ -332,7 +332,7 @@ def _assume(frame: Frame, function: Function) -> None:
 
 def _doubt_unseen_check(frame: Frame, call: Call, is_informed: bool, is_suspect: bool) -> None:
     name, is_chosen = call.name, bool(frame.state.by_configuration) or frame.is_probed
-    if len(call) and is_status(call.nodes[0]):
+    if len(call) and (is_status(call.nodes[0]) or (idioms.CHECKS_A_STATUS.search(name) and not is_informed)):
         return
     sounds_like_check = idioms.SOUNDS_LIKE_CHECK.search(name)
     is_assertion = sounds_like_check and len(call) and "ERROR" not in name and "_IF" not in name

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from culint.cuda.configs import EVERY_GPU, of_targets, varies_by_target
-from culint.cuda.toolkits import GPUS
+from culint.cuda.configs import EVERY_GPU, varies_by_target
 from culint.cuda.truth import ALWAYS, freely, possibly
 from culint.interpret.events import Event, Summary
 from culint.interpret.python import entries, natives
@@ -294,8 +293,7 @@ def _is_tested_beside(event: Event) -> bool:
 
 
 def _has_own_check(event: Event) -> bool:
-    """One that sets a lowest GPU. An `else` for all the rest says nothing of which it takes."""
-    return _is_tested_beside(event) and not event.reach & of_targets(GPUS[:1])
+    return _is_tested_beside(event) and event.sets_a_lowest_gpu
 
 
 def _anywhere(unknown: Unknown) -> Caller:

@@ -39,6 +39,10 @@ def plain_method(
         return None
     if name == "get" and given:
         return item(frame, tree, owner, resolved(given[0]), resolved(given[1]) if given[1:] else NONE_VALUE)
+    if name == "values" and all(type(key) is Record and key.type is DICT for key in owner):
+        return one_result(
+            [(listed([*key.fields.values()]), where) for key, where in owner.items() if type(key) is Record]
+        )
     place, values = place_of(callee.value), [*map(resolved, given)]
     if place and place in frame.module.facts(tree).writes:
         rows = [(key.items, where) for key, where in owner.items() if type(key) is Record]
