@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from culint.answers.blocks import Block, BlockedFile
 from culint.answers.changes import ABSENT, Change
-from culint.answers.gpu_tests import GpuTest, gpu_tests
+from culint.answers.gpu_tests import GpuTest, gpu_tests, tests_at
 from culint.answers.names import short_name
 from culint.answers.story import quote
+from culint.checks.conditions.sites import Sites
 from culint.cuda.configs import OF_TARGET, Configs, union
 from culint.cuda.toolkits import Target
 from culint.diagnostics.wording import describe_toolkits
@@ -46,7 +47,7 @@ class _Pair(NamedTuple):
         return before & ~after, after & ~before
 
 
-def code_changes(before: Project, after: Project, gpus: Sequence[Target]) -> list[Change]:
+def code_changes(before: Project, after: Project, gpus: Sequence[Target], *, is_host_same: bool) -> list[Change]:
     old_files, new_files = (
         {unit.path: file for unit in side.checked if (file := BlockedFile(unit)).builds} for side in (before, after)
     )
@@ -61,7 +62,10 @@ def code_changes(before: Project, after: Project, gpus: Sequence[Target]) -> lis
         for files in (old_files, new_files)
     )
     pairs += (pair for pair in _matched(*edited) if any(pair.moves))
-    return [*(change for gpu in gpus for change in _of_gpu(gpu, pairs)), *_test_changes(before, after, gpus)]
+    return [
+        *(change for gpu in gpus for change in _of_gpu(gpu, pairs)),
+        *_test_changes(before, after, gpus, is_host_same),
+    ]
 
 
 def _is_edited(path: str, before: Project, after: Project) -> bool:
@@ -163,9 +167,9 @@ def _of_gpu(gpu: Target, pairs: list[_Pair]) -> Iterator[Change]:
         )
 
 
-def _test_changes(before: Project, after: Project, gpus: Sequence[Target]) -> Iterator[Change]:
+def _test_changes(before: Project, after: Project, gpus: Sequence[Target], is_host_same: bool) -> Iterator[Change]:
     """Tests in C++ that are the same but for their numbers, and now send a GPU the other way."""
-    old, new = _by_form(before), _by_form(after)
+    old, new = _by_form(before, is_host_same), _by_form(after, is_host_same)
     for form, tests in new.items():
         earlier = old.get(form, [])
         if len(earlier) != len(tests) or sorted(each.holds for each in earlier) == sorted(each.holds for each in tests):
@@ -191,9 +195,11 @@ def _test_changes(before: Project, after: Project, gpus: Sequence[Target]) -> It
                     )
 
 
-def _by_form(project: Project) -> dict[tuple[str, str], list[GpuTest]]:
+def _by_form(project: Project, without_host: bool) -> dict[tuple[str, str], list[GpuTest]]:
     forms: dict[tuple[str, str], list[GpuTest]] = {}
-    for test in gpu_tests(project) if project.checked else ():
+    if not project.checked:
+        return forms
+    for test in tests_at(project, project.shared(Sites).all) if without_host else gpu_tests(project):
         if test.site.kind != "directive":
             form = _NUMBER.sub("0", "".join(test.site.quoted(test.group).split())).replace("=", "")
             forms.setdefault((test.span.path, form), []).append(test)

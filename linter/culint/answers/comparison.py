@@ -14,7 +14,7 @@ from culint.cuda.configs import union
 from culint.cuda.toolkits import Target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
-from culint.symbols.function import Function
+from culint.symbols.function import Function, Space
 
 _WORDS_OF_A_CHECK = ("capability", "major", "sm_", "_sm", "torch.ops")
 
@@ -51,10 +51,17 @@ def kernels_at_stake(before: Project, after: Project, edited: Sequence[Function]
     return None if any(survey_of(side).guarded.functors for side in (before, after) if names) else found
 
 
-def with_code_changes(before: Project, after: Project, gpus: Sequence[Target], kernels: list[Change]) -> list[Change]:
+def with_code_changes(
+    before: Project, after: Project, gpus: Sequence[Target], kernels: list[Change], edited: Sequence[Function] | None
+) -> list[Change]:
+    is_host_same = edited is not None and not any(Space.HOST in each.space for each in edited)
     # Code that a kernel loses or gains with its state is no further news.
     told = {(change.gpu, change.path, change.kernel) for change in kernels}
-    code = [each for each in code_changes(before, after, gpus) if (each.gpu, each.path, each.kernel) not in told]
+    code = [
+        each
+        for each in code_changes(before, after, gpus, is_host_same=is_host_same)
+        if (each.gpu, each.path, each.kernel) not in told
+    ]
     return sorted({*kernels, *code}, key=lambda each: each[:8])
 
 

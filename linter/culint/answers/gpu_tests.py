@@ -1,6 +1,6 @@
 """The tests of the GPU or the target in the checked files, and the way that each GPU goes at them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from culint.checks.conditions.describing import decided_parts
@@ -54,8 +54,12 @@ def gpu_tests(project: Project) -> list[GpuTest]:
 
 
 def _gpu_tests(project: Project) -> list[GpuTest]:
+    return tests_at(project, (*project.shared(Sites).all, *project.shared(host_sites)))
+
+
+def tests_at(project: Project, every_site: Iterable[Site]) -> list[GpuTest]:
     checked = set(project.checked)
-    sites = (site for site in (*project.shared(Sites).all, *project.shared(host_sites)) if site.unit in checked)
+    sites = (site for site in every_site if site.unit in checked)
     tests = (GpuTest(site, group) for site in sites for group in _known((), (site.root,)))
     # A helper's condition has a site for each caller.
     distinct = {(each.span, each.holds): each for each in tests if varies_by_target(each.holds, each.domain)}

@@ -61,9 +61,10 @@ def compare(request: Request, name: str, gpus: Sequence[Target], progress: Progr
             if project.root in earlier:
                 sides = (earlier[project.root], project)
                 built = narrow(*sides, changed, has_other_settings)
-                only = kernels_at_stake(*sides, _edited_functions(*sides, changed))
+                edited = _edited_functions(*sides, changed)
+                only = kernels_at_stake(*sides, edited)
                 kernels = _kernel_changes([(before, sides[0]), (after, project)], sorted({*built, *gpus}), only)
-                changes += with_code_changes(*sides, gpus or built, kernels)
+                changes += with_code_changes(*sides, gpus or built, kernels, edited)
         changes = [change for change in changes if not gpus or change.gpu in gpus]
         after.outcome.failures += before.outcome.failures
         after.outcome.skipped = {
