@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from culint.answers.arch_tables import arch_tables
@@ -63,6 +64,17 @@ class Port:
         # The GPU that the project knows and that is most like the new one.
         self._nearest = max(older, key=lambda gpu: (gpu not in TEGRA, gpu), default=min(self._built, default=None))
 
+    @cached_property
+    def _recent(self) -> set[Target]:
+        """The GPUs whose special treatment the new one may need: of its own generation, or else of the last two.
+
+        A test for an older one has passed newer GPUs by before, and so is meant for that one alone.
+        """
+        older = [gpu for gpu in self._built if gpu < self._gpu]
+        majors = sorted({gpu.capability.major for gpu in older if gpu not in TEGRA})
+        wanted = majors[-1:] if self._gpu.capability.major in majors else majors[-2:]
+        return {gpu for gpu in older if gpu.capability.major >= min(wanted, default=0)}
+
     def checklist(self) -> list[Item]:
         topics: dict[Topic, Iterator[tuple[str, Span | None]]] = {
             "lists": self._lists(),
@@ -120,7 +132,11 @@ class Port:
         ):
             plain = test.result_on_oldest
             singled_out = [gpu for gpu in self._built if gpu < self._gpu and test.result_on(gpu) is (not plain)]
-            if singled_out and test.result_on(self._gpu) is plain and not self._is_taken_in_chain(test):
+            if (
+                self._recent.intersection(singled_out)
+                and test.result_on(self._gpu) is plain
+                and not self._is_taken_in_chain(test)
+            ):
                 names = describe_gpus(of_targets(singled_out))
                 yield f"{quote(self._ported, test.span)} singles out {names}, but not {self._gpu.capability}", test.span
 
