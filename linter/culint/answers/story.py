@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from culint.answers.names import path_of
+from culint.answers.names import path_of, read_name
 from culint.answers.records import State, Step, Story
 from culint.answers.states import Case, Verdict
 from culint.checks.launches.explaining import checks_of, guard_labels, way_out
@@ -166,9 +166,10 @@ def quote(project: Project, span: Span) -> str:
 
 def _guards(project: Project, verdict: Verdict) -> Iterator[Step]:
     concerned = verdict.pairs if verdict.state not in (State.WORKS, State.REFUSED) else 0
-    for at, label in enumerate(guard_labels(project, verdict.behaviour, verdict.loading, concerned)):
-        if at or verdict.behaviour.fails:
-            yield Step("guard", f"{quote(project, label.span)}: {label.text}", label.span)
+    for label in (
+        guard_labels(project, verdict.behaviour, verdict.loading, concerned) if verdict.behaviour.fails else ()
+    ):
+        yield Step("guard", f"{quote(project, label.span)}: {label.text}", label.span)
 
 
 def _branches(project: Project, case: Case, verdict: Verdict) -> list[Step]:
@@ -190,8 +191,9 @@ def _resources(project: Project, case: Case, gpu: Target) -> Iterator[Step]:
     known, kernel = project.shared(_known_resources), case.kernel
     if kernel not in known:
         known[kernel] = project.attempt(kernel.unit, resources_of, project, kernel) if kernel.is_kernel else []
+    name = read_name(case.name)
     for each in known[kernel]:
-        if each.gpu == gpu:
+        if each.gpu == gpu and name.allows(str(each.instance)):
             yield Step("resources", f"`{each.instance}` has {each}", kernel.span)
     for refused in case.refusals:
         if pairs := refused.gpus & OF_TARGET[gpu]:
