@@ -50,8 +50,12 @@ class Screening:
         return self._may_test[user]
 
     def _is_called_near_python_check(self, function: Symbol) -> bool:
-        bindings = bindings_of(self._project).of(function) if isinstance(function, Function) else ()
-        return any(each.name in self._near_python_checks for each in bindings)
+        bindings, near = bindings_of(self._project), self._near_python_checks
+        if not isinstance(function, Function) or not (
+            function.name in near or bindings.may_be_registered(function.name)
+        ):
+            return False
+        return any(each.name in near for each in bindings.of(function))
 
     @cached_property
     def _near_python_checks(self) -> set[str]:

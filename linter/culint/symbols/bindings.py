@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.tokens import Token, closing, is_word, spell, tokenize_code
 from culint.preprocess.unit import Unit
-from culint.source.reads import remembered
+from culint.source.reads import Excerpt, OnlyWithin, Sought, note, remembered
 from culint.symbols.index import index_of
 from culint.symbols.python import python_of
 from culint.symbols.references import references_of
@@ -53,14 +53,27 @@ class Bindings:
         references, found = references_of(self._project), list[Binding]()
         meant = {(each.user.unit, each.offset) for each in references.to(symbol)}
         is_local = symbol.is_private and not symbol.unit.is_header
+        note(Sought(symbol.name))
         for unit in [symbol.unit] if is_local else self._project.mentioning(symbol.name):
-            for at in occurrences(symbol.name, unit.code):
-                # The index knows no user of what a macro that is not in sight is given outside functions.
-                if (unit, at) in meant or not (references.functions_at(unit, at) or self._has_namesake(unit, symbol)):
-                    found += self.at(unit, at, symbol.name)
-        if not found and _has_c_linkage(symbol):
-            found.append(Binding(symbol.name, symbol.unit, ""))
+            with OnlyWithin(unit.path, 0, 0):
+                for at in occurrences(symbol.name, unit.code):
+                    # The index knows no user of what a macro that is not in sight is given outside functions.
+                    if (unit, at) in meant or not (
+                        references.functions_at(unit, at) or self._has_namesake(unit, symbol)
+                    ):
+                        note(Excerpt(unit.path, *_statement_around(unit.code, at)))
+                        found += self.at(unit, at, symbol.name)
+        with OnlyWithin(symbol.unit.path, 0, 0):
+            if not found and _has_c_linkage(symbol):
+                found.append(Binding(symbol.name, symbol.unit, ""))
         return list(dict.fromkeys(found))
+
+    def may_be_registered(self, name: str) -> bool:
+        """A quick guess from words alone, so that asking reads no file's code."""
+        words = (*_REGISTERS, "PYBIND11_MODULE", "TORCH_LIBRARY", "TVM_FFI_DLL_EXPORT_TYPED_FUNC")
+        return name.isidentifier() and any(
+            unit.mentions(word) for unit in self._project.mentioning(name) for word in words
+        )
 
     def at(self, unit: Unit, at: int, function: str) -> Iterator[Binding]:
         """The names that the statement at an offset gives a function."""
