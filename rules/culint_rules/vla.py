@@ -12,8 +12,8 @@ Nor is host code that an `#if` already keeps from MSVC.
 In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
 `<unistd.h>`. In host code that nvcc compiles, the same signs make the finding a warning. It is one too in a project
-whose build and CI never speak of Windows, and in code that its build is not seen to compile. Those warnings are shown as
-one.
+whose build and CI never speak of Windows, and in code that its build is not seen to compile. Those warnings are shown
+as one.
 
 ## Why it matters
 

@@ -60,7 +60,7 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
 
 
 def _stands_among_old_tests(unit: Unit) -> bool:
-    """Whether the nearest folder with tests that can be dated has some for Fermi or Kepler, and none as new as Volta."""
+    """Whether the nearest folder with datable tests has some for Fermi or Kepler, and none as new as Volta."""
     project, folder = unit.project, unit.path
     dated = {
         each.path: [number for number in map(int, _ARCH_TEST.findall(each.source.text)) if number >= 130]
