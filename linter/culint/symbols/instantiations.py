@@ -86,7 +86,8 @@ class _Search:
         self._walks = 0
 
     def add(self, user: Symbol) -> None:
-        if not isinstance(user, Function | Variable) or not self._may_walk():
+        is_algebra = self._symbol.is_in_template_library and user.is_in_template_library and user.is_template
+        if is_algebra or not isinstance(user, Function | Variable) or not self._may_walk():
             self.is_complete = False
             return
         walk = Compilation(self._semantics, user, None, self._focus)

@@ -1,28 +1,23 @@
 """From suspect asm statements up to the kernels that hold them, and down again with the interpreter."""
 
 import re
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import structs
-
-from culint.checks.ptx.statements import Use, limited_instructions, rough_acceptance, wrapped_instruction
+from culint.checks.ptx.instructions import InKernel, Instructions, held_by
+from culint.checks.ptx.outermost import OutermostUsers
+from culint.checks.ptx.statements import Use, rough_acceptance
 from culint.checks.scope import compiled_with_checked
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import idioms, surface
 from culint.cuda.configs import DEVICE, FUTURE, GRID, OF_TARGET, Configs, targets_in, union, varies_by_target
-from culint.cuda.truth import Layered, by_default, possibly, surely
+from culint.cuda.truth import Layered, possibly, surely
 from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import Analysis
-from culint.interpret.call import Call
 from culint.interpret.climbing import Climb
-from culint.interpret.events import Decision, Event, Summary, decisions_around
-from culint.interpret.frame import ANY_KERNEL, Frame
-from culint.interpret.listener import Listener
+from culint.interpret.events import Event, Summary, decisions_around
 from culint.interpret.policies.emission import EmissionPolicy
 from culint.interpret.request import Request
-from culint.parse import syntax as s
-from culint.parse.cxx.mentions import ASSEMBLY
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -43,18 +38,7 @@ _MAYBE_GUARDED = Unknown(
 
 MAX_STEPS = 60_000  # for all instructions together
 _TARGET_TEST = re.compile(r"NV_PROVIDES_SM_\d+")
-_NOT_EMITTED_UNLESS_USED = frozenset(("static", "inline", "__inline__", "__forceinline__", "constexpr"))
 _COUNT_TYPES = ("size_t", "int", "unsigned int", "uint32_t")
-
-
-class InKernel(NamedTuple):
-    """An instruction as the device code that holds it sees it."""
-
-    use: Use
-    root: Symbol  # the kernel, or the function whose own guard admits it
-    calls: tuple[tuple[Span, Symbol], ...]
-    decisions: tuple[Decision, ...]
-    reach: Layered
 
 
 class Rejection(NamedTuple):
@@ -69,100 +53,6 @@ class Rejection(NamedTuple):
         return self.held.use
 
 
-def _held(symbol: Symbol, event: Event) -> InKernel:
-    if isinstance(event.what, InKernel):
-        return event.what
-    assert isinstance(event.what, Use)
-    return InKernel(event.what, symbol, event.calls, event.decisions, event.reach & symbol.presence)
-
-
-class _Instructions(Listener):
-    """Notes a `Use` for each suspect instruction that survives into the PTX. Above a kernel it is an `InKernel`."""
-
-    def __init__(self, holders: Container[Symbol]) -> None:
-        self.words = frozenset((ASSEMBLY, *surface.entries("emitted")))
-        self._holders = holders
-        self.emitted: list[tuple[Symbol, Event]] = []
-        self.doubtful: list[tuple[Symbol, Event]] = []
-        self._launchers = {ANY_KERNEL}
-        # By the name of a followed function, the passes that may reject what it holds.
-        self._rejecting: dict[str, Configs] = {}
-
-    def can_do_without(self, frame: Frame, node: s.Node) -> bool:
-        """Calls under a guard that is enough for all that they lead to."""
-        mentioned = frame.code.mentioned_in(node)
-        if not (mentioned.isdisjoint(self.words) and mentioned.isdisjoint(frame.leading)) or frame.may_vary(node):
-            return False
-        here = possibly(frame.state.path)
-        return not any(self._rejecting.get(str(name), GRID) & here for name in frame.analysis.followed & mentioned)
-
-    def leave(self, frame: Frame) -> None:
-        symbol = frame.symbol
-        if not isinstance(symbol, Function):
-            return
-        before = self._rejecting.get(symbol.name)
-        rejecting = union(possibly(each.reach) & ~_held(symbol, each).use.accepted for each in frame.events.values())
-        built = GRID if symbol.is_model else possibly(symbol.unit.project.targets.possible(symbol.unit))
-        is_open = frame.missed or frame.leading or frame.environment.scope.owner or not frame.prunes or symbol.is_kernel
-        self._rejecting[symbol.name] = (before or 0) | (GRID if is_open else rejecting & built)
-        if before is not None and before != self._rejecting[symbol.name]:
-            frame.analysis.follow_anew(symbol.name)
-
-    def assembly(self, frame: Frame, node: s.Assembly) -> None:
-        if frame.symbol in self._holders or frame.code.unit is not getattr(frame.symbol, "unit", None):
-            for use in limited_instructions(frame.code.unit, node.statement):
-                if possibly(frame.state.path) & ~use.accepted:
-                    frame.note(use, frame.span(node))
-
-    def call(self, frame: Frame, call: Call) -> None:
-        if call.name in self.words and frame.symbol in self._holders:
-            frame.note(wrapped_instruction(call.name, frame.span(call.callee)), frame.span(call.node))
-
-    def open_events(self, symbol: Symbol, events: list[Event], is_generic: bool) -> list[Event]:
-        possible = -1 if symbol.is_model or symbol.is_template else symbol.unit.project.targets.possible(symbol.unit)
-        events = [
-            each
-            for each in events
-            if possibly(each.reach & symbol.presence & possible) & ~_held(symbol, each).use.accepted
-        ]
-        if not isinstance(symbol, Function):
-            return events
-        if not is_generic and symbol in self._holders:  # no caller can make sure what an unknown macro leaves open
-            self.doubtful += ((symbol, each) for each in events if not _is_sure(symbol, each))
-            events = [each for each in events if _is_sure(symbol, each)]
-        if symbol.is_kernel or _is_linked_separately(symbol):
-            events = [_in_kernel(symbol, each) for each in events]
-        if symbol.is_template:
-            return events
-        self.emitted += ((symbol, each) for each in events if isinstance(each.what, InKernel))
-        return [each for each in events if not isinstance(each.what, InKernel) and symbol.space is not Space.HOST]
-
-    def kind(self, symbol: Symbol, event: Event) -> Hashable:
-        return _held(symbol, event).use
-
-    def is_open(self, summary: Summary) -> bool:
-        """A template may need its caller's types to tell what it calls. Host code matters only for what it launches."""
-        symbol = summary.symbol
-        if symbol.is_in_template_library:
-            return any(_is_sure(symbol, each) for each in summary.events)
-        is_host_code = isinstance(symbol, Function) and symbol.space is Space.HOST
-        missed = self._launchers.intersection(summary.missed) if is_host_code else summary.missed
-        is_open = bool(summary.events or (summary.is_generic and missed))
-        self._launchers.update([symbol.name] * (is_open and (is_host_code or getattr(symbol, "is_kernel", False))))
-        return is_open
-
-
-def _is_sure(symbol: Symbol, event: Event) -> bool:
-    return bool(by_default(event.reach & symbol.presence) & ~_held(symbol, event).use.accepted)
-
-
-def _in_kernel(kernel: Function, event: Event) -> Event:
-    held = _held(kernel, event)
-    if kernel.is_model and held.calls:  # a library's shell goes by the functor that it runs
-        held = held._replace(root=held.calls[0][1], calls=held.calls[1:])
-    return structs.replace(event, what=held, reach=held.reach, decisions=(), calls=())
-
-
 class Rejections:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -173,12 +63,12 @@ class Rejections:
             self._needs[function] = self._needs.get(function, 0) | need
         self.found: list[Rejection] = []
         self._doubtful: dict[Span, Unknown] = {}
-        self._outermost: dict[tuple[Symbol, Configs], dict[Symbol, Configs]] = {}
+        self._users = OutermostUsers(project)
         if self._needs:
             self._judge_all()
 
     def _judge_all(self) -> None:
-        project, listener = self._project, _Instructions(self._needs)
+        project, listener = self._project, Instructions(self._needs)
         self._analysis = Analysis(project, _BoundedPolicy(), listener)
         climb = Climb(self._analysis, _can_inherit)
         climb.max_steps = MAX_STEPS
@@ -188,11 +78,11 @@ class Rejections:
             top = summary.symbol
             if unknown and self._analysis.steps > MAX_STEPS:
                 for event in summary.events:
-                    self._doubtful.setdefault(_held(top, event).use.span, unknown)
+                    self._doubtful.setdefault(held_by(top, event).use.span, unknown)
             if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
                 emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
         for top, event in emitted:
-            self.found += self._judged(_held(top, event), event, event.reach & top.presence, top.unit)
+            self.found += self._judged(held_by(top, event), event, event.reach & top.presence, top.unit)
         for holder in self._needs:
             self.found += project.attempt(holder.unit, self._under_own_guard, holder)
         rejected = {rejection.use.span for rejection in self.found}
@@ -248,22 +138,18 @@ class Rejections:
         """
         if holder.is_kernel or not self._has_own_guard(holder):
             return
-        tops = self._outermost_users(holder, self._needs[holder])
-        kernels = [top for top in tops if isinstance(top, Function) and top.is_kernel]
-        is_offered = bool(tops) and holder.unit.is_header and not kernels
-        if not (is_offered or any(top.is_template for top in kernels)):
+        offered = ((held_by(holder, event), event) for event in self._offered(holder) if not event.calls)
+        guarded = [(held, event) for held, event in offered if varies_by_target(possibly(held.reach), DEVICE)]
+        if not guarded:
             return
-        for event in self._offered(holder):
-            held = _held(holder, event)
-            if not event.calls and varies_by_target(possibly(held.reach), DEVICE):
-                for rejection in self._judged(held, event, held.reach, holder.unit):
-                    old_toolkits = rejection.failing & ~on_lacking_targets(rejection) & union(tops.values())
-                    if is_offered:
-                        yield rejection._replace(
-                            is_reached=not self._project.targets.is_included_by_source(holder.unit)
-                        )
-                    elif old_toolkits:
-                        yield rejection._replace(failing=old_toolkits)
+        users = self._users.above(holder, self._needs[holder])
+        is_offered = bool(users.passes) and holder.unit.is_header and not users.has_kernel
+        for held, event in guarded if is_offered or users.has_open_kernel else ():
+            for rejection in self._judged(held, event, held.reach, holder.unit):
+                if is_offered:
+                    yield rejection._replace(is_reached=not self._project.targets.is_included_by_source(holder.unit))
+                elif old_toolkits := rejection.failing & ~on_lacking_targets(rejection) & users.passes:
+                    yield rejection._replace(failing=old_toolkits)
 
     def _has_own_guard(self, holder: Function) -> bool:
         summary = self._analysis.generic(holder)
@@ -278,30 +164,8 @@ class Rejections:
                 parameter.name
             ):
                 instance.bound[parameter.name] = ANY
-        summary = Analysis(self._project, _OfferedPolicy(), _Instructions(self._needs)).summary(Request(instance))
+        summary = Analysis(self._project, _OfferedPolicy(), Instructions(self._needs)).summary(Request(instance))
         return summary.events if isinstance(summary, Summary) else []
-
-    def _outermost_users(self, symbol: Symbol, need: Configs) -> dict[Symbol, Configs]:
-        """The kernels and the functions that nothing calls, which reach it through no guard that is enough."""
-        if (symbol, need) not in self._outermost:
-            found = self._outermost[symbol, need] = dict[Symbol, Configs]()  # what recursion sees
-            is_kernel = isinstance(symbol, Function) and symbol.is_kernel
-            named = symbol if symbol.name.isidentifier() else self._analysis.semantics.lookup.class_of(symbol) or symbol
-            references = [
-                each
-                for each in self._references.to(named)
-                if isinstance(each.user, Function) and each.user.has_body and each.user is not symbol
-            ]
-            if is_kernel or not references:
-                found[symbol] = need
-            for user, offset, _ in () if is_kernel else references:
-                here = need & possibly(
-                    self._project.presence.at(user.unit, offset) & self._project.targets.possible(user.unit)
-                )
-                if here and isinstance(user, Function) and user.space is not Space.HOST:
-                    for top, its in self._outermost_users(user, here).items():
-                        found[top] = found.get(top, 0) | its
-        return self._outermost[symbol, need]
 
 
 class _BoundedPolicy(EmissionPolicy):
@@ -334,12 +198,6 @@ def on_lacking_targets(rejection: Rejection) -> Configs:
     """Where a newer toolkit would not help, as the newest one for the target rejects it too."""
     columns = (OF_TARGET[target] & DEVICE & ~FUTURE for target in targets_in(rejection.failing))
     return rejection.failing & union(c for c in columns if not rejection.use.accepted >> c.bit_length() - 1 & 1)
-
-
-def _is_linked_separately(function: Function) -> bool:
-    if function.is_model or function.is_template or function.owner or Space.DEVICE not in function.space:
-        return False
-    return function.unit.build.separable and function.specifiers.isdisjoint(_NOT_EMITTED_UNLESS_USED)
 
 
 def guard_span(rejection: Rejection) -> tuple[Span, int | None] | None:

@@ -95,7 +95,7 @@ class HalfTracer(Tracer):
             if (
                 function.is_template
                 and function.has_body
-                and not function.is_model
+                and not (function.is_model or function.is_in_template_library)
                 and (given := self._given_halves(callee))
             ):
                 name = node.member if isinstance(node, s.Member) else node

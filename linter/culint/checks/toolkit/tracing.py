@@ -68,6 +68,8 @@ class Tracer:
         return self.in_instances(symbol, self.instances_of(symbol, walked) if is_open else Instances())
 
     def instances_of(self, symbol: Symbol, generic: Walked) -> Instances:
+        if symbol.is_in_template_library and not generic.uses:
+            return Instances(is_complete=False)
         search = _instantiations if generic.uses else _near_instantiations
         return self._semantics.project.lasting(search).of(symbol, frozenset(generic.reads))
 
