@@ -57,3 +57,19 @@ def test_answers_agree_and_few_are_unknown(write, seed):
         asked, known = asked + len(theirs), known + len(answered)
     assert asked > 100
     assert known >= 0.9 * asked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "template <class T> struct S { enum { n = 1 }; }; template <class T> struct S<B<T>> { enum { n = 2 }; };",
+        "template <class T> struct S { enum { n = 1 }; }; template <> struct S<B<B<int>>> { enum { n = 2 }; };",
+        "template <class T> struct S; template <class T, int N> struct S<T[N]> {};"
+        "template <class T> struct S<B<T> > { enum { n = 2 }; };",
+        "template <class T, class U = B<T>> struct S { enum { n = sizeof(U) }; };",
+    ],
+    ids=["two angles", "three angles", "only declared", "default argument"],
+)
+def test_these_specialisations_are_known(text):
+    text = f"template <class T> struct B {{ T x[3]; }};\n{text}\nconstexpr int answer = S<B<B<int>>>::n;\n"
+    assert our_answers(text) == compilers_answers(text)

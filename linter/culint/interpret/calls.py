@@ -49,7 +49,10 @@ def _call(frame: Frame, node: s.Call, is_statement: bool = False) -> Value:
             if frame.must_run(call.receiver) or frame.listener.hears_expressions
             else value_or_later(frame, call.receiver)
         )
-    meaning = frame.semantics.expressions.callee(node, frame.environment)
+    return _call_each_meant(frame, call, frame.semantics.expressions.callee(node, frame.environment))
+
+
+def _call_each_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
     if type(meaning) is not t.Varying:
         return _call_meant(frame, call, meaning)
     return each_of(
@@ -85,14 +88,24 @@ def _call_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
     if any(isinstance(key, Closure | t.Overloads) for key in target):
         call.receiver = call.this = None
         return call_value(frame, call, target)
-    if methods := frame.semantics.expressions.methods(frame.type_of(callee), "operator()"):
+    operators = t.for_each(
+        frame.type_of(callee), lambda each: frame.semantics.expressions.methods(each, "operator()") or t.UNKNOWN
+    )
+    if all(type(each) is t.Overloads for each, _ in t.options(operators)):
         call.receiver, call.this = callee, target
-        return call_overloads(frame, call, methods)
+        return _call_each_meant(frame, call, operators)
     if type(meaning) is t.Unresolved:
         frame.miss(call.name, f"it could not be told what `{call.name}` means here", callee)
-    if frame.leads(callee) and (type(meaning) is t.Unresolved or t.UNKNOWN in t.nested(frame.type_of(callee))):
+    if frame.leads(callee) and (type(meaning) is t.Unresolved or _is_open_class(frame, frame.type_of(callee))):
         frame.miss_all(callee)
     return call_unseen(frame, call, is_named=type(meaning) is t.Unresolved)
+
+
+def _is_open_class(frame: Frame, type_: t.Argument) -> bool:
+    """Whether what is not known of a type may give it a call operator, as that of a specialisation."""
+    parts = list(t.nested(type_))
+    is_undecided = type(type_) is t.ClassType and t.UNBOUND in parts and not frame.semantics.classes.definitions(type_)
+    return is_undecided or t.UNKNOWN in parts
 
 
 def _holds_code(frame: Frame, call: Call) -> bool:

@@ -10,7 +10,7 @@ from culint.cuda.truth import freely
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling, without_constants
 from culint.interpret.events import Summary
-from culint.interpret.frame import Frame
+from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.objects import Closure, Deferred, Record, callables_in, listed, resolved
 from culint.interpret.places import update
 from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request
@@ -151,6 +151,8 @@ def absorb(frame: Frame, call: Call, summary: Summary) -> None:
     state, callee = frame.state, summary.symbol
     frame.callees.append(summary)
     frame.run.missed |= summary.missed
+    if summary.missed and isinstance(callee, Function) and callee.is_kernel:
+        frame.run.missed.setdefault(ANY_KERNEL, next(iter(summary.missed.values())))
     for event in summary.events if frame.run is frame else ():
         site = frame.span(call.callee)
         seen = structs.replace(

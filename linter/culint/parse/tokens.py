@@ -103,4 +103,10 @@ class Rendering:
         return self._offset + max(floor, *(self.text.rfind(end, floor, at) + 1 for end in ";{}"))
 
     def tokens_of(self, start: int, end: int) -> list[Token]:
-        return self.tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+        """A range may end inside a `>>`, which closes two lists."""
+        after = bisect_left(self._starts, end)
+        tokens = self.tokens[bisect_left(self._starts, start) : after]
+        if tokens and tokens[-1][0] in (">>", ">>>") and after <= len(self.tokens):
+            text, offset, spelled = tokens[-1]
+            tokens[-1] = text[: end - self._starts[after - 1]], offset, spelled
+        return tokens

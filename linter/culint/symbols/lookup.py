@@ -197,6 +197,8 @@ class Lookup:
         return _grouped(each for each in functions if each.has_body and not each.is_private and not each.is_template)
 
     def _is_same_entity(self, declared: Symbol, defined: Symbol) -> bool:
+        if type(declared) is Class and declared.head.arguments is None and defined.head.arguments is not None:
+            return False  # A template that is only declared is not defined by its specialisations.
         if declared.owner:
             return defined.head.qualifier[-1:] == (declared.owner.name,) and self.class_of(defined) in self._same(
                 declared.owner

@@ -66,6 +66,9 @@ class OverloadResolution:
         instances = [self._instance(each, candidates[each], overloads, types) for each in primaries]
         if len(instances) > 1 and any(_overlap(one, other) for one in primaries for other in primaries):
             chosen = self._best(instances, types or ())
+            if len(chosen) > 1 and len(ways := _ways_of(types or ())) > 1:
+                each_way = ((each, where) for way, where in ways for each in self.choose(overloads, way))
+                return [Choice(each, its & where) for (each, its), where in each_way if possibly(its & where)]
         else:
             chosen = [Choice(each, each.function.presence) for each in instances]
         return [each for choice in chosen for each in self._specialised(choice, special, overloads)]
@@ -125,11 +128,8 @@ class OverloadResolution:
         parameter = function.template_parameters[index]
         key, positions = key_of(parameter, index), self._deducing(function, parameter.name)
         for position in positions if types is not None else ():
-            pattern, found = self._patterns(instance)[position.start], []
-            for given_type in (types or ())[position]:
-                deduced: Deduced = {}
-                deduce(self._semantics, pattern, given_type.get(), deduced)
-                found.append(deduced.get(key, t.UNKNOWN))
+            from_type = partial(self._deduced_from, self._patterns(instance)[position.start], key)
+            found = [t.for_each(each.get(), from_type) for each in (types or ())[position]]
             if position.stop is None and is_pack(parameter):
                 return t.Pack(tuple(found))
             if found and type(found[0]) is not t.Unresolved:
@@ -144,6 +144,11 @@ class OverloadResolution:
             instance.scope, instance.owner, instance.bound | dict(zip(names, values, strict=False))
         )
         return default_of(self._semantics, source.template_parameters[index], environment)
+
+    def _deduced_from(self, pattern: t.Argument, key: str, actual: t.Argument) -> t.Argument:
+        deduced: Deduced = {}
+        deduce(self._semantics, pattern, actual, deduced)
+        return deduced.get(key, t.UNKNOWN)
 
     def _patterns(self, instance: Instance, mark: str = "") -> tuple[t.Argument, ...]:
         """Its parameters' types, with placeholders for its own template's parameters."""
@@ -290,6 +295,16 @@ class OverloadResolution:
                 if matches(t.plain(pattern), t.plain(actual), deduced) is False:
                     return False
         return tuple(deduced.items())
+
+
+def _ways_of(types: Sequence[Lazy]) -> list[tuple[list[Lazy], Layered]]:
+    """The arguments' types in each of the ways that the configuration chooses them. No more of them is worked out."""
+    known = tuple(each.get() if each.is_known else t.UNKNOWN for each in types)
+    return [
+        ([old if new is was else Lazy(partial(forced, new), old.origin) for old, was, new in rows], where)
+        for way, where in t.combinations(known)
+        for rows in [zip(types, known, way, strict=True)]
+    ]
 
 
 def _takes(parameters: Sequence[s.Declaration], count: int) -> bool:
