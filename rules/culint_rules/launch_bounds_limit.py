@@ -10,6 +10,7 @@ Reports, against [each GPU's limits](../limits-table.md):
   its cluster.
 
 Numbers come from constants, template arguments, macros and tables. One that depends on run-time data is not reported.
+Ignored bounds are a warning, unless the file's own flags make ptxas's warnings errors.
 [Resources](../resources.md) has the details.
 
 ## Why it matters

@@ -143,3 +143,24 @@ def test_the_vlas_of_a_project_that_only_carries_a_portable_one_are_one_warning(
         "a.cu": "void f(int n) { float a[n]; }\nvoid g(int n) { float b[n]; }\n",
     }
     assert [(each["severity"], each["count"]) for each in lint(files, "--select", "vla").findings] == [("warning", 2)]
+
+
+@pytest.mark.parametrize(
+    ("target", "option", "severity"),
+    [
+        ("p", "-Werror all-warnings", "error"),
+        ("p", "-Xptxas=-v,--warning-as-error", "error"),
+        ("p", "-Xptxas -Werror", "error"),
+        ("p", "-Xcompiler -Werror", "warning"),
+        ("p", "-Werror=reorder", "warning"),
+        ("other", "-Werror all-warnings", "warning"),
+    ],
+)
+def test_ignored_launch_bounds_are_an_error_where_the_flags_of_that_file_make_it_one(target, option, severity):
+    rest = f"add_library(other b.cu)\ntarget_compile_options({target} PRIVATE {option})\n"
+    files = {
+        "CMakeLists.txt": CMAKE.format("set(CMAKE_CUDA_ARCHITECTURES 86)") + rest,
+        "a.cu": "__global__ void __launch_bounds__(512, 4) scale(float* x) { *x *= 2; }\n",
+        "b.cu": "",
+    }
+    assert [each["severity"] for each in lint(files, "--select", "launch-bounds-limit").findings] == [severity]

@@ -66,6 +66,8 @@ class FileBuild(Struct, frozen=True, cache_hash=True):
     separable: bool = False
     # Whether it is left out on Windows, or its flags accept variable-length arrays.
     rules_out_msvc: bool = False
+    # Whether a warning of ptxas stops the build.
+    has_fatal_warnings: bool = False
 
     def without_targets(self, obstacle: Unknown | None = None) -> "FileBuild":
         return structs.replace(self.with_targets_of(FileBuild()), obstacle=obstacle)

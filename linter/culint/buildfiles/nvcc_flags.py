@@ -29,8 +29,10 @@ _KINDS = {
     **dict.fromkeys(("-x", "--x"), "language"),
     **dict.fromkeys(("-optf", "--options-file"), "options-file"),
     **dict.fromkeys(("-Xcompiler", "--compiler-options"), "host"),
-    **dict.fromkeys(("-Xptxas", "--ptxas-options", "-Xlinker"), "other"),
+    **dict.fromkeys(("-Xptxas", "--ptxas-options"), "ptxas"),
+    **dict.fromkeys(("-Werror", "--Werror"), "fatal"),
     **dict.fromkeys(("-t", "--threads", "-ccbin", "--compiler-bindir", "-Xcudafe", "-Xfatbin", "-o"), "other"),
+    "-Xlinker": "other",
 }
 # Flags without a value. With one of the last kind, nvcc runs one device pass and embeds nothing.
 _SWITCHES = {
@@ -43,6 +45,7 @@ _MEMBER = re.compile(r"""(?:\\.|"[^"]*"|[^,])+""")
 _JOINED = re.compile(r"(-[DUI]|-isystem|-include(?=[/.]))=?(.+)", re.DOTALL)
 _TARGET = re.compile(r"\b(sm|compute|lto)_(\d{2,4}[a-z]?)\b")
 _MALFORMED = re.compile(r"\b(?:sm|compute)_(?:\d+\.\d*[af]?|\d+[af]?(?:\+PTX|-real|-virtual))")
+_FATAL_IN_PTXAS = re.compile(r"all-warnings|-Werror|warning-as-error")
 _BARE_NUMBER = re.compile(r"\d+(\.\d)?[af]?")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
@@ -64,12 +67,14 @@ def read_flags(words: Sequence[str], *, is_nvcc: bool = False) -> list[Flag]:
     waiting = ""
     for position, word in enumerate(words):
         kind, value = _classify(word)
-        if waiting in ("other", "host") or (waiting and not word.startswith("-")):
+        if waiting in ("other", "host", "ptxas") or (waiting and not word.startswith("-")):
             kind, value = waiting, word
         waiting = kind if value is None else ""
         if value is None or kind == "other":
             continue
-        if kind == "host":
+        if kind in ("ptxas", "fatal"):
+            flags += [Flag("fatal", "ptxas", position)] if _FATAL_IN_PTXAS.search(value) else []
+        elif kind == "host":
             # The host compiler preprocesses every pass.
             inner = read_flags(split_words(value.strip("\"'").replace(",", " ")))
             flags += [Flag(flag.kind, flag.value, position) for flag in inner if flag.kind in (*_LISTS_IN_NVCC, "vla")]
@@ -236,4 +241,5 @@ def settings_from(flags: Sequence[Flag], folder: str) -> FileBuild:
         forced_includes=_paths_of(flags, "forced-include", folder),
         separable=any(flag.kind == "rdc" and flag.value == "true" for flag in flags),
         rules_out_msvc=any(flag.kind == "vla" for flag in flags),
+        has_fatal_warnings=any(flag.kind == "fatal" for flag in flags),
     )

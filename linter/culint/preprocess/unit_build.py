@@ -43,6 +43,7 @@ class UnitBuild(Struct, frozen=True, dict=True, cache_hash=True):
     is_cuda: bool
     defines: tuple[tuple[str, str], ...] = ()
     separable: bool = False
+    has_fatal_warnings: bool = False
     # The minimum that the project states for all of itself. Code is stale only against this one.
     stated_min: Version | None = None
     stated_min_origin: Span | None = None
@@ -159,6 +160,7 @@ def merged(build: FileBuild, options: Options, stated: Floor, used: Floor, looks
         is_cuda=looks_like_cuda if build.is_cuda is None else build.is_cuda,
         defines=build.defines,
         separable=build.separable,
+        has_fatal_warnings=build.has_fatal_warnings,
         stated_min=stated[0],
         stated_min_origin=stated[1],
         oldest_possible=bound[0],
@@ -203,6 +205,7 @@ def together(builds: tuple[UnitBuild, ...]) -> UnitBuild:
         max_cuda=max(newest) if len(newest) == len(builds) else None,
         is_cuda=cuda[0].is_cuda,
         separable=any(build.separable for build in builds),
+        has_fatal_warnings=any(build.has_fatal_warnings for build in builds),
         stated_min=stated[0],
         stated_min_origin=stated[1],
         oldest_possible=min(((build.oldest_possible, None) for build in builds), key=_release)[0],

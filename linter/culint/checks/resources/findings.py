@@ -1,6 +1,5 @@
 """Excesses and refusals in words, with every line that adds to them."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Literal, TypeAlias, TypeVar
 
@@ -37,11 +36,6 @@ _FAMILIES: dict[Fault, Family] = {
     ),
     **dict.fromkeys((Fault.NO_CLUSTERS, Fault.WAIT_COMPILED_OUT), "features"),
 }
-# nvcc's option and ptxas's own.
-_WARNINGS_AS_ERRORS = re.compile(
-    r"""^[^#\n]*?(?:Werror[=\s"',]++all-warnings|ptxas(?:-options)?[=\s"',]++\S*?(?:-Werror|warning-as-error))""",
-    re.MULTILINE,
-)
 _COMPARE = "ask for less there, or compare the size with `cudaDevAttrMaxSharedMemoryPerBlockOptin` first"
 _CHECK_FIRST = "give this option only where the compute capability is 9.0 or later"
 
@@ -122,7 +116,7 @@ def _of_excess(group: list[Excess]) -> Finding:
     )
     if isinstance(cause, StaticShared):
         return finding
-    is_fatal = any(map(_WARNINGS_AS_ERRORS.search, compiled.unit.project.build_texts))
+    is_fatal = compiled.unit.build.has_fatal_warnings
     return structs.replace(finding, cause=cause.in_macro, is_one_edit=True, severity=None if is_fatal else "warning")
 
 
