@@ -20,6 +20,7 @@ def effects(body):
     ("body", "verdict"),
     [
         (STORE, "works"),
+        (f"{{\n.reg .pred p;\nWAIT:\n@p bra DONE;\nbra WAIT;\nDONE:\n}}\n// end inline asm\n{STORE}", "works"),
         ("ld.global.f32 %f1, [%rd1];\nst.shared.f32 [%r1], %f1;\nst.local.f32 [%rd2], %f1;", "empty"),
         (f"bra.uni $L1;\n{STORE}\n$L1:", "empty"),
         ("call.uni (r), vprintf, (a, b);", "empty"),

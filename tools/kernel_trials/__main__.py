@@ -25,7 +25,7 @@ def main(words: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.kernel_trials", description=__doc__)
     commands = parser.add_subparsers(required=True)
     labelling = commands.add_parser("label", help="write what the PTX says")
-    labelling.add_argument("verdicts", type=Path, help="a JSON-lines file")
+    labelling.add_argument("verdicts", type=Path, help="a JSON-lines file; the PTX is kept in a folder beside it")
     labelling.add_argument("folder", type=Path, help="where the projects are, or are fetched to")
     labelling.add_argument("--nvcc", type=Path, required=True)
     labelling.set_defaults(run=_label)
@@ -50,7 +50,7 @@ def _label(arguments: argparse.Namespace) -> int:
         known = {each.trial.source for each in _read(arguments.verdicts)}
         for project, trial in trials_in(arguments.folder, nvcc.toolkit):
             if trial.source not in known:
-                labelled = label(project, trial, nvcc)
+                labelled = label(project, trial, nvcc, arguments.verdicts.with_suffix(".ptx"))
                 file.write(msgspec.json.encode(labelled) + b"\n")
                 print(f"{labelled.trial}: {len(labelled.kernels)} kernels", flush=True)
     return 0

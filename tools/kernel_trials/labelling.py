@@ -1,5 +1,6 @@
 """The listed sources, and what their kernels do by nvcc's PTX. They are compiled, and never run."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -58,9 +59,9 @@ def _with_headers(source: Source, folder: str) -> Source:
     return msgspec.structs.replace(source, files=(*source.files, *headers), includes=(*source.includes, folder))
 
 
-def label(project: str, trial: Trial, nvcc: Nvcc) -> Labelled:
-    texts = {arch: nvcc.ptx(msgspec.structs.replace(trial, arch=arch)) for arch in trial.arch.split(";")}
-    modules = {arch: Module(text) for arch, text in texts.items() if text is not None}
+def label(project: str, trial: Trial, nvcc: Nvcc, kept: Path) -> Labelled:
+    texts = {arch: _ptx(msgspec.structs.replace(trial, arch=arch), nvcc, kept) for arch in trial.arch.split(";")}
+    modules = {arch: Module(text) for arch, text in texts.items() if text}
     by_signature = {
         arch: dict(zip(_demangled(module.kernels), map(module.effects, module.kernels), strict=True))
         for arch, module in modules.items()
@@ -72,6 +73,16 @@ def label(project: str, trial: Trial, nvcc: Nvcc) -> Labelled:
     return Labelled(project, msgspec.structs.replace(trial, arch=";".join(modules)), kernels)
 
 
+def _ptx(trial: Trial, nvcc: Nvcc, kept: Path) -> str:
+    """Empty if it does not compile."""
+    path = kept / re.sub(r"[^\w.]+", "_", f"{trial}.ptx")
+    if not path.exists():
+        kept.mkdir(exist_ok=True)
+        path.write_text(nvcc.ptx(trial) or "")
+    return path.read_text()
+
+
 def _demangled(names: list[str]) -> list[str]:
     text = "".join(f"{name}\n" for name in names)
-    return subprocess.run(["c++filt"], input=text, capture_output=True, text=True, check=True).stdout.splitlines()
+    plain = subprocess.run(["c++filt"], input=text, capture_output=True, text=True, check=True).stdout
+    return re.sub(r"_INTERNAL_\w+::", "", plain).splitlines()  # nvcc's own namespace differs in each compile

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_FUNCTION = re.compile(
-    r"\.(entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)[^;{]*\{\n(.*?)^\}\n(?=\s*(?:\Z|//|\.))", re.S | re.M
-)
+_HEAD = re.compile(r"^[.\w ]*\.(entry|func)\s+(?:\.attribute\([^)]*\)+\s*)?(?:\([^)]*\)\s*)?([\w$]+)[^;{]*\{", re.M)
+_BRACE = re.compile("[{}]")
 _FILE = re.compile(r'\.file\s+(\d+)\s+"([^"]*)"')
 _STEP = re.compile(
     r"\.loc\s(?P<place>[^\n]*)|(?P<label>[\w$]+):(?!:)|(?P<predicate>@!?[\w%]+\s+)?(?P<instruction>[.a-z][^;]*);"
@@ -37,9 +36,10 @@ class _Instruction(NamedTuple):
 class Module:
     def __init__(self, text: str) -> None:
         self._files = {number: path.rpartition("/")[2] for number, path in _FILE.findall(text)}
-        found = _FUNCTION.findall(text)
-        self.kernels = [name for kind, name, _ in found if kind == "entry"]
-        self._bodies = {name: body for _, name, body in found}
+        text = re.sub(r"//[^\n]*", "", text)
+        heads = [*_HEAD.finditer(text)]
+        self.kernels = [each[2] for each in heads if each[1] == "entry"]
+        self._bodies = {each[2]: _body(text, each.end()) for each in heads}
         self._effects: dict[str, Effects] = {}
 
     def effects(self, name: str) -> Effects:
@@ -80,7 +80,7 @@ class Module:
 
     def _instructions(self, body: str, labels: dict[str, int]) -> Iterator[_Instruction]:
         count, place = 0, ""
-        for step in _STEP.finditer(re.sub(r"//[^\n]*", "", body)):
+        for step in _STEP.finditer(body):
             if step["place"]:
                 place = " ".join(f"{self._files.get(file)}:{line}" for file, line in _LINE.findall(step["place"]))
             elif step["label"]:
@@ -88,6 +88,15 @@ class Module:
             else:
                 count += 1
                 yield _Instruction(step["instruction"], bool(step["predicate"]), place)
+
+
+def _body(text: str, start: int) -> str:
+    depth = 1
+    for brace in _BRACE.finditer(text, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return text[start : brace.start()]
+    raise ValueError("a function of the PTX does not end")
 
 
 def verdicts(effects: dict[str, Effects | None]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from tools.kernel_trials.labelling import Labelled
 from tools.resource_trials.scoring import project_in
 
 # So that no one template decides the figure.
-INSTANCES_OF_A_KERNEL = 6
+INSTANCES_OF_A_KERNEL = 8
 
 _PROBE = "culint_probe_"
 _FAILING = ("empty", "traps", "may trap")
@@ -34,7 +34,9 @@ class Comparison(NamedTuple):
         said = [set(each.values()) for each in (self.ptx, self.culint)]
         if any(len(each) > 1 and each.intersection(_FAILING) for each in said):
             return "guarded"
-        return "left out" if any("absent" in each for each in said) else "alike"
+        if any("absent" in each for each in said):
+            return "not compiled for some"
+        return "works on all" if said[0] == {"works"} else "fails on all"
 
     @property
     def outcomes(self) -> Counter[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from culint.checks.launches.omissions import omission
+from culint.checks.launches.omissions import MAY_MULTIPLY, omission
 from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, Truth, by_default, freely, possibly
@@ -152,8 +152,12 @@ class WorkFinder(Listener):
         return {1: ALWAYS} if is_first and _guards_only_calls(frame, call.node) else None
 
     def test(self, frame: Frame, node: s.Node, truth: Truth) -> None:
-        is_guard = type(node) is s.Directive and varies_by_target(possibly(truth.true), possibly(frame.state.path))
-        if is_guard and type(node) is s.Directive and (found := omission(frame.code.tree, node)):
+        if type(node) is not s.Directive or not varies_by_target(possibly(truth.true), possibly(frame.state.path)):
+            return
+        is_short = frame.symbol is not None and frame.symbol.is_short
+        if (is_short or not frame.code.mentioned_in(node).isdisjoint(MAY_MULTIPLY)) and (
+            found := omission(frame.code.tree, node, is_short)
+        ):
             entry, frame.state = frame.state, frame.state.within(truth.true if found[1] else truth.false)
             frame.state.by_configuration = True
             frame.note(found[0], frame.span(node))

@@ -1,7 +1,6 @@
 """Tracing launches, each with what its instance of the kernel does on every target."""
 
 import sys
-from collections import Counter
 from collections.abc import Hashable
 
 from culint.checks.launches import cutlass_kernels
@@ -9,29 +8,23 @@ from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, parts, requirement_of
 from culint.checks.launches.device_lambdas import only_runs_it
 from culint.checks.launches.guarded import GuardedCode
+from culint.checks.launches.instances import Instances
 from culint.checks.launches.kernels import Launched
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, Configs, of_targets
+from culint.cuda.configs import Configs, of_targets
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
-from culint.interpret.request import Request
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import Value, constant
-from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
-
-# Statements that are run for all the instances of one kernel. Further instances are unknown.
-MAX_STEPS_IN_INSTANCES = 3000
-_TIMES_FOR_A_NEW_LAUNCH = 3  # as many, for the first instance of each launch
-_TIMES_FOR_PARTIAL_ONES = 0.2  # those that lack some argument come first, and must not use up the rest's
 
 _MOST_MODES = 4
 
@@ -44,8 +37,7 @@ class BehaviourTracer(LaunchTracer):
         self._guarded = guarded
         self._callers = callers
         self.behaviours: dict[Kernel, Behaviour] = {}
-        self._steps: Counter[Hashable] = Counter()
-        self._sites: set[Hashable] = set()
+        self._instances = Instances(guarded)
         self._follows_cutlass = False
         self.words = {each.receiver for lambdas in guarded.lambdas.values() for each in lambdas}
 
@@ -92,13 +84,14 @@ class BehaviourTracer(LaunchTracer):
     def describe(self, frame: Frame, call: Call, launched: Launched, configuration: Call | None) -> None:
         guarded, entry = self._guarded, frame.state
         general = guarded.general(tuple(each.function for each in launched.instances))
+        functor = self._functor(launched)
         for flag, where in _modes(frame, call):
             behaviour, read = general, set[object]()
             if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
-                behaviour, read = self._of_instance(launched, flag, general, frame.span(call.callee))
+                behaviour, read = self._instances.judge(launched, flag, general, frame.span(call.callee), functor)
             if behaviour.unknown and launched.lacks_arguments:
                 behaviour = behaviour._replace(lacks_arguments=True)
-            definition = self._functor(launched) or launched.definition
+            definition = functor or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
             operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
             if requirement := requirement_of(frame.semantics.classes, operator):
@@ -116,30 +109,6 @@ class BehaviourTracer(LaunchTracer):
         return bool(passes) and (
             is_from_the_top or any(frame.state.path & loading_of(each).on_gpus(passes) for each in builds)
         )
-
-    def _of_instance(
-        self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour, site: Span
-    ) -> tuple[Behaviour, set[object]]:
-        guarded, bound = self._guarded, launched.instances[0].bound
-        given = {name: forced(bound[name]) for name in launched.leading if name in bound}
-        if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
-            return Behaviour(unknown=DEVICE, obstacle=Unknown("the class that it runs could not be worked out")), set()
-        leading = frozenset(name for name, each in given.items() if guarded.analysis.leads(each))
-        if launched.definition.is_model and not leading:
-            return Behaviour(), set()
-        requests = [Request(each, flag.get, leading) for each in launched.instances]
-        is_partial = launched.lacks_arguments
-        key = (launched.definition, launched.leading and self._functor(launched), is_partial)
-        times = _TIMES_FOR_PARTIAL_ONES if is_partial else 1 if (key, site) in self._sites else _TIMES_FOR_A_NEW_LAUNCH
-        self._sites.add((key, site))
-        if self._steps[key] > MAX_STEPS_IN_INSTANCES * times and not guarded.has_run(requests):
-            reason = f"its instances are past the limit of {MAX_STEPS_IN_INSTANCES:,} statements"
-            unknown = general.unknown if general.unknown and not launched.leading else DEVICE & ~general.fails
-            return general._replace(unknown=unknown, obstacle=Unknown(reason, span=launched.definition.span)), set()
-        before = guarded.analysis.steps
-        found = guarded.behaviour(requests)
-        self._steps[key] += guarded.analysis.steps - before
-        return found
 
     def _functor(self, launched: Launched) -> Function | None:
         """The guarded method that stands for a generic kernel which is given its class."""

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from culint.cuda.configs import DEVICE, Configs
 from culint.interpret.call import name_of
 from culint.parse import syntax as s
+from culint.parse.cxx.mentions import ASSEMBLY
 from culint.parse.ptx import instructions
 
 MULTIPLICATION, ATOMIC = "its matrix multiplication", "its atomic update"
 COMPUTATION = "a result that a helper should compute"
+MAY_MULTIPLY = (ASSEMBLY, "mma_sync", "bmma_sync")
 
 _MULTIPLIES = re.compile(r"mma\.|wgmma\.mma_async|wmma\.mma|tcgen05\.mma|b?mma_sync$")
 _ATOMIC = re.compile(r"atomic(?:Add|Sub|Min|Max|CAS|Exch|And|Or|Xor)(?:_block|_system)?$|(?:atom|red)\.")
 _EFFECTS = (s.Call, s.Assign, s.Assembly)
 
 
-def omission(body: s.Node, node: s.Directive) -> tuple[str, bool] | None:
+def omission(body: s.Node, node: s.Directive, is_short: bool) -> tuple[str, bool] | None:
     """What is left out, and whether that is where the condition holds."""
     if _has_effect(node.then) == _has_effect(node.otherwise):
         return None
@@ -26,7 +28,7 @@ def omission(body: s.Node, node: s.Directive) -> tuple[str, bool] | None:
     assert arm
     names = [name for each in _unconditional(arm) for name in _names(each)]
     what = MULTIPLICATION if any(map(_MULTIPLIES.match, names)) else ATOMIC if any(map(_ATOMIC.match, names)) else ""
-    if _count_of_effects(body) == _count_of_effects(arm):
+    if is_short and _count_of_effects(body) == _count_of_effects(arm):
         what = what or (COMPUTATION if _computes_an_output(arm) else "")
         return (what, is_idle_if_true) if what else None
     # Beside other work, an atomic may be a mere counter.
