@@ -68,15 +68,15 @@ def note_command(run: Run, command: Command, foreign: Sequence[str] = ()) -> boo
     folder = absolute(command.folder, source or ".")
     if any(folder.startswith(other[:-1]) if other.endswith("*") else is_within(folder, other) for other in foreign):
         return True
-    environment = dict(command.environment)
+    folder, environment = project_at(run, folder), dict(command.environment)
     if program in ("make", "gmake"):
         environment |= {
             word.partition("=")[0]: traced(word.partition("=")[2], word) for word in arguments if "=" in word
         }
     elif not program.startswith("cmake"):
-        cache[:0] = _definitions_in_environment(environment)
+        cache[:0] = (*_forwarded(run.tree, folder, environment), *_definitions_in_environment(environment))
     known = set(run.started)
-    start(run, command._replace(folder=project_at(run, folder), environment=environment), cache)
+    start(run, command._replace(folder=folder, environment=environment), cache)
     run.builds += 1
     run.repeats = run.repeats + 1 if known.issuperset(run.started) else 0
     if run.repeats > run.most_repeats:
@@ -206,6 +206,28 @@ def _definitions_in_environment(environment: Mapping[str, str]) -> Iterator[Give
             yield from definitions_in(traced(re.sub(r"(^|;)(?=\w+=)", " -D", value), value))
         elif re.search("CMAKE|SKBUILD", name) and "-D" in value:
             yield from definitions_in(value)
+
+
+def _forwarded(tree: Tree, folder: str, environment: Mapping[str, str]) -> Iterator[Given]:
+    """The cache entries that scikit-build-core takes from variables, as `NAME = {env = "VARIABLE"}` tells it to."""
+    path = os.path.join(folder, "pyproject.toml")
+    if path in tree.paths and any(names_arch_list(name) for name in environment):
+        for name, variable in _taken_from_variables(text_of(path, tree)):
+            if variable in environment:
+                yield Given(name, str(environment[variable]), origins_of(environment[variable]))
+
+
+@lru_cache(maxsize=8)
+def _taken_from_variables(pyproject: str) -> list[tuple[str, str]]:
+    import tomllib
+
+    try:
+        table = tomllib.loads(pyproject)["tool"]["scikit-build"]["cmake"]["define"]
+        return [
+            (name, str(value["env"])) for name, value in table.items() if isinstance(value, dict) and "env" in value
+        ]
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        return []
 
 
 def states_list(name: str, value: str) -> bool:

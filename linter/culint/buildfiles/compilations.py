@@ -58,11 +58,14 @@ class Compilation(NamedTuple):
         """It compiles these, whatever else."""
         return tuple(request.image for request in self.requests if request.image and request.is_certain)
 
-    def in_doubt(self, reason: str, span: Span | None = None) -> "Compilation":
+    def because(self, reason: str, span: Span | None = None) -> "Compilation":
+        """With this as what keeps its targets unknown."""
         obstacle = Unknown(reason, SET_ARCHS, span or self.site)
-        settings = structs.replace(self.settings, obstacle=obstacle)
+        return self._replace(settings=structs.replace(self.settings, obstacle=obstacle))
+
+    def in_doubt(self, reason: str, span: Span | None = None) -> "Compilation":
         doubted = (request._replace(is_certain=False) for request in self.requests)
-        return self._replace(settings=settings, requests=(*doubted, Request(None)))
+        return self.because(reason, span)._replace(requests=(*doubted, Request(None)))
 
 
 def by_host_compiler(site: Span | None, sources: Sequence[str], flags: Sequence[str], folder: str) -> Compilation:
@@ -93,7 +96,7 @@ def by_nvcc(
         word, certain = words[flag.position]
         requests += [Request(image, origins_of(word), certain) for image in or_unknown(images)]
         if MARK in word:
-            label = label_of(word).removesuffix("gencode").strip("_~")
+            label = label_of(word).removesuffix("gencode").strip("_~").lstrip("0123456789_~")
             reason = f"a flag depends on `{label}`" if label else "one of nvcc's flags is known only while building"
         elif images is None or not certain:
             reason = f"`{word}` depends on the machine that builds"
@@ -101,9 +104,7 @@ def by_nvcc(
         if certain and any(map(str.isdigit, flag.value)) and (fault := refusal(flag)):
             refused.append((traced(str(flag.value), word), fault))
     found = Compilation(site, tuple(sources), settings, tuple(requests), tuple(refused), flags)
-    if found.images:
-        return found
-    return found._replace(settings=structs.replace(settings, obstacle=Unknown(reason, SET_ARCHS, site)))
+    return found if found.images else found.because(reason)
 
 
 def _words(flag: str) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.model import (
+    NO_LIST_FOR_CMAKE,
     Build,
     FileBuild,
     Unit,
@@ -15,8 +16,9 @@ from culint.buildfiles.model import (
 )
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree
-from culint.buildfiles.units import targets_of
+from culint.buildfiles.units import targets_of, with_images_of
 from culint.cuda.toolkits import Version
+from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 
@@ -32,6 +34,7 @@ class FileTable:
         self._doubts: Counter[str] = Counter()
         self._withheld: dict[str, tuple[str, Unit]] = {}
         self._floors: dict[str, tuple[Version, Span | None]] = {}
+        self._parts: set[str] = set()
 
     def add_files(self, paths: Iterable[str], unit: Unit) -> None:
         index = self._index(unit)
@@ -47,12 +50,13 @@ class FileTable:
         units = (self._by_index[index] for index in self._units_of_file.get(path, ()))
         return path in self._withheld or any(unit.images for unit in units)
 
-    def leave_open(self, paths: Iterable[str]) -> None:
+    def leave_open(self, paths: Iterable[str], why: Unknown) -> None:
         """These files may be built for more than their known targets."""
         for path in paths:
             for index in self._units_of_file.pop(path, ()):
                 unit = self._by_index[index]
-                self.add_files([path], Unit(structs.replace(unit.settings, only_tested=bool(unit.images)), unit.images))
+                settings = structs.replace(unit.settings, only_tested=True, obstacle=why)
+                self.add_files([path], Unit(settings, unit.images) if unit.images else unit)
 
     def has_default_above(self, folder: str) -> bool:
         return any(folder.startswith(other + os.sep) for other in self._defaults)
@@ -79,6 +83,27 @@ class FileTable:
         ).with_targets_of(listing.settings if listing.images or not first.settings.obstacle else first.settings)
         self._defaults[folder] = Unit(settings, listing.images)
         self._doubts[folder] += 1
+
+    def add_part(self, folder: str) -> None:
+        """Its build file starts no project and names no target. Whatever adds it hands down its own list."""
+        self._parts.add(folder)
+
+    def _hand_down(self) -> None:
+        projects = self._defaults.keys() - self._parts
+        for folder in sorted(self._parts):
+            above = nearest(os.path.dirname(folder), projects)
+            if not above or not (project := self._defaults[above]).images:
+                continue
+            origin = project.settings.images_origin
+            if origin and origin.path.endswith(".py") and not is_of_the_product(folder[len(above) :] + os.sep):
+                continue
+            if folder in self._defaults and not self._defaults[folder].images:
+                self._defaults[folder] = with_images_of(project, self._defaults[folder])
+            for path in (path for path in self.tree.under(folder) if nearest(path, projects) == above):
+                for unit in [self._by_index[index] for index in self._units_of_file.pop(path, ())]:
+                    obstacle = unit.settings.obstacle
+                    is_open = not unit.images and (obstacle is None or obstacle.reason == NO_LIST_FOR_CMAKE)
+                    self.add_files([path], with_images_of(project, unit) if is_open else unit)
 
     def add_complete(self, folder: str) -> None:
         """After `add_default`: the reader understood every list of sources, so it compiles no other file."""
@@ -138,6 +163,7 @@ class FileTable:
         return {index for index in indexes if self._by_index[index].settings.is_cuda is not False}
 
     def _as_build(self) -> Build:
+        self._hand_down()
         complete = self._complete_folders()
         for path, (around, unit) in self._withheld.items():
             self._defaults[path] = unit

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from culint.buildfiles import toolkit_sets
-from culint.buildfiles.spellings import names_arch_list, parse_listed, parse_torch_entry, spell_like
+from culint.buildfiles.spellings import is_a_processor, names_arch_list, parse_listed, parse_torch_entry, spell_like
 from culint.buildfiles.toolkit_sets import EVERY_TOOLKIT, Toolkits
 from culint.cuda.archlists import split_list
 from culint.cuda.images import Image
@@ -36,6 +36,8 @@ class Given(Struct, frozen=True):
 
     def images(self) -> list[Image]:
         """What it asks for, if it is a list of architectures."""
+        if is_a_processor(self.name, self.value):
+            return []
         parse = parse_torch_entry if self.name == "TORCH_CUDA_ARCH_LIST" and self.value[:1].isalpha() else parse_listed
         entries = [parse(entry) for entry in split_list(self.value)] if names_arch_list(self.name) else []
         return [image for images in entries for image in images or ()] if all(entries) else []

@@ -19,6 +19,7 @@ from culint.source.unknowns import Unknown
 _FOR_OTHER_GPUS = re.compile(r"(?<![a-z])(?<!cuda[_-])(rocm|hip|amd|gfx|[rc]dna|musa)(?![a-z]|[_-]cuda)", re.IGNORECASE)
 
 NO_BUILD = Unknown("no build file that culint reads gives a list")
+NO_LIST_FOR_CMAKE = "CMake is given no list, so nvcc takes its default"
 ONLY_TESTED = Unknown("the only lists that are stated are for test machines")
 NOT_COMPILED = Unknown("compiled by no build target", "list it in the build, or give it `archs` in `[[overrides]]`")
 LEFT_OUT_FOR_ARCHS = Unknown("compiled for none of `archs`")

@@ -131,6 +131,7 @@ class Results:
                 self._asked[key] = self._asked.get(key, 0) | asked
 
     def _unit(self, of_sweep: _Calls) -> Unit:
+        of_sweep = {number: _from_first_list(calls) for number, calls in of_sweep.items()}
         calls = next(iter(of_sweep.values()))
         toolkits = sum(run.toolkits for run, _ in calls) if 0 in of_sweep else self._supported
         results = [(same[0][0].role, self._images(same)) for same in of_sweep.values()]
@@ -143,7 +144,10 @@ class Results:
         known = [same[0][1] for same in of_sweep.values() if same[0][1].images]
         widest = max(known, key=lambda found: len(found.images), default=everything[0])
         follows_archs |= any(FROM_SETTINGS in request.origins for found in everything for request in found.requests)
-        entries = (self._collector.locate(image.target, origins) for image, origins, _ in widest.requests if image)
+        # Runs for one GPU each make up a list together.
+        listing = known if len({image.target for image in widest.images}) == 1 else [widest]
+        requests = (request for found in listing for request in found.requests)
+        entries = (self._collector.locate(image.target, origins) for image, origins, _ in requests if image)
         settings = structs.replace(
             self._common_settings(calls),
             images_origin=None if follows_archs else covering(entries),
@@ -187,6 +191,12 @@ class Results:
         newest, *others = [found.settings for run, found in calls if run.toolkits & in_range] or [calls[0][1].settings]
         defines = tuple(pair for pair in newest.defines if all(pair in other.defines for other in others))
         return structs.replace(newest, defines=defines)
+
+
+def _from_first_list(calls: list[tuple[Run, Compilation]]) -> list[tuple[Run, Compilation]]:
+    """A script that names targets only from some toolkit on is not meant for older ones, whatever they would do."""
+    first = min((run.toolkits for run, found in calls if found.images), default=0)
+    return [(run, found) for run, found in calls if run.toolkits >= first or any(r.image for r in found.requests)]
 
 
 def read_with(follow: Follow, path: str, collector: Collector) -> Callable[[], None]:

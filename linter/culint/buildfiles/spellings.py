@@ -34,6 +34,7 @@ _SWITCH = re.compile(r"CUDA|CUBLAS|GPU|BUILD|FORCE|_EXT|_OPS|KERNEL|COMPILE")
 _NO_SWITCH = re.compile(
     r"SKIP|DISABLE|(^|_)NO_|FLAGS|ARGS|HOME|PATH|DIR|ROOT|VER|MAJOR|MINOR|CPU|DEBUG|TYPE|PRE|LIB|JOBS|SDIST|COMPILER"
 )
+_PROCESSORS = frozenset(("32", "64", "386", "390", "486", "586", "686"))
 _MISSPELT = re.compile(r"(\d{1,3})\.?(\d)([a-z]?)(\+PTX|-real|-virtual)?")
 
 
@@ -76,6 +77,11 @@ def misplaced_point(entry: str) -> tuple[str, str] | None:
 @lru_cache(maxsize=4096)
 def names_arch_list(name: str) -> bool:
     return bool(ABOUT_ARCHS.search(name)) and not OTHER_BACK_END.search(name) and not re.search("(?i)version|amd", name)
+
+
+def is_a_processor(name: str, value: str) -> bool:
+    """`ARCH=64` is about the host, unless the variable's name speaks of GPUs."""
+    return value in _PROCESSORS and not re.search("(?i)cu|gpu|nv|sm|ptx|cap", name)
 
 
 def is_switch(name: str) -> bool:

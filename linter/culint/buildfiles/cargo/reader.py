@@ -17,7 +17,7 @@ from culint.buildfiles.runs import Run, for_each_toolkit
 from culint.buildfiles.text import joined, traced, whole_file
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import MOST_WILDCARDS, absolute, with_slashes
-from culint.buildfiles.unknowns import MARK
+from culint.buildfiles.unknowns import MARK, label_of, unknown
 from culint.cuda.toolkits import Version
 
 _ADD_FLAGS = ("flag", "flags", "flag_if_supported", "arg", "args")
@@ -91,7 +91,7 @@ def _by_target(run: Run, builder: Builder, sources: list[str]) -> dict[tuple[str
     if not builder.kind.endswith("Builder"):
         return {(): sources}
     stated = next((as_text(value) for value, _ in _given(builder, ("compute_cap", "compute_cap_arch"))), None)
-    default = stated or run.getenv("CUDA_COMPUTE_CAP") or MARK
+    default = stated or run.getenv("CUDA_COMPUTE_CAP") or unknown("CUDA_COMPUTE_CAP")
     if builder.kind == "Builder":
         return {(joined(["-arch=sm_", default]),): sources}
     excluded = [item for item, is_certain in _given(builder, ("exclude",)) if is_certain and type(item) is not Doubtful]
@@ -115,5 +115,5 @@ def _matches(path: str, pattern: Any) -> bool:
 def _flag_of_cudaforge(gpu: str, kind: str) -> str:
     """It adds a suffix from sm_90 on."""
     match = re.fullmatch(r"(?:sm_)?(\d{2,3})([af]?)", gpu)
-    name = traced(match[1] + (match[2] or "a" * (int(match[1]) >= 90)), gpu) if match else MARK
+    name = traced(match[1] + (match[2] or "a" * (int(match[1]) >= 90)), gpu) if match else unknown(label_of(gpu))
     return joined(["-gencode=arch=compute_", name, ",code=", kind, name])

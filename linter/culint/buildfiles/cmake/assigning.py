@@ -73,6 +73,9 @@ class Assignment:
                 around = (found for d, found in reversed(defaults.items()) if is_within(folder, d.path))
                 unit = with_images_of(next(around, defaults[run.project.directories[0]]), unit)
             collector.add_files((path for path in sources if path in run.tree.paths and path not in taken), unit)
+        cuda = [done for each in self._readings for done in each.compiled if done.settings.is_cuda]
+        if self._is_a_list and not run.project.directories[0].project and all(d.targets.is_left_open for d in cuda):
+            collector.add_part(run.project.directories[0].path)
         for path in set(self._left_out).difference(collector.listed):
             collector.withhold_targets(path, LEFT_OUT_FOR_ARCHS, is_compiled=False)
         sources = [path for each in built if each.unit.settings.is_cuda for path in each.sources]

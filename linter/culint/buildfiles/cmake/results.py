@@ -26,7 +26,7 @@ from culint.buildfiles.cmake.requests import (
 from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.invocations import FROM_SETTINGS
-from culint.buildfiles.model import FileBuild, Listing, StatedList
+from culint.buildfiles.model import NO_LIST_FOR_CMAKE, FileBuild, Listing, StatedList
 from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from
 from culint.buildfiles.spellings import RETIRED, misplaced_point, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import Toolkits
@@ -210,7 +210,7 @@ class Results:
             return obstacle_of(self._run, hidden)
         place = self._run.ignored.enabling or self._run.project.directories[0].project
         place = place or (compilation.target.declaration if compilation.target else None)
-        return Unknown("CMake is given no list, so nvcc takes its default", GIVE_ARCHS, place.span if place else None)
+        return Unknown(NO_LIST_FOR_CMAKE, GIVE_ARCHS, place.span if place else None)
 
     def _check_spelling(self, entries: Value, words: Value, built: Guard) -> None:
         run = self._run

@@ -9,7 +9,7 @@ from culint.buildfiles.cmake.interpreter import Interpreter
 from culint.buildfiles.cmake.plain import Call, plain
 from culint.buildfiles.cmake.values import Argument, Value, to_text
 from culint.buildfiles.cmake.worlds import Guard
-from culint.buildfiles.unknowns import MARK, check_length, hides_archs
+from culint.buildfiles.unknowns import MARK, check_length
 
 _UNKNOWN_TEXT = re.compile(r"\0[\w~]*")
 
@@ -53,7 +53,8 @@ _OUTPUT_COMES_LAST = ("ASCII", "HEX", "GENEX_STRIP", "RANDOM")
 @plain
 def _with_plain_arguments(call: Call, words: list[str]) -> None:
     operation, *rest = words
-    if operation == "FIND" and _is_a_list_not_given(call, rest[0]):
+    if operation == "FIND" and call.run.is_a_list_not_given(rest[0]):
+        # A search in the user's list finds nothing at first, so that the project's default applies.
         rest[0] = ""
     if operation == "REGEX":
         _regex(call, rest)
@@ -79,11 +80,6 @@ def _with_plain_arguments(call: Call, words: list[str]) -> None:
             call.give(output, _FUNCTIONS[operation](*inputs))
     else:
         call.give_unknown(rest[-1 if operation in _OUTPUT_COMES_LAST else int(operation == "CONFIGURE")])
-
-
-def _is_a_list_not_given(call: Call, text: str) -> bool:
-    """A search in the user's list finds nothing at first, so that the project's default applies."""
-    return hides_archs(text) and text[1:] in call.run.open_names
 
 
 def _regex(call: Call, words: list[str]) -> None:

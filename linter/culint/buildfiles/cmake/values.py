@@ -147,12 +147,15 @@ class Values(Worlds):
                     parts.append((inside, [*present, member]))
             if len(parts) > MOST_VARIANTS:
                 reduce = self.with_defaults(guard)
-                self._note_losses(member[0] for exists, member in members if reduce(exists) != self.toolkits(exists))
+                self._note_losses(member for exists, member in members if reduce(exists) != self.toolkits(exists))
                 return self.partition([(reduce(exists), member) for exists, member in members], guard)
         return parts
 
-    def _note_losses(self, lost: Iterable[str], kept: Iterable[str] = ()) -> None:
-        gone, left = " ".join(lost), " ".join(kept)
+    def _note_losses(self, lost: Iterable[Item], kept: Iterable[Item] = ()) -> None:
+        # A toolkit's version reads like a target, but is written nowhere.
+        gone, left = (
+            " ".join(text for text, _, origins in items if origins or not text[:1].isdigit()) for items in (lost, kept)
+        )
         self.lost_sources |= ".cu" in gone
         self.lost_targets |= bool({*_TARGET_IN_TEXT.findall(gone)} - {*_TARGET_IN_TEXT.findall(left)})
 
@@ -167,7 +170,7 @@ class Values(Worlds):
         middle = [_joined(a, b, inside) for a in lasts for b in firsts if (inside := self.both(a[1], b[1]))]
         if len(middle) > MOST_VARIANTS:
             reduce = self.with_defaults(guard)
-            self._note_losses([t for t, g, _ in middle if not reduce(g)], [t for t, g, _ in middle if reduce(g)])
+            self._note_losses([i for i in middle if not reduce(i[1])], [i for i in middle if reduce(i[1])])
             middle = [(text, inside, origins) for text, exists, origins in middle if (inside := reduce(exists))]
         return self.narrow((*before[::-1], *middle, *after), guard)
 

@@ -8,7 +8,7 @@ from culint.buildfiles.cmake.environment import BUILT_IN, BY_PLATFORM, CONFIGURA
 from culint.buildfiles.cmake.syntax import Part, Reference, Statement, Word
 from culint.buildfiles.cmake.values import Argument, Value, Values, from_text, to_text
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
-from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, TooDynamicError, check_count, label_of, unknown
+from culint.buildfiles.unknowns import ABOUT_ARCHS, MARK, TooDynamicError, check_count, hides_archs, label_of, unknown
 
 # A value, and the worlds in which the variable is defined.
 Variable: TypeAlias = tuple[Value, Guard]
@@ -110,6 +110,10 @@ class Variables(Values):
         # A list of architectures that the user may give is taken as not given, so that the default applies.
         defined = NEVER if ABOUT_ARCHS.search(name) else self.question(("defined", name))
         return from_text(unknown(name)), defined
+
+    def is_a_list_not_given(self, text: str) -> bool:
+        """Whether the text stands for a list of architectures that whoever builds may give."""
+        return hides_archs(text) and text[1:] in self.open_names
 
     def get(self, name: str, guard: Guard) -> Value:
         return self.narrow(self.lookup(name)[0], guard)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.build_commands import nearest_project
 from culint.buildfiles.collector import Collector
+from culint.buildfiles.compilations import SET_ARCHS
 from culint.buildfiles.invocations import Invocation, Role
 from culint.buildfiles.python.any_gpu import EVERY_GPU, unless_for_any_gpu
 from culint.buildfiles.python.arguments import Arguments, for_rows_alike, further_arguments, open_parameters
@@ -34,12 +35,14 @@ from culint.cuda.toolkits import Version
 from culint.parse.python import PythonFile
 from culint.parse.python_imports import PythonFiles
 from culint.source.files import UnreadableError
+from culint.source.unknowns import Unknown
 
 MAX_STEPS_OF_ONE = 30_000
 MAX_STEPS_OF_ALL = 2_000_000
 MOST_CALLS_OF_ONE = 200
 _BYTES_IN_A_STEP = 24
 
+_SHARED = Unknown("several just-in-time modules share it, and others may too", SET_ARCHS)
 _VERSION_WORDS = ("cuda_ver", "cudaver", "cuda_major", "nvcc_ver", "version.cuda")
 
 
@@ -55,7 +58,7 @@ def read_builders(paths: Sequence[str], files: PythonFiles, collector: Collector
             if leads_to_compiler(path, files, collector.tree):
                 reader.read(files[path])
     reader.lists.report()
-    collector.leave_open(reader.shared_sources())
+    collector.leave_open(reader.shared_sources(), _SHARED)
 
 
 class _Call(NamedTuple):
@@ -75,7 +78,9 @@ class _Builders:
         # One interpreter for each machine, so that the modules which builders share are run once.
         self._interpreters: dict[tuple[Version, Invocation | None, str], Builder] = {}
         self._drivers: dict[Invocation | None, Drivers] = {}
+        # For each source, the lists that it is compiled for and the files whose builders do that.
         self._lists_of: dict[str, set[tuple[Image, ...]]] = {}
+        self._builders_of: dict[str, set[str]] = {}
         self._idle_calls: IdleCalls = {}
         self._tests_versions = False
         self._calls_left = 0
@@ -112,6 +117,7 @@ class _Builders:
             for found in cuda:
                 for path in found.sources:
                     self._lists_of.setdefault(path, set()).add(found.images)
+                    self._builders_of.setdefault(path, set()).add(call.file.path)
         return plain[0].has_targets
 
     def _explore_further(self, call: _Call, *, lacks_sources: bool) -> bool:
@@ -123,8 +129,12 @@ class _Builders:
         return True in outcomes
 
     def shared_sources(self) -> list[str]:
-        """A source of modules for different GPUs is likely to be in others too, which could not be followed."""
-        return [path for path, lists in self._lists_of.items() if len(lists) > 1]
+        """A source that several files build for different GPUs is likely to be in modules that were not followed."""
+        return [
+            path
+            for path, lists in self._lists_of.items()
+            if len(lists) > 1 and (() in lists or len(self._builders_of[path]) > 1)
+        ]
 
     def _follow(self, call: _Call, plain: list[Run], given: Invocation | None, among: Toolkits) -> list[Run]:
         is_pythons_own = given and any(s.path.endswith(".py") for each in given.lists() for s in each.origins)

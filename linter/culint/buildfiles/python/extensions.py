@@ -178,6 +178,8 @@ class Builder(Machine):
         words = [as_word(present(item)) for item in items]
         doubtful = {at for at, item in enumerate(items) if isinstance(item, Maybe)}
         found = by_nvcc(self.run, declared.site, cuda, words, folder, doubtful)
+        if self.asked_for_gpu and any(request.image is None for request in found.requests):
+            found = found.because("it is compiled for the GPUs of the machine that builds")
         if declared.is_torch:
             own = [(word, at not in doubtful) for at, word in enumerate(words)][len(common) :]
             listed = dict.get(self.environment, LIST_NAME) or self.run.getenv(LIST_NAME)

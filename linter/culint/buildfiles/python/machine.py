@@ -43,6 +43,7 @@ _CONSTANTS: dict[str, object] = {
 _NEEDS_DRIVER = re.compile(r"ctypes\.(CDLL|cdll\.LoadLibrary)|(pynvml|pycuda|GPUtil|cupy\.cuda|numba\.cuda)\.")
 _IMMUTABLE = (str, int, bool, PathText, type(None))
 _LONG_CALL = 200
+_DEVICE = Class("DeviceProperties", [UNKNOWN])
 _PROCESS = Class("CompletedProcess", [Unknown("subprocess.result")])
 
 
@@ -226,6 +227,9 @@ class Machine(Library):
             raise RaisedError
         if name == "get_device_capability" and gpus and self.is_counting and arguments:
             return tuple(traced(part, FROM_SETTINGS) if archs else part for part in gpus[arguments[0]])
+        if len(self.assumptions.gpus) == 1 and name != "current_device":
+            major, minor = gpus[0]
+            return (major, minor) if "capability" in name else Instance(_DEVICE, {"major": major, "minor": minor})
         return UNKNOWN
 
     @property

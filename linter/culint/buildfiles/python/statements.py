@@ -25,6 +25,7 @@ from culint.parse.python import PythonFile
 Exit: TypeAlias = Literal["", "break", "continue", "return", "raise"]
 
 _ABOUT_VERSIONS = re.compile(r"(?i)ver|major|nvcc|cuda.*\d")
+_ABOUT_GPUS = re.compile(r"(?i)capabilit|(?<!se)arch|has_sm")
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -36,6 +37,8 @@ class Statements(Expressions):
         self.returns: list[Any] = []
         # How many `try` statements enclose this point, in all running functions.
         self._handlers = 0
+        # The test of the nearest decided `if` around this point.
+        self._around: tuple[PythonFile, ast.expr] | None = None
 
     def define(self, node: ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom) -> None:
         raise NotImplementedError
@@ -152,14 +155,25 @@ class Statements(Expressions):
             holds = not _gives_up(body)
         if holds is None:
             return self._both_arms(lambda: self.block(body), lambda: self.block(orelse))
-        self.run.refusal = None
-        if (leaving := self.block(body if holds else orelse)) == "raise":
+        self.run.refusal, outer = None, self._around
+        self._around = (self.file, test)
+        try:
+            leaving = self.block(body if holds else orelse)
+        finally:
+            self._around = outer
+        if leaving == "raise":
             self.run.refusal = self.run.refusal or self.file.span(test)
         return leaving
 
     def _is_believed(self, test: ast.expr) -> bool:
         """Whether the script really stops if it fails this test."""
-        return self.is_strict or (not self.is_lenient and bool(_ABOUT_VERSIONS.search(self.file.source(test))))
+        if self.is_strict or self.is_lenient:
+            return self.is_strict
+        source = self.file.source(test)
+        if self._around and _ABOUT_GPUS.search(source):
+            # It refuses some GPUs under some toolkits.
+            source += self._around[0].source(self._around[1])
+        return bool(_ABOUT_VERSIONS.search(source))
 
     def _both_arms(self, yes: Callable[[], Exit], no: Callable[[], Exit], only_if: Context = frozenset()) -> Exit:
         question, context, outer = self.new_question(), self.context, self.journal
