@@ -8,7 +8,8 @@ Follows each entry of a build's lists to nvcc's command line, for every toolkit 
 If neither the build nor `--min-cuda` names an oldest toolkit, an entry is too new only for toolkits that a version
 test picks out for it. Entries of a supported list that merely filters the user's own are not reported.
 
-The entries of one list are one finding. It is a warning if the project shows no sign of the toolkits that fail.
+The entries of one list are one finding. It is a warning if the project shows no sign of the toolkits that removed the
+target, or if the list is a test's or an example's own.
 
 ## Why it matters
 

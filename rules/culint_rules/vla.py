@@ -13,7 +13,7 @@ In a file that nvcc does not compile, an array is also left alone if the project
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
 `<unistd.h>`. In host code that nvcc compiles, the same signs make the finding a warning. It is one too in a project
 whose build and CI never speak of Windows, and in code that its build is not seen to compile. Those warnings are shown
-as one.
+as one. In plain C++ it is always a warning, as such a file may be for a library that Windows does not have.
 
 ## Why it matters
 
@@ -60,20 +60,21 @@ def check(project: Project) -> Iterator[Finding]:
     if not candidates:
         return
     from culint.checks.arrays.vlas import vlas_in
-    from culint.checks.build.platforms import is_kept_from_msvc, is_not_ported
+    from culint.checks.build.platforms import is_for_nvcc, is_kept_from_msvc, is_not_ported
 
     for vla in project.each(candidates, vlas_in):
         place = project.unit(vla.span.path), vla.span.start
         if not vla.is_on_device and is_kept_from_msvc(*place):
             continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
-        is_warning = not vla.is_on_device and is_not_ported(*place)
+        is_elsewhere = not vla.is_on_device and is_not_ported(*place)
+        is_warning = is_elsewhere or not (vla.is_on_device or is_for_nvcc(place[0]))
         yield Finding(
             f"`{vla.name}` is a variable-length array, which {rejecter}: its bound depends on {vla.origin.subject}",
             Label(vla.span, "sized at run time"),
             vla.origin.steps,
             _remedy(vla),
-            cause=Span(project.root, 0, 0) if is_warning else None,
+            cause=Span(project.root, 0, 0) if is_elsewhere else None,
             severity="warning" if is_warning else None,
         )
 

@@ -164,3 +164,19 @@ def test_ignored_launch_bounds_are_an_error_where_the_flags_of_that_file_make_it
         "b.cu": "",
     }
     assert [each["severity"] for each in lint(files, "--select", "launch-bounds-limit").findings] == [severity]
+
+
+def test_a_vla_in_plain_cxx_is_a_warning_even_where_the_build_speaks_of_windows():
+    files = {"CMakeLists.txt": CMAKE.format("if(MSVC)\nendif()") + "add_library(q b.cpp)\n", "a.cu": ""}
+    found = lint(files | {"b.cpp": "void f(int n) { float a[n]; }\n"}, "--select", "vla").findings
+    assert [each["severity"] for each in found] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("path", "severities"),
+    [("tools/Makefile", ["error"]), ("test/gl/Makefile", ["warning"]), ("tools/Makefile.bak", [])],
+)
+def test_a_removed_target_in_a_build_file_on_the_side(path, severities):
+    side = {path: "b: b.cu\n\tnvcc -arch=sm_35 b.cu\n", path.rpartition("/")[0] + "/b.cu": ""}
+    found = lint(project("80", "12.4") | side, "--select", "unsupported-arch").findings
+    assert [each["severity"] for each in found] == severities

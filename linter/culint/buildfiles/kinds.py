@@ -43,6 +43,7 @@ _OTHERS = re.compile(
     r"|(?P<PART>[Mm]ake\.[\w.-]+|[Mm]akefile[\d._-][\w.-]*|.+\.(make|mak)|.*[Pp]resets?[\w.-]*\.json)"
 )
 _NOT_SCRIPTS = frozenset(("md", "rst", "txt", "dockerignore", "bat", "am", "in", "j2", "go", "js", "ts", "rs"))
+_BACKUPS = frozenset(("bak", "bkp", "backup", "old", "orig", "save"))
 CUDA_SOURCE = re.compile(rb"""\.cu["']""")
 _WORKFLOWS = os.path.join("", ".github", "workflows")
 
@@ -54,7 +55,7 @@ def kind_of(path: str) -> Kind | None:
         return kind
     if suffix in ("yml", "yaml") and folder.endswith((_WORKFLOWS, ".circleci")):
         return Kind.WORKFLOW if folder.endswith(_WORKFLOWS) else Kind.PIPELINE
-    match = None if suffix in _NOT_SCRIPTS else _OTHERS.fullmatch(name)
+    match = None if suffix in _NOT_SCRIPTS or suffix in _BACKUPS else _OTHERS.fullmatch(name)
     return next(Kind[group] for group, text in match.groupdict().items() if text) if match else None
 
 

@@ -9,6 +9,7 @@ from msgspec import structs
 from culint.buildfiles.model import nearest
 from culint.cuda.toolkits import FIRST_AND_LAST_TOOLKIT, NEWEST_TOOLKIT, TOOLKITS, Target, Version
 from culint.diagnostics.findings import Finding, Rule, Severity
+from culint.source.roles import is_of_the_product
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -21,7 +22,9 @@ _NUMBER = re.compile(r"\d+(?:\.\d)?")
 def severity_after(project: "Project", path: str, last_working: Version) -> Severity | None:
     """For what a later toolkit removed. Until a project shows that it has got that far, this warns of work to come."""
     options, newest = project.options_for(path), _newest_shown(project, path)
-    has_got_there = newest and newest > last_working and (path not in project.by_path or is_listed(project.unit(path)))
+    # A test or an example with a build file of its own is seldom run by the build that shows the toolkit.
+    is_built = is_listed(project.unit(path)) if path in project.by_path else is_of_the_product(project.relative(path))
+    has_got_there = newest and newest > last_working and is_built
     return None if options.min_cuda or options.max_cuda or has_got_there else "warning"
 
 

@@ -20,6 +20,9 @@ _KNOWN_HEADERS = {
     "glm/glm.hpp": "GLM",
     "pybind11/pybind11.h": "pybind11",
     "gtest/gtest.h": "GoogleTest",
+    "simde/simde-common.h": "SIMDe",
+    "spdlog/spdlog.h": "spdlog",
+    "rapidjson/rapidjson.h": "RapidJSON",
 }
 
 

@@ -214,9 +214,7 @@ class OverloadResolution:
                 is_type = "typedef" in parameter.qualifiers
                 wrong = int if is_type else (t.Builtin, t.ClassType, t.Pointer)
                 verdicts.append(not isinstance(forced(value), wrong))
-            elif not (
-                parameter.value or is_pack(parameter) or self._deducing(function, parameter.name) or instance.prototypes
-            ):
+            elif not (_has_default(instance, index) or is_pack(parameter) or self._deducing(function, parameter.name)):
                 verdicts.append(False)
         for node in nodes:
             found = t.plain(self._semantics.argument(node, environment))
@@ -305,6 +303,12 @@ def _ways_of(types: Sequence[Lazy]) -> list[tuple[list[Lazy], Layered]]:
         for way, where in t.combinations(known)
         for rows in [zip(types, known, way, strict=True)]
     ]
+
+
+def _has_default(instance: Instance, index: int) -> bool:
+    """For a parameter of its template. Any of its declarations may give it."""
+    lists = (each.template_parameters for each in (instance.function, *instance.prototypes))
+    return any(each[index].value for each in lists if len(each) > index)
 
 
 def _takes(parameters: Sequence[s.Declaration], count: int) -> bool:

@@ -25,12 +25,14 @@ _ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
 
 def is_kept_from_msvc(unit: Unit, offset: int) -> bool:
     """Never true for what nvcc compiles: those who build CUDA code on Windows have no other host compiler."""
-    project = unit.project
-    sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
-    if by_default(project.targets.possible(unit)) & NVCC if sources else _looks_like_cuda(unit):
+    if is_for_nvcc(unit):
         return False
-    plain = [source for source in sources if not source.build.is_cuda]
+    plain = [source for source in _sources_of(unit) if not source.build.is_cuda]
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, plain or [unit]))
+
+
+def is_for_nvcc(unit: Unit) -> bool:
+    return bool(by_default(unit.project.targets.possible(unit)) & NVCC) if _sources_of(unit) else _looks_like_cuda(unit)
 
 
 def is_not_ported(unit: Unit, offset: int) -> bool:
@@ -39,8 +41,12 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
     is_compiled = is_listed(unit) and by_default(project.presence.at(unit, offset))
     if project.build.units and not (is_compiled and project.lasting(_speaks_of_windows)):
         return True
-    sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
-    return _cannot_build_there(unit, offset) or all(map(_is_left_out, sources or [unit]))
+    return _cannot_build_there(unit, offset) or all(map(_is_left_out, _sources_of(unit) or [unit]))
+
+
+def _sources_of(unit: Unit) -> list[Unit]:
+    includes = unit.project.includes
+    return unit.project.units_in(includes.ancestors(unit) & includes.sources)
 
 
 def _speaks_of_windows(project: Project) -> bool:
