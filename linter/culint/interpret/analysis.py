@@ -2,32 +2,33 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from culint.cuda.truth import ALWAYS, possibly
 from culint.interpret import bodies, calls
+from culint.interpret.assigning import update
 from culint.interpret.budgets import Runs, followed_code_in, unsure
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
+from culint.interpret.following import Following
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
 from culint.interpret.objects import Closure, Frozen, Record, frozen
-from culint.interpret.places import update
 from culint.interpret.policy import Policy
 from culint.interpret.request import Request
 from culint.parse import syntax as s
 from culint.preprocess.values import OPAQUE_VALUE, Value, is_unknown
 from culint.source.reads import Reads, note
 from culint.symbols import types as t
-from culint.symbols.environment import OWNER, Environment, Instance, Lazy, forced
+from culint.symbols.environment import OWNER, Environment, Instance, forced
 from culint.symbols.function import Function
 from culint.symbols.names import settled
 from culint.symbols.references import references_of
 from culint.symbols.semantics import Semantics
-from culint.symbols.symbol import Enumerator, Symbol, Variable
+from culint.symbols.symbol import Symbol, Variable
 from culint.symbols.templates import selected
 
 if TYPE_CHECKING:
@@ -46,17 +47,14 @@ _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
 _RECURSION_LIMIT = 8000
 
 
-class Analysis:
+class Analysis(Following):
     def __init__(
         self, project: "Project", policy: Policy, listener: Listener, semantics: Semantics | None = None
     ) -> None:
+        super().__init__(semantics or semantics_of(project))
         self.project = project
         self.policy = policy
         self.listener = listener
-        self.semantics = semantics or semantics_of(project)
-        # The symbols that lead to what the listener looks for, and the names by which code may reach them.
-        self.symbols: set[Symbol] = set()
-        self.followed: set[str] = set()
         self.chain = self.lambda_depth = 0
         self.most_runs = MAX_RUNS
         # How often each function has been run, and for how many statements.
@@ -67,84 +65,9 @@ class Analysis:
         self._innermost: dict[Hashable, Instance | None] = {}  # of each function that is being run
         self._in_general: set[Function] = set()
         self._families: dict[Hashable, Runs] = {}
-        self._names: list[str] = []
-        self._bare_names: set[str] = set()  # followed without their symbols
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
-        self._leads: dict[t.Argument, bool] = {}
-        self._leading_members: dict[t.ClassType, frozenset[str]] = {}
         self._depth = self._runs = self._steps_before = 0
-
-    def follow(self, symbols: Iterable[Symbol], names: Iterable[str] = ()) -> None:
-        new = [each for each in symbols if each not in self.symbols]
-        self.symbols.update(new)
-        self._bare_names.update(names := list(names))
-        added = [*(each.name for each in new if each.name), *(name for name in names if name not in self.followed)]
-        self._names += added
-        self.followed.update(added)
-        if added:
-            self._leads.clear()
-            self._leading_members.clear()
-
-    def follow_anew(self, name: str) -> None:
-        """What was run with a name in it may have more to find."""
-        self._names.append(name)
-
-    def leads(self, argument: t.Argument) -> bool:
-        """Whether a type or a function is followed, or is built from one that is."""
-        if not self.symbols:
-            return False
-        if type(argument) is t.Overloads:
-            if self._is_followed_function(argument) or self.leads(argument.owner):
-                return True
-            written = (each for each in argument.explicit or () if type(each) is not Lazy or each.is_known)
-            return any(self.leads(forced(each)) for each in written)
-        if argument not in self._leads:
-            self._leads[argument] = any(map(self._is_followed, t.nested(argument)))
-        return self._leads[argument]
-
-    def _is_followed_function(self, overloads: t.Overloads) -> bool:
-        name = overloads.functions[0].name
-        if name not in self.followed or name in self._bare_names:
-            return name in self.followed
-        linked = self.semantics.overloads.linked(overloads.functions)
-        return any(each in self.symbols or not each.has_body or each.is_virtual for each in linked)
-
-    def _is_followed(self, part: t.Argument) -> bool:
-        if type(part) is t.ClassType:
-            return part.symbol.name in self.followed
-        if type(part) is t.Template:
-            return part.symbols[0].name in self.followed
-        if type(part) is t.LocalType:
-            return not self.semantics.codes.of(part.node).mentioned_in(part.node).isdisjoint(self.followed)
-        return type(part) is t.Overloads and self.leads(part)
-
-    def leading_members(self, owner: t.ClassType | None) -> frozenset[str]:
-        """The parameters and members of a class through which its arguments may lead to followed code."""
-        if owner is None or not any(map(self.leads, t.parts(owner))):
-            return frozenset()
-        if owner not in self._leading_members:
-            self._leading_members[owner] = frozenset()  # what a cycle sees
-            self._leading_members[owner] = self._find_leading_members(owner)
-        return self._leading_members[owner]
-
-    def _find_leading_members(self, owner: t.ClassType) -> frozenset[str]:
-        classes, names = self.semantics.classes, set(self.leading_members(owner.outer))
-        for definition in classes.definitions(owner):
-            inside = definition.environment
-            names.update(key for key in inside.bound if isinstance(key, str) and self.leads(inside.read(key)))
-            for base in classes.bases(definition):
-                names |= self.leading_members(base) if type(base) is t.ClassType else set()
-            members = self.semantics.index.members_in_order(definition.record)
-            while new := [
-                each for each in members if each.name not in names and not names.isdisjoint(self._words_of(each))
-            ]:
-                names.update(each.name for each in new)
-        return frozenset(names)
-
-    def _words_of(self, member: Symbol) -> frozenset[str]:
-        defined = self.semantics.lookup.definitions(member) if isinstance(member, Function) else ()
-        return member.words.union(*(each.words for each in defined))
 
     def overrides(self, overloads: t.Overloads) -> list[t.Overloads]:
         """A virtual method, and those of its name in each class that derives from its own."""
@@ -283,18 +206,6 @@ class Analysis:
             return f"`{name}` is called with more sets of arguments than the limit of {MAX_SUMMARIES}"
         return ""
 
-    def _holds(self, summary: Summary) -> bool:
-        """Whether nothing that it passed over has been followed since."""
-        count = len(self._names)
-        if summary.followed != count and not summary.is_stale:
-            added, summary.followed = self._names[summary.followed :], count
-            summary.is_stale = (
-                (summary.was_led and not all(map(str.isidentifier, added)))  # an operator is used without its name
-                or any(map(summary.may_have_passed_over, summary.symbol.words.intersection(added)))
-                or not all(map(self._holds, summary.callees))
-            )
-        return not summary.is_stale
-
     def _of_variable(self, symbol: Variable, owner: t.ClassType | None, arguments: Sequence[t.Argument]) -> Instance:
         environment = self.semantics.names.environment_of(symbol, owner, arguments)
         return Instance(symbol, environment.scope, owner, environment.bound)  # type: ignore[arg-type]
@@ -332,29 +243,6 @@ class Analysis:
         frame.run.used.add(symbol)
         frame.run.unseen = summary.obstacle or frame.run.unseen
         return summary.result
-
-    def enumerator(self, symbol: Enumerator, owner: t.ClassType | None) -> t.Argument:
-        return self.semantics.once((symbol, owner), self._enumerator, symbol, owner)
-
-    def _enumerator(self, symbol: Enumerator, owner: t.ClassType | None) -> t.Argument:
-        def named(first: t.Argument) -> t.Argument:
-            if not isinstance(first, int):
-                return t.UNKNOWN
-            value = t.EnumValue(first + symbol.distance)
-            value.name = symbol.name
-            return value
-
-        semantics, written = self.semantics, symbol.written_value
-        if written is None:
-            return named(0)
-        environment = Environment(symbol.scope, semantics.classes.holder(owner, symbol))
-        earlier = {each.name: each for each in symbol.enum.enumerators if symbol.enum.is_scoped}
-        environment.bound |= {
-            name: self.enumerator(earlier[name], owner)
-            for name in written.mentioned_in(written.tree)
-            if name in earlier
-        }
-        return t.for_each(semantics.constant(written.tree, environment), named)
 
     def construct_base(self, frame: Frame, type_: t.Argument, call: Call) -> None:
         made = calls.construct(frame, type_, call)

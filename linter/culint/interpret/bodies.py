@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import freely, possibly, surely
 from culint.interpret import closures, expressions, loops, statements
-from culint.interpret.branching import alternatives
 from culint.interpret.deferring import aside
 from culint.interpret.events import Decision, Summary
 from culint.interpret.frame import Frame
+from culint.interpret.joining import alternatives
 from culint.interpret.objects import Deferred, frozen, kept, one_result, resolved
 from culint.interpret.places import GLOBALS, NO_GLOBALS, tag_value
 from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request

@@ -1,21 +1,21 @@
 """Call expressions: finding out what is called."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 from culint.cuda import idioms
 from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, disputed, freely, possibly, surely
 from culint.interpret import intrinsics
-from culint.interpret.branching import alternatives
 from culint.interpret.call import Call, name_of
 from culint.interpret.closures import call_closure
 from culint.interpret.deferring import value_or_later
 from culint.interpret.events import decisions_around
 from culint.interpret.frame import EVALUATORS, EXECUTORS, Frame, handles
-from culint.interpret.invocation import forget_outputs, invoke, is_of_cute, is_wanted, should_follow
+from culint.interpret.invocation import dispatched, forget_outputs, invoke, is_of_cute, is_wanted, should_follow
+from culint.interpret.joining import alternatives, each_of
 from culint.interpret.objects import Closure, Record, callables_in, one_result, resolved
-from culint.interpret.places import tag_value, this
+from culint.interpret.places import tag_value
 from culint.interpret.state import Obstacle, State, doubted
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
@@ -58,18 +58,6 @@ def _call_each_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
     return each_of(
         frame, [(frame.placed(where), partial(_call_meant, frame, call, each)) for each, where in meaning.options]
     )
-
-
-def each_of(frame: Frame, actions: Iterable[tuple[Layered, Callable[[], Value]]]) -> Value:
-    """Run each action where it applies."""
-    entry, results = frame.state, list[tuple[Value, Layered]]()
-
-    def run(where: Layered, action: Callable[[], Value]) -> None:
-        results.append((action(), frame.state.path & where))
-
-    sides = [(entry.within(where), partial(run, where, action)) for where, action in actions]
-    alternatives(frame, entry, sides)
-    return one_result([part for part in results if part[1]])
 
 
 def _call_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
@@ -196,18 +184,6 @@ def _hand_over_function(frame: Frame, later: Call, key: t.Overloads) -> Value:
     return ANY_VALUE
 
 
-@handles(EVALUATORS, s.Launch)
-def _launch(frame: Frame, node: s.Launch) -> Value:
-    configuration, call = Call(frame, node, node.configuration), Call(frame, node, node.arguments, name_of(node.kernel))
-    kernel = frame.value(node.kernel)
-    configuration.evaluate_telling()
-    call.evaluate_telling()
-    if not any(type(key) is t.Overloads for key in kernel) and frame.leads(node.kernel):
-        frame.miss_all(node.kernel, is_launch=True)
-    launch(frame, call, kernel, configuration)
-    return ANY_VALUE
-
-
 def launch(frame: Frame, call: Call, kernel: Value, configuration: Call | None) -> None:
     if frame.state.path:
         frame.listener.launch(frame, call, kernel, configuration)
@@ -269,7 +245,7 @@ def call_overloads(frame: Frame, call: Call, overloads: t.Overloads) -> Value:
         has_code = not is_algebra and any(map(frame.holds_followed, call.telling))
         if defined and not has_code and not any(each.never_returns or is_wanted(frame, call, each) for each in defined):
             return _unfollowed(frame, call, defined[0])
-    choices = _dispatched(frame, call, overloads)
+    choices = dispatched(frame, call, overloads)
     if not any(each.instance.function.has_body for each in choices):
         for function in functions:
             frame.miss(function.name, f"it could not be told which `{function.name}` is called", call.callee)
@@ -277,25 +253,6 @@ def call_overloads(frame: Frame, call: Call, overloads: t.Overloads) -> Value:
     if len(choices) == 1 and choices[0].where == ALWAYS:
         return _enter(frame, call, choices[0].instance)
     return _call_choices(frame, call, choices)
-
-
-def _dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice]:
-    """A virtual call goes to the override in the object's own class, or else to any."""
-    semantics, first = frame.semantics, overloads.functions[0]
-    is_qualified = getattr(getattr(call.callee, "member", call.callee), "scope", None) is not None
-    if not first.is_virtual or is_qualified or overloads.owner is None:
-        return semantics.overloads.choose(overloads, call.types)
-    whole = resolved(call.this) if call.this is not None else this(frame)
-    choices: list[Choice] = []
-    for key, where in whole.items():
-        made = key.type if type(key) is Record else None
-        own = semantics.expressions.methods(made, first.name)
-        for each in [own] if own else frame.analysis.overrides(overloads):
-            # Whether an object of a derived class is ever made may be the check.
-            is_guess = not own and each is not overloads and not frame.analysis.symbols.isdisjoint(each.functions)
-            within = where & POSSIBLE_LAYER if is_guess else where
-            choices += (Choice(one, its & within) for one, its in semantics.overloads.choose(each, call.types))
-    return [each for each in choices if each.instance.function.has_body]
 
 
 def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from culint.cuda.truth import ALWAYS, Layered
-from culint.interpret.branching import rejoin
+from culint.interpret.assigning import bind
 from culint.interpret.call import Call
 from culint.interpret.deferring import value_or_later
 from culint.interpret.events import Event
 from culint.interpret.frame import EXECUTORS, Frame, handles
+from culint.interpret.joining import rejoin
 from culint.interpret.objects import Closure, Deferred, frozen, listed, one_result, resolved
-from culint.interpret.places import bind, is_constant
+from culint.interpret.places import is_constant
 from culint.interpret.state import State, Variables
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value

@@ -4,13 +4,14 @@ from functools import partial, reduce
 
 from culint.cuda.builtin_types import REAL
 from culint.cuda.truth import ALWAYS, Layered
+from culint.interpret.assigning import bind, store
 from culint.interpret.branching import branch, operation, truth
-from culint.interpret.call import Call
-from culint.interpret.calls import construct
+from culint.interpret.call import Call, name_of
+from culint.interpret.calls import construct, launch
 from culint.interpret.frame import EVALUATORS, EXECUTORS, Frame, handles
 from culint.interpret.loops import after_counting
 from culint.interpret.objects import Closure, Literal, one_result
-from culint.interpret.places import bind, store, tag_value
+from culint.interpret.places import tag_value
 from culint.parse import syntax as s
 from culint.preprocess.values import (
     ANY_VALUE,
@@ -104,6 +105,18 @@ def _braces(frame: Frame, node: s.Braces) -> Value:
     if node.type:
         return construct(frame, frame.semantics.argument(node.type, frame.environment), Call(frame, node, node.items))
     return Call(frame, node, node.items).aggregate()
+
+
+@handles(EVALUATORS, s.Launch)
+def _launch(frame: Frame, node: s.Launch) -> Value:
+    configuration, call = Call(frame, node, node.configuration), Call(frame, node, node.arguments, name_of(node.kernel))
+    kernel = frame.value(node.kernel)
+    configuration.evaluate_telling()
+    call.evaluate_telling()
+    if not any(type(key) is t.Overloads for key in kernel) and frame.leads(node.kernel):
+        frame.miss_all(node.kernel, is_launch=True)
+    launch(frame, call, kernel, configuration)
+    return ANY_VALUE
 
 
 @handles(EVALUATORS, s.New)

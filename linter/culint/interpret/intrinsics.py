@@ -6,12 +6,13 @@ from functools import partial, reduce
 from culint.cuda import idioms
 from culint.cuda.truth import by_default
 from culint.interpret import data_checks
+from culint.interpret.assigning import store, update
 from culint.interpret.branching import branch
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling
 from culint.interpret.frame import Frame
 from culint.interpret.objects import Record, listed, only_key, resolved
-from culint.interpret.places import component, element_of, store, update
+from culint.interpret.places import component, element_of
 from culint.parse import syntax as s
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.values import ANY_VALUE, Value, binary, constant, merged

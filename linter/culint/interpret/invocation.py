@@ -6,13 +6,14 @@ from functools import partial
 from msgspec import structs
 
 from culint.cuda.builtin_types import builtin_named
-from culint.cuda.truth import freely
+from culint.cuda.truth import POSSIBLE_LAYER, freely
+from culint.interpret.assigning import update
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling, without_constants
 from culint.interpret.events import Summary
 from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.objects import Closure, Deferred, Record, callables_in, listed, resolved
-from culint.interpret.places import update
+from culint.interpret.places import this
 from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
@@ -20,6 +21,7 @@ from culint.preprocess.values import Value
 from culint.symbols import types as t
 from culint.symbols.environment import Instance, Lazy
 from culint.symbols.function import Function
+from culint.symbols.overloads import Choice
 from culint.symbols.templates import is_pack
 
 
@@ -45,6 +47,25 @@ def leading_parameters(frame: Frame, instance: Instance) -> frozenset[str]:
 def _is_number(instance: Instance, name: str) -> bool:
     declared = (each.type for each in instance.function.template_parameters if each.name == name)
     return any(isinstance(each, s.Name) and builtin_named(each.name) for each in declared)
+
+
+def dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice]:
+    """A virtual call goes to the override in the object's own class, or else to any."""
+    semantics, first = frame.semantics, overloads.functions[0]
+    is_qualified = getattr(getattr(call.callee, "member", call.callee), "scope", None) is not None
+    if not first.is_virtual or is_qualified or overloads.owner is None:
+        return semantics.overloads.choose(overloads, call.types)
+    whole = resolved(call.this) if call.this is not None else this(frame)
+    choices: list[Choice] = []
+    for key, where in whole.items():
+        made = key.type if type(key) is Record else None
+        own = semantics.expressions.methods(made, first.name)
+        for each in [own] if own else frame.analysis.overrides(overloads):
+            # Whether an object of a derived class is ever made may be the check.
+            is_guess = not own and each is not overloads and not frame.analysis.symbols.isdisjoint(each.functions)
+            within = where & POSSIBLE_LAYER if is_guess else where
+            choices += (Choice(one, its & within) for one, its in semantics.overloads.choose(each, call.types))
+    return [each for each in choices if each.instance.function.has_body]
 
 
 def should_follow(frame: Frame, call: Call, instance: Instance) -> bool:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from culint.cuda.truth import possibly, surely
-from culint.interpret.branching import rejoin, split
+from culint.interpret.assigning import bind
+from culint.interpret.branching import split
 from culint.interpret.frame import EXECUTORS, Frame, handles
+from culint.interpret.joining import rejoin
 from culint.interpret.objects import Deferred, Record, only_key, resolved
-from culint.interpret.places import bind, element_of
+from culint.interpret.places import element_of
 from culint.interpret.state import State, Variables, joined
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Data, Value, binary

@@ -1,10 +1,11 @@
-"""Reading and writing variables, fields and elements. A pointer stands for what it points to."""
+"""Reading variables, fields and elements. A pointer stands for what it points to."""
 
 from collections.abc import Callable, Hashable
 
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER
 from culint.interpret.deferring import aside, is_telling
+from culint.interpret.enumerators import enumerator
 from culint.interpret.frame import EVALUATORS, Frame, handles
 from culint.interpret.objects import UNSET, Record, resolved
 from culint.parse import syntax as s
@@ -140,7 +141,7 @@ def _of_symbol(
 ) -> Value:
     analysis = frame.analysis
     if isinstance(symbol, Enumerator):
-        return frame.as_value(analysis.enumerator(symbol, found.owner), node)
+        return frame.as_value(enumerator(frame.semantics, symbol, found.owner), node)
     if not isinstance(symbol, Variable):
         return OPAQUE_VALUE
     if symbol.is_field:
@@ -152,10 +153,10 @@ def _of_symbol(
             return value
     written = next(iter(resolved(frame.state.variables.get(GLOBALS, NO_GLOBALS))), None)
     value = written.fields.get(symbol) if type(written) is Record else None
-    return _or_else(value, lambda: frame.policy.variable(frame, node, symbol, found.owner))
+    return or_else(value, lambda: frame.policy.variable(frame, node, symbol, found.owner))
 
 
-def _or_else(value: Value | None, otherwise: Callable[[], Value]) -> Value:
+def or_else(value: Value | None, otherwise: Callable[[], Value]) -> Value:
     if value is None:
         return otherwise()
     if UNSET not in value:
@@ -201,7 +202,7 @@ def _field_of(frame: Frame, node: s.Node, name: str, found: t.Argument, whole: H
                 return default
         return frame.policy.field(frame, node, name, found, whole.rest)
 
-    return _or_else(value, unset)
+    return or_else(value, unset)
 
 
 def _position(frame: Frame, symbol: Symbol | None, found: t.Argument) -> int | None:
@@ -235,13 +236,13 @@ def element_of(frame: Frame, whole: Value, index: Value) -> Value:
             continue
         for position, its in index.items():
             if isinstance(position, int):
-                parts.append((_or_else(key.fields.get(position), lambda: constant(key.rest)), where & its))  # noqa: B023
+                parts.append((or_else(key.fields.get(position), lambda: constant(key.rest)), where & its))  # noqa: B023
                 continue
             # A table's row is tested and then used, and nothing ties the two together if its index is not known.
             for item in (*key.fields.values(), *[constant(key.rest)] * (not key.is_new)):
                 is_row = any(type(each) is Record for each in item)
                 parts.append(
-                    (_or_else(item, lambda: constant(ANY)), where & its & (POSSIBLE_LAYER if is_row else ALWAYS))
+                    (or_else(item, lambda: constant(ANY)), where & its & (POSSIBLE_LAYER if is_row else ALWAYS))
                 )
     return merged(*parts) or OPAQUE_VALUE
 
@@ -249,90 +250,3 @@ def element_of(frame: Frame, whole: Value, index: Value) -> Value:
 def _any_element(whole: Hashable) -> Hashable:
     """An object of which nothing is known, not even its class, says no more of what it holds."""
     return whole.rest if type(whole) is Record and not whole.fields and whole.type is None else whole
-
-
-def bind(frame: Frame, declaration: s.Declaration, value: Value) -> None:
-    for index, local in enumerate(declaration.locals):
-        _set_local(frame, local, value if len(declaration.locals) == 1 else component(value, index))
-
-
-def _set_local(frame: Frame, local: s.Local, value: Value) -> None:
-    if frame.state.path:
-        is_chosen = frame.is_controlled and local in frame.state.variables
-        frame.state.variables[local] = value
-        if is_chosen or OPAQUE in value or frame.varies(value):
-            frame.varying.add(local)
-        if frame.holds_followed(value):
-            frame.leading.add(local)
-
-
-def store(frame: Frame, target: s.Node, value: Value) -> None:
-    frame.listener.write(frame, target, value)
-    if type(target) is s.Name and target.local:
-        frame.state.variables.pop(frame.environment.slot(target.local), None)  # so that it is not worked out in vain
-    update(frame, target, lambda _: value)
-
-
-def update(frame: Frame, target: s.Node, change: Callable[[Value], Value]) -> None:
-    """Give a place a new value, from the one that this function has given it."""
-    if not frame.state.path:
-        return
-    if isinstance(target, s.Name):
-        _update_name(frame, target, change)
-    elif isinstance(target, s.Member):
-        update(frame, target.owner, lambda whole: _with_field(whole, target.member.name, change))
-    elif isinstance(target, s.Index) and isinstance(target.index, s.Number):
-        position = target.index.value
-        update(frame, target.owner, lambda whole: _with_field(whole, position, change))
-    elif isinstance(target, s.Index):
-        update(frame, target.owner, lambda whole: _with_any_element(frame, whole, change))
-    elif isinstance(target, s.Cast) or (isinstance(target, s.Unary) and target.operator in ("*", "&")):
-        update(frame, target.operand, change)
-    elif isinstance(target, s.Call) and getattr(target.callee, "name", "") == "tie":
-        whole = change(OPAQUE_VALUE)
-        for index, part in enumerate(target.arguments):
-            store(frame, part, component(whole, index))
-
-
-def _update_name(frame: Frame, name: s.Name, change: Callable[[Value], Value]) -> None:
-    variables = frame.state.variables
-    if name.local:
-        local = frame.environment.slot(name.local)
-        _set_local(frame, local, change(resolved(variables.get(local, frame.policy.data))))
-        if local is THIS:  # as a lambda's capture
-            return
-        declared = local.declarations[0]
-        is_alias = isinstance(declared.type, s.ReferenceTo) and "parameter" not in declared.qualifiers
-        if is_alias and declared.value and (root := s.root_of(declared.value)) and root.local is not local:
-            update(frame, declared.value, lambda _: resolved(variables[local]))
-        return
-    found = t.UNKNOWN if name.name == "this" else frame.semantics.meaning(name, frame.environment)
-    symbol = found.symbols[0] if type(found) is Found else None
-    if name.name == "this":
-        _set_local(frame, THIS, change(this(frame)))
-    elif type(symbol) is Variable and not symbol.is_field:
-        written = resolved(variables.get(GLOBALS, NO_GLOBALS))
-        changed = _with_field(written, symbol, change)
-        variables[GLOBALS] = changed if frame.is_controlled or frame.varies(changed) else written
-        frame.varying.add(name.name)
-    elif frame.environment.scope.owner:
-        _set_local(frame, THIS, _with_field(this(frame), name.name, change))
-        frame.varying.add(name.name)
-
-
-def _with_field(whole: Value, name: Hashable, change: Callable[[Value], Value]) -> Value:
-    def changed(key: Hashable) -> Record:
-        if isinstance(key, int) and name in ("x", "y", "z"):  # a `dim3` that was made from one number
-            key = Record({0: constant(key)}, is_new=True)
-        record = key if type(key) is Record else Record({}, None, key if is_unknown(key) else ANY)
-        before = record.fields.get(name, constant(record.rest))
-        return record.with_fields({**record.fields, name: change(_or_else(before, lambda: constant(record.rest)))})
-
-    return collected((changed(key), where) for key, where in whole.items())
-
-
-def _with_any_element(frame: Frame, whole: Value, change: Callable[[Value], Value]) -> Value:
-    """What the configuration has decided for one element, as for one device, is taken to hold for all."""
-    value = change(element_of(frame, whole, constant(ANY)))
-    is_record = all(type(key) is Record for key in value)
-    return value if is_telling(frame, value) or frame.is_controlled or is_record else frame.policy.data

@@ -51,6 +51,11 @@ def doubted(path: Layered, configs: Configs) -> Layered:
     return path & ~(surely(configs) & ~POSSIBLE_LAYER) if configs else path
 
 
+def blame(obstacle: Obstacle, *states: State) -> None:
+    for state in states:
+        state.obstacle = state.obstacle or obstacle
+
+
 def joined(*states: State) -> State:
     live = [state for state in states if state.path]
     if not live:

@@ -4,8 +4,9 @@ from functools import partial
 
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.interpret import data_checks, deferring
-from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, observe, operation, rejoin
+from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, observe, operation
 from culint.interpret.frame import EXECUTORS, Frame, handles
+from culint.interpret.joining import rejoin
 from culint.interpret.objects import Deferred
 from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s

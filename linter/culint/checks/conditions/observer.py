@@ -9,10 +9,10 @@ from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.cuda.idioms import VERSION_GETTERS
 from culint.cuda.truth import Truth, possibly
 from culint.interpret.analysis import Analysis
+from culint.interpret.assigning import update
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
 from culint.interpret.listener import Listener
-from culint.interpret.places import update
 from culint.interpret.policies.readers import Readers
 from culint.parse import syntax as s
 from culint.preprocess.presence import predefined_value

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from culint.checks.launches.behaviour import Behaviour, WorkFinder, WorkPolicy, behaviour_of
+from culint.checks.launches.behaviour import Behaviour, behaviour_of
 from culint.checks.launches.device_lambdas import GuardedLambda, guarded_lambdas, may_hold_device_lambda
 from culint.checks.launches.guards import Guards
+from culint.checks.launches.work import WorkFinder, WorkPolicy
 from culint.cuda.configs import DEVICE, union
 from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis

@@ -5,11 +5,11 @@ from collections.abc import Hashable
 
 from culint.checks.resources.configuration import is_known
 from culint.cuda import idioms
+from culint.interpret.assigning import store
 from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key
-from culint.interpret.places import store
 from culint.interpret.policies.host import HostPolicy
 from culint.parse import syntax as s
 from culint.preprocess.values import OPAQUE_VALUE, Value

@@ -23,11 +23,11 @@ from culint.checks.resources.settling import is_refusal_settled
 from culint.checks.resources.usage import Usage, usages_of
 from culint.cuda.configs import Configs, union
 from culint.cuda.truth import freely, surely
+from culint.interpret.assigning import store
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import only_key, resolved
-from culint.interpret.places import store
 from culint.interpret.policies.host import HostPolicy
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project

@@ -7,10 +7,10 @@ from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU
 from culint.cuda.limits import by_gpu
 from culint.cuda.truth import surely
+from culint.interpret.assigning import store
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
 from culint.interpret.objects import callables_in, only_key
-from culint.interpret.places import store
 from culint.interpret.policies.capability import ARCH_LIST, PARTS, arch_lists, ptx_version
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE, OPAQUE_VALUE, Value, binary, collected, constant, extent

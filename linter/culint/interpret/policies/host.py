@@ -18,14 +18,14 @@ from culint.cuda.truth import (
     surely,
 )
 from culint.interpret.call import Call
-from culint.interpret.events import Decision, Event, Summary
+from culint.interpret.events import Event, Summary
 from culint.interpret.frame import Frame
-from culint.interpret.intrinsics import is_status
 from culint.interpret.objects import Record, resolved
 from culint.interpret.policies import gpu_queries
-from culint.interpret.policies.capability import ASSUMPTION, PARTS, stated_truth, stated_value
+from culint.interpret.policies.capability import PARTS, stated_value
 from culint.interpret.policies.gpu_queries import Limit
 from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.unseen_checks import NAME_THE_CHECK, assume, doubt_unseen_check
 from culint.interpret.policy import Policy, may_only_refuse
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import Mention
@@ -61,7 +61,6 @@ _GPU_COLUMNS = surely(EVERY_GPU)
 _ONE_RETURN = re.compile(r"\s*return\b[^;]*;\s*")
 _MAY_LEAVE = re.compile(r"\b(?:return|throw|if|goto|__culint_check|__culint_stop)\b|CHECK|ASSERT")
 _NAME_THE_HELPER = "name it in `capability-helpers`, or add its header's folder to `include-dirs`"
-_NAME_THE_CHECK = "name it in `check-macros` or `trap-macros`, or add its header's folder to `include-dirs`"
 _FITTED = "has compared data with a limit"
 
 
@@ -89,7 +88,7 @@ class HostPolicy(Policy):
         function = frame.symbol
         if isinstance(function, Function) and not function.is_model:
             self.readers.cover(function.unit)
-            _assume(frame, function)
+            assume(frame, function)
             self._survive_construction(frame, function)
 
     def _survive_construction(self, frame: Frame, method: Function) -> None:
@@ -256,7 +255,7 @@ class HostPolicy(Policy):
         is_informed = _is_informed(frame, call)
         is_suspect = idioms.sounds_like_capability(name) and not is_toolkit
         if call.is_statement and not idioms.NEVER_A_CHECK.fullmatch(name) and call.receiver is None:
-            _doubt_unseen_check(frame, call, is_informed, is_suspect)
+            doubt_unseen_check(frame, call, is_informed, is_suspect)
         if (
             is_informed
             or is_suspect
@@ -283,7 +282,7 @@ class HostPolicy(Policy):
 
     def statement_of_a_name(self, frame: Frame, node: s.Name) -> None:
         if idioms.sounds_like_capability(node.name) or idioms.SOUNDS_LIKE_CHECK.search(node.name):
-            frame.doubt(self.universe, f"`{node.name}` is defined nowhere in sight", node, _NAME_THE_CHECK)
+            frame.doubt(self.universe, f"`{node.name}` is defined nowhere in sight", node, NAME_THE_CHECK)
 
     def unparsed(self, frame: Frame, node: s.Unparsed) -> Value:
         if _ONE_RETURN.fullmatch(node.text):  # what it returns is not known, but that it does is
@@ -316,33 +315,6 @@ def _host_pass(unit: Unit) -> Configs:
 def _of_unseen_origin(frame: Frame, node: s.Node, name: str, otherwise: Value) -> Value:
     value = OPAQUE_VALUE if idioms.sounds_like_capability(name) else otherwise
     return value if value is ANY_VALUE else frame.unknown(value, f"it is not known where `{name}` gets its value", node)
-
-
-def _assume(frame: Frame, function: Function) -> None:
-    unit, region = function.unit, function.region
-    if not unit.mentions("assume"):
-        return
-    start, end = region.offset_in_file(function.item.start), region.offset_in_file(function.item.end - 1)
-    above = max(unit.code.rfind(";", 0, start), unit.code.rfind("}", 0, start)) + 1
-    for assumption in ASSUMPTION.finditer(unit.source.text, above, end):
-        truth = stated_truth(assumption[1])
-        frame.decisions.append(Decision(unit.span(*assumption.span()), possibly(truth.true), possibly(truth.false)))
-        frame.state.path &= truth.true
-
-
-def _doubt_unseen_check(frame: Frame, call: Call, is_informed: bool, is_suspect: bool) -> None:
-    name, is_chosen = call.name, bool(frame.state.by_configuration) or frame.is_probed
-    if len(call) and (is_status(call.nodes[0]) or (idioms.CHECKS_A_STATUS.search(name) and not is_informed)):
-        return
-    sounds_like_check = idioms.SOUNDS_LIKE_CHECK.search(name)
-    is_assertion = sounds_like_check and len(call) and "ERROR" not in name and "_IF" not in name
-    doubted = 0
-    if is_assertion and (is_informed or is_chosen) and call.value(0).keys() <= {0, 1, OPAQUE}:
-        truth = truth_of(call.value(0))
-        doubted = possibly(truth.false if is_informed else truth.false & ~truth.true)
-    elif is_informed or is_suspect or (sounds_like_check and (is_chosen or (name.isupper() and not len(call)))):
-        doubted = frame.universe
-    frame.doubt(doubted, f"`{name}` is defined nowhere in sight, and may be a check", call.callee, _NAME_THE_CHECK)
 
 
 def _is_one_for_each_gpu(value: Value) -> bool:

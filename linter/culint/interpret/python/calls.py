@@ -9,9 +9,9 @@ from typing import Any
 
 from culint.cuda import idioms
 from culint.cuda.truth import Layered, possibly
-from culint.interpret.branching import alternatives
 from culint.interpret.frame import handles
 from culint.interpret.invocation import absorb
+from culint.interpret.joining import alternatives
 from culint.interpret.objects import UNSET, Literal, listed, one_result, only_key, resolved
 from culint.interpret.python import library, names
 from culint.interpret.python.decorators import decorated

@@ -6,8 +6,9 @@ from collections.abc import Hashable
 from functools import partial
 
 from culint.cuda.truth import possibly, surely
-from culint.interpret.branching import alternatives, branch, operation, rejoin, split
+from culint.interpret.branching import branch, operation, split
 from culint.interpret.frame import handles
+from culint.interpret.joining import alternatives, rejoin
 from culint.interpret.loops import MAX_UNROLLED, inside_loop
 from culint.interpret.objects import Deferred, resolved
 from culint.interpret.python import names
