@@ -7,6 +7,8 @@ from culint.diagnostics.findings import Rule
 from culint.engine.catalogue import all_rules
 from culint.engine.check import open_workspaces
 from culint.engine.tasks import Task, run_task
+from culint.source.reads import Anywhere, Excerpt, Sought, readers_by_note
+from culint.source.unknowns import Undecided
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
 from fixture_cases import CASES, case_name, prepared
@@ -22,33 +24,29 @@ def lost_reads(folder, flags):
     rules = [rule for rule in all_rules() if isinstance(rule, Rule)]
     for path in workspace.summaries.keys() & workspace.wanted:
         project, elsewhere = workspace.project([]), set(workspace.wanted) - {path}
-        first, again = (run_task(project, rules, Task([path], 0), elsewhere) for _ in range(2))
-        yield from ((path, "file", other) for other in set(first.read) - {*again.read, *again.excerpts})
-        for other, ranges in first.excerpts.items():
-            if other not in again.read and (
-                other not in again.excerpts or not is_covered(ranges, again.excerpts[other], project.unit(other))
-            ):
-                yield path, "excerpt", other
-        for field in ("words_anywhere", "sought"):
-            yield from (
-                (path, field, word) for word in set(getattr(first, field).split()) - set(getattr(again, field).split())
-            )
-        yield from ((path, "record", record) for record in set(first.undecided) - set(again.undecided))
+        both = [run_task(project, rules, Task([path], ""), elsewhere) for _ in range(2)]
+        readers = readers_by_note(both)
+        again = {note for note, tasks in readers.items() if tasks & 2}
+        excerpts = [each for each in again if type(each) is Excerpt]
+        for note in readers.keys() - again:
+            if type(note) is Excerpt:
+                others = [(each.start, each.end) for each in excerpts if each.path == note.path]
+                is_lost = note.path in project.by_path and note.path not in again
+                is_lost &= not others or not is_covered(note.start, note.end, others, project.by_path.get(note.path))
+            elif isinstance(note, str):
+                is_lost = note in project.by_path and not any(each.path == note for each in excerpts)
+            else:
+                is_lost = type(note) in (Anywhere, Sought, Undecided)
+            if is_lost:
+                yield path, note
 
 
-def is_covered(ranges, by, unit):
+def is_covered(start, end, ranges, unit):
     """Only functions' bodies count. Any excerpt of a file stands for its declarations."""
-    functions = [
-        each.item for each in index_of(unit.project).in_file(unit) if isinstance(each, Function) and each.has_body
-    ]
-    read = zip(ranges[::2], ranges[1::2], strict=True)
-    bodies = [
-        (start, end)
-        for start, end in read
-        if any(start < each.body_end and each.body_start < end for each in functions)
-    ]
-    pairs = list(zip(by[::2], by[1::2], strict=True))
-    return all(any(low <= start and end <= high for low, high in pairs) for start, end in bodies)
+    symbols = index_of(unit.project).in_file(unit) if unit else ()
+    bodies = [each.item for each in symbols if isinstance(each, Function) and each.has_body]
+    is_in_a_body = any(start < each.body_end and each.body_start < end for each in bodies)
+    return not is_in_a_body or any(low <= start and end <= high for low, high in ranges)
 
 
 @pytest.mark.parametrize("case", PROJECTS, ids=case_name)

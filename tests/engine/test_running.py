@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from culint.engine import scanning, scheduling
+from culint.engine import runner, scanning, scheduling
 from culint.engine.check import Memory, Request, check
 from culint.engine.workers import in_parallel
 from culint.parse import scan
@@ -53,11 +53,12 @@ def test_workers_change_no_finding(tmp_path, monkeypatch):
     write(tmp_path, {f"{n}.cu": f"BAD\nDEF(x{n})\nUSE(x{n * 7 % 60})\nOLD" for n in range(60)} | {"bad.cu": "#if"})
     alone = lint_folder(tmp_path)
     monkeypatch.setattr(scanning, "_FILES_FOR_A_WORKER", 1)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 1)
+    monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path) == alone
-    monkeypatch.setattr(scheduling, "_MOST_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(scheduling, "MOST_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(runner, "MOST_BYTES_AT_ONCE", 500)
     assert lint_folder(tmp_path) == alone
     assert len(alone.findings) == 180
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from culint.engine import kept_build, scheduling, workspace
+from culint.engine import kept_build, runner, scheduling, workspace
 from culint.parse import scan
 from support import culint, lint_folder, write
 
@@ -61,14 +61,15 @@ FLAGS = ("--select", "ALL", "--output-format", "json")
 @pytest.fixture(autouse=True)
 def ran(monkeypatch):
     """A task for each file, and the names of the files whose tasks this process has run."""
-    names, real = set(), scheduling.run_task
+    names, real = set(), runner.run_task
 
     def run_task(project, rules, task, elsewhere):
         names.update(map(project.relative, task.paths))
         return real(project, rules, task, elsewhere)
 
-    monkeypatch.setattr(scheduling, "run_task", run_task)
+    monkeypatch.setattr(runner, "run_task", run_task)
     monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 1)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 1)
     return names
 
 
@@ -76,7 +77,7 @@ def ran(monkeypatch):
 def test_cached_equals_uncached(tmp_path, monkeypatch, seed, workers):
     chance, seen = random.Random(seed), set()
     write(tmp_path, PROJECT)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
+    monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
     for step in range(25 // workers):
         name = chance.choice(list(TEXTS))
         write(tmp_path, {name: "\n" * (chance.random() < 0.2) + chance.choice(TEXTS[name])})
@@ -184,8 +185,8 @@ def test_a_python_file_with_no_bearing_costs_no_reading_of_sources_or_builds(tmp
 def test_the_families_of_rules_on_one_file_may_run_in_different_workers(tmp_path, monkeypatch, ran):
     write(tmp_path, PROJECT)
     alone = lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh")
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 10**9)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_WORKER", 1)
+    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 10**9)
+    monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh") == alone
     assert {"launch-mismatch", "missing-arch-guard"} <= {rule for rule, _, _ in alone.places}
@@ -214,8 +215,8 @@ def test_a_hook_keeps_the_launches_that_an_edit_passes_by_and_moves_their_findin
     write(tmp_path, {"kernel.cu": LAUNCHER, "caller.cu": CALLER, ".git/HEAD": ""})
     flags = ("check", "--archs", "7.5;8.0", "--output-format", "json")
     assert ("silent-empty-kernel", "caller.cu", 7) in culint(tmp_path, *flags).places
-    families, run_task = [], scheduling.run_task
-    monkeypatch.setattr(scheduling, "run_task", lambda *each: families.append(each[2].family) or run_task(*each))
+    families, run_task = [], runner.run_task
+    monkeypatch.setattr(runner, "run_task", lambda *each: families.append(each[2].family) or run_task(*each))
     write(tmp_path, {"caller.cu": CALLER.replace("  return x;", "  x += 1;\n  return x;")})
     assert ("silent-empty-kernel", "caller.cu", 8) in culint(tmp_path, *flags, "caller.cu").places
     assert "text" in families

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, union, varies_by_target
@@ -14,6 +13,7 @@ from culint.interpret.policies.stores import host_policy
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.reads import remembered
 from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
@@ -37,11 +37,7 @@ def _compiled_with_checked(project: Project) -> int:
     if project.is_whole_tree:
         return checked
     related = union(includes.closure(unit) | includes.ancestors(unit) for unit in project.checked)
-    return checked | related & ~_elsewhere(project)
-
-
-def _elsewhere(project: Project) -> int:
-    return union(project.unit(path).bit for path in project.checked_elsewhere if path in project.by_path)
+    return checked | related & ~project.files_elsewhere
 
 
 def launched_from_checked(project: Project) -> list[Unit]:
@@ -50,27 +46,60 @@ def launched_from_checked(project: Project) -> list[Unit]:
 
 
 def _launched_from_checked(project: Project) -> int:
-    includes, elsewhere = project.includes, _elsewhere(project)
-    files = project.shared(_compiled_with_checked) | union(map(includes.closure, project.checked)) & ~elsewhere
-    outside = [unit for unit in project.units if not (files | elsewhere) >> unit.index & 1 and not unit.is_header]
-    if not any(unit.build.is_cuda and (unit.may_hold_kernel or arms_testing_target(unit)) for unit in outside):
+    includes, elsewhere, unchecked = project.includes, project.files_elsewhere, project.lasting(_Unchecked)
+    files = project.shared(_compiled_with_checked)
+    included = union(map(includes.closure, project.checked)) & ~elsewhere & ~files
+    if project.is_whole_tree:
+        included = union(unit.bit for unit in project.units_in(included) if _is_first_includer(unit, files, elsewhere))
+    files |= included
+    outside = unchecked.sources & ~(files | elsewhere)
+    if not unchecked.may_be_launched(outside):
         return files
     return files | union(map(includes.closure, _Below(project, outside).files())) & ~elsewhere
+
+
+def _is_first_includer(header: Unit, checked: int, elsewhere: int) -> bool:
+    """Of the tasks whose files include a header that none of them checks, one looks at it."""
+    includers = header.project.includes.ancestors(header) & (checked | elsewhere)
+    return bool(includers & -includers & checked)
+
+
+class _Unchecked:
+    """What is known of the source files that a run does not check."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.sources = union(unit.bit for unit in project.units if not unit.is_header)
+
+    @remembered
+    def may_be_launched(self, outside: int) -> bool:
+        units = self._project.units_in(outside)
+        return any(unit.build.is_cuda and (unit.may_hold_kernel or arms_testing_target(unit)) for unit in units)
+
+    @remembered
+    def callers(self, outside: int) -> int:
+        """The files that may name a kernel or a launcher of theirs."""
+        project = self._project
+        units = (unit for unit in project.units_in(outside) if unit.may_hold_kernel and arms_testing_target(unit))
+        names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
+        inside = (1 << len(project.units)) - 1 & ~outside
+        holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, inside)}
+        return union(map(project.includes.ancestors, holders))
 
 
 class _Below:
     """The source files that the checked files' functions are linked to, at any depth."""
 
-    def __init__(self, project: Project, outside: list[Unit]) -> None:
+    def __init__(self, project: Project, outside: int) -> None:
         self._project = project
         self._lookup, self._index = lookup_of(project), index_of(project)
-        self._outside = union(unit.bit for unit in outside)
+        self._outside = outside
         self._meant: dict[tuple[str, Unit], list[Symbol]] = {}
-        self._inside = (1 << len(project.units)) - 1 & ~self._outside
 
     def files(self) -> set[Unit]:
         project = self._project
-        homes = (unit for unit in project.checked if self._calling_out >> unit.index & 1)
+        calling = project.lasting(_Unchecked).callers(self._outside) if project.is_whole_tree else -1
+        homes = (unit for unit in project.checked if calling >> unit.index & 1)
         own = [each for unit in homes for each in self._index.in_file(unit) if _is_host_code(each)]
         found = self._reached(own, None if project.is_whole_tree else _CALLS_SHOWN)
         if not project.is_whole_tree and any(
@@ -86,31 +115,21 @@ class _Below:
         readers, analysis = policy.readers, Analysis(project, policy, Listener())
 
         def tells_its_callers(function: Symbol) -> bool:
-            if function in readers.answering or not isinstance(function, Function):
+            if readers.of(function).answers or not isinstance(function, Function):
                 return True
-            if function not in readers.symbols or is_registry(function):
+            if not readers.of(function).may_refuse or is_registry(function):
                 return False
             found = project.attempt(function.unit, lambda: [analysis.generic(function)])
             return not found or isinstance(found[0], str) or _may_refuse(found[0])
 
         checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
         stored = {word for each in checks for word in each.words if readers.may_be_stored(word)}
-        checks += (user for user, sources in readers.told.items() if stored & sources and user not in checks)
+        told = (each.address for each in readers.found if stored & each.told)
+        checks += (user for address in told for user in readers.references.at_address(address) if user not in checks)
         for each in checks:
             users = readers.references.users(each) if tells_its_callers(each) else ()
             checks += (user for user in users if readers.may_check(user) and user not in checks)
         return [each for each in checks if each in own or not is_registry(each)]
-
-    @cached_property
-    def _calling_out(self) -> int:
-        """In a whole tree, the files that may name a kernel or a launcher of a file which nobody checks."""
-        project = self._project
-        if not project.is_whole_tree:
-            return -1
-        units = (unit for unit in project.units_in(self._outside) if unit.may_hold_kernel and arms_testing_target(unit))
-        names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
-        holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, self._inside)}
-        return union(map(project.includes.ancestors, holders))
 
     def _may_check(self, unit: Unit) -> bool:
         words = unit.words.split()

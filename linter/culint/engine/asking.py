@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from culint.answers.records import Answer, Explanation, KernelStates
 from culint.diagnostics.findings import Finding, Needs, Rule
-from culint.engine.task_store import TaskStore
-from culint.engine.tasks import Task, run_task
+from culint.engine.keeping import Keeping
+from culint.engine.tasks import Task, batch_of, run_task
 from culint.engine.workspace import Workspace
 from culint.source.reads import note
 
@@ -30,11 +30,20 @@ def question(name: str, answer: Callable[["Project"], Iterable[Answer]]) -> Rule
 def as_one_task(workspace: Workspace, project: "Project", kept_as: str, asked: Rule) -> Task:
     """For the files that the project is turned to."""
     paths, elsewhere = list(project.checked_paths), project.checked_elsewhere
-    store = TaskStore(kept_as, workspace, [asked.name], lambda: project)
-    holding, _ = store.load(set(paths).__eq__) if workspace.has_cache else ([], [])
-    task = holding[0] if holding else run_task(project, [asked], Task(paths, asked.shares), elsewhere)
-    if workspace.has_cache and (not holding or store.edited):
-        store.save([task])
+    store = None
+    if workspace.has_cache:
+        keeping = Keeping(workspace, lambda: project)
+        store, project.kept_readers = keeping.store(kept_as, [asked.name]), keeping.readers
+        store.load(lambda covered, _: covered == set(paths))
+    if store and store.tasks:
+        [task] = store.tasks
+    else:
+        task = Task(paths, asked.shares)
+        batch = batch_of([(task, run_task(project, [asked], task, elsewhere))], project)
+        if store:
+            store.add([batch])
+    if store:
+        store.save()
     return task
 
 

@@ -2,17 +2,18 @@
 
 import re
 from bisect import bisect_left
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from msgspec import Struct, structs
 
-from culint.engine.tasks import Task
 from culint.parse.lexical import blank_all_but_code, words_of
 from culint.source.spans import Span
 from culint.symbols.index import index_of
 
 if TYPE_CHECKING:
     from culint.preprocess.unit import Unit
+
+Result = TypeVar("Result")
 
 _BRACKET = re.compile(r"[(){}]")
 _CLOSING = {"(": ")", "{": "}"}
@@ -26,18 +27,9 @@ class LocalEdit(NamedTuple):
     growth: int
     words: frozenset[str]  # of the code in those lines, before or after
 
-    def passes_by(self, task: Task) -> bool:
-        """Whether a task that read only excerpts of the file would find them the same."""
-        ranges = task.excerpts[self.path]
-        overlaps = (
-            start <= self.end and self.start <= end for start, end in zip(ranges[::2], ranges[1::2], strict=True)
-        )
-        return not any(overlaps) and not any(f" {word} " in task.sought for word in self.words)
-
-    def moved(self, task: Task) -> Task:
-        ranges = [offset + self.growth * (offset > self.end) for offset in task.excerpts[self.path]]
-        results = {name: self._moved(getattr(task, name)) for name in ("findings", "decided", "undecided", "answers")}
-        return structs.replace(task, excerpts=task.excerpts | {self.path: ranges}, **results)
+    def moved(self, result: Result) -> Result:
+        """With each of its spans where it is after the edit."""
+        return cast(Result, self._moved(result))
 
     def _moved(self, part: object) -> object:
         if type(part) is Span:

@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, tee
 from types import GenericAlias
-from typing import NoReturn, TypeVar
+from typing import NoReturn, TypeVar, cast
 
 import msgspec
 
@@ -35,16 +35,35 @@ def in_parallel(
     workers: int,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> list[Result]:
-    """The result of each of at most MOST_JOBS jobs, in order.
+    """The result of each of at most MOST_JOBS jobs, in order."""
+
+    def work_on(numbers: Iterator[int]) -> dict[int, Result]:
+        return {number: work(jobs[number]) for number in numbers}
+
+    shares = in_shares(
+        work_on, len(jobs), cast(type[dict[int, Result]], GenericAlias(dict, (int, kind))), workers, meanwhile
+    )
+    done = {number: result for share in shares for number, result in share.items()}
+    return [done[number] for number in range(len(jobs))]
+
+
+def in_shares(
+    work: Callable[[Iterator[int]], Result],
+    jobs: int,
+    kind: type[Result],
+    workers: int,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> list[Result]:
+    """A result from each worker, which takes the numbers of at most MOST_JOBS jobs for as long as there are any.
 
     This process is one of the workers, once `meanwhile` has returned. It also does the jobs of any that is lost.
     """
-    workers = min(workers, len(jobs))
-    done: dict[int, Result] = {}
+    workers = min(workers, jobs)
+    shares: list[tuple[list[int], Result]] = []
     children: list[tuple[int, int]] = []
     # Each worker starts on a job of its own, then takes the number of the next from this pipe.
     tickets, refill = os.pipe()
-    os.write(refill, bytes(range(workers, len(jobs))))
+    os.write(refill, bytes(range(workers, jobs)))
     os.close(refill)
 
     parent = os.getpid()
@@ -53,9 +72,10 @@ def in_parallel(
         """None for a worker whose parent was killed."""
         return os.read(tickets, 1) if parent in (os.getpid(), os.getppid()) else b""
 
-    def work_from(first: int) -> dict[int, Result]:
-        numbers = (ticket[0] for ticket in iter(next_ticket, b""))
-        return {number: work(jobs[number]) for number in chain([first], numbers)}
+    def work_from(first: int) -> tuple[list[int], Result]:
+        numbers, taken = tee(chain([first], (ticket[0] for ticket in iter(next_ticket, b""))))
+        result = work(numbers)
+        return list(taken), result
 
     try:
         for first in range(1, workers):
@@ -63,12 +83,12 @@ def in_parallel(
                 children.append(_start(work_from, first))
         if children:
             meanwhile()
-            done = work_from(0)
+            shares.append(work_from(0))
         while children:
             with open(children[-1][1], "rb", closefd=False) as pipe:
                 payload = pipe.read()
             if _finish(*children.pop()) == 0:
-                done |= msgspec.msgpack.decode(payload, type=GenericAlias(dict, (int, kind)))
+                shares.append(msgspec.msgpack.decode(payload, type=GenericAlias(tuple, (list[int], kind))))
     finally:
         os.close(tickets)
         for process, pipe_end in children:
@@ -76,7 +96,8 @@ def in_parallel(
 
             os.kill(process, signal.SIGKILL)
             _finish(process, pipe_end)
-    return [done[number] if number in done else work(job) for number, job in enumerate(jobs)]
+    left = sorted(set(range(jobs)).difference(*(taken for taken, _ in shares)))
+    return [*(result for _, result in shares), *([work(iter(left))] if left else ())]
 
 
 def _start(work: Callable[[Job], object], job: Job) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from culint.preprocess.unit import Unit
 from culint.preprocess.word_index import WordIndex
 from culint.source.files import Files, UnreadableError
 from culint.source.options import Options
+from culint.source.readers import Reader
 from culint.source.reads import Anywhere, Memo, note
 from culint.source.spans import Span
 from culint.source.unknowns import Kind, Undecided, Unknown
@@ -52,7 +53,7 @@ class Project:
         self.scripts = scripts  # the paths of the Python files
         self.scan_scripts = scan_scripts  # through the cache
         self.checked_paths = checked
-        # What other tasks of the same run check, and whether together they check the whole project.
+        # What the other tasks of the run check, perhaps with the above, and whether that makes the whole project.
         self.checked_elsewhere = checked_elsewhere
         self.is_whole_tree = is_whole_tree
         self.units = [Unit(self, path, summaries[path], index) for index, path in enumerate(sorted(summaries))]
@@ -61,6 +62,8 @@ class Project:
         self.undecided: set[Undecided] = set()
         # Called now and then, to show progress. It may raise, to end a check that nobody waits for.
         self.heartbeat: Callable[[], None] = lambda: None
+        # Given a search for the readers of the GPU, gives its result. The engine may have kept that.
+        self.kept_readers: Callable[[Project, Callable[[], list[Reader]]], list[Reader]] = lambda _, search: search()
         self.failures: dict[str, str] = {}
         self.limits_hit: set[str] = set()
         self.earlier_limits: frozenset[str] = frozenset()
@@ -72,6 +75,8 @@ class Project:
 
     def turn_to(self, checked: Sequence[str], elsewhere: Collection[str]) -> None:
         """Check other files from here on. What is `shared` starts afresh, and what is `lasting` stays."""
+        if elsewhere is not self.checked_elsewhere:
+            vars(self).pop("files_elsewhere", None)
         self.checked_paths, self.checked_elsewhere = checked, elsewhere
         vars(self).pop("checked", None)
         self._analyses, self.failures, self.decided, self.undecided = {}, {}, set(), set()
@@ -81,12 +86,15 @@ class Project:
     def checked(self) -> list[Unit]:
         return [self.by_path[path] for path in self.checked_paths if path in self.by_path]
 
+    @cached_property
+    def files_elsewhere(self) -> int:
+        return union(self.by_path[path].bit for path in self.checked_elsewhere if path in self.by_path)
+
     def unchecked_among(self, files: int) -> list[Unit]:
         """Those of some files that this run must look at itself, if a finding in them could touch a checked file."""
         if self.is_whole_tree:
             return []
-        covered = {*self.checked_paths, *self.checked_elsewhere}
-        return [unit for unit in self.units_in(files) if unit.path not in covered]
+        return self.units_in(files & ~self.files_elsewhere & ~union(unit.bit for unit in self.checked))
 
     @property
     def checked_and_includers(self) -> list[Unit]:

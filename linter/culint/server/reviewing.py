@@ -14,7 +14,7 @@ from culint.engine.fixing import settle
 from culint.engine.paths import relative, upwards
 from culint.engine.report import Report
 from culint.engine.roots import Roots
-from culint.engine.scheduling import RUNNING_RULES
+from culint.engine.runner import RUNNING_RULES
 from culint.engine.settings import Settings
 from culint.engine.settings_files import SETTINGS_NAMES, load_settings
 from culint.parse.scan import check_conditionals

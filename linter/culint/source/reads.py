@@ -5,8 +5,11 @@ were made while it was worked out, and hands them to whoever uses it again. Dire
 a change to those repeats everything.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
+from heapq import heapify, heappop, heappush
+from itertools import count
 from typing import Any, Generic, TypeVar, cast
 
 from msgspec import Struct
@@ -15,11 +18,13 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+_numbers = count()
+
 
 class Reads:
     """The notes of one piece of work. Use it as a context to take them, and `note` it when its result is reused."""
 
-    __slots__ = ("_outer", "notes")
+    __slots__ = ("_outer", "notes", "number")
 
     def __init__(self) -> None:
         self.notes: set[Hashable] = set()
@@ -31,21 +36,30 @@ class Reads:
     def __exit__(self, *_: object) -> None:
         log.notes = self._outer
         del self._outer
+        self.number = next(_numbers)  # higher than that of all the work which it used
         if self.notes:
             log.notes.add(self)
 
-    def flattened(self) -> Iterator[Hashable]:
-        """Its notes and those of all that it used, each once."""
-        seen: set[Hashable] = set()
-        pending = [self]
-        while pending:
-            new = pending.pop().notes - seen
-            seen |= new
-            for each in new:
-                if type(each) is Reads:
-                    pending.append(each)
-                else:
-                    yield each
+
+def readers_by_note(works: Sequence[Reads]) -> dict[Hashable, int]:
+    """For each note, the set of those works that made it, or used a result that did. Shared work is visited once."""
+    found: dict[Hashable, int] = {}
+    users = {work: 1 << index for index, work in enumerate(works)}
+    pending = [(-work.number, work) for work in works]
+    heapify(pending)
+    while pending:
+        work = heappop(pending)[1]
+        own = users.pop(work)
+        for each in work.notes:
+            if type(each) is not Reads:
+                others = found.get(each, own)
+                found[each] = own if others is own else others | own
+            elif each in users:
+                users[each] |= own
+            else:
+                users[each] = own
+                heappush(pending, (-each.number, each))
+    return found
 
 
 class _Unheard(set[Hashable]):
@@ -84,6 +98,12 @@ class Sought(Struct, frozen=True, gc=False):
     word: str
 
 
+class KeptResult(Struct, frozen=True, gc=False):
+    """A result that is kept on disk was used. What it rests on may change, as long as its digest does not."""
+
+    digest: int
+
+
 class OnlyWithin:
     """As a context: whatever is read of one file in it stays within an excerpt."""
 
@@ -99,6 +119,16 @@ class OnlyWithin:
         if not self._was_read:
             log.notes.discard(self._excerpt.path)
             log.notes.add(self._excerpt)
+
+
+@contextmanager
+def unnoted() -> Iterator[None]:
+    """What is read in this context is no concern of the work around it."""
+    outer, log.notes = log.notes, _Unheard()
+    try:
+        yield
+    finally:
+        log.notes = outer
 
 
 def note(what: Hashable) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.cuda.truth import possibly
 from culint.parse.lexical import occurrences
 from culint.preprocess.unit import Unit
+from culint.source.readers import Address
 from culint.source.reads import Sought, note, remembered
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.index import index_of
@@ -96,6 +97,11 @@ class References:
         if unit.is_header and not unit.summary.is_guarded and not any(each.has_body for each in symbols):
             for includer, include in self._project.includes.includers(unit):  # it may stand inside a function
                 yield from self._index.functions_at(includer, include.start)
+
+    @remembered
+    def at_address(self, address: Address) -> list[Symbol]:
+        unit = self._project.by_path.get(address[0].path)
+        return [each for each in self.users_at(unit, address[0].start) if each.address == address] if unit else []
 
     @remembered
     def to(self, symbol: Symbol) -> list[Reference]:

@@ -13,6 +13,7 @@ from culint.parse.items import NO_BODY, Item
 from culint.parse.lexical import WORD
 from culint.parse.tokens import Token, closing, is_word
 from culint.preprocess.unit import Unit
+from culint.source.readers import Address
 from culint.source.spans import Span
 from culint.symbols.code import Code
 from culint.symbols.declaration_tokens import enum_entries, without_unseen_macros
@@ -75,6 +76,11 @@ class Symbol:
         unit, start = self.unit.locate(self.region.offset_in_file(self.offset))
         word = WORD.match(unit.declarations_text, start)
         return unit.span(start, word.end() if word else start + 1)
+
+    @cached_property
+    def address(self) -> Address:
+        """What it goes by in results that are kept between runs."""
+        return self.span, self.name, self.offset if isinstance(self.region, Expansion) else 0
 
     @cached_property
     def presence(self) -> Layered:

@@ -7,7 +7,10 @@ from culint.cuda.idioms import ATTRIBUTE_GETTERS, CAPABILITY_WORDS, LIMITS
 from culint.interpret.policies.readers import Readers
 from culint.interpret.policies.taint import taint_of
 from culint.parse.lexical import occurrences, words_of
+from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.readers import Address
+from culint.source.reads import remembered
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of
@@ -28,19 +31,49 @@ def testing_functions(readers: Readers, told: Mapping[Symbol, Set[str]]) -> list
 
     A status or a size that merely depends on the GPU is no answer: whole programs pass those on.
     """
+    own, told = told, _with_providers(readers, told)
     names = {name for sources in told.values() for name in sources}
-    derived = {each.name for each in readers.answering}.union(filter(readers.may_be_stored, names))
+    derived = {name for name in names if _providers(readers, name) or readers.may_be_stored(name)}
     answers = (names - derived | names & CAPABILITY_WORDS) - LIMITS.keys() - ATTRIBUTE_GETTERS
     uses: dict[Symbol, _Uses] = {}
-    new = set(answers)
+    known, new = readers.project.lasting(_KnownUses), set(answers)
     while new:
         reached = [each for each, sources in told.items() if not new.isdisjoint(sources)]
-        uses |= {each: _Uses(each, answers & told[each]) for each in reached if isinstance(each, Function)}
+        uses |= {
+            each: known.of(each, frozenset(answers & told[each])) for each in reached if isinstance(each, Function)
+        }
         new = {name for each in reached for name in (uses[each].passed_on if each in uses else (each.name,))}
         new = new & derived - answers
         answers |= new
     helpers: dict[Function, bool] = {}
-    return [each.function for each in uses.values() if each.may_test(helpers)]
+    return [each.function for each in uses.values() if each.function in own and each.may_test(helpers)]
+
+
+def _providers(readers: Readers, name: str) -> list[Address]:
+    """The functions that give an answer back under a name, or keep one in it."""
+    return [address for each in readers.named(name) for address in (*[each.address] * each.answers, *each.writers)]
+
+
+def _with_providers(readers: Readers, told: Mapping[Symbol, Set[str]]) -> dict[Symbol, Set[str]]:
+    found = dict(told)
+    names = sorted({name for sources in told.values() for name in sources})
+    for name in names:
+        for symbol in (
+            each for address in _providers(readers, name) for each in readers.references.at_address(address)
+        ):
+            if symbol not in found:
+                found[symbol] = readers.of(symbol).told
+                names += sorted(found[symbol] - set(names))
+    return found
+
+
+class _KnownUses:
+    def __init__(self, _: Project) -> None:
+        pass
+
+    @remembered
+    def of(self, function: Function, answers: frozenset[str]) -> "_Uses":
+        return _Uses(function, answers)
 
 
 class _Uses:

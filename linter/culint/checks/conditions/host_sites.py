@@ -11,7 +11,7 @@ from culint.cuda.idioms import CAPABILITY_WORDS, VERSION_GETTERS
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
-from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -31,16 +31,24 @@ def host_sites(project: Project) -> list[Site]:
 
 def _starts(project: Project, readers: Readers) -> list[Function]:
     """The functions that get an answer about the GPU or a version, and may hand it to code of the checked files."""
-    files = union(unit.bit for unit in project.checked_and_includers)
-    for word in sorted(CAPABILITY_WORDS | {each.name for each in readers.answering}):
-        for unit in project.mentioning_among(word, files):
+    units = project.checked_and_includers
+    files = union(unit.bit for unit in units)
+    for unit in filter(is_example_or_test, units):
+        if any(
+            word in CAPABILITY_WORDS or _answers(readers, word)
+            for word in readers.names.intersection(unit.words.split())
+        ):
             readers.cover(unit)
-    told = dict(readers.told)
+    told = {each: readers.of(each).told for unit in units for each in readers.told_in(unit)}
     for word in sorted(VERSION_GETTERS):
         for each in readers.references.of_word(word, files):
-            told[each.user] = {word, *told.get(each.user, ())}
+            told[each.user] = told.get(each.user, frozenset()) | {word}
     testing = (each for each in testing_functions(readers, told) if each.unit.bit & files)
     return sorted(testing, key=lambda each: (each.unit.index, each.span.start, each.offset))
+
+
+def _answers(readers: Readers, name: str) -> bool:
+    return any(each.answers for each in readers.named(name))
 
 
 def _sites_of(unit: Unit, tests: Tests) -> list[Site]:

@@ -68,7 +68,7 @@ class Observer(Listener):
             return False
         if any(map(frame.varies, call.telling)):
             return function.is_short or frame.analysis.runs[function] < _RUNS
-        is_idle = call.is_statement and (function not in self._readers.told or not len(call))
+        is_idle = call.is_statement and (not self._readers.of(function).told or not len(call))
         return False if is_idle and not function.is_model else None
 
     def call(self, frame: Frame, call: Call) -> Value | None:

@@ -58,9 +58,9 @@ def only_runs_it(frame: Frame, call: Call) -> bool:
     if all(each.is_in_template_library for each in functions):
         return call.name in idioms.RUNS_A_FUNCTOR and call.receiver is None and isinstance(call.callee, s.Name)
     assert isinstance(frame.policy, HostPolicy)
-    readers = frame.policy.readers.symbols
+    readers = frame.policy.readers
     return all(
-        _is_shell(each) if each.is_kernel else each not in readers and _starts_a_shell(semantics, each)
+        _is_shell(each) if each.is_kernel else not readers.of(each).may_refuse and _starts_a_shell(semantics, each)
         for each in functions
     )
 

@@ -101,7 +101,7 @@ class HostPolicy(Policy):
         declared = tuple(each for each in semantics.index.members(record, record.name) if isinstance(each, Function))
         accepted = 0
         for constructor in semantics.overloads.linked(declared) if declared else ():
-            summary = frame.analysis.generic(constructor) if constructor in self.readers.symbols else None
+            summary = frame.analysis.generic(constructor) if self.readers.of(constructor).may_refuse else None
             if isinstance(summary, Summary):
                 accepted |= summary.returns
                 frame.decisions += summary.decisions
@@ -211,9 +211,9 @@ class HostPolicy(Policy):
         )
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
-        readers, analysis = self.readers, frame.analysis
+        reader, analysis = self.readers.of(function), frame.analysis
         is_informed, is_short = _is_informed(frame, call), function.is_short
-        is_reader = function in readers.symbols and (self.follows_refusals or is_short or function in readers.answering)
+        is_reader = reader.may_refuse and (self.follows_refusals or is_short or reader.answers)
         if function.is_model or (is_reader and (is_short or not is_informed)):
             return True
         if "string" in function.specifiers and not is_reader:
@@ -270,7 +270,7 @@ class HostPolicy(Policy):
 
     def failed_to_follow(self, frame: Frame, call: Call, reason: str, function: Function) -> Value:
         """Recursion hides no check that the outer call does not show."""
-        may_ask = function in self.readers.symbols or any(map(frame.varies_by_target, call.telling))
+        may_ask = self.readers.of(function).may_refuse or any(map(frame.varies_by_target, call.telling))
         if may_ask and function is not frame.symbol:
             frame.doubt(self.universe, reason, call.callee)
         return frame.unknown(OPAQUE_VALUE if may_ask else VERDICT_VALUE, reason, call.callee)

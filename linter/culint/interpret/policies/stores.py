@@ -1,24 +1,24 @@
 """What functions that ask about the GPU keep in globals and fields. A field is the same in all objects."""
 
-from collections.abc import Hashable
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from culint.cuda.configs import EVERY_GPU
 from culint.cuda.idioms import sounds_like_capability
 from culint.cuda.truth import POSSIBLE_LAYER, disputed, possibly, surely
-from culint.interpret.analysis import Analysis
+from culint.interpret.analysis import Analysis, semantics_of
 from culint.interpret.events import Decision, Summary
 from culint.interpret.frame import Frame
 from culint.interpret.objects import Record, frozen, only_key
 from culint.interpret.policies.host import HostPolicy
-from culint.interpret.policies.readers import NoReaders, Readers, is_example_or_test
+from culint.interpret.policies.reader_search import search
+from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
 from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
 from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, merged
-from culint.source.reads import Reads, note
+from culint.source.readers import Address, Reader
+from culint.source.reads import remembered
 from culint.symbols.function import Function
-from culint.symbols.symbol import Class, Symbol, Variable
+from culint.symbols.symbol import Symbol, Variable
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -29,108 +29,132 @@ _RUNS = 100  # below a function that may keep an answer
 _MAKERS = 6  # with more functions that make an object, its fields are not the same in all
 
 
-class Stores:
-    def __init__(self, project: "Project", readers: Readers) -> None:
-        self._project = project
-        self._readers = readers
-        # For each variable, what each function that writes it leaves there.
-        self._written: dict[Variable, dict[Hashable, tuple[Value, tuple[Decision, ...]]]] = {}
-        self._names: set[str] = set()
-        self._kinds: dict[Variable, bool] = {}
-        self._asked: set[Hashable] = set()
-        # What is learnt later changes the answers for all who ask, so it counts with what was read at first.
-        self._later_reads = Reads()
-        note(self._later_reads)
-        self._listener, self._policy = Writes(readers), HostPolicy(readers, follows_refusals=False)
-        self._analysis = Analysis(project, self._policy, self._listener)
+Left: TypeAlias = tuple[Value, tuple[Decision, ...]]
 
-    def confirmed(self, writers: dict[Function, set[str]]) -> list[Variable]:
-        """Run functions that may write some names. Gives the variables that are newly known to depend on the GPU."""
-        self._analysis, known = Analysis(self._project, self._policy, self._listener), set(self._written)
-        semantics, attempt = self._analysis.semantics, self._project.attempt
+
+class Stores:
+    """The readers say which functions write a variable. What those leave in it is worked out when it is read."""
+
+    def __init__(self, readers: Readers) -> None:
+        self._project, self._readers = readers.project, readers
+        self._policy = HostPolicy(readers, follows_refusals=False)
+        self._running: set[Address] = set()
+        self._given: set[Variable] = set()  # the fields that were seen to be given an answer by a setter's caller
+        self._given_names: set[str] = set()
+
+    def confirmed(self, writers: dict[Function, set[str]]) -> dict[Variable, list[Function]]:
+        """Run functions that may write some names. Gives the variables that depend on the GPU, with their writers."""
+        listener, attempt = Writes(self._readers), self._project.attempt
+        analysis = Analysis(self._project, self._policy, listener)
         rare = {each: set(filter(self._may_be_for_answers, names)) for each, names in writers.items()}
-        found = ((each, attempt(each.unit, stores_of, semantics, each, names)) for each, names in rare.items() if names)
+        found = (
+            (each, attempt(each.unit, stores_of, analysis.semantics, each, names))
+            for each, names in rare.items()
+            if names
+        )
         kept_in = {each: [*filter(self._is_for_answers, variables)] for each, variables in found}
-        self._listener.names.update(each.name for variables in kept_in.values() for each in variables)
+        listener.names.update(each.name for variables in kept_in.values() for each in variables)
+        stored: dict[Variable, list[Function]] = {}
         for function in filter(kept_in.get, kept_in):
-            attempt(function.unit, self._run, function)
-        return [each for each in self._written if each not in known]
+            for variable in self._run(analysis, function):
+                stored.setdefault(variable, []).append(function)
+        return stored
 
     def _may_be_for_answers(self, name: str) -> bool:
         return sounds_like_capability(name) or len(self._project.mentioning(name)) <= _USERS
 
+    @remembered
     def _is_for_answers(self, variable: Variable) -> bool:
         """A field that many functions set without asking the GPU holds data, even if one sets it by the GPU."""
         if not self._may_be_for_answers(variable.name):
             return False
-        if variable not in self._kinds:
-            references = self._readers.references.to(variable) if variable.is_field else ()
-            writers = {each.user for each in references if is_assigned(each) and each.user not in self._readers.told}
-            is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
-            self._kinds[variable] = len(writers) <= _OTHER_WRITERS and not is_common
-        return self._kinds[variable]
+        references = self._readers.references.to(variable) if variable.is_field else ()
+        writers = {each.user for each in references if is_assigned(each) and not self._readers.of(each.user).told}
+        is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
+        return len(writers) <= _OTHER_WRITERS and not is_common
 
-    def _run(self, function: Function) -> list[None]:
-        self._analysis.most_runs = _RUNS
-        summary, left = self._analysis.generic(function), dict[Variable, tuple[Value, tuple[Decision, ...]]]()
-        for event in summary.events if isinstance(summary, Summary) else ():
+    def _run(self, analysis: Analysis, function: Function) -> dict[Variable, Left]:
+        analysis.most_runs, left = _RUNS, dict[Variable, Left]()
+        self._running.add(function.address)
+        try:
+            summaries = self._project.attempt(function.unit, lambda: [analysis.generic(function)])
+        finally:
+            self._running.discard(function.address)
+        for event in (event for each in summaries if isinstance(each, Summary) for event in each.events):
             assert isinstance(event.what, Write)
             where, variable = surely(possibly(event.reach)), event.what.variable
-            if not self._is_for_answers(variable):
-                continue
-            before, decisions = left.get(variable, ({}, ()))
-            left[variable] = merged((before, ~where), (dict(event.what.value), where)), event.decisions or decisions
-        for variable, (value, decisions) in left.items():
-            self._written.setdefault(variable, {})[frozen(value)] = value, decisions[-_DECISIONS_SHOWN:]
-            self._names.add(variable.name)
-        return []
+            if self._is_for_answers(variable):
+                before, decisions = left.get(variable, ({}, ()))
+                value = merged((before, ~where), (dict(event.what.value), where))
+                left[variable] = value, event.decisions[-_DECISIONS_SHOWN:] or decisions
+        return left
 
-    @cached_property
-    def _words_of_told(self) -> frozenset[str]:
-        return frozenset[str]().union(*(each.words for each in self._readers.told))
+    @remembered
+    def _left_by(self, function: Function, names: frozenset[str]) -> dict[Variable, Left]:
+        listener = Writes(self._readers)
+        listener.names.update(names)
+        return self._run(Analysis(self._project, self._policy, listener), function)
 
-    def _ask_setters(self, frame: Frame, field: Variable) -> None:
+    @remembered
+    def _left_by_setters(self, field: Variable) -> list[Left]:
         """A constructor or another method may keep what a reader gives it."""
-        self._asked.add(field)
-        semantics, record = frame.semantics, field.owner
+        semantics, record, readers = semantics_of(self._project), field.owner, self._readers
         if record is None or not self._may_be_for_answers(field.name) or not can_hold_an_answer(semantics, field):
-            return
-        methods = (
-            each
-            for each in semantics.index.members_in_order(record)
-            if isinstance(each, Function) and each.name in self._words_of_told and each.parameters
-        )
+            return []
+        members, left = semantics.index.members_in_order(record), list[Left]()
+        methods = (each for each in members if isinstance(each, Function) and self._may_be_given_an_answer(each))
         setters = (each for method in methods for each in semantics.lookup.definitions(method))
         named = (record if each.name == record.name else each for each in setters if _keeps(each, field))
         for setter in dict.fromkeys(each for each in named if self._is_for_answers(field)):
-            users = [each for each in self._readers.references.users(setter) if not is_example_or_test(each.unit)]
+            users = [each for each in readers.references.users(setter) if not is_example_or_test(each.unit)]
+            names = frozenset((setter.name, *(each.name for each in members if isinstance(each, Variable))))
             for user in users if len(users) <= _MAKERS else ():
-                sources = self._readers.told.get(user)
+                sources = readers.of(user).told
                 if sources and isinstance(user, Function) and setter.name in taint_of(user, sources).informed:
-                    self._ask_user(user, setter, record)
+                    left += filter(None, [self._left_by(user, names).get(field)])
+        return left
 
-    def _ask_user(self, user: Function, setter: Symbol, record: Class) -> None:
-        """One run tells of every field that the setter has."""
-        if (user, setter) not in self._asked:
-            self._asked.add((user, setter))
-            members = self._analysis.semantics.index.members_in_order(record)
-            self._listener.names = {setter.name, *(each.name for each in members if isinstance(each, Variable))}
-            self._analysis = Analysis(self._project, self._policy, self._listener)
-            self._project.attempt(user.unit, self._run, user)
+    @remembered
+    def _may_be_given_an_answer(self, method: Function) -> bool:
+        is_named = method.name.isidentifier() and any(
+            map(self._readers.has_told, self._project.mentioning(method.name))
+        )
+        return is_named and bool(method.parameters)
+
+    def _writers_of(self, variable: Variable) -> list[Address]:
+        """While a function is run to see what it keeps, that is not known yet."""
+        return [each for each in self._readers.of(variable).writers if each not in self._running]
 
     def is_stored(self, symbol: Variable) -> bool:
-        return symbol in self._written
+        return bool(self._writers_of(symbol)) or symbol in self._given
 
     def has_name(self, name: str) -> bool:
-        return name in self._names
+        return name in self._given_names or any(each.writers for each in self._readers.named(name))
+
+    def _left_in(self, frame: Frame, symbol: Variable) -> list[Left]:
+        readers, left = self._readers, list[Left]()
+        if self.has_name(symbol.name):
+            variable = defined(frame.semantics, symbol)
+            writers = (
+                each for address in self._writers_of(variable) for each in readers.references.at_address(address)
+            )
+            found = (
+                self._left_by(each, readers.kept_by(each.address)) for each in writers if isinstance(each, Function)
+            )
+            left += (each[variable] for each in found if variable in each)
+        if (
+            symbol.is_field
+            and not isinstance(frame.analysis.listener, Writes)
+            and (given := self._left_by_setters(symbol))
+        ):
+            self._given.add(symbol)
+            self._given_names.add(symbol.name)
+            left += given
+        return left
 
     def value_of(self, frame: Frame, symbol: Variable, first: Value | None) -> Value | None:
         """Where nothing is written a flag keeps its `first` value, and anything else is unknown."""
-        if symbol.is_field and symbol not in self._asked and not isinstance(frame.analysis.listener, Writes):
-            with Reads() as reads:
-                self._ask_setters(frame, symbol)
-            self._later_reads.notes.add(reads)
-        if symbol.name not in self._names or not (writes := self._written.get(defined(frame.semantics, symbol))):
+        if not (writes := {frozen(each[0]): each for each in self._left_in(frame, symbol)}):
             return None
         value = merged(*((each, surely(EVERY_GPU)) for each, _ in writes.values()))
         frame.decisions += next(iter(writes.values()))[1]
@@ -151,8 +175,14 @@ def _keeps(setter: Symbol, field: Variable) -> bool:
     return (setter.is_short or setter.name == field.owner.name) and field.name in taint_of(setter, given).written
 
 
+def _found(project: "Project") -> list[Reader]:
+    readers = Readers(project, Stores, search=search)
+    search(readers, readers.files)
+    return readers.found
+
+
 def _readers(project: "Project") -> Readers:
-    return Readers(project, lambda readers: Stores(project, readers))
+    return Readers(project, Stores, project.kept_readers(project, lambda: _found(project)), search)
 
 
 def host_policy(project: "Project", follows_refusals: bool = True) -> HostPolicy:
@@ -160,4 +190,5 @@ def host_policy(project: "Project", follows_refusals: bool = True) -> HostPolicy
 
 
 def screening_policy(project: "Project") -> HostPolicy:
-    return HostPolicy(NoReaders(project, lambda readers: Stores(project, readers)))
+    """For a quick first run, in which only the queries themselves tell something about the GPU."""
+    return HostPolicy(Readers(project, Stores))

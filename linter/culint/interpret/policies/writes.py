@@ -43,7 +43,7 @@ class Writes(Listener):
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         """What another function refuses has no bearing on what this one keeps."""
-        is_wanted = function in self._readers.answering or function.is_model or function.is_short
+        is_wanted = self._readers.of(function).answers or function.is_model or function.is_short
         return None if is_wanted or (function.name in self.names and call.telling) else False
 
     def write(self, frame: Frame, target: s.Node, value: Value) -> None:

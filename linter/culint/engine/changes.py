@@ -1,0 +1,71 @@
+"""How the sources differ from those for which results were kept."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from culint.engine.earlier_texts import EarlierTexts
+from culint.engine.scanning import Scanned
+from culint.engine.stamps import portable_digest
+from culint.source.files import SourceFile
+
+if TYPE_CHECKING:
+    from culint.engine.local_edits import LocalEdit
+    from culint.engine.workspace import Workspace
+    from culint.preprocess.project import Project
+
+
+class Edited(NamedTuple):
+    path: str
+    number: int  # its index
+    earlier: int  # its content
+    words: frozenset[str]  # that came or went
+
+
+class Changes:
+    def __init__(self, workspace: "Workspace", project: Callable[[], "Project"]) -> None:
+        self.workspace, self.project = workspace, project
+        self._sources = sorted(workspace.scanned.items())
+        self.texts = EarlierTexts(workspace.cache, workspace.files, workspace.scanned)
+        self.paths = list(workspace.summaries)  # by index
+        self._local_edits: dict[Edited, LocalEdit | None] = {}
+
+    @cached_property
+    def context(self) -> int:
+        """Changes with what bears on every result, other than directives."""
+        workspace = self.workspace
+        paths = ("\0".join(path for path, _ in self._sources), "\0".join(workspace.python_files))
+        return portable_digest(workspace.root, *paths, workspace.settings.identity(), workspace.build_digest)
+
+    @cached_property
+    def contents(self) -> list[int]:
+        return [scanned.content for _, scanned in self._sources]
+
+    def since(self, contents: Sequence[int]) -> list[Edited] | None:
+        """None if more than code may have changed."""
+        edited = []
+        for (path, scanned), content in zip(self._sources, contents, strict=True):
+            if scanned.content != content:
+                words = scanned.words_changed_since(content)
+                if words is None or self._has_twin(path, scanned, content):
+                    return None
+                edited.append(Edited(path, self.paths.index(path), content, words))
+        return edited
+
+    def _has_twin(self, path: str, scanned: Scanned, earlier: int) -> bool:
+        """Whether two files of one name are copies of each other can decide what an `#include` means."""
+        name = os.sep + os.path.basename(path)
+        return any(
+            other.content in (scanned.content, earlier) and other_path.endswith(name) and other_path != path
+            for other_path, other in self._sources
+        )
+
+    def local_edit(self, edited: Edited) -> "LocalEdit | None":
+        from culint.engine.local_edits import local_edit
+
+        if edited not in self._local_edits:
+            data, path = self.texts.get(edited.earlier), edited.path
+            found = None if data is None else local_edit(self.project().unit(path), SourceFile(path, data).text)
+            self._local_edits[edited] = found
+        return self._local_edits[edited]

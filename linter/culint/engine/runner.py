@@ -1,0 +1,133 @@
+"""Running tasks, in as many processes as their size is worth and memory allows."""
+
+import gc
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING
+
+from culint.diagnostics.findings import Needs, Rule
+from culint.engine.tasks import Batch, Task, batch_of, run_task
+from culint.engine.workers import MOST_JOBS, in_shares, worker_count
+from culint.engine.workspace import Workspace
+from culint.parse.summary import Summary
+from culint.source.files import Files
+from culint.source.reads import Reads
+
+if TYPE_CHECKING:
+    from culint.engine.keeping import Keeping
+    from culint.engine.task_store import TaskStore
+    from culint.preprocess.project import Project
+
+RUNNING_RULES = "Checking"
+MOST_BYTES_AT_ONCE = 200_000_000
+# A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
+_WEIGHT_FOR_A_WORKER = 1_500
+_JOBS_FOR_A_WORKER = 16
+# Each worker follows names through the whole tree, so memory grows with its size times their number.
+_MOST_BYTES_TIMES_WORKERS = 320_000_000
+
+
+def weights_of(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
+    return [len(summaries[path].words) if path in summaries else 0 for path in paths]
+
+
+def size_of(paths: Iterable[str], summaries: Mapping[str, Summary]) -> int:
+    return sum(summaries[path].size for path in paths if path in summaries)
+
+
+def most_workers(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
+    most = worker_count(_MOST_BYTES_TIMES_WORKERS // (size_of(paths, summaries) + 1))
+    return max(1, min(most, sum(weights_of(paths, summaries)) // _WEIGHT_FOR_A_WORKER))
+
+
+def _family_of(rule: Rule) -> str:
+    """Rules that need the same knowledge mostly share their analyses: of what compiles, or of text."""
+    return rule.shares or ("compiling" if rule.needs & (Needs.TARGETS | Needs.TOOLKITS) else "text")
+
+
+def _as_jobs(due: list[Task], workers: int) -> list[list[Task]]:
+    """One worker does all the tasks of neighbouring groups, which parse the same code, unless others would idle."""
+    of_group: dict[tuple[str, int], list[Task]] = {}
+    for task in due:
+        of_group.setdefault((task.paths[0], len(task.paths)), []).append(task)
+    units = [of_group[key] for key in sorted(of_group)] if len(of_group) >= workers else [[task] for task in due]
+    count = min(len(units), workers * _JOBS_FOR_A_WORKER, MOST_JOBS)
+    return [list(chain(*units[len(units) * each // count : len(units) * (each + 1) // count])) for each in range(count)]
+
+
+class Runner:
+    """Each process runs its tasks on one analysis, until that has taken in as much as memory should hold."""
+
+    def __init__(self, workspace: Workspace, rules: Sequence[Rule]) -> None:
+        self._workspace, self._rules, self.summaries = workspace, rules, workspace.summaries
+        self._families: dict[str, list[Rule]] = {}
+        for rule in rules:
+            self._families.setdefault(_family_of(rule), []).append(rule)
+        self._project: Project | None = None
+        self._parent = os.getpid()
+
+    def store(self, name: str) -> "TaskStore":
+        return self._keeping.store(name, [rule.name for rule in self._rules])
+
+    @cached_property
+    def _keeping(self) -> "Keeping":
+        from culint.engine.keeping import Keeping
+
+        return Keeping(self._workspace, self.project)
+
+    def project(self, files: Files | None = None) -> "Project":
+        if self._project is None:
+            self._project = self._workspace.project([], files)
+            if self._workspace.keeps_tasks:
+                self._project.kept_readers = self._keeping.readers
+        return self._project
+
+    def tasks_for(self, groups: list[list[str]], but: Sequence[Task] = ()) -> list[Task]:
+        families = sorted(self._families.keys() - {task.family for task in but})
+        return [Task(paths, family) for paths in groups for family in families]
+
+    def run(self, due: list[Task], analysed: Iterable[str], *, is_whole_tree: bool = False) -> list[Batch]:
+        """`analysed` are the files that these and the other tasks of the run cover."""
+        paths, everything = list({path for task in due for path in task.paths}), frozenset(analysed)
+        workers = most_workers(paths, self.summaries)
+        jobs = _as_jobs(due, workers)
+        sizes = [size_of({path for task in job for path in task.paths}, self.summaries) for job in jobs]
+        before = list(accumulate((sum(len(task.paths) for task in job) for job in jobs), initial=0))
+
+        def run_share(numbers: Iterator[int]) -> list[Batch]:
+            batches: list[Batch] = []
+            done: list[tuple[Task, Reads]] = []
+            taken_in = 0
+            for number in numbers:
+                taken_in += sizes[number]
+                if done and taken_in > MOST_BYTES_AT_ONCE // workers:
+                    batches.append(batch_of(done, self.project()))
+                    done, taken_in = [], sizes[number]
+                    self._start_afresh()
+                project = self.project()
+                project.is_whole_tree |= is_whole_tree
+                self._show_progress(len(paths) * before[number] // before[-1], len(paths))
+                done += (
+                    (task, run_task(project, self._families[task.family], task, everything)) for task in jobs[number]
+                )
+            return [*batches, batch_of(done, self.project())]
+
+        is_large = sum(sizes) > MOST_BYTES_AT_ONCE
+        if is_large:
+            gc.freeze()  # or each collection would visit, and so copy, all that the workers inherit
+        try:
+            return list(chain(*in_shares(run_share, len(jobs), list[Batch], workers)))
+        finally:
+            if is_large:
+                gc.unfreeze()
+
+    def _show_progress(self, done: int, total: int) -> None:
+        if (progress := self._workspace.run.progress) and os.getpid() == self._parent:
+            self.project().heartbeat = lambda: progress(RUNNING_RULES, done, total)
+
+    def _start_afresh(self) -> None:
+        self._project = None
+        gc.collect()
+        self.project(Files(self._workspace.files.buffers))
