@@ -21,7 +21,9 @@ TaskSet: TypeAlias = int  # a bit for each task
 class _Source(Struct, array_like=True, gc=False):
     whole: int = 0
     declarations: int = 0
-    ranges: list[int] = []  # a start, an end and a set for each
+    # A start, an end and a set for each range that was read, and for each of which only the names were.
+    ranges: list[int] = []
+    named: list[int] = []
 
 
 class Dependencies(Struct, array_like=True):
@@ -73,7 +75,8 @@ class Dependencies(Struct, array_like=True):
 
     def disturbed_by(self, edit: "LocalEdit", index: int) -> TaskSet:
         """Of those that read only part of the file."""
-        ranges = self.sources.get(index, _UNREAD).ranges
+        source = self.sources.get(index, _UNREAD)
+        ranges = source.ranges + source.named if edit.changes_names else source.ranges
         triples = zip(ranges[::3], ranges[1::3], ranges[2::3], strict=True)
         overlapping = self._tasks(number for start, end, number in triples if start <= edit.end and edit.start <= end)
         return overlapping | self._with_words(self.sought, edit.words) & self.reading_part_of(index)
@@ -86,9 +89,12 @@ class Dependencies(Struct, array_like=True):
         return self._tasks(self.kept.values())
 
     def moved(self, edit: "LocalEdit", index: int) -> "Dependencies":
+        def shifted(ranges: list[int]) -> list[int]:
+            return [each + edit.growth * (at % 3 < 2 and each > edit.end) for at, each in enumerate(ranges)]
+
         source = self.sources[index]
-        ranges = [each + edit.growth * (at % 3 < 2 and each > edit.end) for at, each in enumerate(source.ranges)]
-        return structs.replace(self, sources=self.sources | {index: structs.replace(source, ranges=ranges)})
+        source = structs.replace(source, ranges=shifted(source.ranges), named=shifted(source.named))
+        return structs.replace(self, sources=self.sources | {index: source})
 
 
 _UNREAD = _Source()
@@ -110,7 +116,8 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
             if unit := by_path.get(note.path):
                 declarations[unit.index] |= tasks
                 if note.end:
-                    sources[unit.index].ranges += note.start, note.end, numbers[tasks]
+                    source = sources[unit.index]
+                    (source.named if note.only_names else source.ranges).extend((note.start, note.end, numbers[tasks]))
             else:
                 others[note.path] |= tasks
         elif isinstance(note, str):

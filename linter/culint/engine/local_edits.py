@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from msgspec import Struct, structs
 
+from culint.cuda.idioms import sounds_like_capability
 from culint.parse.lexical import blank_all_but_code, words_of
 from culint.source.spans import Span
 from culint.symbols.index import index_of
+from culint.symbols.symbol import FEW_STATEMENTS
 
 if TYPE_CHECKING:
     from culint.preprocess.unit import Unit
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _BRACKET = re.compile(r"[(){}]")
+_PLAIN_TYPES = frozenset(("auto", "bool", "char", "const", "double", "float", "int", "long", "short", "unsigned"))
+_LOCAL = re.compile(rf"\b(?:{'|'.join(sorted(_PLAIN_TYPES - {'const'}))})[\s*&]++(\w++)\s*+[=;]")
 _CLOSING = {"(": ")", "{": "}"}
 
 
@@ -26,6 +30,7 @@ class LocalEdit(NamedTuple):
     end: int
     growth: int
     words: frozenset[str]  # of the code in those lines, before or after
+    changes_names: bool = False  # whether the function gains or loses one that is not a local's
 
     def moved(self, result: Result) -> Result:
         """With each of its spans where it is after the edit."""
@@ -58,8 +63,16 @@ def local_edit(unit: "Unit", before: str) -> LocalEdit | None:
         return None
     # Each brace that the lines close must be one that was opened inside the body.
     index = index_of(unit.project)
-    bodies = (each.item for each in index.functions_at(unit, start) if each.region is index.region(unit))
-    return edit if any(body.body_start < start and end + growth < body.body_end for body in bodies) else None
+    for function in index.functions_at(unit, start):
+        item = function.item
+        if function.region is index.region(unit) and item.body_start < start and end + growth < item.body_end:
+            earlier, now = old[item.start : item.end - growth], new[item.start : item.end]
+            if function.is_short != (earlier.count(";") <= FEW_STATEMENTS):
+                return None
+            locals_ = {name for code in codes for name in _LOCAL.findall(code) if not sounds_like_capability(name)}
+            changed = (words_of(earlier) ^ words_of(now)) - locals_ - _PLAIN_TYPES
+            return edit._replace(changes_names=not all(word[0].isdigit() for word in changed))
+    return None
 
 
 def _replaced_lines(before: str, after: str) -> tuple[int, int]:

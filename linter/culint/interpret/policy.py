@@ -153,9 +153,10 @@ class Policy:
 
 def may_only_refuse(function: Function) -> bool:
     """Whether it may never return: its last statement holds a way out, or it is short enough to wrap one."""
-    code, start, end = function.region.code_for(function.item), function.item.body_start, function.item.body_end
-    if code.count(";", start, end) <= _FEW_STATEMENTS:
+    if function.is_short and function.statements <= _FEW_STATEMENTS:
         return True
+    code, start, end = function.region.declarations, function.item.body_start, function.item.body_end
     last = code.rfind(";", start, code.rfind(";", start, end))
+    function.region.note_read(last, end)
     words = function.region.words(last, end)
     return "throw" in words or "asm" in words or not words.isdisjoint(idioms.WAYS_OUT)

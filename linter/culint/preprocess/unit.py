@@ -2,15 +2,17 @@
 
 import os
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from culint.parse.lexical import occurrences
 from culint.parse.outline import balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
-from culint.source.reads import Excerpt, log, remembered
+from culint.source.reads import Excerpt, Sought, log, remembered
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -64,6 +66,16 @@ class Unit:
         """The same for `source.text`."""
         log.notes.add(self._declarations)
         return self._source.text
+
+    def text_for(self, start: int, end: int) -> str:
+        """`source.text`, for a reader that stays within a range."""
+        log.notes.add(Excerpt(self.path, start, end))
+        return self._source.text
+
+    def places_of(self, word: str) -> Iterator[int]:
+        """Where a word stands in `code`."""
+        log.notes.add(Sought(word))
+        return occurrences(word, self.declarations_code) if self.mentions(word) else iter(())
 
     @cached_property
     def _declarations(self) -> Excerpt:

@@ -90,6 +90,7 @@ class Excerpt(Struct, frozen=True, gc=False):
     path: str
     start: int = 0
     end: int = 0
+    only_names: bool = False  # and of that only which names it has, other than those of its locals
 
 
 class Sought(Struct, frozen=True, gc=False):

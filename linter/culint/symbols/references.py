@@ -39,8 +39,10 @@ class Reference(NamedTuple):
         if position is None:
             return ""
         region, start = self.user.region, max(0, position - _CONTEXT)
-        region.note_read(start, position)
-        return region.declarations[start:position].rstrip()
+        text = region.declarations[start:position].rstrip()
+        # Only a qualifier is read back further than its last sign.
+        region.note_read(start if text.endswith("::") else start + max(0, len(text) - 1), position)
+        return text
 
     @property
     def is_in_body(self) -> bool:

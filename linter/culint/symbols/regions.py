@@ -43,13 +43,13 @@ class Region:
         self.note_read(item.start, item.end)
         return self.declarations
 
-    def note_read(self, start: int, end: int) -> None:
+    def note_read(self, start: int, end: int, only_names: bool = False) -> None:
         """Say that a result depends on a range, bodies included."""
-        note(Excerpt(self.unit.path, start, end))
+        note(Excerpt(self.unit.path, start, end, only_names))
 
-    def note_expanded(self, item: Item) -> None:
+    def note_expanded(self, item: Item, only_names: bool = False) -> None:
         """Say that a result depends on an item, and on the files that are included inside it."""
-        self.note_read(item.start, item.end)
+        self.note_read(item.start, item.end, only_names)
         for each in self.included_in(item):
             note(each.path)
 
@@ -124,7 +124,7 @@ class FileRegion(Region):
         return self.unit.project.presence.at(self.unit, offset)
 
     def words(self, start: int, end: int) -> frozenset[str]:
-        self.note_read(start, end)
+        self.note_read(start, end, only_names=True)
         # A macro that the range itself defines is not known at its start.
         defines = self.unit.summary.defines
         own = defines[bisect_left(defines, start, key=_START) : bisect_left(defines, end, key=_START)]
@@ -151,7 +151,7 @@ class Expansion(Region):
 
     declarations = code
 
-    def note_read(self, start: int, end: int) -> None:
+    def note_read(self, start: int, end: int, only_names: bool = False) -> None:
         """An edit of what a macro was given counts as one of the file's declarations."""
         note(Excerpt(self.unit.path))
 

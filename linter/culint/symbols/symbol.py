@@ -24,7 +24,7 @@ DEFINED_HERE = "__culint_defined_here"
 
 _ACCESS = frozenset(("public", "protected", "private", "virtual"))
 
-_FEW_STATEMENTS = 24
+FEW_STATEMENTS = 24
 
 
 class Scope(NamedTuple):
@@ -109,10 +109,15 @@ class Symbol:
         """The words before its name, and all that the macros among them may expand to."""
         return self.region.words(self.item.start, self.item.start if self.offset < self.head.start else self.offset)
 
-    @cached_property
+    @property
     def statements(self) -> int:
         """As written, before macros are expanded."""
-        return self.region.code_for(self.item).count(";", self.item.start, self.item.end)
+        self.region.note_read(self.item.start, self.item.end)
+        return self._statements
+
+    @cached_property
+    def _statements(self) -> int:
+        return self.region.declarations.count(";", self.item.start, self.item.end)
 
     @cached_property
     def is_in_template_library(self) -> bool:
@@ -120,12 +125,13 @@ class Symbol:
 
     @cached_property
     def is_short(self) -> bool:
-        return self.statements <= _FEW_STATEMENTS
+        """An edit that changes this counts as one of the file's declarations."""
+        return self._statements <= FEW_STATEMENTS
 
     @property
     def words(self) -> frozenset[str]:
         """All that it may name."""
-        self.region.note_expanded(self.item)
+        self.region.note_expanded(self.item, only_names=True)
         return self._words
 
     @cached_property

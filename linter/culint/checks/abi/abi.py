@@ -53,7 +53,7 @@ def uses_of_differences(project: Project) -> list["Use"]:
 
 def _may_declare(split: Split) -> bool:
     """An arm with an asm statement is in a device function, or holds one."""
-    text, (start, end) = split.unit.source.text, split.range
+    text, (start, end) = split.unit.text_for(*split.range), split.range
     if text.find(";", start, end) < 0 and text.find("=", split.unit.summary.arms[split.arms[0]].body_start, end) < 0:
         return False
     return not _ASM.search(text, start, end) or bool(_OUTSIDE_FUNCTIONS.search(text, start, end))

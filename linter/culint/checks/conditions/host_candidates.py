@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Set
 from culint.cuda.idioms import ATTRIBUTE_GETTERS, CAPABILITY_WORDS, LIMITS
 from culint.interpret.policies.readers import Readers
 from culint.interpret.policies.taint import taint_of
-from culint.parse.lexical import occurrences, words_of
+from culint.parse.lexical import words_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.readers import Address
@@ -128,9 +128,9 @@ class _Uses:
 def _methods(unit: Unit, name: str, files: int) -> list[Symbol]:
     """Those of any class. A name that many files have is a container's."""
     index, holders = index_of(unit.project), unit.project.mentioning_among(name, files)
-    places = ((each, at) for each in holders for at in occurrences(name, each.code)) if len(holders) <= _FILES else ()
+    places = ((each, at) for each in holders for at in each.places_of(name)) if len(holders) <= _FILES else ()
     return [each for holder, at in places for each in index.at(index.region(holder), at) if each.name == name]
 
 
 def _parameters_of(function: Function) -> Set[str]:
-    return words_of(function.region.code[slice(*function.head.parameters or (0, 0))])
+    return words_of(function.region.declarations[slice(*function.head.parameters or (0, 0))])

@@ -9,7 +9,6 @@ from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, varies_by_target
 from culint.cuda.predefined import PREDEFINED, VERSION_MACROS
 from culint.cuda.truth import possibly
-from culint.parse.lexical import occurrences
 from culint.parse.outline import chain_from
 from culint.preprocess.dependence import arms_testing_target, dependence_of
 from culint.preprocess.project import Project
@@ -87,7 +86,7 @@ class Guards:
             body = (define.body or "").strip()
             if body and not body.endswith("__") and define.name not in PREDEFINED and "ragma" not in body:
                 yield from self._users_of_macro(define.name)
-        text = unit.source.text
+        text = unit.text_for(start, end)
         if _ONLY_DIRECTIVES.fullmatch(text, start, end) or _ONLY_HINTS.fullmatch(text, start, end):
             return
         region = self._index.region(unit)
@@ -113,13 +112,10 @@ class Guards:
         for define in unit.summary.defines:
             if define.body and word in define.body and _TESTS_TARGET.search(define.body):
                 yield from self._users_of_macro(define.name)
-        text = unit.source.text
-        for at in occurrences(word, text):
-            is_code = not text[text.rfind("\n", 0, at) + 1 : at].lstrip().startswith(("#", "//"))
-            if is_code and unit.code[at] != " ":
-                own = self._index.with_members(self._index.at(self._index.region(unit), at))
-                symbols = dict.fromkeys((*own, *self._references.functions_at(unit, at)))
-                yield from (each for each in symbols if word[0] == "_" or any(map(_TESTS_TARGET.match, each.words)))
+        for at in unit.places_of(word):
+            own = self._index.with_members(self._index.at(self._index.region(unit), at))
+            symbols = dict.fromkeys((*own, *self._references.functions_at(unit, at)))
+            yield from (each for each in symbols if word[0] == "_" or any(map(_TESTS_TARGET.match, each.words)))
 
     def _users_of_macro(self, name: str) -> Iterator[Symbol]:
         return (each.user for each in self._references.of_word(name, self._within) if each.is_in_body)
@@ -131,6 +127,6 @@ def _has_two_ways(function: Function, chain: list[int]) -> bool:
     arms = [unit.summary.arms[index] for index in chain]
     if function.statements <= _LONG_FUNCTION or arms[-1].keyword != "else":
         return False
-    texts = [unit.source.text[arm.body_start : arm.body_end] for arm in arms]
+    texts = [unit.text_for(arm.body_start, arm.body_end)[arm.body_start : arm.body_end] for arm in arms]
     is_detail = sum(text.count(";") for text in texts) * _SHARE_OF_A_DETAIL < function.statements
     return is_detail and all(_COMPUTES.search(text) and not _MAY_DECIDE.search(text) for text in texts)

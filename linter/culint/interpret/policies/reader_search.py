@@ -162,7 +162,7 @@ def _may_stop_its_user(use: Reference) -> bool:
     """A long function that calls a check in one of its branches does work of its own, and is no check itself."""
     if use.position is None or use.user.is_short:
         return True
-    code = use.user.region.code_for(item := use.user.item)
+    code, item = use.user.region.declarations, use.user.item  # an edit in a body keeps the depth of the lines around
     return code.count("{", item.body_start, use.position) - code.count("}", item.body_start, use.position) <= 1
 
 

@@ -75,8 +75,11 @@ def taint_of(function: Function, sources: Set[str]) -> Taint:
 
 def is_assigned(reference: Reference) -> bool:
     """Whether a field is given something other than a literal there."""
-    code, at = reference.user.region.code_for(reference.user.item), reference.position
-    return at is not None and reference.before.endswith((".", "->")) and bool(_ASSIGNED.match(code, at))
+    region, at = reference.user.region, reference.position
+    if at is None or not reference.before.endswith((".", "->")):
+        return False
+    region.note_read(at, region.declarations.find(";", at) + 1)
+    return bool(_ASSIGNED.match(region.declarations, at))
 
 
 def _is_feature(word: str) -> bool:
