@@ -63,9 +63,8 @@ class Bindings:
                     ):
                         note(Excerpt(unit.path, *_statement_around(unit.code, at)))
                         found += self.at(unit, at, symbol.name)
-        with OnlyWithin(symbol.unit.path, 0, 0):
-            if not found and _has_c_linkage(symbol):
-                found.append(Binding(symbol.name, symbol.unit, ""))
+        if not found and _has_c_linkage(symbol):
+            found.append(Binding(symbol.name, symbol.unit, ""))
         return list(dict.fromkeys(found))
 
     def may_be_registered(self, name: str) -> bool:
@@ -154,14 +153,14 @@ def _registered(tokens: list[Token], function: str) -> Iterator[tuple[str, bool]
 
 def _has_c_linkage(symbol: Symbol) -> bool:
     unit, at = symbol.unit, symbol.span.start
-    for found in _C_LINKAGE.finditer(unit.source.text, 0, at):
-        between = unit.code[found.end() : at]
+    for found in _C_LINKAGE.finditer(unit.declarations_text, 0, at):
+        between = unit.declarations_code[found.end() : at]
         is_open = between.count("{") > between.count("}") if between.startswith("{") else not re.search("[;{]", between)
         if is_open:
             return True
     declared = re.compile(rf'extern\s*"C"[^;{{]*(?:\{{[^}}]*)?\b{symbol.name}\b')
     headers = (each for each in unit.project.mentioning(symbol.name) if each.is_header and each is not unit)
-    return any(declared.search(each.source.text) for each in headers)
+    return any(declared.search(each.declarations_text) for each in headers)
 
 
 def bindings_of(project: "Project") -> Bindings:

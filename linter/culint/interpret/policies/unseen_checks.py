@@ -20,7 +20,7 @@ NAME_THE_CHECK = "name it in `check-macros` or `trap-macros`, or add its header'
 
 def assume(frame: Frame, function: Function) -> None:
     unit, region = function.unit, function.region
-    if not unit.mentions("assume"):
+    if not (unit.mentions("assume") and unit.mentions("culint")):
         return
     start, end = region.offset_in_file(function.item.start), region.offset_in_file(function.item.end - 1)
     above = max(unit.code.rfind(";", 0, start), unit.code.rfind("}", 0, start)) + 1
