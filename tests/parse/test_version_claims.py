@@ -52,6 +52,14 @@ BOUNDED = {
     "Lift this when CUDA 12.x support ends": "13.0",
     "Remove this once nvcc versions older than 12.4 are no longer supported. MSVC needs a cast too.": "12.4",
     "The toolkit has its own since 12.9, so drop our copy once that is the minimum": "12.9",
+    "Debug output for CUDA < 12.2": "12.2",
+    "If CUDA is older than 11.2, transpose afterwards": "11.2",
+    "Before CUDA 12.0, the handle lives in the plan": "12.0",
+    "CUDA 11.8 and earlier count this in words": "11.9",
+    "Once CUDA 12.2 is our base, use the library's constant": "12.2",
+    "When we drop CUDA 11.8, a lambda will do": "11.9",
+    "A second stream avoids a hang. Solved in cuSOLVER 11.6.2 / CUDA 12.5.": "12.5",
+    "nvcc 12.2 merges the two votes. CUDA 12.5 and later do not have this bug.": "12.5",
     "Needs CUDA >= 11.8. It is also broken in CTK < 12.3 for MSVC builds.": "12.3",
 }
 OPEN = [
@@ -89,7 +97,13 @@ OPEN = [
     "Built with CUDA 11.8 as well as CUDA 12.1",
     "XFAIL: nvcc-11",
     "Fails with 10.2 ms or less between launches",
-    "Debug output for CUDA < 12.2",
+    "CUDA < 11.8 is not supported",
+    "Stop with an error if CUDA is older than 11.8",
+    "Tested with CUDA 11.2 to 11.8",
+    "This field was called `memoryType` before CUDA 10.0",
+    "Every nvcc up to at least 12.3 miscompiles this",
+    "nvcc 12.1 and older spill here. Later ones have not been tested.",
+    "Once CUDA 12.4 is the latest, tell the packagers",
     "See the bug at https://example.com/cuda/archive/before-11.2/",
 ]
 

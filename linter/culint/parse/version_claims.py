@@ -5,13 +5,11 @@ Only an upper bound counts. "Fails with 12.0" says where a bug was seen, not whe
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
 from typing import NamedTuple
 
-from culint.cuda.toolkits import GPUS, NEWEST_TOOLKIT, OLDEST_TOOLKIT, TOOLKITS, Version
+from culint.cuda.toolkits import NEWEST_TOOLKIT, Version
+from culint.parse.version_mentions import NAMED, OWNED, TOOLKIT, Mention, Role, mentions_in
 
-_TOOLKIT = r"(?:cuda(?:rt|cc|fe\+\+)?|ctk|nvcc|nvrtc|ptxas|cicc|nvlink|toolkits?)"
-_NAMED = rf"(?:(?:{_TOOLKIT}|versions?|compilers?|releases?|runtime|the|of|v)[ -]*)*"
 _OTHER_PRODUCT = (
     r"(?:gcc|g\+\+|glibc|libstdc\+\+|clang|llvm|msvc|vs ?20\d\d|visual studio|nvhpc|nvc\+\+|icc|xcode|mac ?os|ios|osx"
     r"|android|rocm|hip(?:cc)?|musa|drivers?|cudnn|cublas\w*|cutlass|nccl|tensorrt|python|cmake)"
@@ -20,41 +18,13 @@ _LINK = r"(?:\+|&&|with|for|on|using|under|via)"
 
 _NOISE = re.compile(r"https?://\S+|(?<![^\n])[ \t]*(?://+[!<]?|/?\*+!?|#+)|\*/|[`\"]")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bver)[.!?](?=\s)|\n\s*\n")
-_NUMBER = re.compile(
-    r"(?:(?<=cuda)|(?<=ctk)|(?<=nvcc)|(?<=\bv)|(?<![\w.#]))(\d\d?)(?:\.(\d\d?|x)(?:\.(\d+|x))?)?(?![\w%]|\.\d|-bit)"
-)
-_COMPARISON = (
-    r"(?:[<>=]=?|before|prior|to|below|older|earlier|less|lower|than|until|up|through|pre|since|after"
-    r"|and|or|[\d.x]+|[-,/(])"
-)
-_OWNED = re.compile(rf"\b{_TOOLKIT}(?:\s*(?:{_COMPARISON}|versions?|compilers?|releases?|runtime|v))*\s*$")
-_OWNED_AFTERWARDS = re.compile(rf"\+? {_TOOLKIT}\b(?! (?:cores?|arch))")
-_UNOWNED = re.compile(
-    r"(?:\b(?:for|in|on|with|once|when|after|but|drop|require|broken|buggy|fails?|crashes|needed|bug|to)|^)"
-    r"\s*(?:versions? )?(?:[<>]=?|before|prior to|below|older than|until|up to)?\s*$"
-)
-_LOOSELY_BOUND = re.compile(r"\b(?:before|prior to|below|until|since|but|than|with|(?:fixed|buggy|broken) in) $")
 _NOT_A_RELEASE = re.compile(rf"\b{_OTHER_PRODUCT}(?!\w)|capabilit|\b(?:sm|cc|arch\w*|gpus?|devices?|isa)(?![a-z])")
 _ANOTHER_PRODUCT = re.compile(rf"\b{_OTHER_PRODUCT}(?![a-z])")
 _IN_COMBINATION = re.compile(
-    rf"\b{_OTHER_PRODUCT}[ <>=\d.+-]*? ?{_LINK} ?{_TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
-    rf"|\b{_OTHER_PRODUCT} [\d.]+\+ and {_TOOLKIT}"
+    rf"\b{_OTHER_PRODUCT}[ <>=\d.+-]*? ?{_LINK} ?{TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
+    rf"|\b{_OTHER_PRODUCT} [\d.]+\+ and {TOOLKIT}"
 )
 
-_BELOW = re.compile(
-    rf"(?:<|\b(?:before|prior to|below|(?:older|earlier|less|lower) than|until|pre|predat\w+))[ -]*{_NAMED}$"
-)
-_UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\buntil after|\bthrough|\d\.\d+ ?(?:-|to)) ?{_NAMED}$")
-_AND_BELOW = re.compile(rf" ?{_NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b|- (?!\d)")
-_FIXED_IN = re.compile(
-    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)"
-    r"|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
-    rf" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) {_NAMED}(?:>= ?)?$"
-)
-_NEEDLESS_AFTER = re.compile(rf"\b(?:no longer|not) (?:needed|necessary|required) after {_NAMED}$")
-_FIXES_IT = re.compile(r"\+? (?:has )?(?:fixe[sd]|resolve[sd]) (?:this|it|that)\b")
-_FROM = re.compile(rf"(?:>=?|\b(?:since|as of|from|starting(?: with| in)?|at least|after|newer than)) ?{_NAMED}$")
-_AND_ABOVE = re.compile(r"\+| (?:and|or) (?:above|later|newer|higher|beyond|up|greater)\b| onwards?")
 
 _WORKAROUND = re.compile(r"\bwork(?:s|ed|ing)?[ -]?arounds?\b|\bwar (?:for|to)\b|\bwar:|\bhack\w*|\bkludge")
 _TROUBLE = re.compile(
@@ -70,6 +40,8 @@ _NEGATION = re.compile(r"\b(?:not|never|no|also|too|still)\b|n't")
 _STILL_OPEN = re.compile(
     r"(?:\bnot|n't|\bnever) (?:yet |been )*(?:fixed|resolved)|\bunfixed|\bused to (?:be|fail|have)"
     r"|\bstill (?:\w+ )?(?:needed|necessary|required|broken|present|fails|happens|there)"
+    r"|\b(?:until|up to|through) at least|\bat least (?:until|up to|through)"
+    r"|(?:\bnot|n't) (?:been )?(?:tested|tried|checked)|\buntested"
 )
 _CONTRAST = re.compile(r"\b(?:(than|as|compared (?:to|with)|relative to)|but|whereas|while|unlike|though|although)\b|;")
 # A comparison is taken to blame its subject, unless it has one of these few words of praise.
@@ -84,11 +56,22 @@ _COMPENSATION = re.compile(
     r"|\b(?:instead|by hand|manually|ourselves|our own)\b|\bremove (?:this|it|me)\b|\bwe (?:have|need) to\b"
     r"| [-=]> \w|\bin (?:this|that) case\b"
 )
-_OLDER_ONES = re.compile(rf"\b(?:older|earlier|previous|prior) (?:{_TOOLKIT}|versions?|releases?|compilers?|ones)\b")
-_ARRIVES = re.compile(
-    rf"\b(?:added|introduced|defined|declared|available|supported|new|arrived|came) (?:only )?\w+ {_NAMED}$"
+_OLDER_ONES = re.compile(
+    rf"\b(?:(?:older|earlier|previous|prior) (?:{TOOLKIT}|versions?|releases?|compilers?|ones)|before (?:that|then))\b"
 )
-_UNTIL_GONE = re.compile(r" (?:is|are) (?:no longer supported|dropped|unsupported|gone)| support (?:ends|is dropped)")
+# What a sentence with an upper bound can be about, other than code that is there for those toolkits.
+_HISTORY = re.compile(
+    r"\b(?:defined?|declared?|exist\w*|available|supported|added|introduced|was|were|had|used to|called|named)\b"
+)
+_REFUSAL = re.compile(
+    r"\b(?:unsupported|refus\w+|reject\w+|abort\w*|error|requires?|minimum|at least|dropp?\w*|removed|tested)\b"
+    r"|\bno longer|(?:\bnot|n't) (?:\w+ )?support"
+)
+_HEAD = re.compile(rf"\W*(?:(?:note|nb)\W+)?(?:(?:for|in|on|with) )?{NAMED}")
+_IN_TIME = re.compile(rf"\b(?:before|prior to|until|up to|through|to)[ -]*{NAMED}$|\d ?- ?{NAMED}$")
+_ARRIVES = re.compile(
+    rf"\b(?:added|introduced|defined|declared|available|supported|new|arrived|came) (?:only )?\w+ {NAMED}$"
+)
 _NO_NEED = re.compile(
     r"\bno longer (?:needed|necessary|required|needs?|requires?|an? (?:issue|problem))\b|\bunnecessary\b"
     r"|(?:\bnot|n't) (?:needed|necessary|(?:need|require|have) (?:this|it|that))\b"
@@ -96,9 +79,9 @@ _NO_NEED = re.compile(
 )
 _REMOVAL = re.compile(
     r"\b(?:drop(?:ped)?|removed?|deleted?|lift(?:ed)?|revert(?:ed)?|simplif(?:y|ied)|replaced?|get rid|go away"
-    r"|clean(?:ed)? ?up|switch|todo|fixme)\b"
+    r"|clean(?:ed)? ?up|switch|todo|fixme)\b|\bonce\b|\bas soon as\b|\b(?:when|after) we\b"
 )
-_REMINDER = re.compile(r"\b(?:revisit|re-?check|check|investigate|re-?evaluate|re-?test|see if)\b")
+_REMINDER = re.compile(r"\b(?:revisit|re-?check|check|investigate|re-?evaluate|re-?test|see (?:if|whether))\b")
 _WHEN = re.compile(r"\b(?:once|when|after|as soon as)\b")
 _SUPPORT_ENDS = re.compile(
     r"\b(?:drop(?:s|ped|ping)?|no longer|stop\w*|ends?|ended|retired?|gone|eol|unsupported|deprecated?|removed?)\b"
@@ -106,25 +89,10 @@ _SUPPORT_ENDS = re.compile(
 )
 _BECOMES_OLDEST = re.compile(
     r"\b(?:min(?:imum|imal)?|oldest|lowest|baseline|floor|requir\w+|only support|assume|rely on|everywhere"
-    r"|(?:upgrad|mov|switch|migrat|bump|updat)\w* to)\b"
+    r"|(?:upgrad|mov|switch|migrat|bump|updat)\w* to)\b|\d\+? (?:is|becomes) (?:the|our) (?!latest|newest|max)"
 )
 _CLAUSE_END = re.compile(r"[,;:] |\b(?:and|but)\b")
 _MOST_WORKAROUND_DISTANCE = 300
-
-
-class _Role(Enum):
-    UPPER_BOUND = auto()
-    FIX = auto()
-    LOWER_BOUND = auto()
-    POINT = auto()
-
-
-class _Mention(NamedTuple):
-    start: int
-    end: int
-    role: _Role
-    version: Version  # for an upper bound, the first release past it
-    following: Version  # the first release past the one that is named
 
 
 class Claim(NamedTuple):
@@ -145,7 +113,7 @@ def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
     bare_counts = is_about_cuda and not _NOT_A_RELEASE.search(text)
     for start, end in _sentences(text):
         sentence = " ".join(text[start:end].split())
-        mentions = list(_mentions(sentence, bare_counts))
+        mentions = list(mentions_in(sentence, bare_counts))
         near = text[max(0, start - _MOST_WORKAROUND_DISTANCE) : end + _MOST_WORKAROUND_DISTANCE]
         if (expiry := _expiry(sentence, mentions)) and not _serves_others(sentence):
             return Claim(start, end, expiry)  # its author has weighed the rest
@@ -162,7 +130,7 @@ def claim_of(comment: str, is_about_cuda: bool) -> Claim | None:
         if version:
             claims.append(Claim(start, end, version))
         elif is_troubled:
-            troubled += (NEWEST_TOOLKIT if m.role is _Role.LOWER_BOUND else m.version for m in mentions)
+            troubled += (NEWEST_TOOLKIT if m.role is Role.LOWER_BOUND else m.version for m in mentions)
     claim = max(claims, key=lambda claim: claim.needless_from, default=None)
     return claim if claim and all(version < claim.needless_from for version in troubled) else None
 
@@ -175,41 +143,7 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _mentions(sentence: str, bare_counts: bool) -> Iterator[_Mention]:
-    for number in _NUMBER.finditer(sentence):
-        major, has_minor = int(number[1]), (number[2] or "x") != "x"
-        version = Version(major, int(number[2]) if has_minor else 0)
-        before, after = sentence[max(0, number.start() - 80) : number.start()], sentence[number.end() :][:80]
-        if not OLDEST_TOOLKIT.major - 2 <= major <= NEWEST_TOOLKIT.major + 1:
-            continue
-        is_release = version in TOOLKITS and (number[2] == "x" or all(version != gpu.capability for gpu in GPUS))
-        is_implied = (number[2] and is_release and _UNOWNED.search(before)) or (
-            version in TOOLKITS and re.search(_TOOLKIT, before) and _LOOSELY_BOUND.search(before)
-        )
-        is_named = _OWNED.search(before) or (number[2] and _OWNED_AFTERWARDS.match(after))
-        is_fix_of_named = number[2] and is_release and _FIXED_IN.search(before) and re.search(_TOOLKIT, before)
-        if not (is_named or is_fix_of_named or (bare_counts and is_implied)):
-            continue
-        following = Version(major, version.minor + 1) if has_minor else Version(major + 1, 0)
-        # The minimum has no patch level, so all of 12.4 must be gone for "before 12.4.1" to be.
-        first = following if (number[3] or "0").strip("0x") else version
-        is_until_gone = (
-            "until" in before and _UNTIL_GONE.match(after) and not _BELOW.search(before.replace("until", ""))
-        )
-        if is_until_gone or _NEEDLESS_AFTER.search(before):
-            role, version = _Role.FIX, following
-        elif _UP_TO.search(before) or _AND_BELOW.match(after):
-            role, version = _Role.UPPER_BOUND, following
-        elif _BELOW.search(before):
-            role, version = _Role.UPPER_BOUND, first
-        elif _FIXED_IN.search(before) or _FIXES_IT.match(after):
-            role, version = _Role.FIX, first
-        else:
-            role = _Role.LOWER_BOUND if _FROM.search(before) or _AND_ABOVE.match(after) else _Role.POINT
-        yield _Mention(*number.span(), role, version, following)
-
-
-def _expiry(sentence: str, mentions: list[_Mention]) -> Version | None:
+def _expiry(sentence: str, mentions: list[Mention]) -> Version | None:
     """As in "Drop this once 12.2 is the minimum", or "when 12.x is no longer supported"."""
     when = _WHEN.search(sentence)
     if not when or not _REMOVAL.search(sentence) or _REMINDER.search(sentence):
@@ -221,17 +155,17 @@ def _expiry(sentence: str, mentions: list[_Mention]) -> Version | None:
     if not named:
         return None
     last = max(named, key=lambda mention: mention.version)
-    if last.role is _Role.UPPER_BOUND:
+    if last.role is Role.UPPER_BOUND:
         return last.version if _SUPPORT_ENDS.search(clause) else None
     if _SUPPORT_ENDS.search(clause):
-        return last.following if last.role is _Role.POINT else None
-    is_oldest = _BECOMES_OLDEST.search(clause) or (last.role is _Role.LOWER_BOUND and when[0] == "once")
+        return last.following if last.role is Role.POINT else None
+    is_oldest = _BECOMES_OLDEST.search(clause) or (last.role is Role.LOWER_BOUND and when[0] == "once")
     if not is_oldest:
         return None
-    return last.following if re.search(rf"(?:>|newer than) ?{_NAMED}$", sentence[: last.start]) else last.version
+    return last.following if re.search(rf"(?:>|newer than) ?{NAMED}$", sentence[: last.start]) else last.version
 
 
-def _contrast(sentence: str, mentions: list[_Mention]) -> Version | None:
+def _contrast(sentence: str, mentions: list[Mention]) -> Version | None:
     """As in "11.4 is slower than 11.6+", or "11.1 cannot parse this but 11.8 can"."""
     if len(mentions) != 2:
         return None
@@ -242,7 +176,7 @@ def _contrast(sentence: str, mentions: list[_Mention]) -> Version | None:
     before, after = sentence[: turn.start()], re.split(r"[,;] ", sentence[turn.end() :])[0]
     is_old_first = first.version < second.version
     old, new, of_old, of_new = (first, second, before, after) if is_old_first else (second, first, after, before)
-    if old.role is _Role.LOWER_BOUND or new.role is _Role.UPPER_BOUND:
+    if old.role is Role.LOWER_BOUND or new.role is Role.UPPER_BOUND:
         return None
     if turn[1]:
         is_comparison = turn[1] != "as" or re.search(r"\bas \w+", before)
@@ -259,41 +193,42 @@ def _last(pattern: re.Pattern[str], text: str, start: int, end: int) -> re.Match
     return next(reversed(list(pattern.finditer(text, start, end))), None)
 
 
-def _no_need(sentence: str, mentions: list[_Mention]) -> Version | None:
+def _no_need(sentence: str, mentions: list[Mention]) -> Version | None:
     """As in "From 12.4 on this can go", or "12.4+ does not need it"."""
-    is_open = len(mentions) == 1 and mentions[0].role is _Role.LOWER_BOUND
+    is_open = len(mentions) == 1 and mentions[0].role is Role.LOWER_BOUND
     if not is_open or not _NO_NEED.search(sentence) or _WHEN.search(sentence):
         return None
-    is_strict = re.search(rf"(?:>|newer than) ?{_NAMED}$", sentence[: mentions[0].start])
+    is_strict = re.search(rf"(?:>|newer than) ?{NAMED}$", sentence[: mentions[0].start])
     return mentions[0].following if is_strict else mentions[0].version
 
 
-def _arrival(sentence: str, mentions: list[_Mention], near: str) -> Version | None:
+def _arrival(sentence: str, mentions: list[Mention], near: str) -> Version | None:
     """As in "This came with 12.2, so older toolkits get a copy": the bound is implied by "older"."""
     if len(mentions) != 1 or not _OLDER_ONES.search(sentence, mentions[0].end):
         return None
     [only] = mentions
-    is_start = only.role is _Role.LOWER_BOUND or _ARRIVES.search(sentence[: only.start])
+    is_start = only.role is Role.LOWER_BOUND or _ARRIVES.search(sentence[: only.start])
     return only.version if is_start and _is_made_up_for(sentence, only, near) else None
 
 
-def _is_made_up_for(sentence: str, bound: _Mention, near: str) -> bool:
+def _is_made_up_for(sentence: str, bound: Mention, near: str) -> bool:
     """Whatever old toolkits are said to do, a clause on what the code does about it makes that a workaround."""
     text = " ".join(near.split())
     return bool(_COMPENSATION.search(text, max(text.find(sentence), 0) + bound.end))
 
 
-def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None:
+def _bound(sentence: str, mentions: list[Mention], near: str) -> Version | None:
     """As in "Broken before 12.2", or "fixed in 12.2"."""
-    bounds = [mention for mention in mentions if mention.role in (_Role.UPPER_BOUND, _Role.FIX)]
+    bounds = [mention for mention in mentions if mention.role in (Role.UPPER_BOUND, Role.FIX)]
     if not bounds:
         return None
     last = max(bounds, key=lambda mention: mention.version)
     if not (
-        last.role is _Role.FIX
+        last.role is Role.FIX
         or _TROUBLE.search(sentence)
         or _WORKAROUND.search(near)
         or _is_made_up_for(sentence, last, near)
+        or (len(mentions) == 1 and _sets_the_scope(sentence, last))
     ):
         return None
     for other in mentions:
@@ -302,7 +237,7 @@ def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None
             clause = next(clause for clause in clauses if "\0" in clause)
             if (
                 other.version == last.version
-                and other.role is _Role.LOWER_BOUND
+                and other.role is Role.LOWER_BOUND
                 and _is_one_clause(sentence, other, last)
             ):
                 continue  # as in "on from 12.2 to avoid a crash before 12.2": the two sides of one bound
@@ -312,7 +247,20 @@ def _bound(sentence: str, mentions: list[_Mention], near: str) -> Version | None
     return last.version
 
 
-def _is_one_clause(sentence: str, one: _Mention, other: _Mention) -> bool:
+def _sets_the_scope(sentence: str, bound: Mention) -> bool:
+    """As in "For CUDA < 11.2, allocate at once": whatever follows holds for those toolkits alone.
+
+    "Before" and "until" also tell history, so they count only at the head of the sentence.
+    """
+    before = sentence[: bound.start]
+    in_time = _IN_TIME.search(before)
+    if in_time and not _HEAD.fullmatch(before, 0, in_time.start()):
+        return False
+    is_other_kind = any(each.search(sentence) for each in (_HISTORY, _REFUSAL, _REMINDER))
+    return bool(OWNED.search(before)) and not is_other_kind
+
+
+def _is_one_clause(sentence: str, one: Mention, other: Mention) -> bool:
     return not _CLAUSE_END.search(sentence, min(one.end, other.end), max(one.start, other.start))
 
 
