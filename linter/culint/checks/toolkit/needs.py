@@ -160,6 +160,8 @@ class NameNeeds:
         environment = place.environment
         if qualifier:
             namespaces = ["::".join((USUAL_ALIASES.get(qualifier[0], qualifier[0]), *qualifier[1:]))]
+        elif name.name in surface.entries("standard"):  # as `max` is, which outlives CUB's
+            return None
         else:
             opened = map("::".join, self._semantics.lookup.opened(environment.scope, environment.root.usings))
             namespaces = [each for path in opened if (each := USUAL_ALIASES.get(path, path)) in _SEARCHED_UNQUALIFIED]
