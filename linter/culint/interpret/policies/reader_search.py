@@ -20,6 +20,7 @@ from culint.symbols.symbol import Symbol, Variable
 
 _ARGUMENTS = 200  # characters after a call's name, in which the attribute that it asks for is looked for
 _CALLED_OR_READ = re.compile(r"(\w++)\s*+(?![,}\s])")
+_BRACE = re.compile("[{}]")
 _LONG_CALLERS = 2
 _USES_OF_A_CHECK = 24
 
@@ -124,8 +125,9 @@ class _Search:
                     pending += ((use.user, each.name, self._is_passed_on(symbol, use)) for use in uses)
 
     def _is_passed_on(self, used: Symbol, use: Reference) -> bool:
-        """A refusal is looked for through any number of wrappers, but not through a whole program."""
-        return self._is_near(used, use.user, not use.user.is_short) and _may_stop_its_user(use)
+        """A refusal is looked for through any number of callers, but an answer only through near ones."""
+        self._is_near(used, use.user, not use.user.is_short)
+        return _may_stop_its_user(use)
 
     def _is_near(self, used: Symbol, user: Symbol, is_a_step: bool) -> bool:
         if not _is_host_code(user):
@@ -163,7 +165,18 @@ def _may_stop_its_user(use: Reference) -> bool:
     if use.position is None or use.user.is_short:
         return True
     code, item = use.user.region.declarations, use.user.item  # an edit in a body keeps the depth of the lines around
-    return code.count("{", item.body_start, use.position) - code.count("}", item.body_start, use.position) <= 1
+    opened: list[int] = []
+    for brace in _BRACE.finditer(code, item.body_start + 1, use.position):
+        opened = [*opened, brace.start()] if brace[0] == "{" else opened[:-1]
+    return all(_opens_a_plain_block(use.user, at) for at in opened)
+
+
+def _opens_a_plain_block(user: Symbol, brace: int) -> bool:
+    """As opposed to a branch, a loop that may not run, or a lambda."""
+    code = user.region.declarations
+    start = max(code.rfind(mark, user.item.body_start, brace) for mark in ";{}")
+    user.region.note_read(start, brace)
+    return code[start + 1 : brace].split() in ([], ["do"], ["try"])
 
 
 def _is_host_code(symbol: Symbol) -> bool:

@@ -71,7 +71,8 @@ class Stores:
         references = self._readers.references.to(variable) if variable.is_field else ()
         writers = {each.user for each in references if is_assigned(each) and not self._readers.of(each.user).told}
         is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
-        return len(writers) <= _OTHER_WRITERS and not is_common
+        is_flag = "bool" in variable.specifiers and not writers
+        return is_flag or (len(writers) <= _OTHER_WRITERS and not is_common)
 
     def _run(self, analysis: Analysis, function: Function) -> dict[Variable, Left]:
         analysis.most_runs, left = _RUNS, dict[Variable, Left]()
@@ -108,7 +109,7 @@ class Stores:
         for setter in dict.fromkeys(each for each in named if self._is_for_answers(field)):
             users = [each for each in readers.references.users(setter) if not is_example_or_test(each.unit)]
             names = frozenset((setter.name, *(each.name for each in members if isinstance(each, Variable))))
-            for user in users if len(users) <= _MAKERS else ():
+            for user in users if len(users) <= _MAKERS or all(readers.of(each).told for each in users) else ():
                 sources = readers.of(user).told
                 if sources and isinstance(user, Function) and setter.name in taint_of(user, sources).informed:
                     left += filter(None, [self._left_by(user, names).get(field)])
