@@ -8,7 +8,8 @@ Reports code that a target compiles although the toolkit does not provide it for
   `if constexpr` and code after a guarded `return` are fine; a run-time `if` and a trap protect nothing.
 - An intrinsic, a type or a header counts even in an unused function, and in each instance of a template. So do the
   operators, conversions and overloads that half and bfloat16 lack on old targets.
-- So does the use of a project's function or type that is defined under a stricter guard than its user.
+- So does the use of a project's function, type, constant or macro that is defined under a stricter guard than its user.
+- Two definitions of one thing count on the targets that both their guards admit.
 - A function whose own guard admits such a target, but which nothing in the build reaches, gives a warning. In a header
   that no source in sight includes it gives an error.
 
@@ -42,6 +43,7 @@ from collections.abc import Iterator
 
 from culint.checks.ptx.findings import lacking_on_targets
 from culint.checks.toolkit.findings import missing_on_targets
+from culint.checks.toolkit.redefinitions import defined_twice_on_targets
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
@@ -50,3 +52,4 @@ from culint.preprocess.project import Project
 def check(project: Project) -> Iterator[Finding]:
     yield from lacking_on_targets(project)
     yield from missing_on_targets(project)
+    yield from defined_twice_on_targets(project)

@@ -4,7 +4,8 @@
 
 Looks up each use of the toolkit's headers, runtime and driver APIs, intrinsics, CUB, Thrust and libcu++ in a table
 measured from NVIDIA's headers, and reports it if a toolkit between `min-cuda` and `max-cuda` compiles the use and lacks
-the name. It also reports a call to one of the project's functions that is defined only for newer toolkits.
+the name. It also reports a call to one of the project's functions that is defined only for newer toolkits, and
+two definitions of one thing whose guards both admit a toolkit.
 
 With no `min-cuda`, it reports names that the newest toolkit has removed, and version guards whose lower bound is too
 low. A project's own definition of a name comes before the table, and so does its own copy of CUB, Thrust or libcu++.
@@ -41,10 +42,12 @@ using Scale = __nv_fp8_e8m0;
 from collections.abc import Iterator
 
 from culint.checks.toolkit.findings import missing_in_toolkits
+from culint.checks.toolkit.redefinitions import defined_twice_in_toolkits
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.preprocess.project import Project
 
 
 @rule("error", needs=Needs.TOOLKITS)
 def check(project: Project) -> Iterator[Finding]:
-    return missing_in_toolkits(project)
+    yield from missing_in_toolkits(project)
+    yield from defined_twice_in_toolkits(project)

@@ -137,7 +137,7 @@ class Classes:
             for definition in self.definitions(current) if type(current) is t.ClassType else ():
                 new = [each for base in self.bases(definition) for each, _ in t.options(base) if each not in seen]
                 seen.update(new)
-                pending += new if len(seen) < _MAX_BASES else ()
+                pending += new if len(seen) < _MAX_BASES else [t.UNKNOWN]
 
     def holder(self, type_: t.ClassType | None, member: Symbol) -> t.ClassType | None:
         """The class, among a type and its bases, that a member belongs to."""

@@ -37,6 +37,7 @@ class Instantiated(NamedTuple):
 class Instances(NamedTuple):
     found: tuple[Instantiated, ...] = ()
     is_complete: bool = True  # that no other can exist
+    is_past_limit: bool = False
 
 
 class Instantiations:
@@ -54,7 +55,7 @@ class Instantiations:
             return Instances()
         long = sum(not each.is_short for each in self._in_progress) if self._max_long < MAX_DEPTH else 0
         if len(self._in_progress) > MAX_DEPTH or long > self._max_long:
-            return Instances(is_complete=False)
+            return Instances(is_complete=False, is_past_limit=True)
         return self._known.get((symbol, keys, long), self._find, symbol, keys)
 
     def _find(self, symbol: Symbol, keys: Keys) -> Instances:
@@ -72,7 +73,7 @@ class Instantiations:
                 search.add(user)
         finally:
             self._in_progress.discard(symbol)
-        return Instances(tuple(search.found.values()), search.is_complete)
+        return Instances(tuple(search.found.values()), search.is_complete, search.is_past_limit)
 
 
 class _Search:
@@ -82,7 +83,7 @@ class _Search:
         self._focus = Focus({symbol.name, UNPARSED, *([self._record.name] if self._record else [])})
         self.is_used_with_its_class = _is_used_with_its_class(semantics, symbol, self._record)
         self.found: dict[Hashable, Instantiated] = {}
-        self.is_complete = True
+        self.is_complete, self.is_past_limit = True, False
         self._walks = 0
 
     def add(self, user: Symbol) -> None:
@@ -99,6 +100,7 @@ class _Search:
         elif uses:
             callers = self._instantiations.of(user, frozenset(walk.reads))
             self.is_complete &= callers.is_complete
+            self.is_past_limit |= callers.is_past_limit
             for caller in takewhile(lambda _: self._may_walk(), callers.found):
                 for instance, where, _ in self._uses(
                     user, Compilation(self._semantics, user, caller.instance, self._focus)
@@ -107,7 +109,8 @@ class _Search:
 
     def _may_walk(self) -> bool:
         self._walks += 1
-        self.is_complete &= self._walks <= MAX_WALKS
+        if self._walks > MAX_WALKS:
+            self.is_complete, self.is_past_limit = False, True
         return self._walks <= MAX_WALKS
 
     def _uses(self, user: Symbol, walk: Compilation) -> Iterator[tuple[Instance, Layered, s.Node]]:
@@ -126,6 +129,8 @@ class _Search:
                 for type_, where in t.options(semantics.meaning(name, place.environment)):
                     definitions = semantics.classes.definitions(type_) if type(type_) is t.ClassType else ()
                     self.is_complete &= bool(definitions)
+                    if not definitions and user.is_template:  # The user's own arguments may choose a specialisation.
+                        found.append((self._member_of(None), 0))
                     found += [
                         (self._member_of(type_), where & each.where) for each in definitions if each.record is record
                     ]
@@ -158,8 +163,8 @@ class _Search:
         key = self._answers(new.instance), new.where, targets.supported(new.root), targets.possible(new.root)
         if len(self.found) < MAX_INSTANCES:
             self.found.setdefault(key, new)
-        else:
-            self.is_complete &= key in self.found
+        elif key not in self.found:
+            self.is_complete, self.is_past_limit = False, True
 
 
 def _is_used_with_its_class(semantics: Semantics, symbol: Symbol, record: Class | None) -> bool:

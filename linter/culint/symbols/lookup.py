@@ -21,7 +21,6 @@ EVERY_FILE = -1
 
 # What the toolkit and the compiler declare is not looked for beyond a file's own includes.
 _RESERVED = ("__", "cuda", "CU", "threadIdx", "blockIdx", "blockDim", "gridDim", "operator")
-_MAX_USING_DEPTH = 8
 
 
 class Lookup:
@@ -67,10 +66,10 @@ class Lookup:
     @remembered
     def find(self, scope: Scope, qualifier: Path, name: str, usings: tuple[Path, ...]) -> tuple[Symbol, ...]:
         """What `qualifier::name` means in a scope. `usings` are the namespaces that a function opens for itself."""
-        return self._find(scope, qualifier, name, usings, _MAX_USING_DEPTH)
+        return self._find(scope, qualifier, name, usings, ())
 
     def _find(
-        self, scope: Scope, qualifier: Path, name: str, usings: tuple[Path, ...], depth: int
+        self, scope: Scope, qualifier: Path, name: str, usings: tuple[Path, ...], seen: tuple[Symbol, ...]
     ) -> tuple[Symbol, ...]:
         unit = scope.unit
         files = 0 if unit is self._index.model else self._project.includes.closure(unit)
@@ -86,8 +85,8 @@ class Lookup:
             found = self._among(self._by_path(files, name), scope, qualifier, usings, files)
         meant: list[Symbol] = []
         for each in found:
-            is_followed = isinstance(each, Using) and depth and each.head.qualifier
-            meant += (is_followed and self._find(each.scope, each.head.qualifier, name, (), depth - 1)) or [each]
+            is_followed = isinstance(each, Using) and each not in seen and each.head.qualifier
+            meant += (is_followed and self._find(each.scope, each.head.qualifier, name, (), (*seen, *found))) or [each]
         meant = [each for each in meant if not isinstance(each, Using)] or meant
         return tuple(dict.fromkeys(meant))
 
@@ -130,10 +129,10 @@ class Lookup:
 
     def _nominated_in(self, home: Path, files: int) -> list[Path]:
         by_home = self._directives(files)
-        found = dict.fromkeys(by_home.get(home, ()))
-        for _ in range(_MAX_USING_DEPTH if found else 0):
-            found.update(dict.fromkeys([inner for path in found for inner in by_home.get(path, ())]))
-        return list(found)
+        found = list(dict.fromkeys(by_home.get(home, ())))
+        for path in found:
+            found += [inner for inner in dict.fromkeys(by_home.get(path, ())) if inner not in found]
+        return found
 
     @remembered
     def _directives(self, files: int) -> dict[Path, list[Path]]:

@@ -11,6 +11,10 @@ Verdict: TypeAlias = bool | None
 Deduced: TypeAlias = dict[Hashable, Argument]
 
 _COMPOUND = (t.Pointer, t.Reference, t.Const, t.Array, t.FunctionType)
+# Each is a class of its own, and no alias.
+_WMMA_CLASSES = frozenset(
+    ("fragment", "matrix_a", "matrix_b", "accumulator", "row_major", "col_major", "tf32", "s4", "u4", "b1")
+)
 
 
 def all_of(verdicts: Iterable[Verdict]) -> Verdict:
@@ -86,6 +90,8 @@ def _matches_external(pattern: Argument, actual: Argument, deduced: Deduced | No
 
 def _is_distinct(one: Argument, other: Argument) -> bool:
     if type(one) is not t.External or (not one.qualifier and one.owner is None and toolkit_type(one.name)):
+        return True
+    if one.name in _WMMA_CLASSES and one.owner is None and one.qualifier[-1:] in (("wmma",), ("precision",)):
         return True
     is_own = isinstance(other, t.ClassType | t.EnumType) and not other.symbol.is_model
     return is_own and bool(one.qualifier) and one.owner is None

@@ -17,6 +17,7 @@ class Users(NamedTuple):
     passes: Configs = 0  # in which one of them gets to the function
     has_kernel: bool = False
     has_open_kernel: bool = False  # a template, which may be given any arguments
+    is_past_limit: bool = False
 
     def __or__(self, other: "Users") -> "Users":
         return Users(
@@ -29,11 +30,10 @@ class OutermostUsers:
         self._project, self._references, self._lookup = project, references_of(project), lookup_of(project)
 
     def above(self, function: Function, passes: Configs) -> Users:
-        """A function with more users than the limit is taken to be in some kernel's template."""
         found, seen, pending = Users(), {function: passes}, [(function, passes)]
         for symbol, here in pending:
             if len(seen) > MAX_USERS:
-                return found | Users(here, True, True)
+                return found._replace(has_kernel=True, is_past_limit=True)
             callers = [] if symbol.is_kernel else self._callers(symbol)
             if not callers:
                 found |= Users(here, symbol.is_kernel, symbol.is_kernel and symbol.is_template)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from culint.checks.ptx.instructions import InKernel, Instructions, held_by
-from culint.checks.ptx.outermost import OutermostUsers
+from culint.checks.ptx.outermost import MAX_USERS, OutermostUsers
 from culint.checks.ptx.statements import Use, rough_acceptance
 from culint.checks.scope import compiled_with_checked
 from culint.checks.toolkit.surroundings import Surroundings
@@ -143,6 +143,10 @@ class Rejections:
         if not guarded:
             return
         users = self._users.above(holder, self._needs[holder])
+        if users.is_past_limit and not users.has_open_kernel:
+            reason = f"more functions lead to `{holder.name}` than the limit of {MAX_USERS}"
+            open_ = (each for held, event in guarded for each in self._judged(held, event, held.reach, holder.unit))
+            self._doubtful.update((each.use.span, Unknown(reason)) for each in list(open_))
         is_offered = bool(users.passes) and holder.unit.is_header and not users.has_kernel
         for held, event in guarded if is_offered or users.has_open_kernel else ():
             for rejection in self._judged(held, event, held.reach, holder.unit):

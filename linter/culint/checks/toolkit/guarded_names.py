@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Set
 
 from culint.checks.toolkit.vocabulary import Vocabulary
-from culint.cuda.configs import DEVICE, OF_TARGET, OF_TOOLKIT, Configs, varies_by_target
+from culint.cuda.configs import DEVICE, NVCC, OF_TARGET, OF_TOOLKIT, Configs, varies_by_target
 from culint.cuda.toolkits import NEWEST_TOOLKIT, OLDEST_TOOLKIT, TARGETS
 from culint.cuda.truth import possibly
 from culint.preprocess.dependence import dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
+from culint.source.spans import Span
 from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
 from culint.symbols.symbol import Symbol, Variable
 
 # What may declare a function or a type. It only spares the files whose guards are all inside functions.
@@ -20,7 +22,9 @@ _MAY_DECLARE = re.compile(
     r"|^(?:struct|class|enum|using|typedef)",
     re.MULTILINE,
 )
-_MAY_DECLARE_VARIABLE = re.compile(r"__(?:device|constant)__\s[^(;=]*+[;=]")
+_MAY_DECLARE_VARIABLE = re.compile(
+    r"__(?:device|constant)__\s[^(;=]*+[;=]|^\s*+(?:(?:static|inline)\s++)*+const(?:expr)?\s[^(;=]*+=", re.MULTILINE
+)
 _OLDEST = OF_TOOLKIT[OLDEST_TOOLKIT] & OF_TARGET[TARGETS[0]]
 _NEWEST = OF_TOOLKIT[NEWEST_TOOLKIT] & DEVICE
 
@@ -49,10 +53,50 @@ def guarded_arms(unit: Unit) -> list[int]:
     ]
 
 
+def declaring_arms(unit: Unit) -> list[int]:
+    """Those of them that may hold a declaration outside any function."""
+    bodies = ((index, unit.summary.arms[index]) for index in guarded_arms(unit))
+    return [
+        index
+        for index, arm in bodies
+        if any(
+            each.search(unit.declarations_code, arm.body_start, arm.body_end)
+            for each in (_MAY_DECLARE, _MAY_DECLARE_VARIABLE)
+        )
+    ]
+
+
 def guard_of(symbol: Symbol) -> int | None:
     """The innermost such arm around a symbol."""
     unit, arms = symbol.unit, set(guarded_arms(symbol.unit))
     return next((arm for arm in unit.arms_around(unit.arm_at(symbol.span.start)) if arm in arms), None)
+
+
+def _macros_for_some_targets(unit: Unit) -> Vocabulary:
+    """Those in capitals, which stand in for no function of the toolkit's. An empty one is a flag or an attribute."""
+    arms, presence, found = set(guarded_arms(unit)), unit.project.presence, Vocabulary()
+    defines = [each for each in unit.summary.defines if each.body is not None] if arms else []
+    names = {each.name for each in defines if each.arm in arms and each.body and each.body.strip()}
+    for define in (each for each in defines if each.name in names and each.name.isupper() and each.name[0] != "_"):
+        found[define.name] = found.get(define.name, 0) | possibly(presence.of_arm(unit, define.arm))
+    return {name: where for name, where in found.items() if varies_by_target(where, DEVICE)}
+
+
+def _in_sight_of(unit: Unit) -> int:
+    """A header with no include guard may be a part of its includer."""
+    is_a_part = unit.is_header and not unit.summary.is_guarded
+    return lookup_of(unit.project).compiled_with(unit) if is_a_part else unit.project.includes.closure(unit)
+
+
+def macro_guard(unit: Unit, name: str) -> Span | None:
+    """The first test of the configuration around a definition of a macro that a file may see."""
+    project = unit.project
+    for header in project.mentioning_among(name, _in_sight_of(unit)):
+        arms = set(guarded_arms(header))
+        for define in project.presence.macros.defines_in(header).get(name, ()):
+            if define.body is not None and define.arm in arms:
+                return header.directive_span(define.arm)
+    return None
 
 
 class _Declared:
@@ -62,23 +106,26 @@ class _Declared:
     @remembered
     def in_file(self, unit: Unit) -> Vocabulary:
         found: Vocabulary = {}
-        for name, where in self._under_guards(unit):
-            found[name] = found.get(name, where) & where
-        return found
+        values = _macros_for_some_targets(unit)
+        for symbol in self._under_guards(unit):
+            name, where = symbol.name, possibly(symbol.presence)
+            if type(symbol) is Variable:  # It has no overloads, so any of its definitions serves.
+                values[name] = values.get(name, 0) | where
+            else:
+                found[name] = found.get(name, where) & where
+        return found | {name: where for name, where in values.items() if NVCC & ~where}
 
-    def _under_guards(self, unit: Unit) -> Iterator[tuple[str, Configs]]:
-        for index in guarded_arms(unit):
+    def _under_guards(self, unit: Unit) -> Iterator[Symbol]:
+        for index in declaring_arms(unit):
             arm = unit.summary.arms[index]
-            body = unit.declarations_text, arm.body_start, arm.body_end
-            if not (_MAY_DECLARE.search(*body) or _MAY_DECLARE_VARIABLE.search(*body)):
-                continue
+            body = unit.declarations_code, arm.body_start, arm.body_end
             where = possibly(unit.project.presence.of_arm(unit, index))
             if is_a_lower_bound(where) or (varies_by_target(where, DEVICE) and _MAY_DECLARE_VARIABLE.search(*body)):
                 region = self._index.region(unit)
                 for item in (each for each in region.items if arm.body_start <= each.start < arm.body_end):
                     for symbol in self._index.symbols_of(region, item, None):
                         if not symbol.head.arguments and is_limited(symbol, possibly(symbol.presence)):
-                            yield symbol.name, possibly(symbol.presence)
+                            yield symbol
 
 
 class GuardedNames:
@@ -89,7 +136,7 @@ class GuardedNames:
 
     def among(self, unit: Unit, words: Set[str]) -> Vocabulary:
         """The words that may name such a thing, with the configurations in which it is surely declared."""
-        closure = self._project.includes.closure(unit)
+        closure = _in_sight_of(unit)
         for header in self._project.units_in(closure & ~self._searched):
             for name, where in self._project.lasting(_Declared).in_file(header).items():
                 self._declarers.setdefault(name, []).append((header, where))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import chain
 from typing import NamedTuple
 
-from culint.checks.toolkit.guarded_names import guard_of, is_limited
+from culint.checks.toolkit.guarded_names import guard_of, is_limited, macro_guard
 from culint.checks.toolkit.surroundings import CCCL_HEADERS, Surroundings
 from culint.checks.toolkit.vocabulary import USUAL_ALIASES, global_words, member_words
 from culint.cuda import overloads, surface
-from culint.cuda.configs import GRID, Configs, union
+from culint.cuda.configs import DEVICE, GRID, Configs, union
 from culint.cuda.prototypes import ANY, HALVES, bare, prototypes
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.parse import syntax as s
@@ -90,6 +90,8 @@ class NameNeeds:
             wanted = iter([Wanted(name, need)])
         elif name.name in self._guarded and found:
             wanted = self._of_own(name, place)
+        elif name.name in self._guarded and not qualifier:
+            wanted = self._of_own_macro(name, place)
         else:
             return
         yield from (each for each in wanted if self._is_the_toolkits(each.need, place))
@@ -206,6 +208,18 @@ class NameNeeds:
                 if (guard := guard_of(symbol)) is not None:
                     label = _call_label(word, arguments) if arguments and len(fitting) < len(namesakes) else f"`{word}`"
                     yield Wanted(name, Need(label, accepted, definition=symbol.unit.directive_span(guard)), where)
+
+    def _of_own_macro(self, name: s.Name, place: Place) -> Iterator[Wanted]:
+        """A project's macro stays a name in the passes that do not define it."""
+        project, word, unit = self._semantics.project, name.name, place.environment.scope.unit
+        span = self._semantics.codes.span(name)
+        if span.path not in project.by_path or self._surroundings.declared(unit, word):
+            return
+        sites = project.includes.includers(project.unit(span.path)) if span.path != unit.path else ()
+        offset = next((include.start for includer, include in sites if includer is unit), span.start)
+        if guard := macro_guard(unit, word):
+            defined = possibly(project.presence.evaluate(unit, offset, f"defined({word})").truth.true)
+            yield from [Wanted(name, Need(f"`{word}`", defined, definition=guard))] * bool(defined & DEVICE)
 
     def _of_field(self, node: s.Member, place: Place) -> Iterator[Wanted]:
         word = node.member.name

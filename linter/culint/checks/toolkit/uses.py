@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from functools import cache, partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from culint.checks.scope import compiled_with_checked
@@ -36,6 +37,7 @@ from culint.symbols.symbol import Alias, NamespaceAlias, Symbol, UsingNamespace
 
 _CCCL_NAMESPACES = frozenset({"cub", "thrust", "cuda"})
 _PAST_LIMIT = Unknown("its macros or templates expand to more than the limit")
+_TOO_FAR = Unknown("what it needs depends on its arguments, and the search for its instances is past a limit")
 _NOT_FOLLOWED = Unknown("it is in a template whose uses could not all be followed")
 
 
@@ -118,7 +120,15 @@ class _Finder:
                 yield from self._in_symbol(symbol, self._by_name)
         by_type = cache(self._half_tracer)  # Its budget is the file's.
         for symbol, (halves, passes) in self._holding_halves(unit, words).items():
-            yield from self._in_symbol(symbol, by_type(halves, passes))
+            yield from filterfalse(self._is_found_in_its_template, self._in_symbol(symbol, by_type(halves, passes)))
+
+    def _is_found_in_its_template(self, lack: Lack) -> bool:
+        """Such a use is not repeated for the code in another file that hands the template its type."""
+        if not (lack.inside and lack.need.is_named and lack.inside.path in self._project.by_path):
+            return False
+        holders = references_of(self._project).functions_at(self._project.unit(lack.inside.path), lack.inside.start)
+        own = (self._lack(holder, each) for holder in holders for each in self._by_name.reached_in(holder))
+        return not lack.failing & ~union(each.failing for each in own if each and each.span == lack.inside)
 
     def _holding_halves(self, unit: Unit, words: Set[str]) -> dict[Symbol, tuple[frozenset[str], Configs]]:
         """Those that can come by a half which some pass has only in part, with those types and passes."""
@@ -222,6 +232,8 @@ class _Finder:
             instances = tracer.instances_of(symbol, walked)
             sure = [lack for each in tracer.in_instances(symbol, instances) if (lack := self._lack(symbol, each))]
             yield from sure
+            if instances.is_past_limit and not found and not sure:
+                self._project.leave_undecided(COUNTED_AS, symbol.span, _TOO_FAR)
             for use, lack in found:
                 if not any(each.span == lack.span for each in sure) and not (instances.found and instances.is_complete):
                     yield from self._unreached(symbol, use, lack, instances.is_complete)
