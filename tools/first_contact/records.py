@@ -12,6 +12,10 @@ from tools.markdown import table
 
 FOLDER = Path(__file__).with_name("rounds")
 _READ_OF_EACH_WARNING = 10
+_TITLES = (
+    "Round", "Crashes, hangs", "Actionable, noise, false", "True", "Errors that are actionable",
+    "CUDA files with targets", "Guarded kernels decided", "Longest run, CPU s",
+)  # fmt: skip
 
 
 class Run(msgspec.Struct, omit_defaults=True):
@@ -67,26 +71,26 @@ def to_read(findings: Iterable[Finding], seed: int) -> list[Finding]:
 
 
 def figures(rounds: Mapping[int, Round]) -> str:
-    """A column for each round."""
-    columns = [_figures(each) for each in rounds.values()]
-    rows = [(title, *(column[title] for column in columns)) for title in (columns[0] if columns else ())]
-    return table(["Round", *map(str, rounds)], rows)
+    """A row for each round, and one for all."""
+    runs = [run for each in rounds.values() for run in each.runs]
+    read = [finding for each in rounds.values() for finding in each.read]
+    rows = [(number, *_figures(each.runs, each.read)) for number, each in rounds.items()]
+    return table(_TITLES, [*rows, ("All", *_figures(runs, read))])
 
 
-def _figures(record: Round) -> dict[str, object]:
-    runs, labels = record.runs, Counter(each.label for each in record.read)
-    errors = Counter(each.label for each in record.read if each.severity == "error")
+def _figures(runs: list[Run], read: list[Finding]) -> tuple[object, ...]:
+    labels = Counter(each.label for each in read)
+    errors = Counter(each.label for each in read if each.severity == "error")
     coverage = sum((Counter(run.coverage) for run in runs), Counter[str]())
-    return {
-        "Crashes and hangs": sum(bool(run.failure) for run in runs),
-        "Errors, warnings": f"{sum(run.errors for run in runs)}, {sum(run.warnings for run in runs)}",
-        "Actionable, noise, false": f"{labels['actionable']}, {labels['noise']}, {labels['false']}",
-        "True, of those read": _share(labels["actionable"] + labels["noise"], labels.total()),
-        "Errors that are actionable": _share(errors["actionable"], errors.total()),
-        "CUDA files with targets": _share(coverage["with_targets"], coverage["cuda_files"]),
-        "Guarded kernels decided": _share(coverage["decided_kernels"], coverage["guarded_kernels"]),
-        "Longest run, CPU seconds": max(run.cpu_seconds for run in runs),
-    }
+    return (
+        sum(bool(run.failure) for run in runs),
+        f"{labels['actionable']}, {labels['noise']}, {labels['false']}",
+        _share(labels["actionable"] + labels["noise"], labels.total()),
+        _share(errors["actionable"], errors.total()),
+        _share(coverage["with_targets"], coverage["cuda_files"]),
+        _share(coverage["decided_kernels"], coverage["guarded_kernels"]),
+        max((run.cpu_seconds for run in runs), default=0),
+    )
 
 
 def _share(part: int, whole: int) -> str:
