@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from culint.cuda.truth import ALWAYS, possibly
+from culint.cuda.truth import ALWAYS, freely, possibly
 from culint.interpret import bodies, calls
 from culint.interpret.assigning import update
 from culint.interpret.budgets import Runs, followed_code_in, unsure
@@ -44,6 +44,7 @@ MAX_STEPS_ASIDE = 3000
 MAX_STEPS_BELOW = 25_000  # past this, no function is
 
 _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
+_SHARE_FOR_REPEATS = 3  # a function that is given followed code mostly does the same with all of one kind
 _RECURSION_LIMIT = 8000
 
 
@@ -64,6 +65,8 @@ class Analysis(Following):
         self.running: set[Hashable] = set()
         self._innermost: dict[Hashable, Instance | None] = {}  # of each function that is being run
         self._in_general: set[Function] = set()
+        self.refusing: set[str] = set()  # the names of the functions that were seen to turn some GPUs away
+        self._needing_arguments: set[Symbol] = set()
         self._families: dict[Hashable, Runs] = {}
         # For each function, by the arguments that a run read and then by their values.
         self._summaries: dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]] = {}
@@ -109,6 +112,8 @@ class Analysis(Following):
             return RECURSION
         if not self._depth:
             self._runs, self._steps_before = 0, self.steps
+        elif not is_general and (found := self._for_every_instance(request)):
+            return found
         earlier = self._earlier_runs(request)
         if self._depth and not is_general and (stand_in := self._stand_in(request, earlier)):
             return stand_in
@@ -128,11 +133,31 @@ class Analysis(Following):
             self._innermost[identity] = outer
         if isinstance(summary, Summary):
             summary.reads, summary.was_led = reads, bool(request.leading)
+            if self.policy.widens and summary.may_refuse:
+                self.refusing.add(instance.function.name)
             if earlier:
                 earlier.add(summary, self.spent[instance.function] - spent)
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
+
+    def _for_every_instance(self, request: Request) -> Summary | None:
+        """Most launchers only put their template's arguments into a kernel's type, so one run serves for all."""
+        function = request.instance.function
+        if not self.listener.tries_without_arguments or function in self._needing_arguments:
+            return None
+        if not isinstance(function, Function) or function not in self.symbols or not function.template_parameters:
+            return None
+        if any(isinstance(key, str) for key in request.leading):
+            return None
+        instance = request.instance._replace(
+            bound=request.instance.bound | dict.fromkeys(self.semantics.overloads.generic(function).bound, t.UNBOUND)
+        )
+        found = self.summary(request._replace(instance=instance), is_general=True)
+        if isinstance(found, Summary) and _is_sure(found):
+            return found
+        self._needing_arguments.add(function)
+        return None
 
     def _must_widen(self, request: Request, earlier: Runs | None) -> bool:
         function = request.instance.function
@@ -160,7 +185,7 @@ class Analysis(Following):
         function = request.instance.function
         names = (
             followed_code_in(request, self._is_followed)
-            if self.policy.widens and isinstance(function, Function)
+            if self.policy.widens and isinstance(function, Function) and not function.is_model
             else None
         )
         return None if names is None else self._families.setdefault((function, names), Runs())
@@ -168,15 +193,18 @@ class Analysis(Following):
     def _is_spent(self, request: Request, earlier: Runs) -> bool:
         """Once a function has run for very long, each set of followed code gets only one run."""
         is_overdrawn = self.spent[request.instance.function] > _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
-        return earlier.steps > self.policy.steps_for_arguments or (is_overdrawn and earlier.has_known_arguments)
+        most = self.policy.steps_for_arguments // (_SHARE_FOR_REPEATS if request.leading else 1)
+        return earlier.steps > most or (is_overdrawn and earlier.has_known_arguments)
 
     def _stand_in(self, request: Request, earlier: Runs | None) -> Summary | str | None:
         """None while the function is within its budget."""
+        if earlier and request.caller and earlier.lets_in(*request.caller, self.spent[request.instance.function]):
+            return None
         must_widen = self._must_widen(request, earlier)
         if earlier and earlier.last and (must_widen or request.leading) and self._is_spent(request, earlier):
             is_alike = earlier.agree and not request.is_result_read and not request.varying
             if (request.leading and not must_widen) or (is_alike and self._holds(earlier.last)):
-                return unsure(earlier.last)
+                return earlier.stand_in()
         if not must_widen:
             return None
         general = self._general(request.instance.function)
@@ -284,6 +312,11 @@ def _is_smaller_problem(inner: Instance, outer: Instance) -> bool:
         return [each if isinstance(each, int) else len(t.parts(each)) for each in counted]
 
     return "constexpr" in inner.function.specifiers or sizes(inner) != sizes(outer)
+
+
+def _is_sure(summary: Summary) -> bool:
+    sets = (summary.returns, *(each.reach for each in summary.events))
+    return not (summary.has_guessed or summary.missed) and all(possibly(each) == freely(each) for each in sets)
 
 
 def _key(request: Request) -> Hashable:

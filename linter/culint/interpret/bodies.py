@@ -17,7 +17,7 @@ from culint.interpret.request import OMITTED, UNKNOWN_OUTPUT, Request
 from culint.interpret.state import Obstacle, State, joined
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import THIS
-from culint.preprocess.values import ANY_VALUE, Value
+from culint.preprocess.values import ANY_VALUE, Value, is_unknown
 from culint.symbols import types as t
 from culint.symbols.auto import lambda_environment
 from culint.symbols.code import Code
@@ -168,12 +168,15 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
     ends = [(value, state) for value, state in (*frame.returned, (ANY_VALUE, frame.state)) if state.path]
     end = joined(*(state for _, state in ends))
     is_void = isinstance(symbol, Function) and symbol.returns_nothing
+    guesses = frame.guesses
     wanted = [(resolved(value), state.path) for value, state in ends] if not is_void and frame.is_result_read else []
     result = kept(frame.policy.finish(frame, one_result(wanted))) if wanted else frame.policy.data
     returns = end.path | surely(possibly(end.path) & ~frame.aborted)
     outputs = _outputs(frame, end, initial)
     read = (part for each in frame.environment.reads.values() if isinstance(each, t.Type) for part in t.nested(each))
     is_generic = any(each is t.UNBOUND or (type(each) is t.ClassType and each.arguments is None) for each in read)
+    given = (key for value in (result, *outputs.values()) if value is not UNKNOWN_OUTPUT for key in value)
+    gives_a_guess = frame.guesses != guesses or (frame.guesses > 0 and not all(map(is_unknown, given)))
     return Summary(
         symbol,
         result,
@@ -190,6 +193,8 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
         tuple(frame.environment.reads),
         list(dict.fromkeys(frame.callees)),
         followed,
+        has_guessed=(is_generic or t.UNKNOWN in frame.environment.reads.values())
+        and (frame.has_guessed or gives_a_guess),
         passed_over=frame.passed_over,
     )
 

@@ -181,8 +181,9 @@ def branch(
         taken += [frame.state.path] * 2 * bool(frame.state.path)
         alternatives(frame, frame.state, [(frame.state.within(ALWAYS), action) for action in (if_true, if_false)])
         return
-    entry, reads = frame.state, frame.varying_reads
+    entry, reads, guesses = frame.state, frame.varying_reads, frame.run.guesses
     true, false = split(frame, condition)
+    frame.run.has_guessed |= frame.run.guesses != guesses and not is_compile_time  # which leaves no side sure
     _settle(entry.path, true, false)
     either_way = 0 if is_directive else possibly(true.path & false.path)
     is_chosen = frame.varying_reads != reads
@@ -200,7 +201,12 @@ def branch(
         if is_chosen:
             side.by_configuration = True
     taken += (side.path for side in (true, false) if side.path)
-    alternatives(frame, entry, [(true, if_true), (false, if_false)], is_chosen, doubts_partial_exits=is_directive)
+    sides = [(true, if_true), (false, if_false)]
+    going_on = alternatives(frame, entry, sides, is_chosen, doubts_partial_exits=is_directive)
+    if is_compile_time and not is_chosen and going_on & ~frame.state.path:
+        # Whatever a template's argument is, only some data is turned away.
+        frame.state.path |= going_on
+        frame.state.obstacle = entry.obstacle
 
 
 def _is_one_of_several(value: Value) -> bool:

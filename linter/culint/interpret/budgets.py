@@ -4,11 +4,13 @@ from collections.abc import Callable, Hashable
 
 from msgspec import structs
 
-from culint.cuda.truth import POSSIBLE_LAYER
+from culint.cuda.configs import EVERY_GPU
+from culint.cuda.truth import POSSIBLE_LAYER, Layered, freely
 from culint.interpret.events import Event, Summary
-from culint.interpret.objects import Closure, callables_in
+from culint.interpret.objects import Closure, Record, callables_in
 from culint.interpret.request import Request
 from culint.interpret.state import Obstacle
+from culint.preprocess.values import VERDICT_VALUE, is_unknown
 from culint.symbols import types as t
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
@@ -18,6 +20,8 @@ from culint.symbols.symbol import Symbol
 MAX_STEPS_FOR_ARGUMENTS = 1500
 STEPS_OF_A_CALL = 20
 
+# For so many times as long, each caller gets one run of a function that launches, so that it has one sure launch.
+_TIMES_FOR_FIRST_CALLS = 3
 _RUNS_THAT_AGREE = 3
 _GENERIC_SHARE = 4
 
@@ -29,17 +33,36 @@ class Runs:
         self.steps = 0
         self.last: Summary | None = None  # one that knew its template's arguments, if any did
         self._count = 0
+        self._may_refuse = False
         self._common: set[Hashable] = set()
 
     def add(self, summary: Summary, steps: int) -> None:
         # Runs without a template's arguments come first, and must leave room for those with them.
         self.steps += (steps + STEPS_OF_A_CALL) // (_GENERIC_SHARE if summary.is_generic else 1)
+        self._may_refuse |= summary.may_refuse
         if not summary.is_generic:
             keys = set(map(_key, summary.events))
             self._common = self._common & keys if self._count else keys
             self._count += 1
         if not (summary.is_generic and self._count):
             self.last = summary
+
+    def lets_in(self, seen: set[Hashable], path: Layered, spent: int) -> bool:
+        """Whether a call is its caller's first on some path."""
+        is_first = (self, path) not in seen
+        seen.add((self, path))
+        is_sure = self.last is not None and any(freely(each.reach) for each in self.last.events)
+        return is_first and is_sure and spent < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
+
+    def stand_in(self) -> Summary:
+        """Other arguments may give another result, and turn other GPUs away."""
+        assert self.last
+        found = unsure(self.last)
+        if not any(is_unknown(key) or isinstance(key, Closure | t.Overloads | Record) for key in found.result):
+            found.result = VERDICT_VALUE
+        if self._may_refuse:
+            found.returns, found.obstacle = EVERY_GPU, _limit(found)
+        return found
 
     @property
     def has_known_arguments(self) -> bool:
@@ -56,12 +79,15 @@ def _key(event: Event) -> Hashable:
 
 def unsure(other: Summary) -> Summary:
     """The summary for other arguments, with nothing in it sure to happen."""
-    function = other.symbol
+    events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=_limit(other)) for each in other.events]
+    return structs.replace(other, events=events, callees=[other], is_generic=False)
+
+
+def _limit(summary: Summary) -> Obstacle | None:
+    function = summary.symbol
     assert isinstance(function, Function)
     reason = f"the calls of `{function.name}` are past the limit of {MAX_STEPS_FOR_ARGUMENTS:,} statements"
-    limit = next((Obstacle(reason, each) for each in function.parameters), other.obstacle)
-    events = [structs.replace(each, reach=each.reach & POSSIBLE_LAYER, obstacle=limit) for each in other.events]
-    return structs.replace(other, events=events, callees=[other], is_generic=False)
+    return next((Obstacle(reason, each) for each in function.parameters), summary.obstacle)
 
 
 def followed_code_in(request: Request, is_followed: Callable[[t.Argument], bool]) -> frozenset[Symbol] | None:

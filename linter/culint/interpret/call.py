@@ -17,6 +17,8 @@ MAX_ITEMS = 256
 class Call:
     """`nodes` is None if the arguments are not known, as when unseen code calls what it has been given."""
 
+    guessed: tuple[int, ...] = ()  # the arguments that come from a constant which is not known
+
     def __init__(
         self, frame: Frame, node: s.Node, nodes: Sequence[s.Node] | None, name: str = "", is_statement: bool = False
     ) -> None:
@@ -53,7 +55,9 @@ class Call:
 
     def value(self, index: int) -> Value:
         if index not in self._values:
-            self._values[index] = self._evaluate(*self.arguments[index])
+            guesses, self._values[index] = self.frame.run.guesses, self._evaluate(*self.arguments[index])
+            if self.frame.run.guesses != guesses:
+                self.guessed += (index,)
         return self._values[index]
 
     def give(self, index: int, value: Value) -> None:

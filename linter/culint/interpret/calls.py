@@ -49,7 +49,11 @@ def _call(frame: Frame, node: s.Call, is_statement: bool = False) -> Value:
             if frame.must_run(call.receiver) or frame.listener.hears_expressions
             else value_or_later(frame, call.receiver)
         )
-    return _call_each_meant(frame, call, frame.semantics.expressions.callee(node, frame.environment))
+    guesses = frame.run.guesses
+    result = _call_each_meant(frame, call, frame.semantics.expressions.callee(node, frame.environment))
+    if call.receiver and result == ANY_VALUE:  # what a method gives is data, whatever constants it is given
+        frame.run.guesses = guesses
+    return result
 
 
 def _call_each_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
@@ -83,6 +87,7 @@ def _call_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
         call.receiver, call.this = callee, target
         return _call_each_meant(frame, call, operators)
     if type(meaning) is t.Unresolved:
+        frame.run.has_guessed |= frame.may_vary(callee)
         frame.miss(call.name, f"it could not be told what `{call.name}` means here", callee)
     if frame.leads(callee) and (type(meaning) is t.Unresolved or _is_open_class(frame, frame.type_of(callee))):
         frame.miss_all(callee)
@@ -268,6 +273,7 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     ):
         return _unfollowed(frame, call, functions[0] if functions else None)
     unsure = disputed(where for _, where in placed)
+    frame.run.has_guessed |= bool(unsure)
     seen, results, sides = 0, list[tuple[Value, Layered]](), list[tuple[State, Callable[[], object]]]()
 
     going_on = ALWAYS  # where every override can return: one whose result is wanted is not there to check

@@ -75,11 +75,11 @@ def _argument(frame: Frame, call: Call, index: int, parameter: s.Declaration) ->
     if index >= len(call):
         return None
     node, environment = call.arguments[index]
-    return (
-        call.value(index)
-        if frame.must_run(node) or environment is not frame.environment
-        else value_or_later(frame, node)
-    )
+    if not frame.must_run(node) and environment is frame.environment:
+        return value_or_later(frame, node)
+    value = call.value(index)
+    frame.run.has_guessed |= index in call.guessed
+    return value
 
 
 def _leave_captures(frame: Frame, closure: Closure, entry: State) -> None:

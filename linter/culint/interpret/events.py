@@ -15,7 +15,7 @@ from culint.source.reads import Reads
 from culint.source.spans import Span
 from culint.symbols.symbol import Symbol
 
-_OLDEST_GPU = of_targets(GPUS[:1])
+OLDEST_GPU = of_targets(GPUS[:1])
 
 
 class Decision(NamedTuple):
@@ -44,7 +44,7 @@ class Event(Struct):
     @property
     def sets_a_lowest_gpu(self) -> bool:
         """Such a check says which GPUs the code takes. An `else` for all the rest does not."""
-        return varies_by_target(possibly(self.reach), EVERY_GPU) and not self.reach & _OLDEST_GPU
+        return varies_by_target(possibly(self.reach), EVERY_GPU) and not self.reach & OLDEST_GPU
 
 
 class Summary(Struct, eq=False):
@@ -69,8 +69,13 @@ class Summary(Struct, eq=False):
     followed: int  # how many names were followed when it was last known to hold
     reads: Reads | None = None
     was_led: bool = False  # whether its arguments led to followed code, which its own words do not show
+    has_guessed: bool = False  # whether, being generic, it went on without a constant or a callee that it needed
     is_stale: bool = False
     passed_over: list[Set[Mention]] = []  # the names in what was put off, and those of the calls that were not run
+
+    @property
+    def may_refuse(self) -> bool:
+        return bool(self.partly_refused) or varies_by_target(possibly(self.returns), EVERY_GPU)
 
     def may_have_passed_over(self, name: str) -> bool:
         """Whether a new run could see more of a name that it holds. It could not if it ran each call of it."""

@@ -70,7 +70,9 @@ def _choice(frame: Frame, node: s.Choice) -> Value:
 
 @handles(EVALUATORS, s.Assign)
 def _assign(frame: Frame, node: s.Assign) -> Value:
-    value = frame.value(node.value)
+    guesses, value = frame.run.guesses, frame.value(node.value)
+    if frame.run.guesses != guesses and (root := s.root_of(node.target)) and root.local:
+        frame.run.guessed.add(frame.environment.slot(root.local))
     if node.operator != "=":
         before = frame.value(node.target)
         if frame.loop_depth and node.operator not in ("&=", "|=") and not frame.varies(value):
@@ -141,7 +143,7 @@ def _measure(frame: Frame, node: s.Measure) -> Value:
     semantics, environment = frame.semantics, frame.environment
     if node.operator == "sizeof...":
         length = semantics.names.pack_length(node.operand, environment)
-        return frame.policy.unbound if length is None else constant(length)
+        return frame.unbound() if length is None else constant(length)
     layout = semantics.layouts.of(semantics.expressions.measured(node.operand, environment))
     field = "size" if node.operator == "sizeof" else "alignment"
     return frame.as_value(t.for_each(layout, lambda each: getattr(each, field, t.UNKNOWN)), node)
@@ -156,7 +158,7 @@ def _fold(frame: Frame, node: s.Fold) -> Value:
     ]
     values = Call(frame, node, spread).values()
     if all(length is None for length in lengths):
-        return frame.policy.unbound
+        return frame.unbound()
     if node.operator in ("&&", "||"):
         truths = map(truth_of, values or [constant(int(node.operator == "&&"))])
         return from_truth(
@@ -236,7 +238,9 @@ def _declaration(frame: Frame, node: s.Declaration) -> Value:
     if "typedef" in node.qualifiers:
         frame.varying.update(node.locals if frame.may_vary(node) else ())
         return OPAQUE_VALUE
-    value = initial_value(frame, node)
+    guesses, value = frame.run.guesses, initial_value(frame, node)
+    if frame.run.guesses != guesses:
+        frame.run.guessed.update(node.locals)
     bind(frame, node, value)
     return value
 

@@ -58,6 +58,7 @@ class Frame:
         self.used: set[Symbol] = set()
         self.missed: dict[str, Obstacle] = {}
         self.callees: list[Summary] = []
+        self.families: set[Hashable] = set()  # the `Runs` that it has added to, each with its path
         self.passed_over: list[Set[Mention]] = []
         self.notes: dict[Hashable, Any] = {}  # for the listener's own use
 
@@ -81,6 +82,10 @@ class Frame:
         self.is_probed = False  # whether it was called in such a branch, to see if it refuses
         self.is_result_read = True
         self.unseen: Obstacle | None = None  # the last thing that gave an unknown value
+        # Grows each time a constant that is not known is read, or one of the locals that come from such a constant.
+        self.guesses = 0
+        self.guessed: set[s.Local] = set()
+        self.has_guessed = False  # whether such a constant, or a type that is not known, has steered the run
         self.steps = 0
 
     def value(self, node: s.Node) -> Value:
@@ -163,10 +168,14 @@ class Frame:
         if type(argument) is t.External:
             return self.policy.unknown_name(self, node, argument)
         if argument is t.UNBOUND:
-            return self.unknown(self.policy.unbound, "a template's argument is not known", node)
+            return self.unknown(self.unbound(), "a template's argument is not known", node)
         if isinstance(argument, t.Type | t.Pack):
-            return self.unknown(self.policy.unbound, "a constant could not be evaluated", node)
+            return self.unknown(self.unbound(), "a constant could not be evaluated", node)
         return {argument: ALWAYS}
+
+    def unbound(self) -> Value:
+        self.run.guesses += 1
+        return self.policy.unbound
 
     def unknown(self, value: Value, reason: str, node: s.Node, help_: str = "") -> Value:
         """Keep the reason for an unknown value, in case a test of it leaves something undecided."""

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import structs
 
 from culint.cuda.builtin_types import builtin_named
-from culint.cuda.truth import POSSIBLE_LAYER, freely
+from culint.cuda.truth import POSSIBLE_LAYER, disputed, freely
 from culint.interpret.assigning import update
 from culint.interpret.call import Call
 from culint.interpret.deferring import is_telling, without_constants
@@ -54,7 +54,10 @@ def dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice]
     semantics, first = frame.semantics, overloads.functions[0]
     is_qualified = getattr(getattr(call.callee, "member", call.callee), "scope", None) is not None
     if not first.is_virtual or is_qualified or overloads.owner is None:
-        return semantics.overloads.choose(overloads, call.types)
+        found = semantics.overloads.choose(overloads, call.types)
+        # Where unknown types leave several open, one of them that calls its own name means another.
+        others = [each for each in found if each.instance.function is not frame.symbol]
+        return others if disputed(each.where for each in found) and frame.policy.widens else found
     whole = resolved(call.this) if call.this is not None else this(frame)
     choices: list[Choice] = []
     for key, where in whole.items():
@@ -118,9 +121,10 @@ def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
         is_bystander = not is_result_read and function not in frame.analysis.symbols
         argument = partial(_of_long_function, function, argument, leading | varying, is_bystander)
         is_probed = False
-    return Request(
-        instance, argument, leading_parameters(frame, instance) | leading, varying, is_probed, is_result_read
-    )
+    # What both sides of an unknown test do is sure only if each is really run.
+    caller = set() if frame.is_guessing else frame.run.families, frame.state.path
+    every_leading = leading_parameters(frame, instance) | leading
+    return Request(instance, argument, every_leading, varying, is_probed, is_result_read, caller)
 
 
 def _of_long_function(
@@ -151,6 +155,7 @@ def _argument(frame: Frame, call: Call, parameters: tuple[s.Declaration, ...], k
         return OMITTED
     else:
         value = call.value(key)
+        frame.run.has_guessed |= key in call.guessed
     return value and frame.policy.passed(frame.here(value))
 
 
@@ -172,6 +177,7 @@ def absorb(frame: Frame, call: Call, summary: Summary) -> None:
     state, callee = frame.state, summary.symbol
     frame.callees.append(summary)
     frame.run.missed |= summary.missed
+    frame.run.has_guessed |= summary.has_guessed
     if summary.missed and isinstance(callee, Function) and callee.is_kernel:
         frame.run.missed.setdefault(ANY_KERNEL, next(iter(summary.missed.values())))
     for event in summary.events if frame.run is frame else ():

@@ -34,8 +34,11 @@ def each_of(frame: Frame, actions: Iterable[tuple[Layered, Callable[[], Value]]]
 
 def alternatives(
     frame: Frame, entry: State, sides: Sequence[Side], is_chosen: bool = False, doubts_partial_exits: bool = False
-) -> None:
-    """Run each action from its state, then join them. `is_chosen` if the configuration decides between them."""
+) -> Layered:
+    """Run each action from its state, then join them. `is_chosen` if the configuration decides between them.
+
+    Gives where the path would go on after any side, if it is not known which is taken.
+    """
     outer = frame.exited, frame.jumped, frame.is_controlled
     frame.exited = frame.jumped = 0
     frame.is_controlled |= is_chosen
@@ -51,9 +54,10 @@ def alternatives(
         heard.append((first, frame.state, frame.activity != activity))
         return frame.state
 
+    going_on = 0
     if is_unknown_which:
         was_guessing, frame.is_guessing = frame.is_guessing, True
-        _either_way(frame, entry, sides, run, doubts_partial_exits)
+        going_on = _either_way(frame, entry, sides, run, doubts_partial_exits)
         frame.is_guessing = was_guessing
     else:
         rejoin(frame, entry, [run(*side) for side in sides], doubts_partial_exits)
@@ -62,6 +66,7 @@ def alternatives(
     frame.is_controlled = outer[2]
     if is_chosen:
         frame.listener.branched(frame, heard)
+    return going_on
 
 
 def rejoin(frame: Frame, entry: State, ends: list[State], doubts_partial_exits: bool = False) -> None:
@@ -89,7 +94,7 @@ class _Outcome(NamedTuple):
 
 def _either_way(
     frame: Frame, entry: State, sides: list[Side], run: Callable[[State, Action], State], doubts_partial_exits: bool
-) -> None:
+) -> Layered:
     """It is not known which side is taken, but what all of them do is sure."""
     events, marks, outcomes = frame.events, frame.marks, list[_Outcome]()
     for start, action in sides:
@@ -138,6 +143,7 @@ def _either_way(
     blame(outcomes[0].start.obstacle or Obstacle("a condition is not understood", frame.code.tree), *ends)
     rejoin(frame, entry, ends, doubts_partial_exits)
     _keep_shared_values(frame.state, entry, [each.end for each in outcomes if each.end.path])
+    return entry.path & surely(possibly(frame.state.path)) & on_every_side(each.end.path for each in outcomes)
 
 
 def _keep_shared_values(state: State, entry: State, ends: list[State]) -> None:

@@ -26,6 +26,9 @@ class Listener:
     hears_expressions = False
     # Whether a check of run-time data alone is evaluated, for the bounds that it sets.
     reads_data_checks = True
+    # Whether a template is first run without its arguments, to see if that serves for every instance.
+    # The listener then sets `has_guessed` wherever it would have learnt more from them.
+    tries_without_arguments = False
 
     def wants(self, frame: "Frame", node: s.Node) -> bool:
         """Whether a statement must run although it has none of the `words`."""

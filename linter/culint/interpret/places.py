@@ -29,6 +29,8 @@ def _name(frame: Frame, node: s.Name) -> Value:
     local = node.local
     if local is not None and "typedef" not in local.declarations[0].qualifiers:
         value = read_local(frame, *frame.environment.home(local))
+        if frame.run.guessed and frame.environment.slot(local) in frame.run.guessed:
+            frame.run.guesses += 1
         index = frame.environment.pack_index
         return value if index is None or "pack" not in local.declarations[0].qualifiers else component(value, index)
     if node.name == "this":

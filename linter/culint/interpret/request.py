@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from culint.cuda.truth import ALWAYS
+from culint.cuda.truth import ALWAYS, Layered
 from culint.preprocess.values import Value
 from culint.symbols.environment import Instance
 
@@ -21,3 +21,5 @@ class Request(NamedTuple):
     varying: frozenset[Hashable] = frozenset()
     is_probed: bool = False
     is_result_read: bool = True
+    # What the caller has really run so far, and the path that it is on.
+    caller: tuple[set[Hashable], Layered] | None = None

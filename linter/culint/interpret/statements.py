@@ -122,7 +122,8 @@ def jump(frame: Frame, node: s.Jump) -> None:
 
 @handles(EXECUTORS, s.Switch)
 def _switch(frame: Frame, node: s.Switch) -> None:
-    subject = frame.value(node.subject)
+    guesses, subject = frame.run.guesses, frame.value(node.subject)
+    frame.run.has_guessed |= frame.run.guesses != guesses
     entry, outer = frame.state, (frame.switch, frame.breaks, frame.exited, frame.jumped, frame.is_controlled)
     labels = {id(label): frame.value(label) for label in node.labels}
     if not frame.prunes:

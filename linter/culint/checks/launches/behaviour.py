@@ -36,12 +36,12 @@ class Behaviour(NamedTuple):
         return bool(self.fails | self.unknown)
 
 
-def behaviour_of(summaries: list[tuple[Symbol, Summary | str]]) -> Behaviour:
+def behaviour_of(summaries: list[tuple[Symbol, Summary | str]], is_generic: bool = False) -> Behaviour:
     """One kernel's bodies for different targets. One that does the same on all, even nothing, is not guarded."""
     worked = present = holes = 0
     traps, omissions = list[Event](), list[Event]()
     decisions: list[Decision] = []
-    obstacle, is_generic = None, False
+    obstacle = None
     for definition, summary in summaries:
         if isinstance(summary, str):
             return Behaviour(unknown=DEVICE, obstacle=Unknown(summary, span=definition.span))

@@ -7,12 +7,15 @@ from culint.checks.launches.device_lambdas import GuardedLambda, guarded_lambdas
 from culint.checks.launches.guards import Guards
 from culint.checks.launches.work import WorkFinder, WorkPolicy
 from culint.cuda.configs import DEVICE, union
+from culint.cuda.layouts import toolkit_type
 from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.climbing import Climb
 from culint.interpret.request import Request
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.symbols import types as t
+from culint.symbols.environment import forced
 from culint.symbols.function import Function, Space
 from culint.symbols.symbol import Class, Symbol
 
@@ -82,14 +85,19 @@ class GuardedCode:
     def behaviour(self, requests: list[Request]) -> tuple[Behaviour, set[object]]:
         """Also the parameters that it hangs on."""
         summaries = [(each.instance.function, self.analysis.summary(each)) for each in _on_the_device(requests)]
-        return behaviour_of([*summaries]), {
-            key for _, each in summaries if not isinstance(each, str) for key in each.read
-        }
+        read: set[object] = {key for _, each in summaries if not isinstance(each, str) for key in each.read}
+        given = (forced(value) for each in requests for key, value in each.instance.bound.items() if key in read)
+        return behaviour_of([*summaries], any(map(_may_be_any_type, given))), read
 
 
 def _on_the_device(requests: list[Request]) -> list[Request]:
     present = (each for each in requests if possibly(each.instance.function.presence) & DEVICE)
     return [each._replace(is_result_read=False) for each in present]
+
+
+def _may_be_any_type(given: t.Argument) -> bool:
+    """Such as the `scalar_t` that a dispatch macro which is not in sight declares."""
+    return type(given) is t.External and not (given.qualifier or given.owner or toolkit_type(given.name))
 
 
 def _may_run_on_device(function: Function) -> bool:

@@ -17,8 +17,7 @@ from culint.symbols.function import Function
 
 # Statements that are run for all the instances of one kernel. Further instances are unknown.
 MAX_STEPS_IN_INSTANCES = 3000
-_TIMES_FOR_A_NEW_LAUNCH = 3  # as many, for the first instance of each launch
-_TIMES_FOR_PARTIAL_ONES = 0.2  # those that lack some argument come first, and must not use up the rest's
+_TIMES_FOR_A_NEW_LAUNCH = 3  # as many, for the first instance of each launch with each set of types
 
 
 class Instances:
@@ -39,15 +38,21 @@ class Instances:
         if launched.definition.is_model and not leading:
             return Behaviour(), set()
         key = (launched.definition, functor, is_partial)
-        times = _TIMES_FOR_PARTIAL_ONES if is_partial else 1 if (key, site) in self._sites else _TIMES_FOR_A_NEW_LAUNCH
-        self._sites.add((key, site))
+        place = (key, site, *filter(_is_element_type, map(forced, bound.values())))
+        # Those that lack an argument come first. Once one of them has told nothing, the rest wait for theirs.
+        times = 0 if is_partial else 1 if place in self._sites else _TIMES_FOR_A_NEW_LAUNCH
+        self._sites.add(place)
         requests = [Request(each, flag.get, leading) for each in launched.instances]
         if self._steps[key] > MAX_STEPS_IN_INSTANCES * times and not guarded.has_run(requests):
             return _past_the_limit(launched, general), set()
         before = guarded.analysis.steps
-        found = guarded.behaviour(requests)
-        self._steps[key] += guarded.analysis.steps - before
-        return found
+        behaviour, read = guarded.behaviour(requests)
+        self._steps[key] += guarded.analysis.steps - before if behaviour.unknown or not is_partial else 0
+        return behaviour, read
+
+
+def _is_element_type(argument: t.Argument) -> bool:
+    return isinstance(argument, t.Builtin | t.External | t.ClassType) and not t.parts(argument)
 
 
 def _past_the_limit(launched: Launched, general: Behaviour) -> Behaviour:

@@ -32,6 +32,8 @@ _MOST_MODES = 4
 class BehaviourTracer(LaunchTracer):
     """The facts of its kernels are the sets of a `Behaviour`."""
 
+    tries_without_arguments = True
+
     def __init__(self, project: Project, guarded: GuardedCode, callers: int) -> None:
         super().__init__(project)
         self._guarded = guarded
@@ -71,6 +73,7 @@ class BehaviourTracer(LaunchTracer):
                 (shell,) = cutlass_kernels.modelled(self.project, ["Kernel"])
                 assert isinstance(shell, Function)
                 behaviour = cutlass_kernels.limited(Behaviour(), requirement, frame.span(call.callee))
+                frame.run.has_guessed |= requirement.support is None
                 self._note(frame, call, Kernel(shell, parts(adapter)[0]), behaviour)
         return super().call(frame, call)
 
@@ -89,13 +92,16 @@ class BehaviourTracer(LaunchTracer):
             behaviour, read = general, set[object]()
             if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
                 behaviour, read = self._instances.judge(launched, flag, general, frame.span(call.callee), functor)
-            if behaviour.unknown and launched.lacks_arguments:
-                behaviour = behaviour._replace(lacks_arguments=True)
+            is_open = bool(behaviour.unknown)
             definition = functor or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
             operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
             if requirement := requirement_of(frame.semantics.classes, operator):
                 behaviour = cutlass_kernels.limited(behaviour, requirement, definition.span)
+                is_open |= requirement.support is None
+            frame.run.has_guessed |= is_open or (bool(launched.leading) and not behaviour.is_guarded)
+            if is_open and launched.lacks_arguments:
+                behaviour = behaviour._replace(lacks_arguments=True)
             if behaviour.is_guarded or definition is not launched.definition or definition in self.analysis.symbols:
                 frame.state = entry.within(where)
                 self._note(frame, call, Kernel(definition, launched.name(read), None, home), behaviour)
@@ -116,14 +122,17 @@ class BehaviourTracer(LaunchTracer):
             return None
         bound, classes = launched.instances[0].bound, self.analysis.semantics.classes
         given = (part for name in sorted(launched.leading) if name in bound for part in t.nested(forced(bound[name])))
-        records = (each.record for part in given if type(part) is t.ClassType for each in classes.definitions(part))
+        derived = (each for part in given if type(part) is t.ClassType for each in classes.with_bases(part))
+        records = (each.record for part in derived if type(part) is t.ClassType for each in classes.definitions(part))
         return next((method for record in records for method in self._guarded.functors.get(record, ())), None)
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
-        """Whether no caller could make it fail, or tell more about a kernel that is not understood."""
+        """Whether no caller could make it fail, tell more about its kernel, or keep it from where that is unknown."""
         behaviour = self.behaviours[route.kernel]
-        at_risk = behaviour.fails | (behaviour.unknown if is_generic or behaviour.lacks_arguments else 0)
-        loadings = map(loading_of, self.project.targets.of(route.unit))
+        loadings = [*map(loading_of, self.project.targets.of(route.unit))]
+        may_be_kept_out = any(each.on_gpus(behaviour.unknown) != each.gpus for each in loadings)
+        is_open = is_generic or behaviour.lacks_arguments or may_be_kept_out
+        at_risk = behaviour.fails | (behaviour.unknown if is_open else 0)
         if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):
             return False
         if route.kernel.home is None and possibly(route.event.reach) & ever_lacking(route.unit):

@@ -81,6 +81,7 @@ def each_launched(frame: Frame, call: Call, kernel: Value) -> Iterator[Launched]
                 continue
             is_followed, frame.state = True, entry.within(where)
             if len(families) > 1:
+                frame.run.has_guessed = True
                 # Overloads of one kernel are chosen by the data's type, which may be any.
                 is_by_data = call.are_known or (frame.symbol is not None and frame.symbol.is_template)
                 frame.state.path = doubted(frame.state.path, entry.partly_refused if is_by_data else frame.universe)
@@ -89,6 +90,7 @@ def each_launched(frame: Frame, call: Call, kernel: Value) -> Iterator[Launched]
                 )
             frame.run.used.update(each.function for each in family)
             yield Launched(family, leading)
+        frame.run.has_guessed |= not is_followed
         if not choices and not is_followed:
             frame.miss(
                 key.functions[0].name, f"it could not be told which `{key.functions[0].name}` is launched", call.callee

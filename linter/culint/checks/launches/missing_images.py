@@ -17,7 +17,7 @@ from culint.symbols.function import Function
 
 
 class _Tracer(LaunchTracer):
-    wants_only_checked = True
+    wants_only_checked = tries_without_arguments = True
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         return not possibly(route.event.reach) & lacking(route.unit)

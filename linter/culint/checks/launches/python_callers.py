@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, cast
 from msgspec import structs
 
 from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target
-from culint.cuda.truth import POSSIBLE_LAYER, freely, possibly, surely
-from culint.interpret.events import Decision, Event
+from culint.cuda.truth import DEFAULT_LAYER, POSSIBLE_LAYER, freely, possibly, surely
+from culint.interpret.events import OLDEST_GPU, Decision, Event
 from culint.interpret.request import Request
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
@@ -123,7 +123,7 @@ class _Ways:
         same = self._run_again(route, ()) if is_by_macro and is_registry(route.outermost) else None
         if not same or route.unknown:
             return route
-        reach = surely(possibly(event.reach)) & union(each.reach for each in same)
+        reach = surely(possibly(event.reach)) & union(each.reach for each in same) & ~DEFAULT_LAYER
         return route._replace(event=structs.replace(event, reach=reach, obstacle=same[0].obstacle))
 
     def _run_again(self, route: "Route", flags: "Flags") -> list[Event] | None:
@@ -189,11 +189,17 @@ def _continued(route: "Route", caller: "Caller", binding: Binding, is_strict: bo
 
 
 def _has_own_check(event: Event) -> bool:
-    """A test further up may only choose among ways of doing what Python has allowed."""
+    """A test further up may only choose among ways of doing what Python has allowed, unless it picks a generation's."""
     files = {event.span.path, *(site.path for site, _ in event.calls[-1:])}
-    beside = (each for each in event.decisions if each.span.path in files)
-    is_tested = any(varies_by_target(each.true, each.true | each.false) for each in beside)
-    return is_tested and event.sets_a_lowest_gpu
+    tests = [each for each in event.decisions if varies_by_target(each.true, each.true | each.false)]
+    is_tested = any(each.span.path in files for each in tests)
+    return event.sets_a_lowest_gpu and (is_tested or _is_picked(tests, possibly(event.reach)))
+
+
+def _is_picked(tests: list[Decision], admitted: Configs) -> bool:
+    """Whether it is in a chain of tests that has already handed some generation to another launcher."""
+    taking = {each.span.path for each in tests if not admitted & ~each.true}
+    return any(each.span.path in taking and not each.true & (admitted | OLDEST_GPU) for each in tests)
 
 
 def _first_and_last(decisions: tuple[Decision, ...]) -> list[Decision]:

@@ -13,9 +13,9 @@ from culint.checks.launches.judging import BehaviourTracer
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target
+from culint.cuda.configs import EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target, whole_columns
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
-from culint.cuda.truth import freely, possibly
+from culint.cuda.truth import by_default, freely, possibly
 from culint.interpret.events import Decision
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
@@ -57,15 +57,22 @@ class Launch(NamedTuple):
         failing = self.loading.on_gpus(self.behaviour.fails)
         return decision.launches and bool(failing) and not failing & ~decision.true
 
+    @property
+    def _sure(self) -> Configs:
+        """Code behind a build switch may be left out for just the toolkits with which it fails."""
+        reach, loading = self.route.event.reach, self.loading
+        with_some_toolkit = whole_columns(loading.gpus & ~loading.on_gpus(self.behaviour.fails))
+        return freely(reach) & (by_default(reach) | ~with_some_toolkit)
+
     def reaching(self, passes: Configs) -> Configs:
         """The pairs that surely get to the launch and run code from these passes."""
-        failing = freely(self.route.event.reach) & self.loading.on_gpus(passes)
+        failing = self._sure & self.loading.on_gpus(passes)
         return failing if self.loading.is_known else failing & _named_by_check(self.admitted, failing)
 
     @property
     def is_undecided(self) -> bool:
-        behaviour, reach = self.behaviour, self.route.event.reach
-        doubtful = self.loading.on_gpus(behaviour.fails) & ~freely(reach) | self.loading.on_gpus(behaviour.unknown)
+        behaviour = self.behaviour
+        doubtful = self.loading.on_gpus(behaviour.fails) & ~self._sure | self.loading.on_gpus(behaviour.unknown)
         return bool(doubtful & self.admitted)
 
     @property
@@ -75,6 +82,9 @@ class Launch(NamedTuple):
             found = self.behaviour.obstacle
             is_placed = found.span and found.span.path in self.route.outermost.unit.project.by_path
             return found if is_placed else Unknown(found.reason, found.help, event.span)
+        if self.loading.on_gpus(self.behaviour.fails) & freely(event.reach) & ~self._sure:
+            reason = "it fails with some toolkits only, and a build switch may leave it out for those"
+            return Unknown(reason, "state the switch with `defines` or `undefines`", event.span)
         if self.route.unknown or event.obstacle is None:
             return self.route.unknown or Unknown("a test on the way to this launch is not understood", span=event.span)
         span = codes_of(self.route.outermost.unit.project).span(event.obstacle.node)

@@ -30,8 +30,12 @@ from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Instantiation, Space
+from culint.symbols.references import references_of
 from culint.symbols.symbol import Symbol
 from culint.symbols.templates import is_pack
+
+# Above a caller that was not followed, so many functions are searched for a test of the GPU.
+MAX_CALLERS_NOT_RUN = 60
 
 
 class Kernel(Struct, frozen=True, cache_hash=True):
@@ -76,7 +80,9 @@ class LaunchTracer(Listener):
 
     def __init__(self, project: Project, policy: HostPolicy | None = None) -> None:
         self.project = project
-        self.analysis = Analysis(project, policy or host_policy(project), self)
+        policy = policy or host_policy(project)
+        self.analysis, self._readers = Analysis(project, policy, self), policy.readers
+        self._may_be_checked_above = cache(self._is_asking_above)
         self._climb = Climb(self.analysis, _is_host_code, self.preferred, is_bounded=True)
         self._is_registry = cache(is_registry)
         self._settled: list[Route] = []
@@ -103,9 +109,8 @@ class LaunchTracer(Listener):
         found = list[Route]()
         for summary, unknown in self._climb.outermost():
             for event in summary.events:
-                # As with an unseen predicate, a far caller that is not known protects no launch that has its own check.
-                is_tested = len(event.calls) >= FAR_CALLS and event.sets_a_lowest_gpu
-                doubt = None if is_tested else unknown
+                is_tested = unknown and len(event.calls) >= FAR_CALLS and event.sets_a_lowest_gpu
+                doubt = None if is_tested and not self._may_be_checked_above(summary.symbol) else unknown
                 seen = structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if doubt else event
                 found.append(_route(summary.symbol, seen)._replace(unknown=doubt))
         if found and self.project.scripts and self.follows_python:
@@ -113,6 +118,16 @@ class LaunchTracer(Listener):
 
             found = through_python(self, found)
         return [*self._settled, *found]
+
+    def _is_asking_above(self, symbol: Symbol) -> bool:
+        """Whether any function that may lead to one asks about the GPU, so that a caller not followed may check it."""
+        references, above = references_of(self.project), [symbol]
+        for each in above:
+            new = [user for user in references.users(each) if user not in above and not is_test(user.unit)]
+            above += new
+            if len(above) > MAX_CALLERS_NOT_RUN or not self._readers.told.keys().isdisjoint(new):
+                return True
+        return False
 
     def run_first(self, functions: Iterable[Symbol]) -> None:
         """Run functions that may launch something themselves, and climb from those that do."""

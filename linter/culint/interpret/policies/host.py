@@ -248,6 +248,8 @@ class HostPolicy(Policy):
     def unfollowed(self, frame: Frame, call: Call, is_resolved: bool) -> Value:
         if is_resolved and _is_informed(frame, call):
             reason = f"`{call.name}` is past the limit of {_RUNS_OF_A_BYSTANDER} runs, or gives a text"
+            if call.is_statement and call.name in frame.analysis.refusing:
+                frame.doubt(self.universe, reason, call.callee)
             return frame.unknown(OPAQUE_VALUE, reason, call.callee)
         if is_resolved:
             return ANY_VALUE
