@@ -128,3 +128,101 @@ void first(float* x, cudaDeviceProp gpu) {{ second(x, gpu); }}
 void offer(Table& table) {{ table.entry = first; }}
 """
     assert len(lint(source, *FLAGS).findings) == findings
+
+
+NEEDS_AMPERE = """
+template <class... T> __global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+}
+"""
+LONG = "if (x[1] < 0) return; " * 40
+
+
+@pytest.mark.parametrize("step", ["", "if (Size > 1000) return;"])
+def test_the_last_of_many_callers_of_a_launcher_is_judged(step):
+    callers = "".join(
+        f"void run{size}(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= {8 - size // 39}) start<{size}>(x); }}\n"
+        for size in range(40)
+    )
+    launcher = f"template <int Size> void start(float* x) {{ {LONG} {step} scale<Tile<Size>><<<1, 1>>>(x); }}\n"
+    (finding,) = lint(NEEDS_AMPERE + launcher + callers, *FLAGS).findings
+    assert finding["archs"] == ["sm_75"]
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        "if (Fast) scale<<<1, 1>>>(x);",
+        "bool go = Fast; if (!go) return; scale<<<1, 1>>>(x);",
+        "if constexpr (Fast) scale<<<1, 1>>>(x);",
+        "switch (int(Fast)) { case 1: scale<<<1, 1>>>(x); }",
+        "perhaps(x, Fast);",
+        "[&](bool go) { if (go) scale<<<1, 1>>>(x); }(Fast);",
+    ],
+)
+def test_a_launcher_that_turns_on_its_arguments_is_run_with_them(launcher):
+    source = f"""{NEEDS_AMPERE}
+{"void perhaps(float* x, bool go) { if (go) scale<<<1, 1>>>(x); }" * ("perhaps" in launcher)}
+template <bool Fast> void start(float* x) {{ {launcher} }}
+void run(float* x, cudaDeviceProp gpu) {{ if (gpu.major >= 8) start<true>(x); else start<false>(x); }}
+"""
+    assert lint(source, *FLAGS).findings == []
+    assert len(lint(source.replace("major >= 8", "major >= 7"), *FLAGS).findings) == 1
+
+
+@pytest.mark.parametrize(("above", "findings"), [("", 1), ("if (gpu.major < 8) return;", 0)])
+def test_a_caller_past_the_limit_may_hold_the_check(above, findings):
+    callers = "".join(f"void step{n + 1}(float* x) {{ {LONG} step{n}(x); }}\n" for n in range(8))
+    source = f"""{NEEDS_AMPERE}
+void step0(float* x) {{ cudaDeviceProp gpu; cudaGetDeviceProperties(&gpu, 0); if (gpu.major >= 7) scale<<<1, 1>>>(x); }}
+{callers}
+void run(float* x, cudaDeviceProp gpu) {{ {above} step8(x); }}
+"""
+    result = lint(source, *FLAGS)
+    assert len(result.findings) == findings
+    assert ["limit on long callers" in each["reason"] for each in result.json["undecided"]] == [True] * (1 - findings)
+
+
+def test_a_check_that_is_no_longer_run_leaves_the_launch_unknown():
+    others = "".join(
+        f"void other{n}(cudaDeviceProp gpu, float* x) {{ need(gpu.major * 10, {n}, x); scale<<<1, 1>>>(x); }}\n"
+        for n in range(80, 120)
+    )
+    source = f"""{NEEDS_AMPERE}
+void need(int major, int lowest, float* x) {{ {"x[1] += 1; " * 40} if (major < lowest) throw 1; }}
+{others}
+"""
+    assert lint(source, *FLAGS).findings == []
+
+
+def test_a_type_from_an_unseen_dispatch_macro_may_be_the_one_that_is_left_out():
+    source = """
+template <class T> __global__ void scale(T* x) {
+#if __CUDA_ARCH__ < 800
+  if constexpr (std::is_same_v<T, __nv_bfloat16>) return;
+#endif
+  x[0] = 2;
+}
+void run(void* x, int kind) { FOR_EACH_KIND(kind, [&] { scale<element><<<1, 1>>>(x); }); }
+"""
+    result = lint(source, *FLAGS)
+    assert (result.findings, len(result.json["undecided"])) == ([], 1)
+
+
+@pytest.mark.parametrize(("switch", "findings"), [("1", 1), ("defined(WITH_SCALING)", 0)])
+def test_a_switch_may_stand_for_the_toolkit(switch, findings):
+    source = f"""
+__global__ void scale(float* x) {{
+#if __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 13
+  x[0] *= 2;
+#endif
+}}
+void run(float* x, cudaDeviceProp gpu) {{
+#if {switch}
+  if (gpu.major >= 8) scale<<<1, 1>>>(x);
+#endif
+}}
+"""
+    assert len(lint(source, *FLAGS).findings) == findings

@@ -193,8 +193,7 @@ def _summary(frame: Frame, initial: dict[Hashable, Deferred], followed: int) -> 
         tuple(frame.environment.reads),
         list(dict.fromkeys(frame.callees)),
         followed,
-        has_guessed=(is_generic or t.UNKNOWN in frame.environment.reads.values())
-        and (frame.has_guessed or gives_a_guess),
+        has_guessed=frame.has_guessed or (is_generic and gives_a_guess),
         passed_over=frame.passed_over,
     )
 

@@ -69,7 +69,7 @@ class Summary(Struct, eq=False):
     followed: int  # how many names were followed when it was last known to hold
     reads: Reads | None = None
     was_led: bool = False  # whether its arguments led to followed code, which its own words do not show
-    has_guessed: bool = False  # whether, being generic, it went on without a constant or a callee that it needed
+    has_guessed: bool = False  # whether it went on without a constant, a type or a callee that it needed
     is_stale: bool = False
     passed_over: list[Set[Mention]] = []  # the names in what was put off, and those of the calls that were not run
 

@@ -125,7 +125,7 @@ class LaunchTracer(Listener):
         for each in above:
             new = [user for user in references.users(each) if user not in above and not is_test(user.unit)]
             above += new
-            if len(above) > MAX_CALLERS_NOT_RUN or not self._readers.told.keys().isdisjoint(new):
+            if len(above) > MAX_CALLERS_NOT_RUN or any(self._readers.of(user).told for user in new):
                 return True
         return False
 
