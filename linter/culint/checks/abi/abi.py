@@ -27,9 +27,8 @@ _OUTSIDE_FUNCTIONS = re.compile(any_word("struct class union typedef using enum 
 
 def _splits_in_sight(project: Project) -> list[Split]:
     """Those of the checked files, and of the headers that their kernels and launches may depend on."""
-    files = union(unit.bit for unit in project.checked)
-    if len(project.checked) < len(project.units):
-        files |= union(map(project.includes.closure, filter(has_kernels, project.checked)))
+    included = union(map(project.includes.closure, filter(has_kernels, project.checked)))
+    files = union(unit.bit for unit in project.checked) | included & ~project.files_elsewhere
     return list(project.each(project.units_in(files), splits_in))
 
 
@@ -46,7 +45,7 @@ def uses_of_differences(project: Project) -> list["Use"]:
             return
         macros, may_declare = _macros_of(split), _may_declare(split)
         if macros or may_declare:
-            yield from project.shared(_follower).uses_of(split, macros, may_declare)
+            yield from project.lasting(_follower).uses_of(split, tuple(macros), may_declare)
 
     return [use for split in project.shared(_splits_in_sight) for use in project.attempt(split.unit, of_split, split)]
 

@@ -1,5 +1,6 @@
 """What a type, an expression or a symbol depends on that differs between the host pass and a device pass."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -15,7 +16,7 @@ from culint.symbols.environment import Environment, Instance
 from culint.symbols.function import Function, Space
 from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Alias, Class, Enum, Enumerator, Symbol, Variable
-from culint.symbols.walking import walk
+from culint.symbols.walking import Placed, walk
 
 # Symbols followed from one, and ways in which the fields of one class can be present.
 MAX_DEPTH = 48
@@ -32,6 +33,7 @@ class Differences:
         self._semantics = semantics
         self._suspects = suspects
         self._known: dict[Hashable, list[Difference]] = {}
+        self._writes: dict[Hashable, dict[s.Local | None, list[Placed]]] = {}
         self._depth = self.steps = 0
         self._most_steps = most_steps
 
@@ -148,13 +150,28 @@ class Differences:
 
     def of_name(self, name: s.Name, environment: Environment) -> Iterator[Difference]:
         if name.local:
-            yield from self._once((id(name), environment.root), lambda: self._of_local(name, environment))
+            writes = [each for each in self._writes_to(name, environment) if each[0].end <= name.start]
+            key = (name.local, len(writes), environment.home(name.local)[0])
+            yield from self._once(key, lambda: self._of_local(name, environment, writes))
             return
         looked_up = self._semantics.names.looked_up(name, environment) if name.name in self._suspects else None
         for found, _ in t.options(looked_up):
             yield from self._of_found(found) if type(found) is Found else ()
 
-    def _of_local(self, name: s.Name, environment: Environment) -> Iterator[Difference]:
+    def _writes_to(self, name: s.Name, environment: Environment) -> list[Placed]:
+        """The assignments to a local or a part of it, and where its address is taken."""
+        assert name.local
+        code, local = self._semantics.codes.of(name), environment.home(name.local)[1]
+        if (code, environment.root) not in self._writes:
+            found = self._writes[code, environment.root] = defaultdict(list)
+            for node, inner in walk(code.tree, environment.root):
+                if isinstance(node, s.Assign) and (root := s.root_of(node.target)):
+                    found[root.local].append((node, inner))
+                elif isinstance(node, s.Unary) and node.operator == "&" and isinstance(node.operand, s.Name):
+                    found[node.operand.local].append((node, inner))
+        return self._writes[code, environment.root][local]
+
+    def _of_local(self, name: s.Name, environment: Environment, writes: list[Placed]) -> Iterator[Difference]:
         """What was written to it before, back to the last statement that may have overwritten it all."""
         assert name.local
         home, local = environment.home(name.local)
@@ -164,13 +181,12 @@ class Differences:
                 yield from self.of_type(declared.type, home)
             elif declared.value and "parameter" not in declared.qualifiers:
                 sources.append((declared.value, home))
-        is_written = code.mentions.writes.within(code.tree).count(local) > len(local.declarations)
-        for node, inner in walk(code.tree, environment.root) if is_written else ():
-            if node.end <= name.start and isinstance(node, s.Assign) and _is_part_of(node.target, local):
+        for node, inner in writes:
+            if isinstance(node, s.Assign):
                 is_whole = node.operator == "=" and isinstance(node.target, s.Name)
                 sources[0 if is_whole else len(sources) :] = [(node.value, inner)]
-            elif node.end <= name.start and isinstance(node, s.Unary) and node.operator == "&":
-                sources = [] if isinstance(node.operand, s.Name) and node.operand.local is local else sources
+            else:
+                sources = []
         for value, inner in sources:
             for each in self.of_value(value, inner):
                 step = Label(code.span(value), f"`{local.name}` depends on `{each.name}`")
@@ -292,11 +308,6 @@ def may_differ(value: t.Argument) -> Configs:
 def _in_both_passes(presence: Layered) -> Configs:
     """Only code that both passes read can disagree with itself."""
     return freely(presence) & whole_rows(freely(presence) & HOST)
-
-
-def _is_part_of(target: s.Node, local: s.Local) -> bool:
-    root = s.root_of(target)
-    return root is not None and root.local is local
 
 
 def _definitions_of(symbol: Symbol) -> list[tuple[s.Node, Layered]]:

@@ -9,6 +9,7 @@ from culint.checks.abi.splits import Split
 from culint.checks.abi.uses import Use, Uses
 from culint.interpret.analysis import semantics_of
 from culint.preprocess.project import Project
+from culint.source.reads import remembered
 from culint.source.unknowns import Kind, Unknown
 from culint.symbols.function import Function, Space
 from culint.symbols.references import Reference, references_of
@@ -27,7 +28,11 @@ class Follower:
         self._project = project
         self._semantics, self._references = semantics_of(project), references_of(project)
 
-    def uses_of(self, split: Split, macros: list[str], may_declare: bool) -> Iterator[Use]:
+    @remembered
+    def uses_of(self, split: Split, macros: tuple[str, ...], may_declare: bool) -> list[Use]:
+        return list(self._follow(split, macros, may_declare))
+
+    def _follow(self, split: Split, macros: tuple[str, ...], may_declare: bool) -> Iterator[Use]:
         pending = dict.fromkeys(self._declared_in(split) if may_declare else ())
         functions: dict[Function, None] = {}
         differing: set[Symbol] = set()

@@ -13,6 +13,7 @@ from culint.parse import syntax as s
 from culint.parse.cxx import parser
 from culint.parse.lexical import occurrences
 from culint.preprocess.dependence import through_macros
+from culint.source.reads import Excerpt, note
 from culint.symbols import types as t
 from culint.symbols.function import Function
 from culint.symbols.references import Reference, references_of
@@ -32,7 +33,8 @@ class KernelFault(NamedTuple):
 
 def kernel_faults(split: Split) -> Iterator[KernelFault]:
     unit, (start, end) = split.unit, split.range
-    text = unit.code
+    text = unit.declarations_code
+    note(Excerpt(unit.path, max(0, text.rfind(";", 0, start)), end))
     has_statements = text.find(";", start, end) >= 0
     # Without one, it can only stand in a head, which starts after the statement before.
     first = start if has_statements else text.rfind(";", 0, start) + 1

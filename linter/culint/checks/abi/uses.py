@@ -139,7 +139,7 @@ def _may_launch(function: Function) -> bool:
     words = function.words
     is_written = (
         bool(function.region.included_in(function.item))
-        or "<<" in function.region.code[function.item.body_start : function.item.body_end]
+        or "<<" in function.region.code_for(function.item)[function.item.body_start : function.item.body_end]
     )
     return is_written or not words.isdisjoint(("<<<", "cudaFuncSetAttribute", *_LAUNCHERS, *_CONFIGURATION_FIELDS))
 

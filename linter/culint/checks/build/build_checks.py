@@ -56,7 +56,10 @@ def stale_conditions(project: "Project") -> Iterator[Finding]:
     """Version tests that every supported toolkit answers alike."""
     for path, tests in groupby(project.build.toolkit_tests, lambda test: test.span.path):
         floor, origin = _raised(project, path, project.build.enforced_floor(path))
-        stale = list(_settled(project, tests, floor, origin)) if floor else []
+        is_own = path in project.checked_paths or (
+            origin and not project.is_whole_tree and origin.path in project.checked_paths
+        )
+        stale = list(_settled(project, tests, floor, origin)) if floor and is_own else []
         removals = _removals(project.files[path], stale, floor) if stale else {}
         for test in stale:
             result = "true" if test.result else "false"

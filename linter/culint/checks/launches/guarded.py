@@ -23,7 +23,7 @@ from culint.symbols.symbol import Class, Symbol
 class GuardedCode:
     def __init__(self, project: Project, units: list[Unit]) -> None:
         self._project = project
-        homes = {unit for unit in units if unit.build.is_cuda}
+        self._homes = homes = {unit for unit in units if unit.build.is_cuda}
         self._compiled = compiled = union(map(project.includes.closure, homes))
         self.analysis = Analysis(project, WorkPolicy(), WorkFinder())
         climb = Climb(self.analysis, self._can_inherit)
@@ -32,7 +32,7 @@ class GuardedCode:
         functions = [each for each in found if isinstance(each, Function)]
         self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
         self._with_lambdas = dict.fromkeys(filter(may_hold_device_lambda, functions))
-        own = [each for each in functions if each in self.with_own_guard]
+        own = [each for each in functions if each in self.with_own_guard and self._may_matter(each)]
         climb.start_at(own, above=[each for each in found if not isinstance(each, Function)])
         kernels = (
             each for each in climb.results if isinstance(each, Function) and each.is_kernel and each.unit in homes
@@ -53,8 +53,12 @@ class GuardedCode:
     def _lambdas_in(self, function: Function) -> list[GuardedLambda]:
         return [*guarded_lambdas(self.analysis, function)]
 
+    def _may_matter(self, symbol: Symbol) -> bool:
+        """Nothing uses a kernel but its launches, which are followed from its own file."""
+        return symbol.unit in self._homes or not (isinstance(symbol, Function) and symbol.is_kernel)
+
     def _can_inherit(self, callee: Symbol, user: Symbol) -> bool:
-        if not self._compiled >> user.unit.index & 1:
+        if not self._compiled >> user.unit.index & 1 or not self._may_matter(user):
             return False
         if user.is_in_template_library:
             return isinstance(user, Function) and user.is_kernel

@@ -44,7 +44,7 @@ class Results:
 
     def __init__(self, project: "Project", followed: Set[str]) -> None:
         self._followed = followed
-        self._shared = project.shared(_Shared)
+        self._shared = project.lasting(_Shared)
         self._own: dict[Hashable, list[tuple[Any, Work]]] = {}
         self.start()
 
