@@ -56,9 +56,8 @@ def stale_conditions(project: "Project") -> Iterator[Finding]:
     """Version tests that every supported toolkit answers alike."""
     for path, tests in groupby(project.build.toolkit_tests, lambda test: test.span.path):
         floor, origin = _raised(project, path, project.build.enforced_floor(path))
-        is_own = path in project.checked_paths or (
-            origin and not project.is_whole_tree and origin.path in project.checked_paths
-        )
+        places = (path,) if project.is_whole_tree or origin is None else (path, origin.path)
+        is_own = any(each in project.checked_paths for each in places)
         stale = list(_settled(project, tests, floor, origin)) if floor and is_own else []
         removals = _removals(project.files[path], stale, floor) if stale else {}
         for test in stale:

@@ -23,6 +23,7 @@ _COMPARISON = re.compile(rf"{_ORDER}|[=!]=(?!\s*+(?:NULL|nullptr|\w*(?:Success|S
 _LAMBDA = re.compile(r"(\w++)\s*+=\s*+\[")
 _JOINED = re.compile(r"&&|\|\||\b(?:and|or)\b")
 _CALL = re.compile(r"(\w++)\s*+(?:<[^;(){}]*>\s*+)?[({](?=((?:[^;()]|\((?:[^;()]|\([^;()]*+\))*+\))*+))")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^;(){}&|?]*>(?=\(|::)")
 _FILES = 4
 
 
@@ -112,7 +113,8 @@ class _Uses:
         return False
 
     def _is_test(self, clause: str) -> bool:
-        is_compared = any(_COMPARISON.search(each) and self._tells(each) for each in _OPERAND_END.split(clause))
+        operands = filter(self._tells, _OPERAND_END.split(clause))
+        is_compared = any(_COMPARISON.search(_TEMPLATE_ARGUMENTS.sub("", each)) for each in operands)
         return is_compared or "else" in words_of(clause) or sum(map(self._tells, _JOINED.split(clause))) > 1
 
     def _given_an_answer(self) -> Iterator[Function]:

@@ -7,7 +7,7 @@ from culint.checks.conditions.shapes import Shape, expression_around, shape_of
 from culint.checks.conditions.sites import has_directive
 from culint.checks.conditions.terms import Site, Term, built, threshold_of
 from culint.cuda.configs import EVERY_GPU, Configs, union, varies_by_target, whole_rows
-from culint.cuda.idioms import CAPABILITY_WORDS, VERSION_GETTERS
+from culint.cuda.idioms import VERSION_GETTERS
 from culint.cuda.predefined import PREDEFINED
 from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
@@ -34,10 +34,7 @@ def _starts(project: Project, readers: Readers) -> list[Function]:
     units = project.checked_and_includers
     files = union(unit.bit for unit in units)
     for unit in filter(is_example_or_test, units):
-        if any(
-            word in CAPABILITY_WORDS or _answers(readers, word)
-            for word in readers.names.intersection(unit.words.split())
-        ):
+        if not readers.answers_of_product.isdisjoint(unit.words.split()):
             readers.cover(unit)
     told = {each: readers.of(each).told for unit in units for each in readers.told_in(unit)}
     for word in sorted(VERSION_GETTERS):
@@ -45,10 +42,6 @@ def _starts(project: Project, readers: Readers) -> list[Function]:
             told[each.user] = told.get(each.user, frozenset()) | {word}
     testing = (each for each in testing_functions(readers, told) if each.unit.bit & files)
     return sorted(testing, key=lambda each: (each.unit.index, each.span.start, each.offset))
-
-
-def _answers(readers: Readers, name: str) -> bool:
-    return any(each.answers for each in readers.named(name))
 
 
 def _sites_of(unit: Unit, tests: Tests) -> list[Site]:

@@ -54,6 +54,7 @@ class Readers:
         self.stores = stores(self)
         for reader in found:
             self.put(reader)
+        self.answers_of_product = self.queries.union(each.name for each in self.found if each.answers)
 
     def of(self, symbol: Symbol) -> Reader:
         named = self._by_name.get(symbol.name)
