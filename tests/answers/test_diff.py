@@ -138,8 +138,8 @@ def test_text_and_markdown(diff, tmp_path):
     table = culint(tmp_path, "diff", "--output-format", "markdown", "--gpu", "8.0", "--exit-zero")
     assert table.status == 0
     assert table.out.splitlines()[4] == (
-        "| sm_80 | the code under `#if __CUDA_ARCH__ > 890 \\|\\| __CUDA_ARCH__ < 0` | compiled "
-        "| **not compiled** (loss) |  | `k.cu:3` |"
+        "| sm_80 | the code under `#if __CUDA_ARCH__ > 890 \\|\\| __CUDA_ARCH__ < 0` in `twice` | compiled "
+        "| **replaced by line 6** (loss) |  | `k.cu:3` |"
     )
 
 

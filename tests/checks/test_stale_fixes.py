@@ -25,6 +25,8 @@ TIDY = {
     "comment on dead code": ("a;||// A copy of the header's.|#if $OLD|b;|#endif||c;", "a;||c;"),
     "comment on what follows": ("a;|// Clean up.|#if $OLD|b;|#endif|c;", "a;|// Clean up.|c;"),
     "comment on the test": ("a;|// Pools came with CUDA 11.2.|#if $NEW|b;|#else|c;|#endif", "a;|b;"),
+    "comment with a bare version": ("a;|// Pools were added in 11.2.|#if $NEW|b;|#endif", "a;|b;"),
+    "comment with another version": ("a;|// Fast since 12.4.|#if $NEW|b;|#endif", "a;|// Fast since 12.4.|b;"),
     "comment in the arm": ("a;|#if $OLD|c;|#else|// CUDA 11.2 and later|b;|#endif", "a;|b;"),
     "comment on live code": ("a;|// Free it.|#if $NEW|b;|#endif", "a;|// Free it.|b;"),
     "comment on a later toolkit": ("a;|// Slow with CUDA 12.4.|#if $NEW|b;|#endif", "a;|// Slow with CUDA 12.4.|b;"),

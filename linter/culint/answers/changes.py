@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from culint.cuda.toolkits import Target
 
-ABSENT = "absent"
+ABSENT, COMPILED, NOT_COMPILED = "absent", "compiled", "not compiled"
 
 
 class Change(NamedTuple):
@@ -21,3 +21,6 @@ class Change(NamedTuple):
     reason: str = ""
     kernel: str | None = None  # itself, or the one that the code is in
     is_assumed: bool = False  # whether its file's targets are not known
+    function: str | None = None  # the one that the code is in, if that is no kernel
+    # For a branch of an `#if`, the line on which its chain starts.
+    chain: int = 0

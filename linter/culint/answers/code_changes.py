@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from culint.answers.blocks import Block, BlockedFile
-from culint.answers.changes import ABSENT, Change
+from culint.answers.changes import ABSENT, COMPILED, NOT_COMPILED, Change
 from culint.answers.gpu_tests import GpuTest, gpu_tests, tests_at
-from culint.answers.names import short_name
+from culint.answers.names import short_name, with_class
 from culint.answers.story import quote
 from culint.checks.conditions.sites import Sites
 from culint.cuda.configs import OF_TARGET, Configs, union
@@ -20,9 +20,9 @@ from culint.cuda.toolkits import Target
 from culint.diagnostics.wording import describe_toolkits
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.project import Project
+from culint.preprocess.unit import Unit
 from culint.symbols.index import index_of
 
-COMPILED, NOT_COMPILED = "compiled", "not compiled"
 _NUMBER = re.compile(r"\d+")
 
 
@@ -151,7 +151,7 @@ def _of_gpu(gpu: Target, pairs: list[_Pair]) -> Iterator[Change]:
         )
         is_partial = block.built & column & (old.built if old else -1) & ~(lost or gained)
         unit, is_whole_file = block.unit, block.arm == TOP_LEVEL
-        kernels = (each for each in index_of(unit.project).functions_at(unit, pair.offset) if each.is_kernel)
+        kernel, function = _around(unit, pair.offset)
         yield Change(
             gpu,
             unit.path,
@@ -162,9 +162,18 @@ def _of_gpu(gpu: Target, pairs: list[_Pair]) -> Iterator[Change]:
             after,
             is_loss,
             f"with {describe_toolkits(lost or gained)}" if is_partial else "",
-            next(map(short_name, kernels), None),
+            kernel,
             unit.build.images is None,
+            function,
+            0 if is_whole_file else unit.source.line_of(unit.summary.arms[unit.chain_up_to(block.arm)[-1]].start),
         )
+
+
+def _around(unit: Unit, offset: int) -> tuple[str | None, str | None]:
+    """The kernel at an offset, or else the function."""
+    functions = list(index_of(unit.project).functions_at(unit, offset))
+    kernel = next((short_name(each) for each in functions if each.is_kernel), None)
+    return kernel, None if kernel else next(map(with_class, functions), None)
 
 
 def _test_changes(before: Project, after: Project, gpus: Sequence[Target], is_host_same: bool) -> Iterator[Change]:
@@ -176,8 +185,7 @@ def _test_changes(before: Project, after: Project, gpus: Sequence[Target], is_ho
             continue
         for was, now in zip(earlier, tests, strict=True):
             unit = now.site.unit
-            kernels = (each for each in index_of(after).functions_at(unit, now.span.start) if each.is_kernel)
-            kernel = next(map(short_name, kernels), None)
+            kernel, function = _around(unit, now.span.start)
             for gpu in gpus:
                 results = was.result_on(gpu), now.result_on(gpu)
                 if None not in results and results[0] != results[1]:
@@ -192,6 +200,7 @@ def _test_changes(before: Project, after: Project, gpus: Sequence[Target], is_ho
                         is_loss=results[1] == now.result_on_oldest,
                         kernel=kernel,
                         is_assumed=unit.build.images is None and now.site.kind != "host",
+                        function=function,
                     )
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from culint.symbols.function import Function
 from culint.symbols.lookup import lookup_of
+from culint.symbols.symbol import Symbol
 
 _MANGLED = re.compile(r"_Z(?=[NL]*\d)")
 _LENGTH = re.compile(r"\d{1,6}")
@@ -44,6 +45,12 @@ def path_of(function: Function) -> tuple[str, ...]:
 def short_name(function: Function) -> str:
     """A method goes with its class, since most are called `operator()` or `run`."""
     return "::".join(path_of(function)[-1 if function.is_kernel else -2 :])
+
+
+def with_class(symbol: Symbol) -> str:
+    """Of any function."""
+    record = lookup_of(symbol.unit.project).class_of(symbol) if isinstance(symbol, Function) else None
+    return f"{record.name}::{symbol.name}" if record and record.name else symbol.name
 
 
 def read_name(text: str) -> Name:

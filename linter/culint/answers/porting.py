@@ -9,6 +9,8 @@ from culint.answers.arch_tables import arch_tables
 from culint.answers.gpu_tests import GpuTest, gpu_tests
 from culint.answers.records import KernelStates, State
 from culint.answers.story import quote
+from culint.buildfiles.kinds import Kind, kind_of
+from culint.buildfiles.model import StatedList
 from culint.checks.conditions.sites import Sites
 from culint.checks.conditions.terms import Group
 from culint.cuda.configs import OF_TARGET, of_targets
@@ -93,11 +95,20 @@ class Port:
             whose = f"a list of its own, for {files}" if is_own else f"the project's list, for {files}"
             yield f"{whose}; from it {self._gpu.capability} loads {loaded}", span or self._setting
         told = {(span.path, self._line_of(span)) for span, _, _ in lists if span}
-        for stated in self._today.build.stated_lists if lists else ():
-            spellings = (str(self._gpu.capability), str(self._gpu.number))
-            is_told = (stated.span.path, self._line_of(stated.span)) in told
-            if not is_told and not any(each in stated.value for each in spellings):
-                yield f"`{stated.name}` is `{stated.value}`", stated.span
+        yield from self._stated_lists(told) if lists else ()
+
+    def _stated_lists(self, told: set[tuple[str, int]]) -> Iterator[tuple[str, Span | None]]:
+        """CMake builds up a variable in steps, which together are one list."""
+        lists: dict[tuple[str, str | Span], list[StatedList]] = {}
+        for stated in self._today.build.stated_lists:
+            path = stated.span.path
+            lists.setdefault((path, stated.name if kind_of(path) is Kind.CMAKE else stated.span), []).append(stated)
+        spellings = (str(self._gpu.capability), str(self._gpu.number))
+        for (path, _), steps in lists.items():
+            is_told = any((path, self._line_of(each.span)) in told for each in steps)
+            if not is_told and not any(word in each.value for each in steps for word in spellings):
+                last = steps[-1]
+                yield f"`{last.value}`" if last.name in last.value else f"`{last.name}` is `{last.value}`", last.span
 
     def _line_of(self, span: Span) -> int:
         return self._today.files[span.path].line_of(span.start)
@@ -114,11 +125,19 @@ class Port:
         return self._target not in {image.target for image, _ in self._ported.unit(unit.path).build.images or ()}
 
     def _kernels(self) -> Iterator[tuple[str, Span | None]]:
+        """What the nearest GPU runs comes first. Kernels that lack a binary for one reason are one item."""
+        alike: dict[tuple[bool, State, str, Span | None], list[KernelStates]] = {}
         for kernel in self._kernel_states:
             fact, nearest = kernel.on(self._gpu), kernel.on(self._nearest or self._gpu)
             is_kept_out = fact.state is State.NOT_LAUNCHED and nearest.state is State.WORKS
             if (fact.state.is_problem and not fact.is_assumed) or is_kept_out:
-                yield f"`{kernel.name}`: {fact.state} ({fact.reason})", kernel.span
+                is_as_before = bool(self._nearest) and fact.state is nearest.state
+                apart = None if is_as_before or fact.state is State.NO_BINARY else kernel.span
+                alike.setdefault((is_as_before, fact.state, fact.reason, apart), []).append(kernel)
+        for (is_as_before, state, reason, _), kernels in sorted(alike.items(), key=lambda item: item[0][0]):
+            names = listed([*dict.fromkeys(f"`{each.name}`" for each in kernels)])
+            note = f", as on {self._nearest.capability}" if is_as_before and self._nearest else ""
+            yield f"{names}: {state}{note} ({reason})", kernels[0].span
 
     def _tests(self) -> Iterator[tuple[str, Span | None]]:
         """Those that single out the nearest GPU come first. A flag is listed where it is set, not where it is used."""

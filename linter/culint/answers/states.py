@@ -20,6 +20,7 @@ from culint.cuda.truth import freely
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit_build import UnitBuild
+from culint.source.roles import is_of_the_product
 from culint.source.unknowns import GUARDED_KERNELS, Unknown, by_place
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
@@ -81,11 +82,20 @@ class Case(Struct, eq=False):
         return foremost(verdicts)
 
 
-def _order(verdict: Verdict) -> tuple[int, int]:
-    """A file with no binary is a fault only if a check lets the GPU in, or no other file has the kernel."""
+def _order(verdict: Verdict) -> tuple[int, bool, int]:
+    """A file with no binary is a fault only if a check lets the GPU in, or no other file has the kernel.
+
+    Among equals, a library's way to the launch comes before a test's or a program's,
+    and a short one before a long one.
+    """
     launch = verdict.launch
     is_fault = verdict.state is State.NO_BINARY and (verdict.pairs or (launch and launch.is_checked))
-    return _RANK[State.EMPTY if is_fault else verdict.state], len(launch.route.event.calls) if launch else 0
+    rank = _RANK[State.EMPTY if is_fault else verdict.state]
+    if launch is None:
+        return rank, False, 0
+    entry = launch.route.outermost
+    is_aside = entry.name == "main" or not is_of_the_product(entry.unit.project.relative(entry.unit.path))
+    return rank, is_aside, len(launch.route.event.calls)
 
 
 def foremost(verdicts: Iterable[Verdict]) -> Verdict:
@@ -132,6 +142,9 @@ def cases_of(project: Project, kernels: Sequence[Function], *, screened: bool = 
     passed_over = set(kernels).difference(traced)
     for launch in survey.launches_of(traced, MAX_CALLERS):
         definition = launch.route.kernel.definition
+        if definition.is_kernel and launch.behaviour.unknown and definition not in survey.kernels:
+            # No guard bears on it, whichever instance this is.
+            launch = launch._replace(behaviour=launch.behaviour._replace(unknown=0))
         if definition in launches or (not definition.is_kernel and definition.unit in checked):
             launches.setdefault(survey.guarded.family_of(definition)[0], []).append(launch)
     # A launch that is in doubt says so itself. Only what has none needs the records, which cost a second tracing.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from culint.answers.names import path_of, read_name
+from culint.answers.names import path_of, read_name, with_class
 from culint.answers.records import State, Step, Story
 from culint.answers.states import Case, Verdict
 from culint.checks.launches.explaining import checks_of, guard_labels, way_out
@@ -18,6 +18,8 @@ from culint.interpret.events import Decision
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
+from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function
 
 _LONGEST_QUOTE = 90
@@ -35,7 +37,9 @@ def story_of(project: Project, case: Case, gpu: Target, setting: Span | None = N
         if others := len({each.route.event.span for each in case.launches}) - 1:
             steps[-1] = steps[-1]._replace(text=f"{steps[-1].text} (one of {others + 1} places)")
     elif verdict.state is not State.NOT_BUILT:
-        steps.append(Step("launch", "none was found" if case.is_traced else "no caller nearby tests the GPU"))
+        steps.append(
+            Step("launch", "none was found that can be reached" if case.is_traced else "no caller nearby tests the GPU")
+        )
     if verdict.pairs:
         guards = list(_guards(project, verdict))
         # A body that is parsed once for each branch has its name for a guard. Its `#if` tells more.
@@ -44,9 +48,17 @@ def story_of(project: Project, case: Case, gpu: Target, setting: Span | None = N
             guards[0] = Step("guard", f"{branches[0].text}: {guards[0].text.partition('`: ')[2]}", branches[0].span)
         steps += guards or branches
         steps += _resources(project, case, gpu)
-    if verdict.unknown:
-        steps.append(Step("unknown", verdict.unknown.reason, verdict.unknown.span))
+    if unknown := verdict.unknown or _doubt_of_arrival(gpu, verdict):
+        steps.append(Step("unknown", unknown.reason, unknown.span))
     return Story(case.name, gpu, verdict.cell, reason_for(gpu, verdict), tuple(steps), _help(gpu, verdict))
+
+
+def _doubt_of_arrival(gpu: Target, verdict: Verdict) -> Unknown | None:
+    """What may keep a GPU that has no binary from the launch."""
+    launch = verdict.launch
+    if launch and verdict.state is State.NO_BINARY and not freely(launch.route.event.reach) & OF_TARGET[gpu]:
+        return Unknown(f"the host may keep {gpu.capability} out: {launch.obstacle.reason}", span=launch.obstacle.span)
+    return None
 
 
 def reason_for(gpu: Target, verdict: Verdict) -> str:
@@ -108,16 +120,21 @@ def _route(project: Project, gpu: Target, launch: Launch, arrives: bool) -> Iter
     route, event, checks = launch.route, launch.route.event, checks_of(launch)
     in_python = [each for each in checks if each.span.path.endswith(".py")]
     yield from filter(None, (_check(project, gpu, launch, each) for each in _telling(in_python, launch)))
-    yield from (Step("python", f"calls `{route.outermost.name}`", span) for span in route.python)
+    calls = [(span, callee) for span, callee in event.calls if span != event.span]
+    entry = Step("entry", f"`{with_class(route.outermost)}`", route.outermost.span)
+    function, bound = route.outermost.span, route.outermost
+    if calls and is_registry(route.outermost):
+        (binding, bound), *calls = calls
+        entry, function = Step("entry", f"`{with_class(bound)}` is bound to Python", binding), bound.span
+    yield from (Step("python", f"calls `{bound.name}`", span) for span in route.python)
     unchecked = "" if checks else " from there, with no check of the GPU"
     checks = [each for each in checks if each not in in_python]
-    yield Step("entry", f"`{route.outermost.name}`", route.outermost.span)
-    hops = [Step("call", f"`{callee.name}`", span) for span, callee in event.calls if span != event.span]
+    yield entry
+    hops = [Step("call", f"`{with_class(callee)}`", span) for span, callee in calls]
     is_sure = freely(event.reach) & OF_TARGET[gpu]
     outcome = "never reached" if not arrives else "reached" if is_sure else "perhaps reached"
     hops.append(Step("launch", f"`{route.kernel}` is {outcome}{unchecked}", event.span))
-    function = route.outermost.span
-    for hop, callee in zip(hops, [*(each for span, each in event.calls if span != event.span), None], strict=True):
+    for hop, callee in zip(hops, [*(each for _, each in calls), None], strict=True):
         assert hop.span
         inside = (
             at + 1
@@ -218,11 +235,13 @@ def _help(gpu: Target, verdict: Verdict) -> str:
         return refusal_wording(verdict.refused)[1]
     if build.images is None and state is not State.NOT_LAUNCHED:
         return (build.obstacle and build.obstacle.help) or "give --archs, or `archs` in culint.toml"
-    if not state.fails:
+    if not state.fails or _doubt_of_arrival(gpu, verdict):
         return ""
     if not verdict.pairs:
         needs = verdict.behaviour.fails & OF_TARGET[gpu] & union(build.compiled_images.values())
         return f"add {gpu} to the list{' and widen the guard' * bool(needs)}, or keep {gpu.capability} out on the host"
+    if working := verdict.loading.gpus & OF_TARGET[gpu] & ~verdict.loading.on_gpus(verdict.behaviour.fails):
+        return f"build for {gpu} only with {describe_toolkits(working)}, or widen the guard to the other toolkits"
     if launch and launch.is_checked:
         return way_out(launch, verdict.pairs)
     return f"widen the guard to {gpu}, or check the GPU before the launch"

@@ -136,6 +136,8 @@ class Results:
         toolkits = sum(run.toolkits for run, _ in calls) if 0 in of_sweep else self._supported
         results = [(same[0][0].role, self._images(same)) for same in of_sweep.values()]
         images, only_tested, follows_archs = combine(results)
+        for image in () if follows_archs else self._added_to(images):
+            images[image] = images.get(image, 0) | toolkits
         if not images and not follows_archs:
             for run, found in calls:
                 images |= {image: images.get(image, 0) | run.toolkits for image in found.certain_images}
@@ -174,11 +176,11 @@ class Results:
             return {}
         images: dict[Image, Toolkits] = {}
         for run, found in calls:
-            for image in (*found.images, *self._added_to(found.images)):
+            for image in found.images:
                 images[image] = images.get(image, 0) | run.toolkits
         return images
 
-    def _added_to(self, images: Sequence[Image]) -> list[Image]:
+    def _added_to(self, images: Iterable[Image]) -> list[Image]:
         """What `what-if` adds to a list that is not for one GPU alone."""
         added = self._collector.options_for(self._folder + os.sep).added_archs
         if not added or len({image.target.plain for image in images}) < 2:

@@ -66,9 +66,14 @@ def _totals(rows: Sequence[Row], *, is_folded: bool) -> Iterator[str]:
     states: dict[object, set[State]] = {}
     for row in rows:
         states.setdefault(row.span, set()).update(cell.state for cell in row.cells.values())
-    failing = sum(any(state.fails for state in own) for own in states.values())
+    faults = [{state for state in own if state.fails} for own in states.values()]
+    # As a rule, such a kernel is one of several that the host picks from.
+    narrow = faults.count({State.NO_BINARY})
+    failing = f"{sum(map(bool, faults)) - narrow:,} failing on some GPU" + f", {narrow:,} built only for some" * bool(
+        narrow
+    )
     undecided = sum(State.UNKNOWN in own and own.isdisjoint((State.EMPTY, State.TRAPS)) for own in states.values())
-    yield f"{counted(len(states), 'kernel')}: {failing:,} failing on some GPU, {undecided:,} undecided."
+    yield f"{counted(len(states), 'kernel')}: {failing}, {undecided:,} undecided."
     if is_folded:
         yield "Equal rows are folded; --all shows each, and `culint explain KERNEL --gpu CC` says why."
 

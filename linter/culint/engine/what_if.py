@@ -25,8 +25,12 @@ def what_if(request: Request, change: Settings, memory: Memory, progress: Progre
     failing: dict[tuple[str, Span], set[str]] = {}
     for diagnostic in today.each:
         failing.setdefault(_place(diagnostic), set()).update(_failing(diagnostic))
+    told = {(_place(found), found.finding.message) for found in today.each}
     changed.each = [
-        found for found in changed.each if _place(found) not in failing or _failing(found) - failing[_place(found)]
+        found
+        for found in changed.each
+        if _place(found) not in failing
+        or (_failing(found) - failing[_place(found)] and (_place(found), found.finding.message) not in told)
     ]
     changed.merged = merge(changed.each)
     changed.conflicts = sorted(_conflicts(changed) - _conflicts(today))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from culint.answers.changes import Change
+from culint.answers.changes import COMPILED, NOT_COMPILED, Change
 from culint.cuda.toolkits import Target
 from culint.diagnostics.wording import listed
 from culint.engine.paths import relative
@@ -14,10 +14,24 @@ from culint.output.terminal import Paint, printable
 _MOST_ROWS_IN_MARKDOWN = 500
 
 
+def _with_replacements(changes: Sequence[Change]) -> list[Change]:
+    """A branch that a GPU gets in place of another of the same `#if` is told with that one."""
+    chains: dict[tuple[Target, str, int], list[Change]] = {}
+    for change in (each for each in changes if each.chain):
+        chains.setdefault((change.gpu, change.path, change.chain), []).append(change)
+    told = dict(zip(changes, changes, strict=True))
+    for branches in chains.values():
+        lost, gained = ([each for each in branches if getattr(each, side) == COMPILED] for side in ("before", "after"))
+        if len(lost) == len(gained) == 1 and lost[0].after == gained[0].before == NOT_COMPILED:
+            told[lost[0]] = lost[0]._replace(after=f"replaced by line {gained[0].line}")
+            del told[gained[0]]
+    return list(told.values())
+
+
 def _groups(changes: Sequence[Change]) -> list[tuple[list[Target], list[Change]]]:
     """Each change under all the GPUs that it is the same for. Losses come first."""
     alike: dict[Change, list[Change]] = {}
-    for change in sorted(changes, key=lambda each: (each.path, each.line, each.subject, each.gpu)):
+    for change in sorted(_with_replacements(changes), key=lambda each: (each.path, each.line, each.subject, each.gpu)):
         alike.setdefault(change._replace(gpu=Target(0), reason=""), []).append(change)
     groups: dict[tuple[Target, ...], list[Change]] = {}
     for same in alike.values():
@@ -33,7 +47,8 @@ def _names(gpus: Sequence[Target]) -> str:
 def _subject(change: Change) -> str:
     if change.kind == "kernel":
         return f"`{change.subject}`"
-    return change.subject + (f" in `{change.kernel}`" if change.kernel else "")
+    around = change.kernel or change.function
+    return change.subject + (f" in `{around}`" if around else "")
 
 
 def verdict(changes: Sequence[Change], revision: str) -> str:

@@ -18,7 +18,9 @@ _TOPIC_WIDTH = 9
 
 
 def text(explanations: Sequence[Explanation], files: Files, paint: Paint) -> str:
-    paragraphs = []
+    """Of a kernel's instances that fare alike on a GPU, only the first gets its whole story."""
+    paragraphs, alike = [], list[str]()
+    told = set[object]()
     for each in explanations:
         overview = [
             paint(f"`{each.name}` on {listed([str(gpu.capability) for gpu in gpus], cut_short=False)}: ", "bold")
@@ -26,8 +28,15 @@ def text(explanations: Sequence[Explanation], files: Files, paint: Paint) -> str
             + printable(f" ({reason})" if reason else "")
             for gpus, state, reason in each.outlooks
         ]
-        paragraphs += [overview, *(list(_told(story, files, paint)) for story in each.stories)]
-    return "\n".join("".join(f"{line}\n" for line in lines) for lines in paragraphs if lines)
+        paragraphs.append(overview)
+        for story in each.stories:
+            heading, *steps = _told(story, files, paint)
+            if (key := (each.span, story.gpu, story.state)) not in told:
+                paragraphs.append([heading, *steps])
+            elif not overview:
+                alike.append(heading)
+            told.add(key)
+    return "\n".join("".join(f"{line}\n" for line in lines) for lines in (*paragraphs, alike) if lines)
 
 
 def _told(story: Story, files: Files, paint: Paint) -> Iterator[str]:

@@ -20,6 +20,8 @@ from culint.preprocess.unit import Unit
 
 _FLAG_VALUES = ("", "0", "1", "true", "false")
 _RELEASE = re.compile(r"(?i)(?:cuda|nvcc|ctk|toolkit)(?:rt)?\D{0,24}?(\d\d?)(?:\.(\d\d?)|0(\d)0)?(?!\w)")
+# Beside a test of the toolkit, a version with no product's name is the toolkit's.
+_BARE_RELEASE = re.compile(r"(?i)\b(?:in|since|from|before|after|until|prior to|needs?|requires?) +v?(9|1\d)\.(\d)\b()")
 _VAGUELY_DATED = re.compile(r"(?i)\b(?:old|older|earlier|newer|recent)\s+(?:versions of\s+)?(?:cuda|nvcc|ctk|toolkit)")
 _HAS_EFFECT = re.compile(r"[\w>)\]]\s*\(|\+\+|--|(?<![=!<>])=(?!=)")
 _LONGEST_EXPLANATION = 3
@@ -31,7 +33,8 @@ def explains_old_test(oldest: Version | None) -> Callable[[str], bool]:
     def judge(comment: str) -> bool:
         if oldest is None or comment.strip().count("\n") >= _LONGEST_EXPLANATION:
             return False
-        named = [Version(int(major), int(minor or digit or 0)) for major, minor, digit in _RELEASE.findall(comment)]
+        releases = _RELEASE.findall(comment) or _BARE_RELEASE.findall(comment)
+        named = [Version(int(major), int(minor or digit or 0)) for major, minor, digit in releases]
         return max(named) <= oldest if named else bool(_VAGUELY_DATED.search(comment))
 
     return judge

@@ -70,13 +70,30 @@ class Launch(NamedTuple):
         return failing if self.loading.is_known else failing & _named_by_check(self.admitted, failing)
 
     @property
-    def is_undecided(self) -> bool:
+    def _doubtful(self) -> Configs:
         behaviour = self.behaviour
         doubtful = self.loading.on_gpus(behaviour.fails) & ~self._sure | self.loading.on_gpus(behaviour.unknown)
-        return bool(doubtful & self.admitted)
+        return doubtful & self.admitted
+
+    @property
+    def is_undecided(self) -> bool:
+        return bool(self._doubtful)
 
     @property
     def obstacle(self) -> Unknown:
+        """If only old GPUs are in doubt, a statement that they never get here would settle it."""
+        found, doubtful = self._obstacle, list(targets_in(self._doubtful))
+        arriving = list(targets_in(self.admitted & self.loading.gpus & ~FUTURE))
+        later = arriving[len(doubtful) :]
+        if found.help or not doubtful or not later or arriving[: len(doubtful)] != doubtful:
+            return found
+        comment = f"`// culint: assume[sm >= {later[0].number}]` above its launcher"
+        return Unknown(
+            found.reason, f"if GPUs before {later[0].capability} never get there, write {comment}", found.span
+        )
+
+    @property
+    def _obstacle(self) -> Unknown:
         event = self.route.event
         if self.behaviour.obstacle and self.loading.on_gpus(self.behaviour.unknown) & self.admitted:
             found = self.behaviour.obstacle

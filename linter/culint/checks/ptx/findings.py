@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec import structs
 
 from culint.checks.ptx.rejections import INSTRUCTIONS, Rejection, guard_span, on_lacking_targets, rejections_of
-from culint.cuda.configs import DEVICE, FUTURE, Configs, targets_in
+from culint.cuda.configs import DEVICE, FUTURE, OF_TARGET, Configs, targets_in
 from culint.cuda.ptx import minimum_isa
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.diagnostics.guard_advice import arch_guard, first_accepting_toolkit, toolkit_guard
@@ -104,7 +104,11 @@ def _finding(
     use, statement = rejection.use.span, rejection.statement
     if use.path != statement.path or use.start < statement.start:
         related.append(Label(statement, "expanded here"))
-    related += [Label(origin, "the build asks for this")] if origin else []
+    listings = rejection.unit.build.listings
+    is_spelled = not listings or any(failing & OF_TARGET.get(each.target, 0) for each in listings)
+    related += (
+        [Label(origin, "the build asks for this" if is_spelled else "the targets come from here")] if origin else []
+    )
     return Finding(
         message if rejection.is_reached else f"{message} once a kernel calls it".replace("but is", "but would be"),
         Label(use, "rejected here"),
