@@ -8,8 +8,8 @@ Reports a `cudaLaunchKernelEx` that asks for:
 - a programmatic dependent launch on a GPU that loads older code, in which the kernel's
   `cudaGridDependencySynchronize` or `griddepcontrol.wait` is compiled out.
 
-An option that run-time data switches on is not reported. Nor is a dependent launch on a GPU before 9.0, which CUB and
-vLLM ask for with no ill effect.
+An option that run-time data switches on is not reported. Nor is a dependent launch on a GPU before 9.0, which widely used
+libraries ask for with no ill effect.
 
 ## Why it matters
 

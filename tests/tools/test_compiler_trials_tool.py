@@ -1,3 +1,4 @@
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ from oracles import NVCC, needs
 from support import write
 from tools.compiler_trials.__main__ import main
 from tools.compiler_trials.choosing import Chooser
+from tools.compiler_trials.samples import SAMPLES, chosen_projects
 from tools.compiler_trials.sources import sources_in
 from tools.compiler_trials.trials import Verdict, read_verdicts
 
@@ -55,6 +57,15 @@ def test_culint_is_scored_against_nvccs_verdicts(tmp_path, capsys):
     assert "__reduce_add_sync" in error
     assert main(["score", str(verdicts)]) == 0
     assert "| rejects | 1 | 1 |" in capsys.readouterr().out
+
+
+def test_a_recorded_sample_names_its_projects_in_order(tmp_path):
+    names = [each.partition("@")[0].replace("/", "+") for each in SAMPLES["second"]]
+    for name in names:
+        (tmp_path / name).mkdir()
+    chosen = chosen_projects(SimpleNamespace(projects=[tmp_path], sample="second"))
+    assert [folder.name for folder in chosen] == names
+    assert all(re.fullmatch(r"[\w.-]+/[\w.-]+@[0-9a-f]{40}", each) for pins in SAMPLES.values() for each in pins)
 
 
 def test_a_missing_file_is_a_usage_error(tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from tools.compiler_trials import samples
 from tools.compiler_trials.choosing import Chooser
 from tools.compiler_trials.nvcc import Nvcc
 from tools.compiler_trials.scoring import LintError, predicted_errors
@@ -24,7 +25,7 @@ def main(words: Sequence[str]) -> int:
     commands = parser.add_subparsers(required=True)
     label = commands.add_parser("label", help="choose trials, and write nvcc's verdicts")
     label.add_argument("verdicts", type=Path, help="a JSON-lines file; every compile is cached beside it")
-    label.add_argument("projects", type=Path, nargs="+", help="folders")
+    samples.add_arguments(label)
     label.add_argument("--nvcc", type=Path, action="append", required=True, help="one for each toolkit")
     label.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME")
     label.add_argument("--count", type=int, default=300)
@@ -44,8 +45,7 @@ def main(words: Sequence[str]) -> int:
 
 
 def _label(arguments: argparse.Namespace) -> int:
-    if missing := [project for project in arguments.projects if not project.is_dir()]:
-        raise ValueError(f"{missing[0]} is not a folder")
+    projects = samples.chosen_projects(arguments)
     compilers = {nvcc.toolkit: nvcc for nvcc in map(Nvcc, arguments.nvcc)}
     cache = arguments.verdicts.with_suffix(".cache.jsonl")
     known = {verdict.trial: verdict for verdict in read_verdicts(cache)} if cache.exists() else {}
@@ -58,7 +58,6 @@ def _label(arguments: argparse.Namespace) -> int:
 
     chooser = Chooser(list(compilers.values()), tuple(arguments.defines), arguments.seed, judge)
     arguments.verdicts.write_bytes(b"")
-    projects = [project.resolve() for project in arguments.projects]
     for verdict in islice(chooser.verdicts(projects, arguments.compiling), arguments.count):
         append_verdict(arguments.verdicts, verdict)
     verdicts = read_verdicts(arguments.verdicts)

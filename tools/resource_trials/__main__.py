@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from tools.compiler_trials import samples
 from tools.compiler_trials.nvcc import Nvcc
 from tools.markdown import table
 from tools.resource_trials.labelling import Labelled, labelled
@@ -18,7 +19,7 @@ def main() -> int:
     commands = parser.add_subparsers(required=True)
     label = commands.add_parser("label", help="compile real files, and write what ptxas says of their kernels")
     label.add_argument("labels", type=Path, help="a JSON-lines file")
-    label.add_argument("projects", type=Path, nargs="+", help="folders")
+    samples.add_arguments(label)
     label.add_argument("--nvcc", type=Path, required=True)
     label.add_argument("--count", type=int, default=300, help="kernels that have static shared memory")
     label.add_argument("--seed", type=int, default=0)
@@ -38,9 +39,9 @@ def main() -> int:
 
 
 def _label(arguments: argparse.Namespace) -> int:
-    count = 0
+    projects, count = samples.chosen_projects(arguments), 0
     with arguments.labels.open("wb", buffering=0) as file:
-        for each in labelled([path.resolve() for path in arguments.projects], Nvcc(arguments.nvcc), arguments.seed):
+        for each in labelled(projects, Nvcc(arguments.nvcc), arguments.seed):
             file.write(msgspec.json.encode(each) + b"\n")
             if (count := count + len(each.counted())) >= arguments.count:
                 break

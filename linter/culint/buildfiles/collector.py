@@ -159,7 +159,7 @@ class Collector(FileTable):
         return {folder: toolkit for toolkit, folder in sorted(each for each in named if each[0]) if toolkit}
 
     def _is_for_a_dependency(self, name: str, folder: str) -> bool:
-        """Installing a package builds others too. Their variables bear their names, as NVTE_CUDA_ARCHS does."""
+        """Installing a package builds others too. Their variables bear their names, as in NAME_CUDA_ARCHS."""
         owner = re.match(r"(?!TORCH|CUDA|CMAKE|GPU|NVCC|SM|ARCH|COMPUTE|BUILD|TARGET)([A-Z0-9]+)_", name)
         manifests = [os.path.join(folder, each) for each in ("pyproject.toml", "setup.py")]
         texts = [text_of(path, self.tree).upper() for path in manifests if path in self.tree.paths]
