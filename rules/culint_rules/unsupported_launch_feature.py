@@ -8,7 +8,7 @@ Reports a `cudaLaunchKernelEx` that asks for:
 - a programmatic dependent launch on a GPU that loads older code, in which the kernel's
   `cudaGridDependencySynchronize` or `griddepcontrol.wait` is compiled out.
 
-An option that run-time data switches on is not reported. Nor is a dependent launch on a GPU before 9.0, which widely used
+An option that run-time data switches on is not reported. Nor is a dependent launch on a GPU before 9.0, which common
 libraries ask for with no ill effect.
 
 ## Why it matters

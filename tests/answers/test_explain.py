@@ -167,6 +167,14 @@ void f(int* x) {
     assert "1,024 bytes of static shared memory" in fits["steps"][-1]["text"]
 
 
+def test_static_shared_memory_that_ptxas_refuses(tmp_path):
+    source = "__global__ void k(int* x) { __shared__ int tile[16384]; tile[*x] = 1; x[1] = tile[x[2]]; }"
+    files = {"culint.toml": 'archs = "9.0;10.0a"\nmin-cuda = "13.0"', "a.cu": source}
+    refused, fits = stories(tmp_path, "k", "--gpu", "9.0,10.0", files=files)
+    assert (refused["state"], fits["state"]) == ("refused", "works")
+    assert "65,536 bytes of static shared memory" in refused["reason"]
+
+
 def test_tests_that_only_tune_are_left_out(tmp_path):
     source = """__global__ void k(int* x, int tile) { *x = tile; }
 void f(int* x, const cudaDeviceProp& p) {

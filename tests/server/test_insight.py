@@ -38,6 +38,16 @@ async def test_hover_explains_a_kernel_and_a_launch_that_fails(start):
         assert "the kernel works only on sm_90 or later (a.cu:2)" in await editor.hover("a.cu", *place)
 
 
+async def test_hover_holds_a_kernels_shared_memory_against_each_gpus_limits(start):
+    source = "__global__ void k(float* x) { __shared__ float s[256]; s[*x > 0] = 1; *x = s[0]; }"
+    editor = await start({"culint.toml": 'archs = "7.5;9.0"', "a.cu": source})
+    await editor.open("a.cu")
+    text = await editor.hover("a.cu", 0, 16)
+    assert "1,024 bytes of static shared memory" in text
+    assert "65,536" in text
+    assert "232,448" in text
+
+
 async def test_hover_is_of_the_latest_text_and_plain_if_need_be(start):
     editor = await start({"a.cu": SOURCE}, types.ClientCapabilities())
     await editor.open("a.cu")

@@ -13,6 +13,7 @@ from culint.answers.story import reason_for, story_of
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.describing import launches_at
 from culint.checks.launches.survey import Launch
+from culint.checks.resources.describing import against_each_gpu
 from culint.cuda.toolkits import Target
 from culint.diagnostics.wording import listed
 from culint.preprocess.project import Project
@@ -140,12 +141,16 @@ def hover_statements(unit: Unit, offset: int, launches: Sequence[Launch]) -> Ite
         for each in index_of(project).functions_at(unit, offset)
         if each.is_kernel and each.span.start <= offset < each.span.end
     ]
+    kernels = {each.span for each in named}
     for told in explain(project, cases_around(project, named) if named else cases_launched(project, launches), ()):
         for gpus, state, reason in told.outlooks if named else ():
             names = listed([str(gpu.capability) for gpu in gpus], cut_short=False)
             yield f"`{told.name}` on {names}: {state}{f' ({reason})' if reason else ''}"
         for story in (each for each in told.stories if named or each.state.is_problem):
-            for topic, text, span in story.steps[1:]:
+            steps = (each for each in story.steps[1:] if each.topic != "resources" or each.span not in kernels)
+            for topic, text, span in steps:
                 place = span and f" ({project.relative(span.path)}:{project.files[span.path].line_of(span.start)})"
                 yield f"on {story.gpu.capability}, {topic}: {text}{place or ''}"
             yield from [f"help: {story.help}"] * bool(story.help)
+    for kernel in named:
+        yield from against_each_gpu(project, kernel)

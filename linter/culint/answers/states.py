@@ -11,6 +11,7 @@ from culint.answers.screening import MAX_CALLERS, Screening
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.kernels import kernels_in
 from culint.checks.launches.survey import Launch, survey_of
+from culint.checks.resources.compiled import Excess, kernels_of
 from culint.checks.resources.launches import RefusedLaunch, refused_launches
 from culint.checks.resources.refusals import Fault
 from culint.cuda.configs import OF_TARGET, Configs, targets_in, union
@@ -36,6 +37,7 @@ class Verdict(NamedTuple):
     launch: Launch | None = None
     unknown: Unknown | None = None
     refused: RefusedLaunch | None = None
+    excess: Excess | None = None
 
     @property
     def loading(self) -> Loading:
@@ -61,6 +63,7 @@ class Case(Struct, eq=False):
     missed: Unknown | None = None  # why there may be other launches
     refusals: Sequence[RefusedLaunch] = ()
     is_traced: bool = True
+    excesses: Sequence[Excess] = ()
 
     @property
     def builds(self) -> list[UnitBuild]:
@@ -79,6 +82,10 @@ class Case(Struct, eq=False):
             if runs and (pairs := each.gpus & OF_TARGET[gpu]) and each.refusal.fault is not Fault.WAIT_COMPILED_OUT:
                 build = each.launch.route.unit.build
                 verdicts.append(Verdict(State.REFUSED, pairs, runs.behaviour, build, each.launch, refused=each))
+        for excess in self.excesses:
+            build = excess.compiled.unit.build
+            if runs and (pairs := loading_of(build).on_gpus(excess.failing) & OF_TARGET[gpu]):
+                verdicts.append(Verdict(State.REFUSED, pairs, runs.behaviour, build, runs.launch, excess=excess))
         return foremost(verdicts)
 
 
@@ -163,13 +170,17 @@ def cases_of(project: Project, kernels: Sequence[Function], *, screened: bool = 
 
 
 def with_refusals(project: Project, cases: list[Case]) -> list[Case]:
-    """Adds the launches and opt-ins that ask a GPU for more than it has."""
+    """Adds the launches, opt-ins and static shared memory that ask a GPU for more than it has."""
     kernels = list(dict.fromkeys(case.kernel for case in cases if case.kernel.is_kernel))
     refusals: dict[Function, list[RefusedLaunch]] = {}
     for each in refused_launches(project, kernels) if kernels else ():
         refusals.setdefault(each.launch.route.kernel.definition, []).append(each)
+    compiled = kernels_of(project)
+    excesses = {
+        each: project.attempt(each.unit, compiled.oversized, each) for each in kernels if each in compiled.every
+    }
     for case in cases:
-        case.refusals = refusals.get(case.kernel, ())
+        case.refusals, case.excesses = refusals.get(case.kernel, ()), excesses.get(case.kernel, ())
     return cases
 
 

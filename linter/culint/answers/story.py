@@ -8,7 +8,7 @@ from culint.answers.states import Case, Verdict
 from culint.checks.launches.explaining import checks_of, guard_labels, way_out
 from culint.checks.launches.survey import Launch
 from culint.checks.resources.describing import OnGpu, resources_of
-from culint.checks.resources.findings import refusal_wording
+from culint.checks.resources.findings import excess_wording, refusal_wording
 from culint.cuda.configs import OF_TARGET, Configs, union, whole_rows
 from culint.cuda.images import Image
 from culint.cuda.toolkits import Target
@@ -73,6 +73,8 @@ def reason_for(gpu: Target, verdict: Verdict) -> str:
         return f"the host admits only {describe_admitted(launch.admitted)}"
     if verdict.unknown:
         return verdict.unknown.reason
+    if verdict.excess:
+        return excess_wording(verdict.excess)[0]
     if verdict.refused:
         return refusal_wording(verdict.refused._replace(gpus=verdict.pairs))[0]
     if not verdict.pairs:
@@ -231,6 +233,8 @@ def _help(gpu: Target, verdict: Verdict) -> str:
     state, launch, build = verdict.state, verdict.launch, verdict.build
     if verdict.unknown:
         return verdict.unknown.help
+    if verdict.excess:
+        return excess_wording(verdict.excess)[1]
     if verdict.refused:
         return refusal_wording(verdict.refused)[1]
     if build.images is None and state is not State.NOT_LAUNCHED:

@@ -73,7 +73,7 @@ class Kernels:
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
         found = (*kernels_in(project, files), *(each for each in bounded if type(each) is Function and each.is_kernel))
-        self.every = [each for each in dict.fromkeys(found) if each.has_body and _is_for_nvcc(each.unit)]
+        self.every = {each: None for each in found if each.has_body and _is_for_nvcc(each.unit)}.keys()
 
     def excesses(self) -> list[Excess]:
         return [excess for each in self.every for excess in self._project.attempt(each.unit, self._excesses_of, each)]
@@ -103,11 +103,15 @@ class Kernels:
         return self._usages.of([self._semantics.overloads.generic(kernel)])
 
     def _excesses_of(self, kernel: Function) -> Iterator[Excess]:
-        candidates, least = candidates_of(self._project), min(by_target("static_shared"))
-        if candidates.may_have_high_bounds(kernel):
+        if candidates_of(self._project).may_have_high_bounds(kernel):
             for each in self.instances(kernel, Usage.read_for_bounds, BOUNDS):
                 self._project.decide(BOUNDS, kernel.span)
                 yield from _excesses(each, _asked_by_bounds(each.usage))
+        yield from self.oversized(kernel)
+
+    def oversized(self, kernel: Function) -> Iterator[Excess]:
+        """Its instances that have more static shared memory than ptxas allows."""
+        least = min(by_target("static_shared"))
         if self._usages.static_memory.most(kernel) > least and self._general(kernel).may_exceed(least):
             yield from self._static_excesses(kernel, least)
         elif callee := self._usages.static_memory.in_doubt(kernel):

@@ -7,6 +7,7 @@ from culint.checks.resources.usage import Usage
 from culint.cuda.configs import OF_TARGET
 from culint.cuda.limits import GpuLimits, gpu_limits
 from culint.cuda.toolkits import Target
+from culint.diagnostics.wording import listed
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.symbols.function import Function
@@ -38,6 +39,14 @@ def resources_of(project: Project, kernel: Function) -> list[OnGpu]:
                     new = OnGpu(gpu, compiled.name, static.at_least, static.size is not None, limits)
                     largest[gpu] = max(largest.get(gpu, new), new, key=lambda each: each.static_shared)
     return [largest[gpu] for gpu in sorted(largest)]
+
+
+def against_each_gpu(project: Project, kernel: Function) -> list[str]:
+    """A line for the GPUs that have the same limits and load the same size."""
+    alike: dict[str, list[str]] = {}
+    for each in project.attempt(kernel.unit, resources_of, project, kernel):
+        alike.setdefault(f"`{each.instance}` has {each}", []).append(str(each.gpu.capability))
+    return [f"on {listed(gpus, cut_short=False)}, {text}" for text, gpus in alike.items()]
 
 
 def _shared(usage: Usage) -> object:

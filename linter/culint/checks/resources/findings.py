@@ -120,6 +120,12 @@ def _of_excess(group: list[Excess]) -> Finding:
     return structs.replace(finding, cause=cause.in_macro, is_one_edit=True, severity=None if is_fatal else "warning")
 
 
+def excess_wording(excess: Excess) -> tuple[str, str]:
+    """The message and the advice."""
+    finding = _of_excess([excess])
+    return finding.message, finding.help or ""
+
+
 def _ignored(name: str, limit: str, asked: int, bounds: Attribute) -> str:
     if limit == "registers_per_thread":
         return f"`__maxnreg__({asked})` on `{name}`: a thread has at most"
@@ -172,7 +178,8 @@ def refusal_wording(refused: RefusedLaunch) -> tuple[str, str, str]:
         values = by_gpu(of)
         if is_general:
             return f"no GPU allows more than {max(values):,}"
-        return f"the limit on {on} is {_limits_of(values, shown, describe_gpus)}"
+        most = _limits_of(values, shown, describe_gpus)
+        return f"the limit is {most}" if " on " in most else f"the limit on {on} is {most}"
 
     match refusal.fault:
         case Fault.OPT_IN_OVER_GPU:
