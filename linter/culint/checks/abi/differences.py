@@ -36,6 +36,7 @@ class Differences:
         self._writes: dict[Hashable, dict[s.Local | None, list[Placed]]] = {}
         self._depth = self.steps = 0
         self._most_steps = most_steps
+        self.is_past_limit = False  # on depth, or on the layouts of a class
 
     def of_type(self, node: s.Node | None, environment: Environment) -> list[Difference]:
         """Those of kind LAYOUT matter only to an object of the type. The others make it another type."""
@@ -73,6 +74,7 @@ class Differences:
         return self._of_found(Found(namesakes if symbol in namesakes else (symbol,), owner))
 
     def _once(self, key: Hashable, compute: Callable[[], Iterable[Difference]]) -> list[Difference]:
+        self.is_past_limit |= key not in self._known and self._depth >= MAX_DEPTH
         if key not in self._known and self._depth < MAX_DEPTH and self.steps <= self._most_steps:
             self.steps += 1
             self._known[key] = []  # what a cycle sees
@@ -274,6 +276,7 @@ class Differences:
             for field in semantics.classes.fields(record):
                 conditional += [field] * (field.presence != record.presence)
                 parts += ((field, each.type) for each, _ in field.declarations if each.type)
+                self.is_past_limit |= field.presence != record.presence and len(own) > MAX_LAYOUTS
                 if field.presence != record.presence and len(own) <= MAX_LAYOUTS:
                     own = _with_field(own, self._spelled_type(field), field.presence)
                 elif len(definitions) > 1:

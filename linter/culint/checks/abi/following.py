@@ -21,6 +21,7 @@ SPLITS = Kind("tests of the target outside device code", ("arch-dependent-abi", 
 
 _TOO_MANY = Unknown(f"more symbols depend on it than the limit of {MAX_SYMBOLS}")
 _TOO_LONG = Unknown(f"what depends on it takes more steps to follow than the limit of {MAX_STEPS:,}")
+_TOO_DEEP = Unknown("a type that depends on it is nested too deeply, or has more layouts than the limit")
 
 
 class Follower:
@@ -70,6 +71,8 @@ class Follower:
             yield from (use for use in found if use.difference.split == split)
         if len(differing) > MAX_SYMBOLS or max(steps, differences.steps) > MAX_STEPS:
             self._project.leave_undecided(SPLITS, split.span, _TOO_MANY if len(differing) > MAX_SYMBOLS else _TOO_LONG)
+        elif differences.is_past_limit:
+            self._project.leave_undecided(SPLITS, split.span, _TOO_DEEP)
 
     def _is_read_outside_device_code(self, member: Symbol, split: Split) -> bool:
         if not member.name.isidentifier():

@@ -10,9 +10,9 @@ from msgspec import Struct
 from culint.checks.launches.kernels import Launched, each_launched
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
-from culint.checks.resources.open_sizes import Open, is_run_time_data, open_size, read_launch
+from culint.checks.resources.open_sizes import MAX_TEMPLATES_ASKED, Open, is_run_time_data, open_size, read_launch
 from culint.checks.resources.policy import SizesPolicy
-from culint.checks.resources.refusals import Fault, Limits, Refusal, Refused
+from culint.checks.resources.refusals import LAUNCHES, Fault, Limits, Refusal, Refused
 from culint.checks.resources.screening.sites import (
     CONFIGURED_LAUNCHERS,
     PLAIN_LAUNCHERS,
@@ -33,6 +33,7 @@ from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, NonNull, Value, constant
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.environment import Instance, forced
 from culint.symbols.function import Function
@@ -41,6 +42,7 @@ CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
 _OCCUPANCY = ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveClusters")
 _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
+_TOO_MANY_TEMPLATES = Unknown(f"its size comes through more templates than the limit of {MAX_TEMPLATES_ASKED}")
 
 
 class _OptIn(NonNull):
@@ -92,7 +94,10 @@ class ResourceTracer(fallbacks.RefusalTracer):
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         facts = route.kernel.facts
         if isinstance(facts, Open):
-            return facts.is_given_up(len(route.event.calls), is_generic)
+            is_given_up = facts.is_given_up(len(route.event.calls), is_generic)
+            if is_given_up and is_generic and facts is Open.FAR_TEMPLATES:
+                self.project.leave_undecided(LAUNCHES, route.event.span, _TOO_MANY_TEMPLATES)
+            return is_given_up
         return is_refusal_settled(route, is_generic)
 
     def call(self, frame: Frame, call: Call) -> Value | None:

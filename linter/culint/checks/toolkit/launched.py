@@ -15,8 +15,8 @@ from culint.symbols.symbol import Class, Symbol
 MAX_USERS_WALKED = 32
 
 
-def is_in_launched_kernel(semantics: Semantics, symbol: Symbol, passes: Configs) -> bool:
-    """Each function on the way must name the next in these passes, whatever its template's arguments are."""
+def is_in_launched_kernel(semantics: Semantics, symbol: Symbol, passes: Configs) -> bool | None:
+    """Each function on the way must name the next in these passes, whatever its arguments. None past the limit."""
     references, reached = references_of(semantics.project), [symbol]
     walks = 0
     for used in reached:
@@ -35,7 +35,7 @@ def is_in_launched_kernel(semantics: Semantics, symbol: Symbol, passes: Configs)
             elif isinstance(user, Function) and user.space is not Space.HOST and walks < MAX_USERS_WALKED:
                 walks += 1
                 reached += [user] * _always_names(semantics, user, used.name, passes)
-    return False
+    return None if walks >= MAX_USERS_WALKED else False
 
 
 def _is_only_one(semantics: Semantics, function: Function) -> bool:

@@ -247,16 +247,18 @@ class _Finder:
         if is_direct and has_own_guard and (is_in_every_instance or self._is_guarded_within_branch(use, lack)):
             yield lack._replace(is_reached=is_library)
         elif (
-            is_direct
-            and is_library
-            and is_in_every_instance
-            and is_in_launched_kernel(self._semantics, symbol, is_in_every_instance)
+            is_direct and is_library and is_in_every_instance and self._is_launched(symbol, lack, is_in_every_instance)
         ):
             yield lack
         elif failing := _beyond_any_argument(lack.need, lack.failing):
             yield lack._replace(failing=failing, is_reached=is_library or not is_unused)
         if not is_unused and not is_library:
             self._project.leave_undecided(COUNTED_AS, lack.span, _NOT_FOLLOWED)
+
+    def _is_launched(self, symbol: Symbol, lack: Lack, passes: Configs) -> bool:
+        if (is_launched := is_in_launched_kernel(self._semantics, symbol, passes)) is None:
+            self._project.leave_undecided(COUNTED_AS, lack.span, _NOT_FOLLOWED)
+        return bool(is_launched)
 
     def _is_guarded_within_branch(self, use: Use, lack: Lack) -> bool:
         """An arch guard inside every `if constexpr` around a use was written for the arguments that get there."""
