@@ -84,3 +84,20 @@ def test_a_narrower_run_removes_what_the_whole_tree_does_not_need(tmp_path):
 )
 def test_a_host_check_keeps_its_suppression_while_its_kernel_is_out_of_sight(change):
     assert unused(LAUNCH | {"kernel.cuh": KERNEL.replace("900", "800")} | change) == []
+
+
+def test_a_finding_that_names_fewer_targets_when_less_is_known_adds_no_entry(tmp_path):
+    source = """__global__ void k(int* x) {
+#if __CUDA_ARCH__ >= 900
+  *x = 1;
+#endif
+}
+void go(int* x, cudaDeviceProp p) { if (p.major >= 8) k<<<1, 1>>>(x); }
+"""
+    build = "project(p CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 80 90)\nadd_library(p k.cu)\n"
+    write(tmp_path, {"k.cu": source, "CMakeLists.txt": build})
+    culint(tmp_path, "check", "--baseline", "b.json", "--write-baseline")
+    before = (tmp_path / "b.json").read_text()
+    write(tmp_path, {"CMakeLists.txt": build.replace("ARCHITECTURES", "ARCHITECTURS")})
+    assert "1 in the baseline" in culint(tmp_path, "check", "--baseline", "b.json", "--prune-baseline").err
+    assert (tmp_path / "b.json").read_text() == before

@@ -81,14 +81,18 @@ class Baseline:
     def rewrite(self, accepted: Iterable[Diagnostic], is_settled: Callable[[str, str], bool], files: Files) -> None:
         """An entry stays as it is, unless its file is gone or its rule `is_settled` for that file."""
         counts = Counter((key_of(found, files, self._folder), found.finding.archs) for found in accepted)
+        listed = {(Key(entry.path, entry.rule, entry.code), tuple(entry.archs)) for entry in self._entries}
+        unlisted = sorted(counts.keys() - listed)
         for entry in self._entries:
-            path, key = (
-                absolute(self._folder, entry.path),
-                (Key(entry.path, entry.rule, entry.code), tuple(entry.archs)),
-            )
-            if counts[key] < entry.count and os.path.exists(path) and not is_settled(entry.rule, path):
-                counts[key] = entry.count
-        self._entries = [_Entry(*key, list(archs), count) for (key, archs), count in sorted(counts.items())]
+            path, key = absolute(self._folder, entry.path), Key(entry.path, entry.rule, entry.code)
+            missing = entry.count - counts[key, tuple(entry.archs)]
+            if missing > 0 and os.path.exists(path) and not is_settled(entry.rule, path):
+                counts[key, tuple(entry.archs)] = entry.count
+                # With less known, its finding may name fewer targets. That is no second finding.
+                for narrower in (each for each in unlisted if each[0] == key and set(each[1]) <= set(entry.archs)):
+                    taken = min(missing, counts[narrower])
+                    counts[narrower], missing = counts[narrower] - taken, missing - taken
+        self._entries = [_Entry(*key, list(archs), count) for (key, archs), count in sorted((+counts).items())]
         # A line for each entry keeps diffs and merges small.
         lines = b",\n".join(
             b"    " + msgspec.json.format(msgspec.json.encode(entry), indent=0) for entry in self._entries
