@@ -99,6 +99,16 @@ add_library(a a.cu)"""
     assert Read(text).images() == "sm_80 sm_90"
 
 
+def test_a_copy_of_a_list_that_is_not_given_is_not_defined():
+    read = Read("""set(CMAKE_CUDA_ARCHITECTURES $ENV{OUR_ARCHS})
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90-real)
+endif()
+project(x CUDA)
+add_library(a a.cu)""")
+    assert (read.images(), is_whole(read.of())) == ("sm_80 sm_90", True)
+
+
 def test_toolkit_versions_are_not_taken_for_lost_targets():
     read = Read("""project(x CUDA)
 option(NATIVE "" ON)

@@ -125,6 +125,12 @@ def test_what_if_shows_only_what_a_newer_minimum_would_make_dead(tmp_path):
     assert what_if(tmp_path, "--min-cuda", "12.8").places == [("stale-workaround", "a.cu", 5)]
 
 
+def test_what_if_refuses_to_add_to_targets_that_are_not_known(tmp_path):
+    write(tmp_path, {"k.cu": "__global__ void k(int* x) { *x = 1; }\n"})
+    result = culint(tmp_path, "what-if", "--add-arch", "12.0")
+    assert (result.status, "no targets are known to add to" in result.err) == (2, True)
+
+
 @pytest.mark.parametrize("words", [[], ["--add-arch", "blackwell"]])
 def test_what_if_needs_a_change(tmp_path, words):
     result = what_if(tmp_path, *words)

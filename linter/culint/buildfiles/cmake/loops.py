@@ -23,7 +23,7 @@ def rounds(run: Variables, arguments: list[Argument], guard: Guard) -> tuple[lis
     if words[1:2] == ["RANGE"]:
         return words[:1], _range(run, run.flatten(arguments[2:]), guard)
     if words[1:2] != ["IN"]:
-        return words[:1], [(_if_given(run, to_text(value), passed), [value]) for value, passed in arguments[1:]]
+        return words[:1], [(run.if_given(to_text(value), passed), [value]) for value, passed in arguments[1:]]
     listed: list[Round] = []
     mode = ""
     for word, (value, passed) in zip(words[2:], arguments[2:], strict=True):
@@ -33,13 +33,8 @@ def rounds(run: Variables, arguments: list[Argument], guard: Guard) -> tuple[lis
             listed.append((passed, [value]))
         else:
             items = run.only(run.get(word, guard), passed)
-            listed += [(_if_given(run, text, exists), [from_text(text, origins)]) for text, exists, origins in items]
+            listed += [(run.if_given(text, exists), [from_text(text, origins)]) for text, exists, origins in items]
     return words[:1], listed
-
-
-def _if_given(run: Variables, item: str, guard: Guard) -> Guard:
-    """A loop over the user's list makes no round unless one is given, which leaves the way to the project's default."""
-    return run.both(guard, run.question(("given", item))) if run.is_a_list_not_given(item) else guard
 
 
 def _range(run: Variables, bounds: Value, guard: Guard) -> Iterator[Round]:

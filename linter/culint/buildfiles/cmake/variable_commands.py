@@ -37,6 +37,8 @@ def set_variable(run: Interpreter, arguments: list[Argument], guard: Guard) -> N
 
 def _assign(run: Interpreter, name: str, values: list[Argument], guard: Guard, *, in_parent: bool) -> None:
     scope = run.scope.parent if in_parent else run.scope
+    if len(values) == 1 and (given := run.if_given(to_text(values[0][0]), values[0][1])) != values[0][1]:
+        values = [(values[0][0], given)]
     run.set(name, run.flatten(values) if values else None, guard, scope)
     if values and values[0][1] != ALWAYS:
         bare = guard

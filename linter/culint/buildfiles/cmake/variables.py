@@ -113,7 +113,13 @@ class Variables(Values):
 
     def is_a_list_not_given(self, text: str) -> bool:
         """Whether the text stands for a list of architectures that whoever builds may give."""
-        return hides_archs(text) and text[1:] in self.open_names
+        if text[:1] != MARK or not hides_archs(text):
+            return False
+        return text[1:] in self.open_names or (text[1:5] == "ENV_" and f"ENV{{{text[5:-1]}}}" in self.open_names)
+
+    def if_given(self, item: str, guard: Guard) -> Guard:
+        """The user's list is there only if one is given, which leaves the way open to the project's default."""
+        return self.both(guard, self.question(("given", item))) if self.is_a_list_not_given(item) else guard
 
     def get(self, name: str, guard: Guard) -> Value:
         return self.narrow(self.lookup(name)[0], guard)
