@@ -1,6 +1,5 @@
 """The build of a project, read again only when a file that it rests on has changed."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec import Struct, structs
@@ -12,6 +11,7 @@ from culint.engine.cache import Cache
 from culint.engine.settings_files import ProjectSettings
 from culint.engine.stamps import Stamps, digest_of, portable_digest
 from culint.source.files import Files, UnreadableError
+from culint.source.spans import Span
 
 _NO_DIGEST = 0
 
@@ -20,6 +20,7 @@ class KeptBuild(Struct):
     key: int
     inputs: dict[str, tuple[int, int]]
     build: Build
+    # Of what it means. A task that reads a build file, or names a place in one, depends on that file by itself.
     digest: int
 
 
@@ -38,9 +39,9 @@ class BuildKeeper:
         # A digest lets the build outlast a fresh clone. For the idle modules, which are most, so does a second look.
         inputs = {path: (self._stamps[path], _NO_DIGEST) for path in build.idle_modules}
         inputs |= {path: self._stamps.version(path) for path in (*build.inputs, *build.screened)}
-        texts = [(path, inputs[path][1]) for path in sorted(build.inputs) if os.path.isfile(path)]
         build = structs.replace(build, screened=(), idle_modules=())
-        kept = KeptBuild(key, inputs, build, portable_digest(self._root, structs.replace(build, inputs=()), texts))
+        meaning = _without_offsets(structs.replace(build, inputs=(), notices=()))
+        kept = KeptBuild(key, inputs, build, portable_digest(self._root, meaning))
         self._cache.save(self._slot, kept)
         return kept
 
@@ -56,3 +57,13 @@ class BuildKeeper:
             return not may_start_a_build(path, self._files.read_without_keeping(path).data)
         except UnreadableError:
             return True
+
+
+def _without_offsets(part: object) -> object:
+    if type(part) is Span:
+        return part.path
+    if isinstance(part, Struct):
+        part = structs.astuple(part)
+    if isinstance(part, dict):
+        return {key: _without_offsets(value) for key, value in part.items()}
+    return list(map(_without_offsets, part)) if isinstance(part, tuple) else part
