@@ -182,7 +182,7 @@ void run(float* x, cudaDeviceProp gpu) {{ {above} step8(x); }}
 """
     result = lint(source, *FLAGS)
     assert len(result.findings) == findings
-    assert ["limit on long callers" in each["reason"] for each in result.json["undecided"]] == [True] * (1 - findings)
+    assert ["limit on callers" in each["reason"] for each in result.json["undecided"]] == [True] * (1 - findings)
 
 
 def test_a_check_that_is_no_longer_run_leaves_the_launch_unknown():

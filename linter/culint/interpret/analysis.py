@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 MAX_CALL_DEPTH = 64
+# Statements that one run of a function executes itself. Past this, the rest of the function is unknown.
+MAX_STEPS = 20_000
 # Runs that one function leads to, when it is run from the top, and runs of one function with different arguments.
 MAX_RUNS = 4000
 MAX_SUMMARIES = 256
@@ -57,7 +60,7 @@ class Analysis(Following):
         self.policy = policy
         self.listener = listener
         self.chain = self.lambda_depth = 0
-        self.most_runs = MAX_RUNS
+        self.most_runs, self.most_steps = MAX_RUNS, MAX_STEPS
         # How often each function has been run, and for how many statements.
         self.runs: Counter[Symbol] = Counter()
         self.spent: Counter[Symbol] = Counter()
@@ -136,7 +139,7 @@ class Analysis(Following):
             if self.policy.widens and summary.may_refuse:
                 self.refusing.add(instance.function.name)
             if earlier:
-                earlier.add(summary, self.spent[instance.function] - spent)
+                earlier.add(summary, self.spent[instance.function] - spent, partial(self.listener.kind, summary.symbol))
             if not any(_holds_closure(answer) for answer in environment.reads.values()):
                 by_reads.setdefault(tuple(environment.reads), {})[tuple(environment.reads.values())] = summary
         return summary
@@ -193,7 +196,7 @@ class Analysis(Following):
     def _is_spent(self, request: Request, earlier: Runs) -> bool:
         """Once a function has run for very long, each set of followed code gets only one run."""
         is_overdrawn = self.spent[request.instance.function] > _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
-        most = self.policy.steps_for_arguments // (_SHARE_FOR_REPEATS if request.leading else 1)
+        most = self.policy.steps_for_arguments // (_SHARE_FOR_REPEATS if request.leading and earlier.are_equal else 1)
         return earlier.steps > most or (is_overdrawn and earlier.has_known_arguments)
 
     def _stand_in(self, request: Request, earlier: Runs | None) -> Summary | str | None:

@@ -52,7 +52,7 @@ def run(analysis: "Analysis", request: Request, environment: Environment, follow
     try:
         _run_variants(frame, codes, actions)
     except statements.TooManyStepsError:
-        return f"`{symbol.name}` is past the limit of {statements.MAX_STEPS:,} statements"
+        return f"`{symbol.name}` is past the limit of {analysis.most_steps:,} statements"
     finally:
         analysis.steps += frame.steps
         analysis.spent[symbol] += frame.steps
@@ -72,7 +72,7 @@ def run_lambda(analysis: "Analysis", function: Function, code: Code, node: s.Fun
     try:
         frame.execute_now(node.body)
     except statements.TooManyStepsError:
-        return f"a lambda in `{function.name}` is past the limit of {statements.MAX_STEPS:,} statements"
+        return f"a lambda in `{function.name}` is past the limit of {analysis.most_steps:,} statements"
     frame.listener.leave(frame)
     return _summary(frame, {}, 0)
 

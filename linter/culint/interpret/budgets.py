@@ -34,15 +34,20 @@ class Runs:
         self.last: Summary | None = None  # one that knew its template's arguments, if any did
         self._count = 0
         self._may_refuse = False
-        self._common: set[Hashable] = set()
+        self._events: dict[Hashable, Event] = {}  # of all runs that knew their template's arguments
+        self._is_sure = self._differ = False
 
-    def add(self, summary: Summary, steps: int) -> None:
+    def add(self, summary: Summary, steps: int, kind: Callable[[Event], Hashable]) -> None:
         # Runs without a template's arguments come first, and must leave room for those with them.
         self.steps += (steps + STEPS_OF_A_CALL) // (_GENERIC_SHARE if summary.is_generic else 1)
         self._may_refuse |= summary.may_refuse
+        own = {(*_key(each), kind(each)): each for each in summary.events}
+        self._is_sure |= any(freely(each.reach) for each in summary.events)
         if not summary.is_generic:
             keys = set(map(_key, summary.events))
             self._common = self._common & keys if self._count else keys
+            self._differ |= self._count > 0 and own.keys() != self._events.keys()
+            self._events = own | self._events
             self._count += 1
         if not (summary.is_generic and self._count):
             self.last = summary
@@ -51,13 +56,14 @@ class Runs:
         """Whether a call is its caller's first on some path."""
         is_first = (self, path) not in seen
         seen.add((self, path))
-        is_sure = self.last is not None and any(freely(each.reach) for each in self.last.events)
-        return is_first and is_sure and spent < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
+        has_room = self._count < _RUNS_THAT_AGREE or spent < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
+        return is_first and self._is_sure and has_room and self.steps < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
 
     def stand_in(self) -> Summary:
-        """Other arguments may give another result, and turn other GPUs away."""
+        """Other arguments may do what any run did, give another result, and turn other GPUs away."""
         assert self.last
-        found = unsure(self.last)
+        found = unsure(structs.replace(self.last, events=[*self._events.values()] or self.last.events))
+        found.callees = [self.last]
         if not any(is_unknown(key) or isinstance(key, Closure | t.Overloads | Record) for key in found.result):
             found.result = VERDICT_VALUE
         if self._may_refuse:
@@ -67,6 +73,10 @@ class Runs:
     @property
     def has_known_arguments(self) -> bool:
         return self._count > 0
+
+    @property
+    def are_equal(self) -> bool:
+        return self.agree and not self._differ
 
     @property
     def agree(self) -> bool:

@@ -19,6 +19,9 @@ MAX_TYPES = 1000
 # Long functions above a start that are run. Once an analysis has run many statements, only the near ones are.
 MAX_LONG_CALLERS = 5
 _NEAR_CALLERS, _STEPS_FOR_FAR_CALLERS = 3, 25_000
+# Later still, short functions count too, unless they are templates: so many of them after so many statements.
+_CALLERS_AFTER = ((5, 60_000), (3, 120_000), (1, 250_000))
+_HUGE = 500  # statements. Such a function is run only if it is the first long one.
 
 _NUMBERS = frozenset(("int", "bool", "unsigned", "long", "size_t", "float", "int32_t", "uint32_t", "int64_t"))
 
@@ -69,6 +72,7 @@ class Climb:
         self._is_bounded = is_bounded
         self.max_steps = inf  # statements, after which no further function is run
         self._distances: dict[Symbol, int] = {}  # the long callers, and the tables, from the nearest start
+        self._depths: dict[Symbol, int] = {}  # the functions that are no templates, likewise
         self._named_by: dict[Symbol, list[Symbol]] = {}
 
     def start_at(self, functions: Iterable[Symbol], above: Iterable[Symbol] = ()) -> None:
@@ -117,6 +121,8 @@ class Climb:
             for user in (*users, *self._holders(symbol)):
                 distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user)
                 self._distances[user] = min(distance, self._distances.get(user, distance))
+                depth = self._depths.get(symbol, 0) + (isinstance(user, Function) and not user.is_template)
+                self._depths[user] = min(depth, self._depths.get(user, depth))
             named_by = [
                 user for user in users if not (isinstance(user, Function) or user in runnable or _is_number(user))
             ]
@@ -135,8 +141,15 @@ class Climb:
         return isinstance(user, Function) and not user.is_short
 
     def _is_too_far(self, symbol: Symbol) -> bool:
-        limit = MAX_LONG_CALLERS if self._analysis.steps < _STEPS_FOR_FAR_CALLERS else _NEAR_CALLERS
-        return self._is_bounded and self._distances.get(symbol, 0) > limit and symbol not in self.results
+        if not self._is_bounded or symbol in self.results:
+            return False
+        steps, depth = self._analysis.steps, self._depths.get(symbol, 0)
+        limit = (
+            1 if symbol.statements > _HUGE else MAX_LONG_CALLERS if steps < _STEPS_FOR_FAR_CALLERS else _NEAR_CALLERS
+        )
+        return self._distances.get(symbol, 0) > limit or any(
+            depth > most for most, after in _CALLERS_AFTER if steps > after
+        )
 
     def _can_follow_type(self, symbol: Symbol) -> bool:
         """Nearly every class of a template library is built from every other. What they need is in the tables."""
@@ -176,7 +189,7 @@ class Climb:
                 self.results.setdefault(symbol, f"`{symbol.name}` is past the limit on the statements that are run")
                 continue
             if self._is_too_far(symbol):
-                self.results[symbol] = f"`{symbol.name}` may check the GPU, but is past the limit on long callers"
+                self.results[symbol] = f"`{symbol.name}` may check the GPU, but is past the limit on callers"
                 continue
             found = self._project.attempt(symbol.unit, lambda each: [self._analysis.generic(each)], symbol)
             result = self.results[symbol] = found[0] if found else f"`{symbol.name}` is nested too deeply"

@@ -12,9 +12,6 @@ from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s
 from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, truth_of
 
-# Statements that one run of a function executes itself. Past this, the rest of the function is unknown.
-MAX_STEPS = 20_000
-
 
 class OpenSwitch:
     def __init__(self, node: s.Switch, subject: Value, entry: State, labels: dict[int, Value]) -> None:
@@ -35,7 +32,7 @@ def _statement(frame: Frame, node: s.Node) -> None:
     if not frame.state.path and kind not in (s.Case, s.Block, s.Directive):
         return
     frame.run.steps += 1
-    if frame.run.steps > MAX_STEPS:
+    if frame.run.steps > frame.analysis.most_steps:
         raise TooManyStepsError
     if kind is not s.Case and not (frame.switch and kind in (s.Block, s.Directive)) and deferring.can_wait(frame, node):
         deferring.put_off(frame, node)

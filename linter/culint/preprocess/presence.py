@@ -46,6 +46,8 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _SWITCH: Value = {ANY: POSSIBLE_LAYER | FREE_LAYER, 0: DEFAULT_LAYER}
+# Any build may ask to do without a feature, but leaving it in is not sure to be allowed on every target.
+_OPT_OUT: Value = {1: POSSIBLE_LAYER | FREE_LAYER, 0: POSSIBLE_LAYER}
 _SWITCHED_ON: Value = {1: ALWAYS, 0: POSSIBLE_LAYER}
 _CPLUSPLUS: Value = constant(Data(low=201103))
 _SWITCH_TEST = re.compile(r"\s*defined[\s(]*(\w+)[\s)]*")
@@ -229,7 +231,7 @@ def _unexpanded_value(atom: Atom, state: State, may_protect: Callable[[str], boo
         return _CPLUSPLUS
     unknown: Value = _SWITCH
     if may_protect(name):
-        unknown = _SWITCHED_ON if turns_cuda_on(name) else {OPAQUE: POSSIBLE_LAYER}
+        unknown = _SWITCHED_ON if turns_cuda_on(name) else _OPT_OUT if turns_off(name) else {OPAQUE: POSSIBLE_LAYER}
     if len(atom.tokens) > 1 and not atom.is_defined_test:
         return {OPAQUE: POSSIBLE_LAYER}
     parts: list[tuple[Value, Layered]] = []

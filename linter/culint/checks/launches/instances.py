@@ -17,7 +17,8 @@ from culint.symbols.function import Function
 
 # Statements that are run for all the instances of one kernel. Further instances are unknown.
 MAX_STEPS_IN_INSTANCES = 3000
-_TIMES_FOR_A_NEW_LAUNCH = 3  # as many, for the first instance of each launch with each set of types
+_TRIES_IN_VAIN = 3  # instances in a row that stay unknown. Of those that lack an argument, one is enough.
+_TIMES_FOR_A_NEW_LAUNCH = 2  # as many, for the first instance of each launch with each set of types
 
 
 class Instances:
@@ -25,6 +26,7 @@ class Instances:
         self._guarded = guarded
         self._steps: Counter[Hashable] = Counter()
         self._sites: set[Hashable] = set()
+        self._in_vain: Counter[Hashable] = Counter()
 
     def judge(
         self, launched: Launched, flag: dict[Hashable, Value], general: Behaviour, site: Span, functor: Function | None
@@ -39,15 +41,17 @@ class Instances:
             return Behaviour(), set()
         key = (launched.definition, functor, is_partial)
         place = (key, site, *filter(_is_element_type, map(forced, bound.values())))
-        # Those that lack an argument come first. Once one of them has told nothing, the rest wait for theirs.
-        times = 0 if is_partial else 1 if place in self._sites else _TIMES_FOR_A_NEW_LAUNCH
+        times = 1 if is_partial or place in self._sites else _TIMES_FOR_A_NEW_LAUNCH
+        is_hopeless = self._in_vain[key] >= (1 if is_partial else _TRIES_IN_VAIN)
         self._sites.add(place)
         requests = [Request(each, flag.get, leading) for each in launched.instances]
-        if self._steps[key] > MAX_STEPS_IN_INSTANCES * times and not guarded.has_run(requests):
+        if (is_hopeless or self._steps[key] > MAX_STEPS_IN_INSTANCES * times) and not guarded.has_run(requests):
             return _past_the_limit(launched, general), set()
         before = guarded.analysis.steps
         behaviour, read = guarded.behaviour(requests)
-        self._steps[key] += guarded.analysis.steps - before if behaviour.unknown or not is_partial else 0
+        self._steps[key] += guarded.analysis.steps - before
+        has_told = not behaviour.unknown or behaviour.fails & ~general.fails
+        self._in_vain[key] = 0 if has_told else self._in_vain[key] + 1
         return behaviour, read
 
 

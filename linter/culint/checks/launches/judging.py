@@ -13,7 +13,7 @@ from culint.checks.launches.kernels import Launched
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Kernel, LaunchTracer, Route
 from culint.cuda import idioms
-from culint.cuda.configs import Configs, of_targets
+from culint.cuda.configs import EVERY_GPU, Configs, of_targets, varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
@@ -130,7 +130,8 @@ class BehaviourTracer(LaunchTracer):
         """Whether no caller could make it fail, tell more about its kernel, or keep it from where that is unknown."""
         behaviour = self.behaviours[route.kernel]
         loadings = [*map(loading_of, self.project.targets.of(route.unit))]
-        may_be_kept_out = any(each.on_gpus(behaviour.unknown) != each.gpus for each in loadings)
+        is_unchecked = not varies_by_target(possibly(route.event.reach), EVERY_GPU)
+        may_be_kept_out = is_unchecked and any(each.on_gpus(behaviour.unknown) != each.gpus for each in loadings)
         is_open = is_generic or behaviour.lacks_arguments or may_be_kept_out
         at_risk = behaviour.fails | (behaviour.unknown if is_open else 0)
         if len(route.event.calls) < self._callers or (self._callers and self._lacks_binary(route)):

@@ -123,7 +123,8 @@ class LaunchTracer(Listener):
         """Whether any function that may lead to one asks about the GPU, so that a caller not followed may check it."""
         references, above = references_of(self.project), [symbol]
         for each in above:
-            new = [user for user in references.users(each) if user not in above and not is_test(user.unit)]
+            callers = (user for user in references.users(each) if isinstance(user, Function))
+            new = [user for user in callers if user not in above and not is_test(user.unit)]
             above += new
             if len(above) > MAX_CALLERS_NOT_RUN or any(self._readers.of(user).told for user in new):
                 return True

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _DECISIONS_SHOWN = 3
 _OTHER_WRITERS, _USERS = 2, 40
-_RUNS = 100  # below a function that may keep an answer
+_RUNS, _STEPS = 100, 2000  # below and in a function that may keep an answer
 _MAKERS = 6  # with more functions that make an object, its fields are not the same in all
 
 
@@ -75,7 +75,7 @@ class Stores:
         return is_flag or (len(writers) <= _OTHER_WRITERS and not is_common)
 
     def _run(self, analysis: Analysis, function: Function) -> dict[Variable, Left]:
-        analysis.most_runs, left = _RUNS, dict[Variable, Left]()
+        analysis.most_runs, analysis.most_steps, left = _RUNS, _STEPS, dict[Variable, Left]()
         self._running.add(function.address)
         try:
             summaries = self._project.attempt(function.unit, lambda: [analysis.generic(function)])
