@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.engine.earlier_texts import EarlierTexts
+from culint.engine.paths import relative
 from culint.engine.scanning import Scanned
 from culint.engine.stamps import portable_digest
 from culint.source.files import SourceFile
+from culint.source.roles import is_of_the_product
 
 if TYPE_CHECKING:
     from culint.engine.local_edits import LocalEdit
@@ -30,6 +32,7 @@ class Changes:
         self.texts = EarlierTexts(workspace.cache, workspace.files, workspace.scanned)
         self.paths = list(workspace.summaries)  # by index
         self._local_edits: dict[Edited, LocalEdit | None] = {}
+        self._in_scripts: dict[tuple[str, int], set[str] | None] = {}
 
     @cached_property
     def context(self) -> int:
@@ -60,6 +63,18 @@ class Changes:
             other.content in (scanned.content, earlier) and other_path.endswith(name) and other_path != path
             for other_path, other in self._sources
         )
+
+    def is_summarised(self, path: str) -> bool:
+        return path.endswith(".py") and is_of_the_product(relative(path, self.workspace.root))
+
+    def in_script(self, path: str, earlier: int) -> set[str] | None:
+        from culint.engine.script_scanning import words_changed_in
+
+        if (path, earlier) not in self._in_scripts:
+            workspace = self.workspace
+            found = words_changed_in(path, earlier, workspace.run.stamps, workspace.cache, workspace.files)
+            self._in_scripts[path, earlier] = found
+        return self._in_scripts[path, earlier]
 
     def local_edit(self, edited: Edited) -> "LocalEdit | None":
         from culint.engine.local_edits import local_edit

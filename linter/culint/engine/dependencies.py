@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from culint.cuda.configs import union
 from culint.cuda.toolkits import DATA_FOLDER
-from culint.source.reads import Anywhere, Excerpt, KeptResult, Sought
+from culint.source.reads import Anywhere, Excerpt, InScripts, KeptResult, Sought
 
 if TYPE_CHECKING:
     from culint.engine.local_edits import LocalEdit
@@ -38,6 +38,7 @@ class Dependencies(Struct, array_like=True):
     parts: dict[str, int]
     searched: list[tuple[bytes, int]]
     sought: str
+    in_scripts: str  # the empty word has all that used the summaries of the Python files
     kept: dict[int, int]  # by the result's digest
 
     def _tasks(self, numbers: Iterable[int]) -> TaskSet:
@@ -72,6 +73,9 @@ class Dependencies(Struct, array_like=True):
         among = self._with_words(self.words, words) | self._tasks(parts)
         searched = (number for files, number in self.searched if among and int.from_bytes(files) >> index & 1)
         return self._with_words(self.words_anywhere, words) | among & self._tasks(searched)
+
+    def looking_in_scripts(self, words: Iterable[str] = ("",)) -> TaskSet:
+        return self._with_words(self.in_scripts, words)
 
     def disturbed_by(self, edit: "LocalEdit", index: int) -> TaskSet:
         """Of those that read only part of the file."""
@@ -110,6 +114,7 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
     words: list[str] = []
     anywhere: list[str] = []
     sought: list[str] = []
+    in_scripts: list[str] = []
     parts, kept, by_path = dict[str, int](), dict[int, int](), project.by_path
     for note, tasks in readers.items():
         if type(note) is Excerpt:
@@ -135,6 +140,8 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
             anywhere.append(f"{note.word}={numbers[tasks]}")
         elif type(note) is Sought:
             sought.append(f"{note.word}={numbers[tasks]}")
+        elif type(note) is InScripts:
+            in_scripts.append(f"{note.word}={numbers[tasks]}")
         elif type(note) is KeptResult:
             kept[note.digest] = numbers[tasks]
     for index, tasks in declarations.items():
@@ -151,6 +158,7 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
         parts,
         file_sets,
         _spaced(sought),
+        _spaced(in_scripts),
         kept,
     )
 

@@ -55,6 +55,9 @@ class TaskStore:
         tasks, reads = list(batch.tasks), batch.dependencies
         holding = union(1 << index for index, task in enumerate(tasks) if task and not task.failures)
         holding &= ~reads.reading_others(others)
+        for path in filter(self._changes.is_summarised, others) if holding & reads.looking_in_scripts() else ():
+            words = self._changes.in_script(path, self._others[path][1])
+            holding &= ~(reads.looking_in_scripts() if words is None else reads.looking_in_scripts(words))
         for each in edits:
             holding &= ~(reads.reading_all_of(each.number) | reads.looking_for(each.words, each.number))
         for each in edits:
@@ -97,9 +100,12 @@ class TaskStore:
             return
         workspace, stamps, paths = self._workspace, self._workspace.run.stamps, self._changes.paths
         batches = [batch for batch in self._batches if any(batch.tasks)]
+        others = {path for batch in batches for path in batch.dependencies.others}
+        if any(batch.dependencies.looking_in_scripts() for batch in batches):
+            others.update(workspace.python_files)
         versions = {
             path: known if (known := self._others.get(path)) and known[0] == stamps[path] else stamps.version(path)
-            for path in {path for batch in batches for path in batch.dependencies.others}
+            for path in others
         }
         in_part = {paths[index] for batch in self._added for index in batch.dependencies.read_in_part}
         self._changes.texts.keep(in_part | self.edited & workspace.summaries.keys())

@@ -33,6 +33,8 @@ class MacroKind(Enum):
 class Macros(Protocol):
     def kind_of(self, word: str) -> MacroKind: ...
 
+    def is_pragma(self, word: str) -> bool: ...
+
     def expansion(self, start: int, end: int) -> str: ...
 
     def may_be_macro(self, word: str) -> bool: ...
@@ -71,9 +73,12 @@ class Items:
         start = first.start(1) if first[1] else first.end()
         kind = self._macros.kind_of(first[1]) if first[1] else MacroKind.NONE
         is_macro = kind is MacroKind.DECLARATIONS
-        if is_macro or kind is MacroKind.SCOPE:
+        is_pragma = kind is MacroKind.WORDS and self._macros.is_pragma(first[1])
+        if is_macro or is_pragma or kind is MacroKind.SCOPE:
             following, at = _next(code, first.end(), end)
             used = min(end_of_brackets(code, at), end) if following == "(" else first.end()
+            if is_pragma:  # it has no semicolon, and is no part of what follows
+                return used
             if not is_macro:
                 self._apply(self._macros.expansion(start, used))
                 return used

@@ -99,6 +99,12 @@ class Sought(Struct, frozen=True, gc=False):
     word: str
 
 
+class InScripts(Struct, frozen=True, gc=False):
+    """The summaries of the Python files were used, and a word, if any, was looked for in them."""
+
+    word: str = ""
+
+
 class KeptResult(Struct, frozen=True, gc=False):
     """A result that is kept on disk was used. What it rests on may change, as long as its digest does not."""
 

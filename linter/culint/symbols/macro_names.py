@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from culint.parse.items import MacroKind
 from culint.parse.lexical import occurrences, words_of
+from culint.parse.outline import BRACKETED
 from culint.source.reads import remembered
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _PASTED = re.compile(r"\b(\w++)\s*+(?=##)|##\s*+(\w++)")
+_ARGUMENTS = re.compile(BRACKETED)
 _AFFIX = 3  # a shorter piece would match too many names
 
 
@@ -21,6 +23,7 @@ class MacroNames:
         self._project = project
         self._macros = project.presence.macros
         self._kinds: dict[str, MacroKind] = {}
+        self._pragmas = {"_Pragma": True, "__pragma": True}
 
     def bodies(self, name: str) -> list[str]:
         macros = self._macros
@@ -34,6 +37,15 @@ class MacroNames:
             self._kinds[word] = MacroKind.WORDS  # what a cycle sees
             self._kinds[word] = max(map(self._kind_of_body, set(self.bodies(word))), key=_RANK, default=MacroKind.WORDS)
         return self._kinds[word]
+
+    def is_pragma(self, word: str) -> bool:
+        """Whether it stands for pragmas alone, where it is not empty."""
+        if word not in self._pragmas:
+            self._pragmas[word] = False  # what a cycle sees
+            bodies = set(self.bodies(word)) if word in self._macros.names else set()
+            outer = [_ARGUMENTS.sub(" ", body).split() for body in bodies]
+            self._pragmas[word] = any(outer) and all(all(map(self.is_pragma, each)) for each in outer)
+        return self._pragmas[word]
 
     def _kind_of_body(self, body: str) -> MacroKind:
         if body.count("{") != body.count("}"):

@@ -11,7 +11,7 @@ from culint.parse.python_imports import PythonFiles
 from culint.parse.python_scan import Asker, Script, scan_script
 from culint.parse.python_words import without_prose
 from culint.source.files import UnreadableError
-from culint.source.reads import note, remembered
+from culint.source.reads import InScripts, note, remembered
 from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.symbols.python_definitions import Definition, Module
@@ -58,17 +58,24 @@ class PythonCode:
     @property
     @remembered
     def scripts(self) -> dict[str, Script]:
-        """Those of the product's own files."""
+        """Those of the product's own files. This counts as reading them all, which the questions below do not."""
+        for path in self._scripts:
+            note(path)
+        return self._scripts
+
+    @property
+    @remembered
+    def _scripts(self) -> dict[str, Script]:
         project = self._project
         paths = [path for path in sorted(self.files.paths) if is_of_the_product(project.relative(path))]
-        for path in paths:
-            note(path)
+        note(InScripts())
         if project.scan_scripts:
             return project.scan_scripts(project.files, paths)
         return {path: scan_script(project.files, path) for path in paths}
 
     def text(self, path: str) -> str:
         """That of one of the `scripts`."""
+        note(path)
         if path not in self._texts:
             self._texts[path] = ""
             with suppress(UnreadableError):
@@ -78,11 +85,26 @@ class PythonCode:
     @remembered
     def holding(self, word: str) -> list[str]:
         """The files that have a word, or each word of a file's name."""
-        scripts = self.scripts.items()
+        scripts = self._scripts.items()
         for each in sorted(words_of(word), key=len, reverse=True):
+            note(InScripts(each))
             spaced = f" {each} "
             scripts = {path: script for path, script in scripts if spaced in script.words}.items()
         return [path for path, _ in scripts if word.isidentifier() or word in self.text(path)]
+
+    def defining(self, name: str) -> list[str]:
+        """A file for each function or class of a name."""
+        note(InScripts(name))
+        return self._definers.get(name, [])
+
+    @property
+    @remembered
+    def _definers(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, script in self._scripts.items():
+            for name in script.defined:
+                found.setdefault(name, []).append(path)
+        return found
 
     @remembered
     def makes(self, name: str) -> bool:
@@ -96,14 +118,14 @@ class PythonCode:
     @remembered
     def built_names(self) -> dict[str, Span]:
         """The first parts of the names that are put together for `getattr`."""
-        scripts = reversed(self.scripts.items())
+        scripts = reversed(self._scripts.items())
         return {name: Span(path, start, end) for path, each in scripts for name, start, end in each.built_names}
 
     @property
     @remembered
     def asking(self) -> dict[str, list[Asker]]:
         """The files whose code may ask about the GPU at run time."""
-        return {path: script.askers for path, script in self.scripts.items() if script.askers}
+        return {path: script.askers for path, script in self._scripts.items() if script.askers}
 
 
 def python_of(project: "Project") -> PythonCode:

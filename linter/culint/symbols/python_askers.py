@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda import idioms
@@ -34,13 +33,8 @@ class _Direct(NamedTuple):
 
 
 class Askers:
-    """It lasts no longer than the scripts, so only getting those has to be noted as a read."""
-
     def __init__(self, project: "Project") -> None:
         self._code = python_of(project)
-        self._asks: dict[tuple[str, int], bool] = {}
-        self._holds: dict[str, bool] = {}
-        self._answers: dict[str, frozenset[str]] = {}
 
     @property
     @remembered
@@ -59,44 +53,29 @@ class Askers:
         """The files that define a function of this name whose own text may ask."""
         return self._direct.files.get(name, [])
 
+    @remembered
     def may_hold_answer(self, name: str) -> bool:
         """Whether a function that asks may leave the answer under this name, or has this name and may return it."""
-        pieces = self._direct.assigning.get(name, ())
-        if name not in self._holds:
-            self._holds[name] = any(name in self.answers_in(each) for each in pieces)
-        return self._holds[name]
+        return any(name in self.answers_in(each) for each in self._direct.assigning.get(name, ()))
 
+    @remembered
     def answers_in(self, text: str) -> frozenset[str]:
-        if text not in self._answers:
-            self._answers[text] = answers_in(text, self._may_give_answer)
-        return self._answers[text]
+        return answers_in(text, self._may_give_answer)
 
     def _may_give_answer(self, text: str) -> bool:
         return self.may_ask_in(text) or any(map(idioms.sounds_like_capability, _WORD.findall(text)))
 
-    @cached_property
-    def _places(self) -> dict[str, list[str]]:
-        """A file for each function or class of a name."""
-        found: dict[str, list[str]] = {}
-        for path, script in self._code.scripts.items():
-            for name in script.defined:
-                found.setdefault(name, []).append(path)
-        return found
-
     def is_idle(self, name: str) -> bool:
         """Whether the project defines functions or classes of this name, and none of them may ask."""
-        return not self.named(name) and name in self._places and not self._may_ask(name, MAX_DEPTH)
+        return not self.named(name) and bool(self._code.defining(name)) and not self._may_ask(name, MAX_DEPTH)
 
+    @remembered
     def _may_ask(self, name: str, depth: int) -> bool:
-        if (known := self._asks.get((name, depth))) is None:
-            places = self._places.get(name, [])
-            if len(places) > _MOST_NAMESAKES:
-                known = bool(self.named(name)) and not name.startswith("__")
-            else:
-                blocks = (each for path in dict.fromkeys(places) for each in _blocks(self._code.text(path), name))
-                known = any(self.may_ask_in(without_prose(each), depth) for each in blocks)
-            self._asks[name, depth] = known
-        return known
+        places = self._code.defining(name)
+        if len(places) > _MOST_NAMESAKES:
+            return bool(self.named(name)) and not name.startswith("__")
+        blocks = (each for path in dict.fromkeys(places) for each in _blocks(self._code.text(path), name))
+        return any(self.may_ask_in(without_prose(each), depth) for each in blocks)
 
     def may_ask_in(self, text: str, depth: int = MAX_DEPTH) -> bool:
         if may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(words_of(text)):

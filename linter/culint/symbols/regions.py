@@ -88,6 +88,9 @@ class Region:
     def kind_of(self, word: str) -> MacroKind:
         return MacroKind.NONE
 
+    def is_pragma(self, word: str) -> bool:
+        return False
+
     def may_be_macro(self, word: str) -> bool:
         return looks_like_macro(word) or self.kind_of(word) is not MacroKind.NONE
 
@@ -134,6 +137,9 @@ class FileRegion(Region):
 
     def kind_of(self, word: str) -> MacroKind:
         return self._macros.kind_of(word)
+
+    def is_pragma(self, word: str) -> bool:
+        return self._macros.is_pragma(word)
 
 
 class Expansion(Region):

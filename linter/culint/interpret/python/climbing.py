@@ -213,7 +213,8 @@ class PythonClimb(Uses):
         if not name.strip("_") or name.startswith("__"):
             return []
         if scope and scope.is_class:
-            paths = [path for path in self.code.holding(scope.name) if f" {name} " in self.code.scripts[path].words]
+            naming = set(self.code.holding(name))
+            paths = [path for path in self.code.holding(scope.name) if path in naming]
         else:
             paths = self.code.holding(name)
         if len(paths) > MAX_FILES:
