@@ -14,7 +14,7 @@ from culint.symbols.function import Function
 from culint.symbols.index import index_of
 from culint.symbols.macro_names import macro_names_of
 from culint.symbols.references import references_of
-from culint.symbols.symbol import Variable
+from culint.symbols.symbol import Class, Variable
 
 MAX_NAMES = 400
 
@@ -74,6 +74,8 @@ class HalfNames:
         """Names, and whether each is a type's."""
         for user, _, position in self._references.of_word(word, files):
             if not isinstance(user, Function):
+                if user.is_in_template_library and (user.owner or type(user) is Class):
+                    continue  # Its classes wrap a half, and guard what they do with it.
                 outermost = [user, *(user.owner.enclosing() if user.owner else ())][-1]
                 # `typedef struct { ... } name;` declares more than one.
                 declared = self._index.symbols_of(outermost.region, outermost.item, None) if user.owner else [user]

@@ -8,7 +8,7 @@ from culint.checks.resources.refusals import LAUNCHES, running_older_code
 from culint.checks.resources.screening.estimates import MAX_CALLERS_ASKED, estimator_of
 from culint.checks.resources.screening.ranges import Estimate, most
 from culint.checks.resources.screening.scopes import MAX_FILES, Argument, Scope
-from culint.checks.resources.screening.sites import Form, Site, Sites
+from culint.checks.resources.screening.sites import MAX_HANDS, Form, Site, Sites
 from culint.checks.resources.usage import usages_of
 from culint.cuda.configs import DEVICE, OF_TARGET, Configs
 from culint.cuda.limits import GpuLimits, gpu_limits, resident_threads, targets_below
@@ -52,7 +52,11 @@ class Candidates:
         """Those that name a kernel for a launch or an opt-in which may be refused."""
         search = Sites(self._scopes, kernel)
         if not (search.is_complete or search.found):
-            reason = f"more files have the name `{kernel.name}` than the limit of {MAX_FILES}"
+            reason = (
+                f"more files have the name `{kernel.name}` than the limit of {MAX_FILES}"
+                if search.has_common_name
+                else f"`{kernel.name}` is handed through more variables and parameters than the limit of {MAX_HANDS}"
+            )
             self._project.leave_undecided(LAUNCHES, kernel.span, Unknown(reason))
         opt_ins, users = [each for each in search.found if each.form is Form.OPT_IN], dict[Symbol, None]()
         for site in search.found:

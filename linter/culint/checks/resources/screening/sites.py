@@ -47,7 +47,7 @@ class Sites:
         self._scopes = scopes
         self.found: list[Site] = []
         users = scopes.users(kernel)
-        self.is_complete = users is not None
+        self.is_complete, self.has_common_name = users is not None, users is None
         for user in users or ():
             scope = scopes.of(user)
             for use in () if isinstance(user, Instantiation) else scope.text.uses(kernel.name):
