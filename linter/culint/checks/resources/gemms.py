@@ -34,7 +34,10 @@ from culint.symbols.symbol import Alias, Symbol
 
 _TILE, _STAGE_COUNT = "GemmShape", "StageCount"
 # Those that keep whole tiles of A and B in shared memory, with their stage count after their three shapes.
-_DENSE = [f"{a}Gemm{b}" for a in ("", "Default") for b in ("", "Universal", "Grouped", "Batched", "Array")]
+_ADAPTERS = ("Gemm", "GemmUniversal", "GemmGrouped", "GemmBatched", "GemmArray")
+_DENSE = (*_ADAPTERS, *(f"Default{each}" for each in _ADAPTERS))
+# Those that launch a kernel which they are given.
+_WRAPPING_ADAPTERS = ("GemmUniversalAdapter", "GemmUniversalBase", "GemmGrouped", "BaseGrouped")
 _BUILDER = "CollectiveBuilder"
 _FIRST_TILE, _MOST_ELEMENT_BYTES = 6, 8
 _BITS = {
@@ -68,12 +71,21 @@ def _with_large_gemms(project: Project, files: int) -> set[Unit]:
     seen = union(map(project.includes.closure, project.units_in(files)))
     for name in (*_DENSE, _BUILDER):
         for user in dict.fromkeys(each.user for each in references_of(project).of_word(name, seen)):
+            if name not in _ADAPTERS and not _may_be_started(user.unit):
+                continue
             scope = estimator.scopes.of(user)
             for use in scope.text.uses(name) if user.unit not in found else ():
                 given = [Argument(each, scope) for each in use.explicit]
                 if _most_bytes(estimator, name, given) > least_opt_in(user.unit):
                     found.add(user.unit)
     return found
+
+
+def _may_be_started(unit: Unit) -> bool:
+    """Attention kernels take only types from a builder, and have launchers of their own."""
+    project = unit.project
+    files = lookup_of(project).compiled_with(unit)
+    return any(project.mentioning_among(word, files) for word in _WRAPPING_ADAPTERS)
 
 
 def _most_bytes(estimator: Estimator, name: str, given: list[Argument]) -> float:

@@ -105,7 +105,7 @@ class Sites:
                     self._follow(scope, parameter)
         elif any(_holds(each, kernel) for each in (*call.explicit, *given)):
             helpers = self._scopes.callable(name, scope)
-            for helper in helpers:
+            for helper in (each for each in helpers if each.symbol is not scope.symbol):  # recursion adds no site
                 inside = helper.given(_in(scope, call.explicit), _in(scope, given))
                 for parameter, value in inside.bound.items():
                     if value and _holds(str(value.code), kernel):
