@@ -4,7 +4,7 @@ Nothing is parsed for this, so a reference may turn out to mean a namesake. None
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda.truth import possibly
@@ -14,10 +14,10 @@ from culint.source.readers import Address
 from culint.source.reads import Sought, note, remembered
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.index import index_of
-from culint.symbols.lookup import EVERY_FILE, lookup_of
+from culint.symbols.lookup import EVERY_FILE, Path, lookup_of
 from culint.symbols.macro_names import macro_names_of
 from culint.symbols.regions import Expansion
-from culint.symbols.symbol import Class, Enumerator, Symbol, Variable
+from culint.symbols.symbol import Class, Enumerator, Scope, Symbol, Variable
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -26,6 +26,7 @@ _QUALIFIER = re.compile(r"(?:\w++\s*+::\s*+)*+\Z")
 _CONTEXT = 120  # characters, in which the qualifier of a name is looked for
 # Past this many names that lead to a class, any use of a method's name counts.
 _MAX_NAMES_OF_A_CLASS = 200
+_FILES_SEARCHED_FOR_EACH = 40
 
 
 class Reference(NamedTuple):
@@ -118,35 +119,54 @@ class References:
             found = self.of_word(name, (lookup.compiled_with((record or symbol).unit) | symbol.unit.bit) & within)
             return [each for each in found if record is None or self._may_mean_member(each, record)]
         files = EVERY_FILE if _is_linked(symbol) and not symbol.is_private else lookup.compiled_with(symbol.unit)
-        found = self.of_word(name, files & within, is_pasted=isinstance(symbol, Function))
-        return [each for each in found if self._may_mean(each, symbol)]
+        is_pasted = isinstance(symbol, Function)
+        if files == EVERY_FILE and len(self._project.mentioning(name)) > _FILES_SEARCHED_FOR_EACH:
+            including = self._project.includes.ancestors(symbol.unit)
+            linked = self._by_meaning(name, symbol.path, is_pasted).get(symbol, ())
+            found = [each for each in self.of_word(name, including & within, is_pasted) if not _is_member_access(each)]
+            return found + [each for each in linked if (within & ~including) >> each.user.unit.index & 1]
+        return [each for each in self.of_word(name, files & within, is_pasted) if self._may_mean(each, symbol)]
+
+    @remembered
+    def _by_meaning(self, name: str, path: Path, is_pasted: bool) -> dict[Symbol, list[Reference]]:
+        """The uses of a name that many files have, each looked up once for all the symbols of that name."""
+        found: dict[Symbol, list[Reference]] = {}
+        for reference in self.of_word(name, EVERY_FILE, is_pasted):
+            for symbol in () if _is_member_access(reference) else self._linked_by(reference, name, path):
+                found.setdefault(symbol, []).append(reference)
+        return found
 
     @remembered
     def users(self, symbol: Symbol) -> list[Symbol]:
         return [user for user in dict.fromkeys(each.user for each in self.to(symbol)) if user is not symbol]
 
     def _may_mean(self, reference: Reference, symbol: Symbol) -> bool:
-        before, user, lookup = reference.before, reference.user, self._lookup
-        if before.endswith((".", "->")) and not before.endswith("..."):
+        user = reference.user
+        if _is_member_access(reference):
             return False
         if self._project.includes.closure(user.unit) >> symbol.unit.index & 1:
             return True
         if not _is_linked(symbol):
             return user.unit.is_header  # it may rely on what its includers have included
+        return symbol in self._linked_by(reference, symbol.name, symbol.path)
+
+    def _linked_by(self, reference: Reference, name: str, path: Path) -> Set[Symbol]:
+        """What a use may mean, if the namespace `path` is one that its function may open."""
+        before, user = reference.before, reference.user
         written = _QUALIFIER.search(before) if before.endswith("::") else None
         qualifier = tuple(written[0].replace("::", " ").split()) if written else ()
-        record = lookup.class_of(user)
+        record = self._lookup.class_of(user)
         scope = user.scope._replace(owner=None, namespace=record.scope.namespace if record else user.path)
-        opened = (symbol.path,) if symbol.path and (reference.position is None or "namespace" in user.words) else ()
-        found = lookup.find(scope, qualifier, symbol.name, opened) or lookup.undeclared(scope, qualifier, symbol.name)
-        return any(
-            each is symbol or symbol in lookup.definitions(each) or self._specialises(symbol, each) for each in found
-        )
+        opened = (path,) if path and (reference.position is None or "namespace" in user.words) else ()
+        return self._linked_in(scope, qualifier, name, opened)
 
-    def _specialises(self, symbol: Symbol, primary: Symbol) -> bool:
-        return bool(primary.head.templates and symbol.head.templates) and symbol in self._lookup.specialisations(
-            primary
-        )
+    @remembered
+    def _linked_in(self, scope: Scope, qualifier: Path, name: str, opened: tuple[Path, ...]) -> Set[Symbol]:
+        lookup = self._lookup
+        found = lookup.find(scope, qualifier, name, opened) or lookup.undeclared(scope, qualifier, name)
+        special = (each for primary in found if primary.head.templates for each in lookup.specialisations(primary))
+        defined = (each for declared in found for each in lookup.definitions(declared))
+        return {*found, *defined, *(each for each in special if each.head.templates)}
 
     def _may_mean_member(self, reference: Reference, record: Class) -> bool:
         user = reference.user
@@ -203,6 +223,11 @@ class References:
         for each in found:
             found += (user for user in self.users(each) if type(user) is Class and user not in found)
         return [each for each in found[1:] if type(each) is Class and each.has_body]
+
+
+def _is_member_access(reference: Reference) -> bool:
+    before = reference.before
+    return before.endswith((".", "->")) and not before.endswith("...")
 
 
 def _is_linked(symbol: Symbol) -> bool:

@@ -22,7 +22,7 @@ _ARGUMENTS = 200  # characters after a call's name, in which the attribute that 
 _CALLED_OR_READ = re.compile(r"(\w++)\s*+(?![,}\s])")
 _BRACE = re.compile("[{}]")
 _LONG_CALLERS = 2
-_USES_OF_A_CHECK = 24
+_USES_OF_A_METHOD, _USES_OF_A_FUNCTION = 24, 200
 
 
 def search(readers: Readers, files: int) -> None:
@@ -119,7 +119,9 @@ class _Search:
                 record = self._lookup.class_of(symbol)
                 for each in (symbol, record) if record and symbol.name in (record.name, "operator()") else (symbol,):
                     uses = readers.uses(each, readers.files)
-                    if record and not known.told and _is_accessor(each, uses):
+                    if not known.told and _is_a_utility(
+                        each, uses, _USES_OF_A_METHOD if record else _USES_OF_A_FUNCTION
+                    ):
                         continue
                     self._update(each, is_named=True)
                     pending += ((use.user, each.name, self._is_passed_on(symbol, use)) for use in uses)
@@ -127,11 +129,12 @@ class _Search:
     def _is_passed_on(self, used: Symbol, use: Reference) -> bool:
         """A refusal is looked for through any number of callers, but an answer only through near ones."""
         self._is_near(used, use.user, not use.user.is_short)
-        return _may_stop_its_user(use)
+        return not use.user.is_in_template_library and _may_stop_its_user(use)
 
     def _is_near(self, used: Symbol, user: Symbol, is_a_step: bool) -> bool:
         if not _is_host_code(user):
             return False
+        is_a_step = is_a_step or user.is_in_template_library
         leaves_cuda = user.unit is not used.unit and not _speaks_of_cuda(user.unit)
         depth, known = (self._readers.of(used).depth or 0) + is_a_step + leaves_cuda, self._readers.of(user).depth
         if known is None or depth < known:
@@ -145,10 +148,10 @@ def _of_variable(variable: Symbol, sources: Set[str]) -> Taint:
     return Taint(set(), not sources.isdisjoint(_CALLED_OR_READ.findall(code)) or sources.isdisjoint(words_of(code)))
 
 
-def _is_accessor(member: Symbol, uses: list[Reference]) -> bool:
-    """A method such as `size` is used everywhere, and comes to be here only through a namesake."""
-    may_check = idioms.sounds_like_capability(member.name) or idioms.SOUNDS_LIKE_CHECK.search(member.name)
-    return len(uses) > _USES_OF_A_CHECK and not may_check
+def _is_a_utility(symbol: Symbol, uses: list[Reference], most_uses: int) -> bool:
+    """A name such as `size` is used everywhere, and comes to be here only through a namesake."""
+    may_check = idioms.sounds_like_capability(symbol.name) or idioms.SOUNDS_LIKE_CHECK.search(symbol.name)
+    return len(uses) > most_uses and not may_check
 
 
 def _sets_up(function: Function) -> bool:
@@ -180,9 +183,12 @@ def _opens_a_plain_block(user: Symbol, brace: int) -> bool:
 
 
 def _is_host_code(symbol: Symbol) -> bool:
+    """Of a template library only the short helpers count, as the rest is not run."""
     if isinstance(symbol, Function):
-        return symbol.has_body and Space.HOST in symbol.space and not isinstance(symbol, Instantiation)
-    return isinstance(symbol, Variable) and "=" in symbol.region.declarations[symbol.offset : symbol.item.end]
+        is_run = symbol.has_body and (symbol.is_short or not symbol.is_in_template_library)
+        return is_run and Space.HOST in symbol.space and not isinstance(symbol, Instantiation)
+    is_set_at_run_time = isinstance(symbol, Variable) and "constexpr" not in symbol.specifiers
+    return is_set_at_run_time and "=" in symbol.region.declarations[symbol.offset : symbol.item.end]
 
 
 def _reads(reference: Reference, word: str) -> bool:

@@ -110,6 +110,8 @@ class Readers:
             return []
         if is_example_or_test(unit):
             files &= union(map(self.project.includes.ancestors, (unit, *_partners(unit))))
+        if not symbol.is_in_template_library:
+            files &= ~self.project.lasting(_template_libraries)
         is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
         compiled = self._lookup.compiled_with(unit) & files if is_static_method else 0
         named = self.references.of_word(symbol.name, compiled) if compiled else ()
@@ -144,6 +146,10 @@ class Readers:
 def _queries(project: "Project") -> frozenset[str]:
     stated = {name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers}
     return frozenset(idioms.CAPABILITY_WORDS | stated)
+
+
+def _template_libraries(project: "Project") -> int:
+    return union(unit.bit for unit in project.units if idioms.TEMPLATE_LIBRARY.search(unit.path))
 
 
 def _of_the_product(project: "Project") -> int:
