@@ -81,6 +81,8 @@ class Rejections:
                     self._doubtful.setdefault(held_by(top, event).use.span, unknown)
             if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
                 emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
+                if top.is_kernel and not top.is_in_template_library:
+                    self._leave_to_unseen_code(top, summary.events)
         for top, event in emitted:
             self.found += self._judged(held_by(top, event), event, event.reach & top.presence, top.unit)
         for holder in self._needs:
@@ -89,6 +91,13 @@ class Rejections:
         for span, unknown in self._doubtful.items():
             if span not in rejected:
                 project.leave_undecided(INSTRUCTIONS, span, unknown)
+
+    def _leave_to_unseen_code(self, kernel: Symbol, events: list[Event]) -> None:
+        """Whoever instantiates a header's kernel, as at run time, picks its arguments and its target."""
+        reason = f"nothing in sight instantiates `{kernel.name}`, so it is not known for which targets that is done"
+        for held in (held_by(kernel, each) for each in events if kernel.is_template):
+            if shortfall(kernel.unit, surely(possibly(held.reach)), held.use.accepted | GRID & ~DEVICE):
+                self._doubtful.setdefault(held.use.span, Unknown(reason, span=kernel.span))
 
     def _suspects(self, unit: Unit) -> Iterator[tuple[Function, Configs]]:
         for name, accepted in surface.entries("emitted").items():
