@@ -5,6 +5,8 @@ import pytest
 from culint.checks.launches.kernels import kernels_in
 from culint.checks.resources.describing import resources_of
 from culint.checks.resources.launches import refused_launches
+from culint.checks.resources.usage import usages_of
+from culint.interpret.analysis import semantics_of
 from oracles import project_of
 from support import lint
 from tools.resource_trials.scoring import launch_verdicts
@@ -98,6 +100,38 @@ def test_answers_get_each_gpus_figures():
         ("k<100, 1>", 33168, True)
     }
     assert [each.launch.route.kernel.definition for each in refused_launches(project, [kernel])] == [kernel]
+
+
+HELPERS = """
+template <int N> __device__ float sum(float x, float* s) {
+  if constexpr (N == 32) return x;
+  s[threadIdx.x] = x; __syncthreads(); return s[0];
+}
+template <int N> __device__ float outer(float x, float* s) { return sum<N>(x, s + 1); }
+template <class F> __device__ void twice(F f) { f(0); f(1); }
+template <class T> __device__ void copy(T* x, const T* s) { twice([&](int i) { x[i] = s[i]; }); }
+__global__ void warm_up() { extern __shared__ int unused[]; }
+"""
+FILL = "s[threadIdx.x] = *x; __syncthreads();"
+# With the sizes that `ptxas -v` gives.
+BODIES = {
+    "*x = sum<32>(*x, s);": 0,
+    "*x = sum<64>(*x, s);": 260,
+    "*x = outer<32>(*x, s);": 0,
+    "*x = outer<64>(*x, s);": 260,
+    "*x = s[threadIdx.x];": None,  # It drops this one only for some targets.
+    f"{FILL} *x = s[1] + s[2];": 260,
+    f"{FILL} copy(x, s);": 260,
+    f"{FILL} *x = s[3]; twice([&](int i) {{ x[i + 1] = s[i]; }});": 260,
+}
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_an_array_counts_once_and_only_if_it_is_both_written_and_read(body):
+    project = project_of({"a.cu": f"{HELPERS}__global__ void k(float* x) {{ __shared__ float s[65]; {body} }}"})
+    semantics = semantics_of(project)
+    [kernel] = semantics.lookup.declared("k")
+    assert [each.size for each in usages_of(project).of([semantics.overloads.generic(kernel)]).shared] == [BODIES[body]]
 
 
 def test_generated_launches_fare_as_they_did_on_a_gpu():

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from enum import Flag, auto
 from typing import NamedTuple
 
+from culint.checks.resources.accesses import Access, Accesses
 from culint.cuda.truth import ALWAYS
 from culint.interpret.call import Call
 from culint.interpret.events import Event
@@ -17,7 +17,6 @@ from culint.source.spans import Span
 from culint.symbols import types as t
 from culint.symbols.classes import Found
 from culint.symbols.environment import Environment
-from culint.symbols.function import Function
 from culint.symbols.symbol import Variable
 
 SHARED = "__shared__"
@@ -25,13 +24,6 @@ WAIT_FUNCTION, WAIT_INSTRUCTION = "cudaGridDependencySynchronize", "griddepcontr
 WAIT = "waits for the kernel before it"
 # CUB's block-wide classes have storage of their own, unless they are given some.
 _CUB_COLLECTIVE = re.compile(r"Block(?:Reduce|Scan|Load|Store|RadixSort|Exchange|Histogram|Discontinuity|MergeSort)")
-
-
-class Access(Flag):
-    """The compiler drops a variable that is never read, or never written. What is handed on may be both."""
-
-    READ = auto()
-    WRITE = auto()
 
 
 class SharedVariable(NamedTuple):
@@ -92,7 +84,7 @@ class SharedVariables(DeviceCode):
             nodes = list(s.walk(frame.code.tree))
             declared = (each for each in nodes if type(each) is s.Declaration and SHARED in each.qualifiers)
             frame.varying.update(local for each in declared for local in each.locals)  # so that their uses run
-            frame.notes[Access] = dict(_accesses(nodes))
+            frame.notes[Accesses] = Accesses(nodes)
             for node in nodes:
                 is_opaque = type(node) is s.Unparsed and SHARED in node.text
                 if is_opaque or (type(node) is s.Name and _has_own_storage(frame, node)):
@@ -101,10 +93,11 @@ class SharedVariables(DeviceCode):
 
     def expression(self, frame: Frame, node: s.Node) -> None:
         if type(node) is s.Name and (node.local or node.name in self.words):
-            access = frame.run.notes.get(Access, {}).get(id(node), Access.READ | Access.WRITE)
+            accesses = frame.run.notes.get(Accesses) or Accesses([])
             for variable, where in _variables(frame, node):
+                where &= ALWAYS if variable.is_dynamic else accesses.kept(frame, node)
                 entry, frame.state = frame.state, frame.state.within(frame.placed(where & ALWAYS))
-                frame.note(Use(variable, access), variable.span)
+                frame.note(Use(variable, accesses.kind(node)), variable.span)
                 frame.state = entry
 
     def kind(self, symbol: object, event: Event) -> Hashable:
@@ -116,7 +109,7 @@ def _variables(frame: Frame, name: s.Name) -> Iterator[tuple[SharedVariable, int
         home, local = frame.environment.home(name.local)
         for declaration in local.declarations:
             if SHARED in declaration.qualifiers:
-                yield _described(frame, declaration, home, _instance_of(frame)), declaration.where
+                yield _described(frame, declaration, home, _instance_of(home.root)), declaration.where
         return
     for found, where in t.options(frame.semantics.meaning(name, frame.environment)):
         for symbol in found.symbols if type(found) is Found else ():
@@ -133,21 +126,12 @@ def _described(frame: Frame, node: s.Declaration, environment: Environment, inst
     return SharedVariable(node.name, span, *frame.semantics.layouts.of_declared(node, environment), instance=instance)
 
 
-def _instance_of(frame: Frame) -> Hashable:
-    function, environment = frame.symbol, frame.environment.root
-    if not isinstance(function, Function) or function.is_kernel or not function.is_template:
+def _instance_of(environment: Environment) -> Hashable:
+    """A lambda that names a variable may run in another function."""
+    function = environment.function
+    if function is None or function.is_kernel or not function.is_template:
         return None
     return environment.owner, *(environment.read(key) for key in environment.bound if isinstance(key, str))
-
-
-def _accesses(nodes: list[s.Node]) -> Iterator[tuple[int, Access]]:
-    """The names, by id, that are only stored to."""
-    for node in nodes:
-        if type(node) is s.Assign and node.operator == "=":
-            place = node.target
-            while isinstance(place, s.Index | s.Member) and not getattr(place, "is_arrow", False):
-                place = place.owner
-            yield id(place), Access.WRITE
 
 
 def _has_own_storage(frame: Frame, name: s.Name) -> bool:

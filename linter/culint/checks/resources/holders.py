@@ -26,7 +26,7 @@ from culint.preprocess.unit import Unit
 from culint.symbols import types as t
 from culint.symbols.environment import Environment, Instance
 from culint.symbols.function import Function, Space
-from culint.symbols.references import references_of
+from culint.symbols.references import Reference, references_of
 from culint.symbols.symbol import Symbol, Variable
 
 # For the quick test: the largest that an array's element of unknown type is taken to be, and how many instances of
@@ -34,6 +34,7 @@ from culint.symbols.symbol import Symbol, Variable
 MOST_ELEMENT_BYTES, MOST_INSTANCES = 32, 4
 
 _DYNAMIC = re.compile(r"extern\b[^;]*?__shared__")
+_ARRAY_NAME = re.compile(r"(\w++)\s*+\[")
 
 
 class Search:
@@ -143,7 +144,8 @@ class Holders:
         """Whether code that is compiled with a file declares some. ptxas then pads every kernel's static memory."""
         if unit not in self._dynamic:
             found = self._references.of_word(SHARED, self._project.includes.closure(unit))
-            self._dynamic[unit] = any(self._is_emitted(each.user) for each in found if each.before.endswith("extern"))
+            dynamic = (each for each in found if each.before.endswith("extern"))
+            self._dynamic[unit] = any(self._is_emitted(each.user) and _is_used(each) for each in dynamic)
         return self._dynamic[unit]
 
     def _is_emitted(self, symbol: Symbol) -> bool:
@@ -225,6 +227,16 @@ def passes_with_dynamic_memory(kernel: Function) -> Configs:
     region, item = kernel.region, kernel.item
     found = _DYNAMIC.finditer(region.code_for(item), item.start, item.end)
     return union(possibly(region.presence(each.start())) for each in found) & DEVICE or DEVICE
+
+
+def _is_used(declaration: Reference) -> bool:
+    """Whether a function names an array again after declaring it."""
+    user, at = declaration.user, declaration.position
+    if at is None or not isinstance(user, Function):
+        return True
+    code = user.region.code_for(user.item)
+    name = _ARRAY_NAME.search(code, at, user.item.end)
+    return name is None or name[1] in user.region.words(name.end(), user.item.end)
 
 
 def _static_declarations(symbol: Symbol) -> list[list[s.Declaration]] | None:

@@ -6,7 +6,8 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-from culint.checks.resources.device_code import WAIT, Access, Read, SharedVariable, Use
+from culint.checks.resources.accesses import Access
+from culint.checks.resources.device_code import WAIT, Read, SharedVariable, Use
 from culint.checks.resources.holders import Holders, Search, passes_with_dynamic_memory
 from culint.checks.resources.screening.static_memory import StaticMemory
 from culint.cuda.configs import DEVICE, Configs, union
@@ -207,14 +208,16 @@ def _totals(summary: Summary, passes: Configs, is_padded: bool) -> dict[StaticSh
 
 
 def _liveness(events: Iterable[Event]) -> dict[SharedVariable, tuple[Configs, Configs]]:
-    """Where each variable is surely kept, and where it may be."""
+    """Where each variable is surely kept, and where it may be. One that is never written is kept for some targets."""
     reached: dict[SharedVariable, dict[Access, Layered]] = defaultdict(lambda: dict.fromkeys(Access, 0))
     for event in events:
         if type(event.what) is Use:
             for access in event.what.access:
                 reached[event.what.variable][access] |= event.reach
-    kept = {variable: ways[Access.READ] & ways[Access.WRITE] for variable, ways in reached.items()}
-    return {variable: (by_default(where), possibly(where)) for variable, where in kept.items()}
+    return {
+        variable: (by_default(ways[Access.READ] & ways[Access.WRITE]), possibly(ways[Access.READ]))
+        for variable, ways in reached.items()
+    }
 
 
 def _layouts(variable: SharedVariable) -> Iterator[tuple[Layout, Layered]]:
