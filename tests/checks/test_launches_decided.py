@@ -18,6 +18,15 @@ template <class Kernel> void start(Kernel kernel, float* x) { kernel<<<1, 1>>>(x
 template <bool Fast> void pick(float* x) { start(scale<Fast>, x); }
 void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) pick<true>(x); else pick<false>(x); }
 """,
+    "a class is asked about the target": """
+struct Ampere { static constexpr bool fits(int arch) { return arch >= 800; } };
+template <class Plan> __global__ void scale(float* x) {
+#if __CUDA_ARCH__
+  if constexpr (Plan::fits(__CUDA_ARCH__)) x[0] *= 2;
+#endif
+}
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) scale<Ampere><<<1, 1>>>(x); }
+""",
     "a size that is not known is no class": """
 template <int Width> __global__ void scale(float* x) {
 #if __CUDA_ARCH__ >= 800

@@ -159,7 +159,8 @@ class WorkFinder(Listener):
                 frame.mark(WORK, where)
 
     def unfollowed(self, frame: Frame, call: Call, is_resolved: bool) -> None:
-        if not idioms.NOT_WORK.fullmatch(call.name):
+        is_question = not call.is_statement and len(call) == 1 and any(map(frame.varies_by_target, call.telling))
+        if not (is_question or idioms.NOT_WORK.fullmatch(call.name)):
             frame.mark(WORK)
 
     def assembly(self, frame: Frame, node: s.Assembly) -> None:

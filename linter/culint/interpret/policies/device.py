@@ -83,11 +83,17 @@ class DevicePolicy(Policy):
         if call.is_statement or call.name.startswith("__"):
             return ANY_VALUE
         given = [*call.values(), *[self.data] * (call.receiver is not None)]
+        if any(map(frame.varies_by_target, given)) and not is_resolved:
+            frame.varying_reads += 1  # it is told the target, so a test of what it gives may be a guard
         if any(ANY in value for value in given):
             return ANY_VALUE
         if any(VERDICT in value for value in given):
             return VERDICT_VALUE
         return frame.unknown(OPAQUE_VALUE, f"the value of `{call.name}` is not known", call.callee)
+
+    def failed_to_follow(self, frame: Frame, call: Call, reason: str, function: Function) -> Value:
+        frame.varying_reads += function in frame.analysis.symbols
+        return frame.unknown(OPAQUE_VALUE, reason, call.callee)
 
     def unparsed(self, frame: Frame, node: s.Unparsed) -> Value:
         return frame.unknown(OPAQUE_VALUE, "this code could not be parsed", node)
