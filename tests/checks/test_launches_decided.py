@@ -27,6 +27,18 @@ template <class Plan> __global__ void scale(float* x) {
 }
 void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) scale<Ampere><<<1, 1>>>(x); }
 """,
+    "a check that is made once": """
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+}
+void run(float* x, cudaDeviceProp gpu) {
+  static bool done;
+  if (!done) { if (!(gpu.major >= 8)) throw 1; done = true; }
+  scale<<<1, 1>>>(x);
+}
+""",
     "a size that is not known is no class": """
 template <int Width> __global__ void scale(float* x) {
 #if __CUDA_ARCH__ >= 800

@@ -167,7 +167,7 @@ class Analysis(Following):
         is_long = self.spent[function] > self.policy.steps_for_arguments and not function.is_short
         if is_long and self.policy.widens_whatever_is_given:
             return isinstance(function, Function)
-        if function.is_short and request.is_result_read:
+        if function.is_short and request.is_result_read and function not in self.symbols:
             return False
         is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
         is_plain = not (request.leading or is_told or (request.varying and function.is_short)) and self.policy.widens

@@ -14,7 +14,6 @@ from culint.preprocess.values import VERDICT_VALUE, is_unknown
 from culint.symbols import types as t
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
-from culint.symbols.symbol import Symbol
 
 # Statements that one function runs for all its callers together. Each call counts as a few.
 MAX_STEPS_FOR_ARGUMENTS = 1500
@@ -100,18 +99,22 @@ def _limit(summary: Summary) -> Obstacle | None:
     return next((Obstacle(reason, each) for each in function.parameters), summary.obstacle)
 
 
-def followed_code_in(request: Request, is_followed: Callable[[t.Argument], bool]) -> frozenset[Symbol] | None:
+def followed_code_in(request: Request, is_followed: Callable[[t.Argument], bool]) -> frozenset[Hashable] | None:
     """The classes and functions among a call's leading arguments. None if one is a lambda, which must run."""
-    instance, symbols = request.instance, set[Symbol]()
-    values = (request.argument(key) or {} for key in request.leading if not isinstance(key, str))
+    instance, found = request.instance, set[Hashable]()
+    values = [request.argument(key) or {} for key in request.leading if not isinstance(key, str)]
+    if any(type(key) is Closure for value in values for key in value):
+        return None
     given: list[t.Argument | Closure] = [key for value in values for key, _ in callables_in(value)]
     given += (forced(instance.bound[key]) for key in request.leading if key in instance.bound)
     for argument in (*given, instance.owner) if request.leading else ():
         for part in [argument] if isinstance(argument, Closure | t.Overloads) else t.nested(argument):
-            if isinstance(part, Closure | t.LocalType):
+            if isinstance(part, t.LocalType):
                 return None
-            if isinstance(part, t.Overloads):
-                symbols.update(part.functions[: is_followed(part)])
+            if isinstance(part, Closure):  # an object holds it
+                found.update([id(part.node)] * part.carries)
+            elif isinstance(part, t.Overloads):
+                found.update(part.functions[: is_followed(part)])
             elif type(part) is t.ClassType and (is_followed(part) or part.symbol.path[-1:] == ("arch",)):
-                symbols.add(part.symbol)
-    return frozenset(symbols)
+                found.add(part.symbol)
+    return frozenset(found)

@@ -101,7 +101,7 @@ class Climb:
                 continue
             seen.add(symbol)
             if symbol in self.users:  # a class has one more followed member, which its users may call
-                self._analysis.follow_anew(symbol.name)
+                self._analysis.follow_anew(symbol)
                 pending.update(dict.fromkeys(self.users[symbol]))
                 symbols += self._named_by[symbol]
                 continue

@@ -6,8 +6,9 @@ from culint.interpret.events import Summary
 from culint.symbols import types as t
 from culint.symbols.environment import Lazy, forced
 from culint.symbols.function import Function
+from culint.symbols.lookup import EVERY_FILE
 from culint.symbols.semantics import Semantics
-from culint.symbols.symbol import Symbol
+from culint.symbols.symbol import Symbol, Variable
 
 
 class Following:
@@ -16,7 +17,7 @@ class Following:
         # The symbols that lead to what the listener looks for, and the names by which code may reach them.
         self.symbols: set[Symbol] = set()
         self.followed: set[str] = set()
-        self._names: list[str] = []
+        self._names: list[tuple[str, int]] = []  # in the order of following, with the files that see each
         self._bare_names: set[str] = set()  # followed without their symbols
         self._leads: dict[t.Argument, bool] = {}
         self._leading_members: dict[t.ClassType, frozenset[str]] = {}
@@ -25,16 +26,24 @@ class Following:
         new = [each for each in symbols if each not in self.symbols]
         self.symbols.update(new)
         self._bare_names.update(names := list(names))
-        added = [*(each.name for each in new if each.name), *(name for name in names if name not in self.followed)]
+        added = [(each.name, self._seeing(each)) for each in new if each.name]
+        added += ((name, EVERY_FILE) for name in names if name not in self.followed)
         self._names += added
-        self.followed.update(added)
+        self.followed.update(name for name, _ in added)
         if added:
             self._leads.clear()
             self._leading_members.clear()
 
-    def follow_anew(self, name: str) -> None:
-        """What was run with a name in it may have more to find."""
-        self._names.append(name)
+    def follow_anew(self, symbol: Symbol) -> None:
+        """What was run with its name in it may have more to find."""
+        self._names.append((symbol.name, self._seeing(symbol)))
+
+    def _seeing(self, symbol: Symbol) -> int:
+        """The files whose code may mean it. Programs that stand side by side have many names in common."""
+        is_linked = isinstance(symbol, Function | Variable) and not symbol.is_private and symbol.owner is None
+        if is_linked or symbol.is_model or getattr(symbol, "is_virtual", False):
+            return EVERY_FILE
+        return self.semantics.lookup.compiled_with(symbol.unit)
 
     def leads(self, argument: t.Argument) -> bool:
         """Whether a type or a function is followed, or is built from one that is."""
@@ -96,7 +105,8 @@ class Following:
         """Whether nothing that it passed over has been followed since."""
         count = len(self._names)
         if summary.followed != count and not summary.is_stale:
-            added, summary.followed = self._names[summary.followed :], count
+            home = EVERY_FILE if summary.symbol.is_model else summary.symbol.unit.bit
+            added, summary.followed = {name for name, files in self._names[summary.followed :] if files & home}, count
             summary.is_stale = (
                 (summary.was_led and not all(map(str.isidentifier, added)))  # an operator is used without its name
                 or any(map(summary.may_have_passed_over, summary.symbol.words.intersection(added)))

@@ -19,7 +19,8 @@ Frozen: TypeAlias = frozenset[tuple[Hashable, Layered]]
 # In a field's value: where this function has not set it.
 UNSET = "not set"
 _UNSET_VALUE: Value = {UNSET: ALWAYS}
-_MAX_NESTING = 8
+_MAX_NESTING, _MOST_OBJECTS = 8, 300  # in one object, unless it is a plain table
+_LEVELS_OF_A_TABLE = 3
 
 
 class Literal(str, NonNull):
@@ -31,14 +32,18 @@ class Literal(str, NonNull):
 class Record(NonNull):
     """An object, a tuple or an array: its fields by name, or its items by position. It is never changed."""
 
-    __slots__ = ("_hash", "_parts", "fields", "is_new", "nesting", "rest", "type")
+    __slots__ = ("_hash", "_parts", "fields", "is_new", "nesting", "rest", "size", "type")
 
     def __init__(
         self, fields: Mapping[Hashable, Value], type_: t.Argument = None, rest: Hashable = ANY, is_new: bool = False
     ) -> None:
-        inner = (key.nesting for value in fields.values() for key in value if type(key) is Record)
-        self.nesting: int = 1 + max(inner, default=0)
-        self.fields = fields if self.nesting <= _MAX_NESTING else dict.fromkeys(fields, OPAQUE_VALUE)
+        inner = [key for value in fields.values() for key in value if type(key) is Record]
+        self.nesting: int = 1 + max(key.nesting for key in inner) if inner else 1
+        self.size: int = 1 + sum(key.size for key in inner) if inner else 1
+        self.fields = fields
+        if self.nesting > _MAX_NESTING or (self.size > _MOST_OBJECTS and self.nesting > _LEVELS_OF_A_TABLE):
+            self.fields = {name: OPAQUE_VALUE if Record in map(type, each) else each for name, each in fields.items()}
+            self.nesting = self.size = 1
         self.type = type_  # the class that it was made as, if that is known
         self.rest = rest  # what is known of the whole, and so of the other fields
         self.is_new = is_new  # whether the other fields still have their default values

@@ -70,7 +70,7 @@ class WorkFinder(Listener):
         if isinstance(symbol, Function) and self._only_work.get(symbol.name, True):
             is_plain = not frame.events and not frame.environment.scope.owner and "constexpr" not in symbol.specifiers
             if not is_plain and symbol.name in self._only_work:
-                frame.analysis.follow_anew(symbol.name)
+                frame.analysis.follow_anew(symbol)
             self._only_work[symbol.name] = is_plain
 
     def enter(self, frame: Frame) -> None:

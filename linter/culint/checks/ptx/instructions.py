@@ -69,7 +69,7 @@ class Instructions(Listener):
         is_open = frame.missed or frame.leading or frame.environment.scope.owner or not frame.prunes or symbol.is_kernel
         self._rejecting[symbol.name] = (before or 0) | (GRID if is_open else rejecting & built)
         if before is not None and before != self._rejecting[symbol.name]:
-            frame.analysis.follow_anew(symbol.name)
+            frame.analysis.follow_anew(symbol)
 
     def assembly(self, frame: Frame, node: s.Assembly) -> None:
         if frame.symbol in self._holders or frame.code.unit is not getattr(frame.symbol, "unit", None):

@@ -20,6 +20,7 @@ from culint.cuda.truth import (
 from culint.interpret.call import Call
 from culint.interpret.events import Event, Summary
 from culint.interpret.frame import Frame
+from culint.interpret.invocation import is_of_cute
 from culint.interpret.objects import Record, resolved
 from culint.interpret.policies import gpu_queries
 from culint.interpret.policies.capability import PARTS, stated_value
@@ -160,6 +161,8 @@ class HostPolicy(Policy):
         return _of_unseen_origin(frame, declaration, declaration.name, ANY_VALUE)
 
     def uninitialised(self, frame: Frame, declaration: s.Declaration) -> Value:
+        if "static" in declaration.qualifiers and getattr(declaration.type, "name", "") in ("bool", "int"):
+            return constant(0)
         return self.unknown_parameter(frame, declaration)
 
     def unknown_output(self, target: s.Node) -> Value:
@@ -211,6 +214,8 @@ class HostPolicy(Policy):
         )
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
+        if is_of_cute(function):
+            return False  # its `major` is a layout's
         reader, analysis = self.readers.of(function), frame.analysis
         is_informed, is_short = _is_informed(frame, call), function.is_short
         is_reader = reader.may_refuse and (self.follows_refusals or is_short or reader.answers)
