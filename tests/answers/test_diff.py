@@ -131,6 +131,14 @@ def test_a_refactoring_prints_one_line(diff, edits):
     assert diff(edits) == (0, "Since HEAD, nothing changes for any GPU.\n", "")
 
 
+def test_a_kernel_that_becomes_undecided_still_loses_its_code(diff):
+    source = "extern bool ready;\n" + SOURCE.replace("{ scale<", "{ if (ready) scale<")
+    files = FILES | {"api.cpp": "", "k.cu": source}
+    result = diff({"k.cu": source.replace(">= 800", ">= 900")}, "--gpu", "8.0", files=files)
+    assert ("works -> unknown" in result.out, "  loss   k.cu:12: the code under" in result.out) == (True, True)
+    assert result.status == 1
+
+
 def test_text_and_markdown(diff, tmp_path):
     result = diff({"k.cu": SOURCE.replace("#if HAS_BF16", "#if __CUDA_ARCH__ > 890 || __CUDA_ARCH__ < 0")})
     assert result.out.splitlines()[0] == "sm_80, sm_86 and sm_89:"

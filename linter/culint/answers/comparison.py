@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from culint.answers.changes import Change
 from culint.answers.code_changes import code_changes
 from culint.answers.names import path_of
+from culint.answers.records import State
 from culint.answers.screening import scripts_near_checks
 from culint.answers.states import checked_kernels, gpus_loading
 from culint.checks.launches.survey import survey_of
@@ -55,8 +56,9 @@ def with_code_changes(
     before: Project, after: Project, gpus: Sequence[Target], kernels: list[Change], edited: Sequence[Function] | None
 ) -> list[Change]:
     is_host_same = edited is not None and not any(Space.HOST in each.space for each in edited)
-    # Code that a kernel loses or gains with its state is no further news.
-    told = {(change.gpu, change.path, change.kernel) for change in kernels}
+    # Code that a kernel loses or gains with its state is no further news, unless that state is unknown.
+    decided = (change for change in kernels if State.UNKNOWN not in (change.before, change.after))
+    told = {(change.gpu, change.path, change.kernel) for change in decided}
     code = [
         each
         for each in code_changes(before, after, gpus, is_host_same=is_host_same)
