@@ -21,6 +21,9 @@ MAX_LONG_CALLERS = 5
 _NEAR_CALLERS, _STEPS_FOR_FAR_CALLERS = 3, 25_000
 # Later still, short functions count too, unless they are templates: so many of them after so many statements.
 _CALLERS_AFTER = ((5, 60_000), (3, 120_000), (1, 250_000))
+# A caller with more users is a program's way to run anything, such as the `run` of all its operators.
+MAX_USERS_OF_A_CALLER = 100
+_BEYOND_REACH = MAX_LONG_CALLERS + 1
 _HUGE = 500  # statements. Such a function is run only if it is the first long one.
 
 _NUMBERS = frozenset(("int", "bool", "unsigned", "long", "size_t", "float", "int32_t", "uint32_t", "int64_t"))
@@ -118,8 +121,9 @@ class Climb:
             ]
             self.users[symbol] = self._prefers(symbol, runnable)
             pending.update(dict.fromkeys(self.users[symbol]))
+            is_common = len(self.users[symbol]) > MAX_USERS_OF_A_CALLER and self._depths.get(symbol, 0) > 1
             for user in (*users, *self._holders(symbol)):
-                distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user)
+                distance = self._distances.get(symbol, 0) + self._is_a_step(symbol, user) + is_common * _BEYOND_REACH
                 self._distances[user] = min(distance, self._distances.get(user, distance))
                 depth = self._depths.get(symbol, 0) + (isinstance(user, Function) and not user.is_template)
                 self._depths[user] = min(depth, self._depths.get(user, depth))

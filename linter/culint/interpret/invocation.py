@@ -24,6 +24,8 @@ from culint.symbols.function import Function
 from culint.symbols.overloads import Choice
 from culint.symbols.templates import is_pack
 
+MAX_OVERRIDES = 16  # of more, only those that lead to followed code are run
+
 
 def leading_parameters(frame: Frame, instance: Instance) -> frozenset[str]:
     """The template's parameters, and the members of its class, through which followed code may be reached."""
@@ -63,7 +65,10 @@ def dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice]
     for key, where in whole.items():
         made = key.type if type(key) is Record else None
         own = semantics.expressions.methods(made, first.name)
-        for each in [own] if own else frame.analysis.overrides(overloads):
+        meant = [own] if own else frame.analysis.overrides(overloads)
+        if len(meant) > MAX_OVERRIDES:
+            meant = [meant[0], *(each for each in meant[1:] if not frame.analysis.symbols.isdisjoint(each.functions))]
+        for each in meant:
             # Whether an object of a derived class is ever made may be the check.
             is_guess = not own and each is not overloads and not frame.analysis.symbols.isdisjoint(each.functions)
             within = where & POSSIBLE_LAYER if is_guess else where

@@ -25,6 +25,9 @@ _JOINED = re.compile(r"&&|\|\||\b(?:and|or)\b")
 _CALL = re.compile(r"(\w++)\s*+(?:<[^;(){}]*>\s*+)?[({](?=((?:[^;()]|\((?:[^;()]|\([^;()]*+\))*+\))*+))")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^;(){}&|?]*>(?=\(|::)")
 _FILES = 4
+# A longer function is run only if it compares an answer with what may be a capability.
+MAX_STATEMENTS = 200
+_CAPABILITY = re.compile(r"[<>=]\s*+(?:[5-9]|1[0-2])\d{0,3}\b")
 
 
 def testing_functions(readers: Readers, told: Mapping[Symbol, Set[str]]) -> list[Function]:
@@ -86,6 +89,7 @@ class _Uses:
         text = function.region.code_for(item)[function.head.rest : item.body_end]
         self._clauses = list(filter(self._tells, _CLAUSE.findall(text)))
         self._has_lambda = any(name in words_of(each) for name in _LAMBDA.findall(text) for each in self._clauses)
+        self._is_huge = not function.is_short and function.statements > MAX_STATEMENTS
         self._is_partial = bool(function.region.included_in(item))
 
     def _tells(self, text: str) -> bool:
@@ -95,13 +99,15 @@ class _Uses:
     def passed_on(self) -> set[str]:
         """Its own name, if it may give an answer back, and the fields in which it may keep one."""
         function, taint = self.function, self._taint
-        if function.is_short or self._is_partial or "bool" in function.specifiers:
+        if function.is_short or self._is_partial:
             return {function.name, *taint.written}
         kept = taint.written.intersection(taint.informed)
         is_given = "return" in taint.informed or not kept.isdisjoint(_parameters_of(function))
         return kept | {function.name} if is_given else kept
 
     def may_test(self, helpers: dict[Function, bool]) -> bool:
+        if self._is_huge:
+            return any(self._is_test(each) and _CAPABILITY.search(each) for each in self._clauses)
         if self._is_partial or self._has_lambda or any(map(self._is_test, self._clauses)):
             return True
         for helper in self._given_an_answer():
