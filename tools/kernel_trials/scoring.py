@@ -15,7 +15,7 @@ from tools.kernel_trials.labelling import Labelled
 from tools.resource_trials.scoring import project_in
 
 # So that no one template decides the figure.
-INSTANCES_OF_A_KERNEL = 8
+INSTANCES_OF_A_KERNEL = 10
 
 _PROBE = "culint_probe_"
 _FAILING = ("empty", "traps", "may trap")

@@ -100,7 +100,8 @@ def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
     admitted = launch.admitted
     # Where the finding is that a GPU is kept out, the test that does so matters most.
     checks = sorted(checks_of(launch), key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
-    for decision in checks[-_MOST_CHECKS_SHOWN:]:
+    # The first is where the threshold stands, if helpers hand its result on.
+    for decision in checks[:1] + checks[1:][1 - _MOST_CHECKS_SHOWN :]:
         sides = [side for side in (decision.true, decision.false) if side & admitted]
         is_decisive = len(sides) == 1
         yield Label(decision.span, f"admits {describe_admitted(sides[0])}" if is_decisive else "tests the GPU")
