@@ -110,18 +110,21 @@ template <int N> __device__ float sum(float x, float* s) {
 template <int N> __device__ float outer(float x, float* s) { return sum<N>(x, s + 1); }
 template <class F> __device__ void twice(F f) { f(0); f(1); }
 template <class T> __device__ void copy(T* x, const T* s) { twice([&](int i) { x[i] = s[i]; }); }
+__device__ float own(float x) { __shared__ float t[32]; t[threadIdx.x] = x; __syncthreads(); return t[1]; }
 __global__ void warm_up() { extern __shared__ int unused[]; }
 """
 FILL = "s[threadIdx.x] = *x; __syncthreads();"
-# With the sizes that `ptxas -v` gives.
+# With the sizes that `ptxas -v` gives, or None where they depend on what its optimiser does.
 BODIES = {
-    "*x = sum<32>(*x, s);": 0,
+    "*x = sum<32>(*x, s);": None,
     "*x = sum<64>(*x, s);": 260,
-    "*x = outer<32>(*x, s);": 0,
+    "*x = outer<32>(*x, s);": None,
     "*x = outer<64>(*x, s);": 260,
-    "*x = s[threadIdx.x];": None,  # It drops this one only for some targets.
+    "*x = s[threadIdx.x];": None,
     f"{FILL} *x = s[1] + s[2];": 260,
     f"{FILL} copy(x, s);": 260,
+    f"{FILL} *x = s[1] + own(*x);": 388,
+    f"__shared__ short h; {FILL} h = *x; __syncthreads(); *x = s[1] + h + own(*x);": None,  # 390 or 392
     f"{FILL} *x = s[3]; twice([&](int i) {{ x[i + 1] = s[i]; }});": 260,
 }
 

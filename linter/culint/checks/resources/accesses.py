@@ -49,7 +49,7 @@ class Accesses:
         return self._kinds.get(id(name), Access.READ | Access.WRITE)
 
     def kept(self, frame: Frame, name: s.Name) -> Layered:
-        """An argument counts only where its function uses the parameter."""
+        """An argument surely counts only where its function is seen to use the parameter."""
         if not (handed := self._handed.get(id(name))):
             return ALWAYS
         callee = Place(handed.call.callee, frame.environment, ALWAYS, handed.call)
@@ -85,8 +85,7 @@ class _Parameters(Listener):
             self._running.discard(function)
         if not isinstance(summary, Summary):
             return POSSIBLE_LAYER
-        name = parameters[position].name
-        return summary.marks.get((function, name), 0) or POSSIBLE_LAYER * (summary.obstacle is not None)
+        return summary.marks.get((function, parameters[position].name), 0) | POSSIBLE_LAYER
 
     def enter(self, frame: Frame) -> None:
         nodes = list(s.walk(frame.code.tree))

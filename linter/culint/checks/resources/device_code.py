@@ -17,6 +17,7 @@ from culint.source.spans import Span
 from culint.symbols import types as t
 from culint.symbols.classes import Found
 from culint.symbols.environment import Environment
+from culint.symbols.function import Function
 from culint.symbols.symbol import Variable
 
 SHARED = "__shared__"
@@ -33,6 +34,7 @@ class SharedVariable(NamedTuple):
     alignment: t.Argument  # what its declaration asks for
     is_dynamic: bool = False
     instance: Hashable = None  # each instance of a template has its own
+    holder: Function | None = None
 
 
 class Use(NamedTuple):
@@ -123,7 +125,8 @@ def _described(frame: Frame, node: s.Declaration, environment: Environment, inst
     span = frame.span(node)
     if "extern" in node.qualifiers:
         return SharedVariable(node.name, span, t.UNKNOWN, 1, is_dynamic=True)
-    return SharedVariable(node.name, span, *frame.semantics.layouts.of_declared(node, environment), instance=instance)
+    layout, alignment = frame.semantics.layouts.of_declared(node, environment)
+    return SharedVariable(node.name, span, layout, alignment, False, instance, environment.root.function)
 
 
 def _instance_of(environment: Environment) -> Hashable:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from math import inf
 from typing import NamedTuple, TypeAlias
 
@@ -231,13 +232,23 @@ def _laid_out(
 ) -> StaticShared:
     static = [(variable, layout) for variable, layout in members if not variable.is_dynamic]
     parts = tuple(Part(variable.name, variable.span, layout.size) for variable, layout in static if layout)
-    size = 0
-    for _, layout in static:
-        size = rounded_up(size, layout.alignment) + layout.size if layout else size
-    if is_padded or len(static) < len(members):
-        size = rounded_up(size, _DYNAMIC_ALIGNMENT)
+    by_holder: dict[Hashable, list[Layout]] = defaultdict(list)
+    for variable, layout in static:
+        by_holder[variable.holder, variable.instance] += filter(None, [layout])
+    # A function's variables lie in the order of their declarations, but the compiler picks that of the functions.
+    groups, alignment = [*by_holder.values()], _DYNAMIC_ALIGNMENT if is_padded or len(static) < len(members) else 1
+    turns = (groups[first:] + groups[:first] for first in range(len(groups) or 1))
+    sizes = {rounded_up(_size_of(order), alignment) for each in turns for order in (each, each[::-1])}
     unknown = next((variable.span for variable, layout in static if layout is None), missed)
-    return StaticShared(parts, None if unknown else size, unknown)
+    unknown = unknown or (parts[0].span if len(sizes) > 1 else None)
+    return StaticShared(parts, None if unknown else sizes.pop(), unknown)
+
+
+def _size_of(groups: Iterable[list[Layout]]) -> int:
+    size = 0
+    for layout in chain.from_iterable(groups):
+        size = rounded_up(size, layout.alignment) + layout.size
+    return size
 
 
 def usages_of(project: Project) -> Usages:
