@@ -13,13 +13,15 @@ COPY = 'asm volatile("cp.async.commit_group;");'
 CMAKE = """project(p LANGUAGES CUDA CXX)
 find_package(CUDAToolkit %s REQUIRED)
 set(CMAKE_CUDA_ARCHITECTURES %s)
-add_library(p launch.cu middle.cpp entry.cpp gpu.cpp helpers.cu arrays.cu other.cu)
+add_library(p launch.cu middle.cpp entry.cpp gpu.cpp helpers.cu arrays.cu other.cu stored.cu)
 """
 SCALE = '#include "config.h"\n__global__ void scale(int* x) {\n'
 SCALE += "#if __CUDA_ARCH__ >= FAST_ARCH\n  %s\n#else\n  %s\n#endif\n}\n"
 ENTRY = '#include "api.h"\nvoid entry(int* x) {\n  %s\n  middle(x);\n}\n'
 GPU = "int capability() {\n  cudaDeviceProp p;\n  cudaGetDeviceProperties(&p, 0);\n  return %s;\n}\n"
 HELPERS = '#include "device.cuh"\n__global__ void helped(int* x) {\n#if __CUDA_ARCH__ >= 750\n  %s\n#endif\n}\n'
+GUARDS = ("*x = 1;", *(f"#if __CUDA_ARCH__ >= {arch}\n*x = 1;\n#endif" for arch in (750, 800, 90)))
+IDLE_LINES = ("", "", "  // A comment.\n", "  int unused = 2 * 3;\n")
 # The texts that each file may have. Most differ only in code, which is the edit that leaves some tasks standing.
 TEXTS = {
     "CMakeLists.txt": [CMAKE % ("12.4", "75 80 90"), CMAKE % ("12.4", "80 90"), CMAKE % ("11.8", "75 80 90")],
@@ -28,6 +30,10 @@ TEXTS = {
     "config.h": [f"#pragma once\n#define FAST_ARCH {arch}\n" for arch in (900, 800, 90)],
     "api.h": ["void launch(int* x);\nvoid middle(int* x);\nint capability();\n"],
     "kernel.cuh": [SCALE % pair for pair in (("*x *= 2;", ""), ("*x *= 2;", "*x += *x;"), (COPY, "__trap();"))],
+    "guard.cuh": [f"__device__ inline void store(int* x) {{\n{body}\n}}\n" for body in GUARDS],
+    "stored.cu": [
+        '#include "guard.cuh"\n__global__ void stored(int* x) { store(x); }\nvoid go() { stored<<<1, 1>>>(0); }'
+    ],
     "launch.cu": [
         f'#include "kernel.cuh"\nvoid launch(int* x) {{\n  {body}\n}}\n' for body in ("scale<<<1, 1>>>(x);", "")
     ],
@@ -80,7 +86,8 @@ def test_cached_equals_uncached(tmp_path, monkeypatch, seed, workers):
     monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
     for step in range(25 // workers):
         name = chance.choice(list(TEXTS))
-        write(tmp_path, {name: "\n" * (chance.random() < 0.2) + chance.choice(TEXTS[name])})
+        text = chance.choice(TEXTS[name]).replace(") {\n", ") {\n" + chance.choice(IDLE_LINES), 1)
+        write(tmp_path, {name: "\n" * (chance.random() < 0.2) + text})
         monkeypatch.setenv("CULINT_JOBS", str(workers))
         words = [name] if chance.random() < 0.25 else []
         cached = culint(tmp_path, "check", *FLAGS, *words)
@@ -221,3 +228,36 @@ def test_a_hook_keeps_the_launches_that_an_edit_passes_by_and_moves_their_findin
     assert ("silent-empty-kernel", "caller.cu", 8) in culint(tmp_path, *flags, "caller.cu").places
     assert "text" in families
     assert "launches" not in families
+
+
+@pytest.mark.parametrize(
+    ("line", "is_repeated"),
+    [
+        ("// A comment.", False),
+        ("int rows = 2;\n  const unsigned twice = 2 * count + 1u;", False),
+        ("int rows = 2;\n  count += rows;", True),
+        ("int count2 = capability();", True),
+        ("int x = 0;", True),
+        ("// culint: assume[sm >= 90]", True),
+    ],
+)
+def test_a_line_that_changes_nothing_that_a_caller_does_only_moves_its_findings(tmp_path, ran, line, is_repeated):
+    entry = '#include "api.h"\nvoid entry(int* x, int count) {\n  if (capability() < 80) return;\n  middle(x);\n}\n'
+    write(tmp_path, PROJECT | {"entry.cpp": entry})
+    assert "launch-mismatch" in culint(tmp_path, "check", *FLAGS).out
+    ran.clear()
+    write(tmp_path, {"entry.cpp": entry.replace(") {\n", f") {{\n  {line}\n")})
+    cached = culint(tmp_path, "check", *FLAGS)
+    assert ("kernel.cuh" in ran) == is_repeated
+    assert cached == lint_folder(tmp_path, *FLAGS)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 2), (2, 0), (1, 2), (2, 3)])
+def test_an_edit_of_a_guard_repeats_only_the_files_that_are_compiled_with_it(tmp_path, ran, before, after):
+    write(tmp_path, PROJECT | {"guard.cuh": TEXTS["guard.cuh"][before]})
+    first = culint(tmp_path, "check", *FLAGS)
+    ran.clear()
+    write(tmp_path, {"guard.cuh": TEXTS["guard.cuh"][after]})
+    cached = culint(tmp_path, "check", *FLAGS)
+    assert ran.isdisjoint({"launch.cu", "entry.cpp", "arrays.cu"})
+    assert first != cached == lint_folder(tmp_path, *FLAGS)

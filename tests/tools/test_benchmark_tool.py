@@ -1,6 +1,6 @@
 import pytest
 
-from tools.benchmark.copies import edited
+from tools.benchmark.copies import commented, edited
 from tools.benchmark.generated import DIRECTIONS, FLAGS
 from tools.benchmark.rows import CHECK, race
 from tools.benchmark.timing import BenchmarkError, run
@@ -28,5 +28,6 @@ def test_a_row_says_whether_its_target_is_met():
 
 
 def test_an_edit_lands_inside_a_function():
-    text = b"// f() {\n#define G() {\nstruct A {\nvoid f() {\n}\n};\n"
-    assert edited(text, 7) == text.replace(b"void f() {", b"void f() {\n  int edit_7 = 0;")
+    text = b"// f() {\n#define G() {\nstruct A {\n  int a = 0;\nvoid f() {\n  a += 1;\n}\n};\n"
+    assert edited(text, 7) == text.replace(b"  a += 1;\n", b"  a += 1;\n" * 2)
+    assert commented(text, 7) == text.replace(b"void f() {", b"void f() {\n  // Edit 7.")

@@ -3,6 +3,7 @@
 import random
 import re
 import shutil
+from collections.abc import Callable
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -17,6 +18,8 @@ from tools.corpus.projects import Project
 _LARGE_FILE_BYTES = 20_000
 # The brace that opens the body of a function, or of a statement in one.
 _INSIDE_A_FUNCTION = re.compile(rb"^[^/#*\n]*\)\s*\{(?=\r?\n)", re.MULTILINE)
+# An assignment or a call on a line of its own, after a line that ends a statement or opens a block.
+_STATEMENT = re.compile(rb"[;{]\r?\n([ \t]+[a-z_][\w.>\[\]-]*(?: [-+*|]?= [^;{}\n]+|\([^;{}\n]*\));\r?\n)")
 _BEARS_ON_CUDA = re.compile(rb"cuda|nvcc|capability|sm_?\d\d|arch|setup", re.IGNORECASE)
 
 
@@ -43,15 +46,15 @@ class Copy:
     def large_files(self, most: int) -> list[Path]:
         """A seeded sample of the files over 20 KB that have a function."""
         large = (path for path in self.sources if path.stat().st_size > _LARGE_FILE_BYTES)
-        editable = [path for path in large if _INSIDE_A_FUNCTION.search(path.read_bytes())]
+        editable = [path for path in large if _STATEMENT.search(path.read_bytes())]
         return random.Random(0).sample(editable, min(most, len(editable)))
 
     def plain_python_file(self) -> Path | None:
         candidates = (path for path in sorted(self.root.rglob("*.py")) if path.stat().st_size > 1000)
         return next((path for path in candidates if not _BEARS_ON_CUDA.search(path.read_bytes())), None)
 
-    def edit(self, path: Path) -> None:
-        path.write_bytes(edited(path.read_bytes(), next(self._edits)))
+    def edit(self, path: Path, how: Callable[[bytes, int], bytes] | None = None) -> None:
+        path.write_bytes((how or edited)(path.read_bytes(), next(self._edits)))
 
     def drop_caches(self) -> None:
         for folder in list(self.root.rglob(CACHE_FOLDER)):
@@ -59,7 +62,16 @@ class Copy:
 
 
 def edited(data: bytes, number: int) -> bytes:
-    """With one more line inside a function, which the number picks."""
+    """With a statement of a function written twice, so that what the function does has changed. The number picks it."""
+    places = list(_STATEMENT.finditer(data))
+    if not places:
+        return commented(data, number)
+    statement = random.Random(number).choice(places)
+    return data[: statement.end()] + statement[1] + data[statement.end() :]
+
+
+def commented(data: bytes, number: int) -> bytes:
+    """With one more line inside a function, which is a comment."""
     places = [match.end() for match in _INSIDE_A_FUNCTION.finditer(data)]
     at = random.Random(number).choice(places) if places else len(data)
-    return data[:at] + b"\n  int edit_%d = 0;" % number + data[at:]
+    return data[:at] + b"\n  // Edit %d." % number + data[at:]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from culint.engine.settings import OUTPUT_FORMATS
-from tools.benchmark.copies import Copy
+from tools.benchmark.copies import Copy, commented
 from tools.benchmark.generated import DIRECTIONS, FLAGS
 from tools.benchmark.server_latency import measure_latency
 from tools.benchmark.timing import Cost, median_cost, run, seconds_of
@@ -99,14 +99,18 @@ def one_file(copy: Copy, most_files: int) -> Iterator[Row]:
         yield race(
             f"Hook, plain Python: {copy.name}", median_cost(edit_and_check, 9).seconds, "unchanged", unchanged, 1
         )
-    hooks, peers, answers = [], [], list[float]()
+    hooks, comments, peers, answers = [], [], [], list[float]()
     for path in paths:
         copy.edit(path)
         hooks.append(run([*_HOOK, str(path)], root).seconds)
+        copy.edit(path, commented)
+        comments.append(run([*_HOOK, str(path)], root).seconds)
         peers.append(run(["cpplint", str(path)], root).seconds)
         answers += measure_latency(path, _EDITS_IN_THE_SERVER, warm_up=0).edits
     if paths:
         yield race(f"Hook, sum of {len(paths)} files: {copy.name}", sum(hooks), "cpplint", sum(peers), 2)
+        yield race(f"Hook, median: {copy.name}", statistics.median(hooks), "cpplint", statistics.median(peers), 2)
+        yield race(f"Hook, sum after a comment: {copy.name}", sum(comments), "cpplint", sum(peers), 2)
         hook, peer, path = max(zip(hooks, peers, paths, strict=True), key=lambda each: each[0] / each[1])
         yield race(f"Hook, worst file: {path.name}", hook, "cpplint", peer, 0.5)
         yield race(f"Server, 95th percentile: {copy.name}", _slowest(answers), "cpplint", _slowest(peers), 5)

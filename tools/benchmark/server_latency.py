@@ -17,9 +17,6 @@ from pygls.lsp.client import LanguageClient
 
 from tools.benchmark.copies import edited
 
-# Appended by every other edit, so that each answer can be told from the one before.
-_MISTAKE = "#if __CUDA_ARCH__ >= 80\n#endif\n"
-_RULE = "invalid-arch-value"
 _PATIENCE = 600
 
 
@@ -48,23 +45,22 @@ async def _measure(path: Path, edits: int, pause: float, warm_up: int) -> Latenc
     client.feature(types.WINDOW_LOG_MESSAGE)(lambda params: None)
     uri, text = path.as_uri(), path.read_text("utf-8", "replace") + "\n"
 
-    async def mistakes_in(version: int) -> int:
+    async def answer_to(version: int) -> None:
         while (answer := await asyncio.wait_for(answers.get(), _PATIENCE)).version != version:
             pass
         if problems := [each.message for each in answer.diagnostics if each.code is None]:
             raise RuntimeError(problems[0])
-        return sum(each.code == _RULE for each in answer.diagnostics)
 
     async def edit(version: int) -> float:
         await asyncio.sleep(pause)
-        changed = edited(text.encode(), version).decode() + "\n" + _MISTAKE * (version % 2)
-        change = types.TextDocumentContentChangeWholeDocument(changed)
+        nonlocal text
+        text = edited(text.encode(), version).decode()
+        change = types.TextDocumentContentChangeWholeDocument(text)
         sent = time.perf_counter()
         client.text_document_did_change(
             types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(version, uri), [change])
         )
-        if await mistakes_in(version) != at_first + version % 2:
-            raise RuntimeError(f"the answer to edit {version} is not about its text")
+        await answer_to(version)
         return time.perf_counter() - sent
 
     started, others = time.perf_counter(), psutil.Process().children()
@@ -74,7 +70,7 @@ async def _measure(path: Path, edits: int, pause: float, warm_up: int) -> Latenc
         await client.initialize_async(types.InitializeParams(types.ClientCapabilities()))
         client.initialized(types.InitializedParams())
         client.text_document_did_open(types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "cuda", 0, text)))
-        at_first = await mistakes_in(0)
+        await answer_to(0)
         first = time.perf_counter() - started
         for version in range(1, warm_up + 1):
             await edit(version)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.engine.earlier_texts import EarlierTexts
+from culint.engine.edits import CONDITIONS
 from culint.engine.paths import relative
 from culint.engine.scanning import Scanned
 from culint.engine.stamps import portable_digest
@@ -23,6 +24,10 @@ class Edited(NamedTuple):
     number: int  # its index
     earlier: int  # its content
     words: frozenset[str]  # that came or went
+
+    @property
+    def changes_conditions(self) -> bool:
+        return any(word.startswith(CONDITIONS) for word in self.words)
 
 
 class Changes:
@@ -64,6 +69,10 @@ class Changes:
             for other_path, other in self._sources
         )
 
+    def including(self, path: str) -> set[str]:
+        project = self.project()
+        return {unit.path for unit in project.units_in(project.includes.ancestors(project.unit(path)))}
+
     def is_summarised(self, path: str) -> bool:
         return path.endswith(".py") and is_of_the_product(relative(path, self.workspace.root))
 
@@ -80,7 +89,7 @@ class Changes:
         from culint.engine.local_edits import local_edit
 
         if edited not in self._local_edits:
-            data, path = self.texts.get(edited.earlier), edited.path
-            found = None if data is None else local_edit(self.project().unit(path), SourceFile(path, data).text)
-            self._local_edits[edited] = found
+            data, unit = self.texts.get(edited.earlier), self.project().unit(edited.path)
+            text = data and SourceFile(edited.path, data).text
+            self._local_edits[edited] = local_edit(unit, text, has_same_macros=True) if text else None
         return self._local_edits[edited]

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from culint.cuda.configs import union
 from culint.cuda.toolkits import DATA_FOLDER
-from culint.source.reads import Anywhere, Excerpt, InScripts, KeptResult, Sought
+from culint.source.reads import Anywhere, Conditions, Excerpt, InScripts, KeptResult, Sought
 
 if TYPE_CHECKING:
     from culint.engine.local_edits import LocalEdit
@@ -21,6 +21,7 @@ TaskSet: TypeAlias = int  # a bit for each task
 class _Source(Struct, array_like=True, gc=False):
     whole: int = 0
     declarations: int = 0
+    conditions: int = 0
     # A start, an end and a set for each range that was read, and for each of which only the names were.
     ranges: list[int] = []
     named: list[int] = []
@@ -54,6 +55,9 @@ class Dependencies(Struct, array_like=True):
     def reading_part_of(self, index: int) -> TaskSet:
         return self._tasks([self.sources.get(index, _UNREAD).declarations])
 
+    def reading_conditions_of(self, index: int) -> TaskSet:
+        return self._tasks([self.sources.get(index, _UNREAD).conditions])
+
     def reading_ranges_of(self, index: int) -> TaskSet:
         return self._tasks(self.sources.get(index, _UNREAD).ranges[2::3])
 
@@ -82,7 +86,7 @@ class Dependencies(Struct, array_like=True):
         source = self.sources.get(index, _UNREAD)
         ranges = source.ranges + source.named if edit.changes_names else source.ranges
         triples = zip(ranges[::3], ranges[1::3], ranges[2::3], strict=True)
-        overlapping = self._tasks(number for start, end, number in triples if start <= edit.end and edit.start <= end)
+        overlapping = self._tasks(number for start, end, number in triples if edit.disturbs(start, end))
         return overlapping | self._with_words(self.sought, edit.words) & self.reading_part_of(index)
 
     def using_other_than(self, digest: int) -> TaskSet:
@@ -94,7 +98,7 @@ class Dependencies(Struct, array_like=True):
 
     def moved(self, edit: "LocalEdit", index: int) -> "Dependencies":
         def shifted(ranges: list[int]) -> list[int]:
-            return [each + edit.growth * (at % 3 < 2 and each > edit.end) for at, each in enumerate(ranges)]
+            return [each if at % 3 == 2 else edit.shifted(each, is_end=at % 3 == 1) for at, each in enumerate(ranges)]
 
         source = self.sources[index]
         source = structs.replace(source, ranges=shifted(source.ranges), named=shifted(source.named))
@@ -136,6 +140,8 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
                 parts[note] = numbers[tasks]
         elif type(note) is int:
             searched[tasks] |= note if note >= 0 else 1 << ~note
+        elif type(note) is Conditions and note.path in by_path:
+            sources[by_path[note.path].index].conditions = numbers[tasks]
         elif type(note) is Anywhere:
             anywhere.append(f"{note.word}={numbers[tasks]}")
         elif type(note) is Sought:

@@ -1,30 +1,39 @@
 """What an edit changed, as far as other files can tell without reading this one."""
 
-from msgspec import structs
+from culint.engine.stamps import digest_of
+from culint.parse.summary import TOP_LEVEL, Define, ErrorDirective, Include, Summary
 
-from culint.parse.summary import Summary
-
-# What only a reader of the file's code can make use of.
-_OF_CODE = ("words", "digest", "array_bounds", "version_comments")
-_OFFSETS = ("start", "end")
+# Among the words that came or went, one that starts like this stands for all of a file's `#if`s.
+CONDITIONS = "#"
+_KEPT = ("name", "parameters", "body", "angled")
 
 
 def words_changed(before: Summary | None, after: Summary | None) -> set[str] | None:
-    """The words that came or went. None if a directive changed too, which may bear on anything."""
-    if before is None or after is None or _skeleton(before) != _skeleton(after):
+    """None if a macro, an include or what selects one changed too, which may bear on anything."""
+    if before is None or after is None or _reaching_others(before) != _reaching_others(after):
         return None
-    return set(before.words.split()).symmetric_difference(after.words.split())
+    return _words(before) ^ _words(after)
 
 
-def _skeleton(summary: Summary) -> object:
-    """Everything but the code, with the order of the directives in place of their offsets."""
-    fields = {name: value for name, value in structs.asdict(summary).items() if name not in _OF_CODE}
-    lists = {
-        name: each for name, each in fields.items() if isinstance(each, list) and each and hasattr(each[0], "start")
-    }
-    directives = sorted(
-        (each.start, name, [value for key, value in structs.asdict(each).items() if not key.endswith(_OFFSETS)])
-        for name, items in lists.items()
-        for each in items
-    )
-    return {name: fields[name] for name in fields.keys() - lists.keys()}, [each[1:] for each in directives]
+def _words(summary: Summary) -> set[str]:
+    arms = [(each.keyword, each.condition, each.parent, each.previous) for each in summary.arms]
+    return {*summary.words.split(), f"{CONDITIONS}{digest_of(arms)}"}
+
+
+def _reaching_others(summary: Summary) -> object:
+    """The directives other than `#if`, in order, each with the conditions that lead to it in place of its offsets."""
+
+    def conditions(arm: int) -> list[tuple[str, str]]:
+        found = []
+        while arm != TOP_LEVEL:
+            each = summary.arms[arm]
+            found.append((each.keyword, each.condition))
+            arm = each.parent if each.previous == TOP_LEVEL else each.previous
+        return found
+
+    others: list[Define | Include | ErrorDirective] = [*summary.defines, *summary.includes, *summary.errors]
+    directives = [
+        (conditions(each.arm), [getattr(each, field, "") for field in _KEPT])
+        for each in sorted(others, key=lambda each: each.start)
+    ]
+    return directives, summary.generated, summary.has_chevrons, summary.is_guarded

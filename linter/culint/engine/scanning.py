@@ -31,7 +31,7 @@ class Scanned(Struct, array_like=True, gc=False):
     is_own_fault: bool = False
     # False after a failure that may not recur, such as a read error on a network drive.
     is_lasting: bool = True
-    # Earlier contents with the same directives, each with the words in which it differs from this one.
+    # Earlier contents with the same macros and includes, each with the words in which it differs from this one.
     earlier: tuple[tuple[int, frozenset[str]], ...] = ()
 
     def words_changed_since(self, content: int) -> frozenset[str] | None:

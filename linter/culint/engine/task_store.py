@@ -7,6 +7,7 @@ from msgspec import Struct
 from culint.cuda.configs import union
 from culint.engine.cache import moved_paths
 from culint.engine.changes import Changes, Edited
+from culint.engine.dependencies import TaskSet
 from culint.engine.stamps import digest_of
 from culint.engine.tasks import Batch, Task
 
@@ -60,6 +61,8 @@ class TaskStore:
             holding &= ~(reads.looking_in_scripts() if words is None else reads.looking_in_scripts(words))
         for each in edits:
             holding &= ~(reads.reading_all_of(each.number) | reads.looking_for(each.words, each.number))
+            if each.changes_conditions:
+                holding &= ~(reads.reading_conditions_of(each.number) | self._compiled_with(each, batch))
         for each in edits:
             readers = holding & reads.reading_part_of(each.number)
             if readers and (edit := self._changes.local_edit(each)):
@@ -72,6 +75,15 @@ class TaskStore:
             holding &= ~reads.using_other_than(self._kept_digest())
         self.stale += batch.tasks_in(~holding)
         return Batch([task if holding >> index & 1 else None for index, task in enumerate(tasks)], reads)
+
+    def _compiled_with(self, edited: Edited, batch: Batch) -> TaskSet:
+        """The tasks that do not note all that they read, and may have seen a file's `#if`s."""
+        including, reading = self._changes.including(edited.path), batch.dependencies.reading(edited.number)
+        return union(
+            1 << index
+            for index, task in enumerate(batch.tasks)
+            if task and not task.notes_all and (reading >> index & 1 or not including.isdisjoint(task.paths))
+        )
 
     def touching(self, paths: Collection[str]) -> list[Task]:
         """The tasks that cover or have read one of some files."""

@@ -36,6 +36,7 @@ class Known(Struct, array_like=True):
 class Task(Struct, array_like=True):
     paths: list[str]
     family: str
+    notes_all: bool = True
     findings: list[tuple[str, Finding]] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -74,7 +75,8 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
     task.failures += project.failures.items()
     task.notices += project.limits_hit - project.earlier_limits
     # Unless its rules note all that they read, a task depends on the whole of its own files.
-    if not all(rule.shares for rule in rules):
+    task.notes_all = all(rule.shares for rule in rules)
+    if not task.notes_all:
         reads.notes.update(task.paths)
     reads.notes.update(map(excerpt_of, _spans_of_findings(task)))
     return reads

@@ -14,6 +14,7 @@ from culint.parse.lexical import words_of
 from culint.parse.summary import TOP_LEVEL, Define
 from culint.parse.tokens import is_word, tokenize_directive
 from culint.preprocess.unit import Unit
+from culint.source.reads import Conditions, note
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -99,6 +100,7 @@ class Dependence:
 
     def arms_testing(self, unit: Unit, names: Set[str]) -> list[int]:
         """The arms whose own conditions have one of these words."""
+        note(Conditions(unit.path))
         if not unit.summary.arms or not (present := self.words(unit) & names):
             return []
         in_conditions = self._index(unit).in_conditions
@@ -171,6 +173,7 @@ def dependence_of(project: "Project") -> Dependence:
 def arms_testing_target(unit: Unit) -> list[int]:
     """The arms whose own conditions may depend on the target."""
     if not unit.summary.arms:
+        note(Conditions(unit.path))
         return []
     dependence = dependence_of(unit.project)
     return dependence.arms_testing(unit, dependence.on_target)

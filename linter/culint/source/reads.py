@@ -1,8 +1,8 @@
 """What a piece of work has read, so that an edit repeats only the work that it can change.
 
 Reading a file's code and looking up a word are noted as they happen. A result that is remembered keeps the notes that
-were made while it was worked out, and hands them to whoever uses it again. Directives and build facts need no notes:
-a change to those repeats everything.
+were made while it was worked out, and hands them to whoever uses it again. Macros, includes and build facts need no
+notes: a change to those repeats everything.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -91,6 +91,12 @@ class Excerpt(Struct, frozen=True, gc=False):
     start: int = 0
     end: int = 0
     only_names: bool = False  # and of that only which names it has, other than those of its locals
+
+
+class Conditions(Struct, frozen=True, gc=False):
+    """The `#if`s of a file were looked through."""
+
+    path: str
 
 
 class Sought(Struct, frozen=True, gc=False):
