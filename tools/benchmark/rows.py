@@ -76,13 +76,23 @@ def mean_from_cold(speeds: Sequence[float]) -> Row:
     return Row(f"No cache: geometric mean of {len(speeds)}", "", "ast-grep", f"{mean:.2f}x", "2x", _verdict(mean >= 2))
 
 
-def _after_one_edit(copy: Copy) -> float:
-    """The median, each edit being the first of another file."""
-    run(CHECK, copy.root)
+def _commit(copy: Copy) -> None:
+    identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false")
+    for words in (["init"], ["add", "."], ["commit", "--allow-empty", "--message", "Copy"]):
+        subprocess.run(["git", *identity, *words], cwd=copy.root, check=True, capture_output=True)
+
+
+def _after_one_edit(copy: Copy, command: Sequence[str] = CHECK, *, commits: bool = False) -> float:
+    """The median, each edit being the first of another file. If it `commits`, each is all that differs from HEAD."""
+    if commits:
+        _commit(copy)
+    run(command, copy.root)
     times = []
     for path in copy.large_files(_EDITS_OF_A_TREE) or copy.sources[:1]:
         copy.edit(path)
-        times.append(run(CHECK, copy.root).seconds)
+        times.append(run(command, copy.root).seconds)
+        if commits:
+            _commit(copy)
     return statistics.median(times)
 
 
@@ -144,17 +154,13 @@ def scaling(scratch: Path) -> Iterator[Row]:
 
 
 def answers(copy: Copy) -> Iterator[Row]:
-    """Each after the same edit as a check, with a warm cache."""
-    identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false")
-    for words in (["init"], ["add", "."], ["commit", "--message", "Copy"]):
-        subprocess.run(["git", *identity, *words], cwd=copy.root, check=True, capture_output=True)
+    """Each after an edit of the same files as a check, with a warm cache."""
     kernels = (re.search(rb"__global__\s+void\s+([a-z]\w+)\(", path.read_bytes()) for path in copy.sources)
     kernel = next(match[1].decode() for match in kernels if match)
     check = _after_one_edit(copy)
     for words in (["explain", kernel], ["diff"], ["matrix"]):
-        run(["culint", *words], copy.root)
-        seconds = seconds_of(["culint", *words], copy.root, most_runs=3)
-        yield race(f"`{words[0]}`, warm cache: {copy.name}", seconds, "a check after one edit", check, 0.5)
+        seconds = _after_one_edit(copy, ("culint", *words), commits=True)
+        yield race(f"`{words[0]}`, after one edit: {copy.name}", seconds, "a check after one edit", check, 0.5)
 
 
 def commands(copy: Copy) -> dict[str, str]:
