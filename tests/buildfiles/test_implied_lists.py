@@ -4,6 +4,7 @@ import pytest
 
 from builds import Read
 from culint.buildfiles.toolkit_sets import that_compile
+from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
 
 HEAD = "import os, torch\nfrom torch.utils.cpp_extension import CUDAExtension\nflags = []\n"
@@ -107,6 +108,32 @@ endif()
 project(x CUDA)
 add_library(a a.cu)""")
     assert (read.images(), is_whole(read.of())) == ("sm_80 sm_90", True)
+
+
+RAPIDS = "rapids_cuda_init_architectures(x)\nproject(x CUDA)\nadd_library(a a.cu)"
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_known"),
+    [
+        ({"CMakeLists.txt": RAPIDS, "VERSION": "26.02.00\n"}, True),
+        ({"CMakeLists.txt": f"set(rapids-cmake-version 25.12)\n{RAPIDS}"}, True),
+        ({"CMakeLists.txt": f"set(rapids-cmake-version 23.04)\n{RAPIDS}", "VERSION": "26.02.00\n"}, False),
+        ({"CMakeLists.txt": RAPIDS, "VERSION": "1.2.0\n"}, False),
+    ],
+)
+def test_the_list_of_a_release_of_rapids_cmake(texts, is_known):
+    read = Read(texts)
+    assert is_whole(read.of()) == is_known
+    if is_known:
+        assert read.images(toolkit="12.4") == "sm_70 sm_75 sm_80 sm_86 compute_90 sm_90a"
+        assert read.text(read.of().images_origin).startswith("rapids_cuda_init_architectures")
+        assert not refused(read)
+
+
+def test_archs_replaces_the_list_of_rapids_cmake():
+    read = Read({"CMakeLists.txt": RAPIDS, "VERSION": "26.02.00\n"}, archs=tuple(parse_list("8.9;9.0")))
+    assert read.images() == "sm_89 sm_90"
 
 
 def test_toolkit_versions_are_not_taken_for_lost_targets():

@@ -58,6 +58,8 @@ class ArchLists:
     def __init__(self, run: "Interpreter") -> None:
         self._run = run
         self.intersections: list[Intersection] = []
+        # The commands that give targets without spelling them.
+        self.implying: set[Span] = set()
         # Entries that are written in a list, whether or not they reach the compiler.
         self.written: list[Item] = []
         # The defaults of cache variables that hold a list.

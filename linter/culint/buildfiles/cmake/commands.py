@@ -1,6 +1,13 @@
 """Every built-in command, by name."""
 
-from culint.buildfiles.cmake import cuda_language, file_commands, project_commands, target_commands, variable_commands
+from culint.buildfiles.cmake import (
+    cuda_language,
+    file_commands,
+    project_commands,
+    rapids,
+    target_commands,
+    variable_commands,
+)
 from culint.buildfiles.cmake.interpreter import Handler
 from culint.buildfiles.cmake.list_command import list_command
 from culint.buildfiles.cmake.plain import plain
@@ -40,6 +47,7 @@ COMMANDS: dict[str, Handler | None] = {
     "cmake_policy": plain(cuda_language.set_policy),
     "enable_language": plain(cuda_language.enable_language),
     "cuda_select_nvcc_arch_flags": plain(cuda_language.select_nvcc_arch_flags),
+    "rapids_cuda_init_architectures": rapids.init_architectures,
     "fetchcontent_declare": project_commands.declare_content,
     "fetchcontent_makeavailable": lambda run, _, __: run.ignored.note_out_of_sight(),
     "include": plain(project_commands.include),

@@ -227,7 +227,7 @@ class Results:
         guards: dict[tuple[Target, Origins, bool], Guard] = {}
         for image, guard, origins, text in requests:
             for target in {image.virtual, image.target} if image else ():
-                key = (target, origins, bool(every_target(text)))
+                key = (target, origins, bool(every_target(text)) or not run.arch_lists.implying.isdisjoint(origins))
                 guards[key] = run.either(guards.get(key, NEVER), guard)
         listings = []
         for (target, origins, is_implied), guard in guards.items():
