@@ -5,7 +5,8 @@
 Reports a test of the toolkit's version that has one result on the oldest supported toolkit and every later one. It
 may be a whole condition or one operand, in `#if`, a `#define`, C++ or CMake, and may go through the project's own
 version macros. Also reports a comment that ties code to toolkits that are all gone, such as "drop once 12.2 is the
-minimum", "11.4 takes longer to build this than 11.6+" or "before 12.2 it lacks one, so we convert by hand".
+minimum", "11.4 takes longer to build this than 11.6+" or "for CUDA < 12.2, convert by hand". One that only names a
+release with a bug, or tells when something arrived, makes no such claim.
 
 The rule needs a minimum that is stated for the whole project, by `min-cuda` or a build file.
 These are left alone:

@@ -60,6 +60,9 @@ BOUNDED = {
     "When we drop CUDA 11.8, a lambda will do": "11.9",
     "A second stream avoids a hang. Solved in cuSOLVER 11.6.2 / CUDA 12.5.": "12.5",
     "nvcc 12.2 merges the two votes. CUDA 12.5 and later do not have this bug.": "12.5",
+    "Fixed in CUB 1.11, which came with CUDA 11.3": "11.3",
+    "nvcc 12.0 drops the store; the fix was verified in 12.3": "12.3",
+    "GCC 9/10 together with nvcc < 11.4 crashes on this": "11.4",
     "Needs CUDA >= 11.8. It is also broken in CTK < 12.3 for MSVC builds.": "12.3",
 }
 OPEN = [

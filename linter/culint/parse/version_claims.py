@@ -14,14 +14,14 @@ _OTHER_PRODUCT = (
     r"(?:gcc|g\+\+|glibc|libstdc\+\+|clang|llvm|msvc|vs ?20\d\d|visual studio|nvhpc|nvc\+\+|icc|xcode|mac ?os|ios|osx"
     r"|android|rocm|hip(?:cc)?|musa|drivers?|cudnn|cublas\w*|cutlass|nccl|tensorrt|python|cmake)"
 )
-_LINK = r"(?:\+|&&|with|for|on|using|under|via)"
+_LINK = r"(?:\+|&&|(?:together |combined )?with|for|on|using|under|via)"
 
 _NOISE = re.compile(r"https?://\S+|(?<![^\n])[ \t]*(?://+[!<]?|/?\*+!?|#+)|\*/|[`\"]")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bver)[.!?](?=\s)|\n\s*\n")
 _NOT_A_RELEASE = re.compile(rf"\b{_OTHER_PRODUCT}(?!\w)|capabilit|\b(?:sm|cc|arch\w*|gpus?|devices?|isa)(?![a-z])")
 _ANOTHER_PRODUCT = re.compile(rf"\b{_OTHER_PRODUCT}(?![a-z])")
 _IN_COMBINATION = re.compile(
-    rf"\b{_OTHER_PRODUCT}[ <>=\d.+-]*? ?{_LINK} ?{TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
+    rf"\b{_OTHER_PRODUCT}[ <>=\d./+-]*? ?{_LINK} ?{TOOLKIT}|\d(?: (?:and|or) \w+)? \(?{_LINK} {_OTHER_PRODUCT}"
     rf"|\b{_OTHER_PRODUCT} [\d.]+\+ and {TOOLKIT}"
 )
 

@@ -29,10 +29,10 @@ _BELOW = re.compile(
 _UP_TO = re.compile(rf"(?:<=|\bup to(?: and including)?|\buntil after|\bthrough|\d\.\d+ ?(?:-|to)) ?{NAMED}$")
 _AND_BELOW = re.compile(rf" ?{NAMED}\(?(?:and|or|&) (?:below|earlier|older|lower|before|prior|less)\b|- (?!\d)")
 _FIXED_IN = re.compile(
-    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)"
+    r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)(?: \w+ed)?"
     r"|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
     r" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) "
-    rf"(?:\w+ [\d.]+ [/(] ?)?{NAMED}(?:>= ?)?$"  # perhaps after a library's own number
+    rf"(?:\w+ [\d.]+(?: [/(] ?|,? (?:\w+ ){{1,2}}(?:in|with) ))?{NAMED}(?:>= ?)?$"  # perhaps after a library's own number
 )
 _NEEDLESS_AFTER = re.compile(rf"\b(?:no longer|not) (?:needed|necessary|required) after {NAMED}$")
 _FIXES_IT = re.compile(
