@@ -180,3 +180,9 @@ def test_a_removed_target_in_a_build_file_on_the_side(path, severities):
     side = {path: "b: b.cu\n\tnvcc -arch=sm_35 b.cu\n", path.rpartition("/")[0] + "/b.cu": ""}
     found = lint(project("80", "12.4") | side, "--select", "unsupported-arch").findings
     assert [each["severity"] for each in found] == severities
+
+
+@pytest.mark.parametrize(("flags", "severity"), [([], "warning"), (["--min-cuda", "11.8"], "error")])
+def test_a_list_that_has_been_broken_for_three_majors_is_taken_to_be_unused(flags, severity):
+    found = lint(project("30 70", "11.8"), "--select", "unsupported-arch", *flags).findings
+    assert [each["severity"] for each in found] == [severity]

@@ -83,7 +83,7 @@ def _run(run: Run, folder: Path, checkout: Path, labels: Mapping[tuple[str, str,
     try:
         report, _ = check(folder / project.name, (), checkout, _PATIENCE)
     except CheckError as error:
-        report, run.failure = {"findings": [], "coverage": {}}, str(error).splitlines()[0]
+        report, run.failure = {"findings": [], "coverage": {}}, _in_short(str(error))
     severities = Counter(each["severity"] for each in report["findings"])
     run.errors, run.warnings = severities["error"], severities["warning"]
     run.coverage, run.cpu_seconds = report["coverage"], round(_cpu_seconds() - start)
@@ -98,6 +98,12 @@ def _run(run: Run, folder: Path, checkout: Path, labels: Mapping[tuple[str, str,
             print(f"    {other['path']}:{other['line']}: {other['message']}")
     sys.stdout.flush()
     return findings
+
+
+def _in_short(failure: str) -> str:
+    """Lines of progress come before the cause."""
+    first, *rest = failure.splitlines()
+    return f"{first.partition(':')[0]}: {rest[-1]}" if rest else first
 
 
 def _cpu_seconds() -> float:

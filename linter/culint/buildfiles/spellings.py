@@ -35,6 +35,8 @@ _NO_SWITCH = re.compile(
     r"SKIP|DISABLE|(^|_)NO_|FLAGS|ARGS|HOME|PATH|DIR|ROOT|VER|MAJOR|MINOR|CPU|DEBUG|TYPE|PRE|LIB|JOBS|SDIST|COMPILER"
 )
 _PROCESSORS = frozenset(("32", "64", "386", "390", "486", "586", "686"))
+# Other makers' compilers stand in for nvcc, and take their own chips' names through the same variable.
+_OF_ANOTHER_MAKER = re.compile(r"(?!sm|compute|lto|cc|arch|cuda)[a-z]{2,}_?\d+[a-z]?")
 _MISSPELT = re.compile(r"(\d{1,3})\.?(\d)([a-z]?)(\+PTX|-real|-virtual)?")
 
 
@@ -55,7 +57,7 @@ def parse_torch_entry(entry: str) -> list[Image] | None:
 
 def refusal_by_cmake(entry: str) -> tuple[str, str] | None:
     """What is wrong with an entry of `CUDA_ARCHITECTURES`, and the remedy. CMake pastes it into a flag as it is."""
-    if re.fullmatch(r"\d+[a-z]?(-real|-virtual)?|all|all-major|native", entry):
+    if re.fullmatch(r"\d+[a-z]?(-real|-virtual)?|all|all-major|native", entry) or _OF_ANOTHER_MAKER.fullmatch(entry):
         return None
     parts = [parse_listed(re.sub(r"^(\d+[af]?)\+PTX$", r"\1", part)) for part in split_list(entry)]
     spelled = " ".join(f"{images[0].target.number}{images[0].target.suffix}" for images in parts if images)

@@ -24,7 +24,9 @@ def severity_after(project: "Project", path: str, last_working: Version) -> Seve
     options, newest = project.options_for(path), _newest_shown(project, path)
     # A test or an example with a build file of its own is seldom run by the build that shows the toolkit.
     is_built = is_listed(project.unit(path)) if path in project.by_path else is_of_the_product(project.relative(path))
-    has_got_there = newest and newest > last_working and is_built
+    # What no toolkit of the last three majors takes has gone unnoticed for years, so nobody runs that build.
+    is_forgotten = last_working.major + 3 <= NEWEST_TOOLKIT.major
+    has_got_there = newest and newest > last_working and is_built and not is_forgotten
     return None if options.min_cuda or options.max_cuda or has_got_there else "warning"
 
 
