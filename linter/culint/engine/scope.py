@@ -7,8 +7,8 @@ from culint.engine.settings import Settings
 from culint.source.paths import as_prefix, is_within
 
 VENDOR_FOLDERS = (
-    "third_party", "third-party", "thirdparty", "ThirdParty", "3rdparty", "3rdParty", "3rd_party", "vendor", "external",
-    "externals", "extern", "_deps", "deps", "dependencies",
+    "third_party", "third-party", "thirdparty", "ThirdParty", "thirdParty", "3rdparty", "3rdParty", "3rd_party",
+    "vendor", "external", "externals", "extern", "_deps", "deps", "dependencies",
 )  # fmt: skip
 
 
