@@ -1,5 +1,7 @@
 """What functions that ask about the GPU keep in globals and fields. A field is the same in all objects."""
 
+import re
+from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from culint.cuda.configs import EVERY_GPU
@@ -18,7 +20,7 @@ from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, mer
 from culint.source.readers import Address, Reader
 from culint.source.reads import remembered
 from culint.symbols.function import Function
-from culint.symbols.symbol import Symbol, Variable
+from culint.symbols.symbol import Class, Symbol, Variable
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 _DECISIONS_SHOWN = 3
 _OTHER_WRITERS, _USERS = 2, 40
 _RUNS, _STEPS = 100, 2000  # below and in a function that may keep an answer
+_WHOLES = 24  # classes around a flag's own, in which to look for one that is made by the GPU
 _MAKERS = 6  # with more functions that make an object, its fields are not the same in all
 
 
@@ -116,6 +119,29 @@ class Stores:
         return left
 
     @remembered
+    def _hands_down(self, flag: Variable) -> Function | None:
+        """A function that asks about the GPU and makes an object, a part of which keeps a flag that it is made with."""
+        record, index = flag.owner, semantics_of(self._project).index
+        if record is None or "bool" not in flag.specifiers:
+            return None
+        is_kept = any(each.name == record.name and _keeps(each, flag) for each in index.members_in_order(record))
+        return self._maker_of_a_whole(record) if is_kept else None
+
+    @remembered
+    def _maker_of_a_whole(self, part: Class) -> Function | None:
+        lookup, records = semantics_of(self._project).lookup, [part]
+        for record in islice(records, _WHOLES):
+            for user in self._readers.references.users(record):
+                whole = lookup.class_of(user)
+                if record is not part and isinstance(user, Function) and not is_example_or_test(user.unit):
+                    sources = self._readers.of(user).told
+                    if sources and _makes(user, record):
+                        return user
+                if whole and whole not in records and (isinstance(user, Variable) or user.name == whole.name):
+                    records.append(whole)
+        return None
+
+    @remembered
     def _may_be_given_an_answer(self, method: Function) -> bool:
         is_named = method.name.isidentifier() and any(
             map(self._readers.has_told, self._project.mentioning(method.name))
@@ -156,7 +182,11 @@ class Stores:
     def value_of(self, frame: Frame, symbol: Variable, first: Value | None) -> Value | None:
         """Where nothing is written a flag keeps its `first` value, and anything else is unknown."""
         if not (writes := {frozen(each[0]): each for each in self._left_in(frame, symbol)}):
-            return None
+            if isinstance(frame.analysis.listener, Writes) or not (maker := self._hands_down(symbol)):
+                return None
+            self._given.add(symbol)
+            reason = f"`{maker.name}` asks about the GPU, and constructors may hand its answer down to `{symbol.name}`"
+            return frame.unknown(OPAQUE_VALUE, reason, frame.code.tree)
         value = merged(*((each, surely(EVERY_GPU)) for each, _ in writes.values()))
         frame.decisions += next(iter(writes.values()))[1]
         is_record = all(type(key) is Record for key in value)
@@ -174,6 +204,12 @@ def _keeps(setter: Symbol, field: Variable) -> bool:
         return False
     given = {each.name for each in setter.parameters}
     return (setter.is_short or setter.name == field.owner.name) and field.name in taint_of(setter, given).written
+
+
+def _makes(function: Function, record: Class) -> bool:
+    """Whether it names a class before arguments, as a call of a constructor does."""
+    code, item = function.region.code_for(function.item), function.item
+    return bool(re.search(rf"\b{record.name}\s*+(?:>\s*+|\w++\s*+)?[({{]\s*+\w", code[item.body_start : item.body_end]))
 
 
 def _found(project: "Project") -> list[Reader]:
