@@ -7,7 +7,7 @@ container's size or a function that is not `constexpr`, and shows the way from t
 functions are looked up in the project's headers too. The array may be in a `typedef`, and a macro may write it.
 
 A template parameter, a `constexpr` call, a static member and a macro or name that is out of sight are not reported.
-Nor is host code that an `#if` already keeps from MSVC.
+Nor is host code that an `#if` already keeps from MSVC, or device code whose path names another maker's GPUs.
 
 In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as
@@ -61,10 +61,12 @@ def check(project: Project) -> Iterator[Finding]:
         return
     from culint.checks.arrays.vlas import vlas_in
     from culint.checks.build.platforms import is_for_nvcc, is_kept_from_msvc, is_not_ported
+    from culint.checks.toolkit.surroundings import Surroundings
 
     for vla in project.each(candidates, vlas_in):
         place = project.unit(vla.span.path), vla.span.start
-        if not vla.is_on_device and is_kept_from_msvc(*place):
+        is_for_other_gpus = vla.is_on_device and project.shared(Surroundings).is_named_for_another_platform(place[0])
+        if is_for_other_gpus or (not vla.is_on_device and is_kept_from_msvc(*place)):
             continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"
         is_elsewhere = not vla.is_on_device and is_not_ported(*place)

@@ -24,6 +24,13 @@ from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
+from culint.symbols.references import references_of
+from culint.symbols.symbol import Symbol
+
+_OVER_THE_BLOCK_LIMIT = (Fault.BLOCK_OVER_GPU, Fault.SIDE_OVER_GPU)
+_BLOCK_LIMIT_WORDS = frozenset(
+    ("maxThreadsPerBlock", "cudaDevAttrMaxThreadsPerBlock", "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK")
+)
 
 
 class RefusedLaunch(NamedTuple):
@@ -59,6 +66,10 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
         launch = Launch(route, Behaviour(), loading_of(route.unit.build))
         judged = _judged_gpus(launch, refusal)
         gpus = freely(route.event.reach) & judged
+        if gpus and refusal.fault in _OVER_THE_BLOCK_LIMIT and (asker := _asks_for_the_block_limit(route)):
+            reason = f"`{asker.name}` may pick the size by the GPU's own limit"
+            project.leave_undecided(LAUNCHES, span, Unknown(reason, span=asker.span))
+            continue
         if gpus and not refusal.is_on_any_gpu:
             gpus, unknown = _past_other_checks(project, route, gpus)
             if not gpus:
@@ -77,6 +88,13 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
     return [
         each for each, event in events if event.span not in doubted or each.refusal.is_on_any_gpu or is_checked(event)
     ]
+
+
+def _asks_for_the_block_limit(route: Route) -> Symbol | None:
+    """Code that also serves other makers' GPUs has branches for limits that none of NVIDIA's has."""
+    callers = references_of(route.unit.project).users(route.outermost)
+    on_the_way = (route.outermost, *(callee for _, callee in route.event.calls), *callers)
+    return next((each for each in on_the_way if not _BLOCK_LIMIT_WORDS.isdisjoint(each.words)), None)
 
 
 def _past_other_checks(project: Project, route: Route, gpus: Configs) -> tuple[Configs, Unknown | None]:

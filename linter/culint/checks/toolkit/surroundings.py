@@ -21,7 +21,7 @@ from culint.symbols.templates import is_pack
 CCCL_HEADERS = ("cub/", "thrust/", "cuda/")
 
 _OTHER_PLATFORM_PATH = re.compile(
-    r"(?<![a-z])(?<!cuda[_-])(?:rocm|hip|amd|musa|gfx\d+)(?![a-z]|[_-]cuda)", re.IGNORECASE
+    r"(?<![a-z])(?<!cuda[_-])(?:rocm|hip|amd|musa|maca|metax|kunlun|cambricon|gfx\d+)(?![a-z]|[_-]cuda)", re.IGNORECASE
 )
 _CCCL_FILES = ("/cub/version.cuh", "/thrust/version.h", "/cuda/std/version", "/cuda/std/__cccl/version.h")
 _CCCL_FOLDER = re.compile(r"(?:^|/)(?:cccl|cub|thrust|libcudacxx)(?:/|$)")
