@@ -9,7 +9,8 @@ If neither the build nor `--min-cuda` names an oldest toolkit, an entry is too n
 test picks out for it. Entries of a supported list that merely filters the user's own are not reported.
 
 The entries of one list are one finding. It is a warning if the project shows no sign of the toolkits that removed the
-target, if the list is a test's or an example's own, or if the target went three majors ago and so the list is long unused.
+target, if the list is a test's or an example's own, or if the target went three majors ago and so the list is long
+unused.
 
 ## Why it matters
 

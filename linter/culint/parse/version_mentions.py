@@ -32,7 +32,7 @@ _FIXED_IN = re.compile(
     r"\b(?:(?<!not )(?:fixed|resolved|solved|corrected)|fix (?:is|was|came|landed)(?: \w+ed)?"
     r"|(?:no longer|not) (?:needed|necessary|required)|unnecessary)"
     r" (?:in|by|with|for|from|since|as of|starting(?: with| in| from)?) "
-    rf"(?:\w+ [\d.]+(?: [/(] ?|,? (?:\w+ ){{1,2}}(?:in|with) ))?{NAMED}(?:>= ?)?$"  # perhaps after a library's own number
+    rf"(?:\w+ [\d.]+(?: [/(] ?|,? (?:\w+ ){{1,2}}(?:in|with) ))?{NAMED}(?:>= ?)?$"
 )
 _NEEDLESS_AFTER = re.compile(rf"\b(?:no longer|not) (?:needed|necessary|required) after {NAMED}$")
 _FIXES_IT = re.compile(
