@@ -247,3 +247,24 @@ void run(float* x, cudaDeviceProp gpu) {{
 }}
 """
     assert len(lint(source, *FLAGS).findings) == findings
+
+
+def test_a_type_is_deduced_through_an_accessor_and_a_hidden_class():
+    source = """
+template <class T> __global__ void scale(T* x) {
+#if __CUDA_ARCH__ < 800
+  if constexpr (std::is_same_v<T, __nv_bfloat16>) return;
+#endif
+  x[0] = 2;
+}
+struct Buffer { template <class T> T* data(); template <class T> const T* data() const; };
+class Model { struct Hidden; };
+struct Model::Hidden {
+  void run(Buffer& x, cudaDeviceProp gpu) { if (gpu.major >= 8) step(x); }
+  void step(Buffer& x);
+};
+void Model::Hidden::step(Buffer& x) { scale<<<1, 1>>>(x.data<__nv_bfloat16>()); }
+"""
+    result = lint(source, *FLAGS)
+    assert (result.findings, result.json["undecided"]) == ([], [])
+    assert len(lint(source.replace("major >= 8", "major >= 7"), *FLAGS).findings) == 1

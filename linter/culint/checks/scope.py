@@ -164,7 +164,10 @@ class _Below:
         ]
         sources = self._project.mentioning_among(word, self._outside)
         yield from (each for each in declared if each.has_body)
-        if len(sources) > _FILES_OF_A_COMMON_NAME:
+        # A template that is only declared has its instances spread over files, to compile faster.
+        if len(sources) > _FILES_OF_A_COMMON_NAME and not any(
+            each.is_template and not each.has_body for each in declared
+        ):
             return
         yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
         for unit in () if declared else sources:

@@ -261,6 +261,10 @@ class ExpressionTypes:
         results = [(self.result_of(each), where) for each, where in self._semantics.overloads.choose(overloads, types)]
         if len({t.plain(each) for each, _ in results}) == 1:
             return results[0][0]
+        # An accessor and its `const` twin. The object's own constness is not known here.
+        pointed = {t.plain(each.target) if type(each) is t.Pointer else None for each, _ in results}
+        if len(pointed) == 1 and overloads.owner and (target := pointed.pop()) is not None:
+            return t.Pointer(target)
         return t.UNKNOWN if disputed(where for _, where in results) else t.one_of(results)
 
     def result_of(self, instance: Instance) -> t.Argument:

@@ -167,6 +167,8 @@ class Lookup:
             if record:
                 for name in qualifier[count:]:
                     record = record and _first_class(self._index.members(record, name))
+                    if record and not record.has_body:  # as `Outer::Impl` is, in another file
+                        record = _first_class(self.definitions(record)) or record
                 return record
         return None
 
