@@ -40,7 +40,7 @@ class Runs:
         # Runs without a template's arguments come first, and must leave room for those with them.
         self.steps += (steps + STEPS_OF_A_CALL) // (_GENERIC_SHARE if summary.is_generic else 1)
         self._may_refuse |= summary.may_refuse
-        own = {(*_key(each), kind(each)): each for each in summary.events}
+        own: dict[Hashable, Event] = {(_key(each), kind(each)): each for each in summary.events}
         self._is_sure |= any(freely(each.reach) for each in summary.events)
         if not summary.is_generic:
             keys = set(map(_key, summary.events))
