@@ -10,6 +10,8 @@ VENDOR_FOLDERS = (
     "third_party", "third-party", "thirdparty", "ThirdParty", "thirdParty", "3rdparty", "3rdParty", "3rd_party",
     "vendor", "external", "externals", "extern", "_deps", "deps", "dependencies",
 )  # fmt: skip
+# CMake's own modules, of which projects keep copies.
+_COPIED_MODULES = ("FindCUDA.cmake", "FindCUDAToolkit.cmake")
 
 
 class Scope:
@@ -30,7 +32,8 @@ class Scope:
                 return False
             if _matches_below(self._vendored, path, below):
                 return True
-        return not self._vendor_folders.isdisjoint(path[len(as_prefix(below)) :].split(os.sep)[:-1])
+        *folders, name = path[len(as_prefix(below)) :].split(os.sep)
+        return bool(self._vendor_folders) and (name in _COPIED_MODULES or not self._vendor_folders.isdisjoint(folders))
 
     def is_own(self, path: str, below: str) -> bool:
         return is_within(path, below) and not self.is_vendored(path, below) and not self.is_excluded(path, below)
