@@ -12,10 +12,10 @@ from culint.buildfiles.kinds import is_host_code, is_script, may_bear_on_cuda
 from culint.buildfiles.model import Build
 from culint.buildfiles.read import is_build_file
 from culint.engine.cache import CACHE_FOLDER, Cache
-from culint.engine.discovery import SOURCE_SUFFIXES, Listing, is_source
+from culint.engine.discovery import Listing, is_source
 from culint.engine.errors import describe_failure
 from culint.engine.kept_build import BuildKeeper, KeptBuild
-from culint.engine.paths import relative, repository_of, upwards
+from culint.engine.paths import relative, repository_of
 from culint.engine.report import Outcome
 from culint.engine.roots import Root, Roots
 from culint.engine.scanning import Progress, Scanned, Scanner
@@ -23,6 +23,7 @@ from culint.engine.scope import Scope
 from culint.engine.settings import Settings, unbuildable_targets
 from culint.engine.settings_files import ProjectSettings, SettingsFile
 from culint.engine.stamps import ABSENT, Stamps, digest_of
+from culint.engine.unlisted import unlisted_includes
 from culint.engine.writing import leads_outside
 from culint.parse.summary import Summary
 from culint.source.files import Files, UnreadableError
@@ -75,7 +76,7 @@ class Workspace:
         self.settings = ProjectSettings(main, run.flags, list(self._nested_settings()))
         if overall.force_exclude:
             self._drop_excluded_names()
-        self._dropped = set(named).difference(self.named_files, self.named_folders)
+        self.dropped = set(named).difference(self.named_files, self.named_folders)
         self.sources, self.build_files = self._context()
         self.follows_build_files = True
         self.wanted = self._wanted()
@@ -218,29 +219,6 @@ class Workspace:
             if path not in self.listing.unchecked and not path.startswith(nested) and self.scope.is_own(path, folder):
                 yield path
 
-    def left_out(self, checked: Collection[str]) -> dict[str, str]:
-        """What the named paths lead to but is not checked by design, with the reason. A folder stands for its files."""
-        nested = tuple(as_prefix(os.path.dirname(file.path)) for file in self.settings.nested)
-        reasons = dict.fromkeys(self._dropped, "excluded, vendored or of another kind, and --force-exclude is on")
-        for path in {*self.listing.sources, *self.listing.build_files, *self.listing.unchecked, *self.wanted}:
-            named = next((folder for folder in self.named_folders if is_within(path, folder)), None)
-            if path in checked or path in self.listing.folders or path.startswith(nested):
-                continue
-            if named and (why := self._rule_against(path, named)):
-                folders = (as_prefix(above) for above in upwards(os.path.dirname(path)) if is_within(above, named))
-                covered = [folder for folder in folders if self._rule_against(folder, named) == why]
-                reasons[covered[-1].rstrip(os.sep) if covered else path] = why
-            elif named and path in self.listing.unchecked:
-                reasons[path] = self.listing.unchecked[path]
-            elif (named or path in self.named_files) and self.is_passed_over(path):
-                reasons[path] = "generated"
-        return reasons
-
-    def _rule_against(self, path: str, below: str) -> str:
-        if self.scope.is_excluded(path, below):
-            return "excluded"
-        return "vendored" if self.scope.is_vendored(path, below) else ""
-
     def is_passed_over(self, path: str) -> bool:
         """Whether it is a generated file that nobody asked to check."""
         summary = self.summaries.get(path)
@@ -288,7 +266,7 @@ class Workspace:
         batch = self.sources
         while batch:
             scanner.add(batch, meanwhile=lambda: self.build)
-            batch = sorted(self._included_from_elsewhere(batch, scanner.results))
+            batch = sorted(self._unlisted_headers(batch, scanner.results))
         scanner.save()
         return scanner.results
 
@@ -297,24 +275,8 @@ class Workspace:
         """In order of path, so that no result depends on what was cached."""
         return {path: summary for path in sorted(self.scanned) if (summary := self.scanned[path].summary)}
 
-    def _included_from_elsewhere(self, paths: Sequence[str], scanned: dict[str, Scanned]) -> set[str]:
-        """Headers that the listing lacks: outside the root, in an ignored folder, or with an odd suffix."""
-        candidates: set[tuple[str, str]] = set()
-        for path in paths:
-            summary = scanned[path].summary
-            if summary is None or not summary.includes:
-                continue
-            folder = path.rpartition(os.sep)[0]
-            is_listed = folder in self.listing.folders
-            searched = self.settings.options_for(path).include_dirs
-            for include in summary.includes:
-                name = include.name
-                if not include.angled and not (is_listed and name.endswith(SOURCE_SUFFIXES) and name[0] != "."):
-                    candidates.add((folder, name))
-                if searched:
-                    candidates.update([(directory, name) for directory in searched])
-        unread = {os.path.normpath(os.path.join(*candidate)) for candidate in candidates}.difference(scanned)
-        stamps = self.run.stamps.of(unread)
+    def _unlisted_headers(self, paths: Sequence[str], scanned: dict[str, Scanned]) -> set[str]:
+        stamps = self.run.stamps.of(unlisted_includes(paths, scanned, self.listing, self.settings))
         self.other_inputs |= stamps
         return {path for path, stamp in stamps.items() if stamp != ABSENT and os.path.isfile(path)}
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from culint.engine.left_out import reasons_for_leaving_out
 from culint.engine.paths import relative
 from culint.engine.report import Outcome, Report
 from culint.output.terminal import SEVERITY_COLOURS, Paint, counted, printable
@@ -22,7 +23,9 @@ def problems(outcome: Outcome, paint: Paint) -> Iterator[str]:
 
 def left_out(report: Report, paint: Paint) -> Iterator[str]:
     checked = {*report.outcome.checked, *report.outcome.skipped}
-    reasons = {path: why for part in report.parts for path, why in part.workspace.left_out(checked).items()}
+    reasons = {
+        path: why for part in report.parts for path, why in reasons_for_leaving_out(part.workspace, checked).items()
+    }
     for path, why in sorted(reasons.items()):
         yield paint("left out", "cyan") + printable(f" {relative(path)}: {why}")
 
