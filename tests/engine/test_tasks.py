@@ -248,7 +248,7 @@ def test_a_line_that_changes_nothing_that_a_caller_does_only_moves_its_findings(
     ran.clear()
     write(tmp_path, {"entry.cpp": entry.replace(") {\n", f") {{\n  {line}\n")})
     cached = culint(tmp_path, "check", *FLAGS)
-    assert ("kernel.cuh" in ran) == is_repeated
+    assert ("kernel.cuh" in ran) == ("entry.cpp" in ran) == is_repeated
     assert cached == lint_folder(tmp_path, *FLAGS)
 
 
@@ -261,3 +261,11 @@ def test_an_edit_of_a_guard_repeats_only_the_files_that_are_compiled_with_it(tmp
     cached = culint(tmp_path, "check", *FLAGS)
     assert ran.isdisjoint({"launch.cu", "entry.cpp", "arrays.cu"})
     assert first != cached == lint_folder(tmp_path, *FLAGS)
+
+
+def test_a_new_comment_about_a_toolkit_is_read(tmp_path):
+    write(tmp_path, PROJECT)
+    assert "stale-workaround" not in culint(tmp_path, "check", *FLAGS).out
+    comment = "  // Works around a bug in nvcc before CUDA 11.4.\n"
+    write(tmp_path, {"launch.cu": PROJECT["launch.cu"].replace(") {\n", ") {\n" + comment)})
+    assert ("stale-workaround", "launch.cu", 3) in culint(tmp_path, "check", *FLAGS).places

@@ -4,16 +4,35 @@ import os
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+
+from msgspec import Struct, structs
 
 import culint_rules
-from culint.diagnostics.findings import Rule
+from culint.diagnostics.findings import Needs, Rule, Severity
 from culint.engine.errors import UsageError, did_you_mean
 from culint.engine.suppressions import Audit
+
+if TYPE_CHECKING:
+    from culint.engine.cache import Cache
 
 ALL = "ALL"
 AnyRule: TypeAlias = Rule | Audit
 Step: TypeAlias = tuple[Literal["select", "extend-select", "ignore"], tuple[str, ...]]
+
+
+class _Outline(Struct, array_like=True):
+    """A rule without its check."""
+
+    name: str
+    severity: Severity
+    on_by_default: bool
+    documentation: str
+    needs: Needs
+    shares: str
+
+
+_recalled: dict[str, _Outline] = {}
 
 
 @cache
@@ -34,6 +53,23 @@ def known_name(name: str) -> str:
 
 @cache
 def load_rule(name: str) -> AnyRule:
+    if outline := _recalled.get(name):
+        return Rule(check=lambda project: cast(Rule, _imported(name)).check(project), **structs.asdict(outline))
+    return _imported(name)
+
+
+def recall_rules(kept: "Cache") -> None:
+    """From here on a rule is imported only once it runs. Importing them all takes longer than a quick check."""
+    if (outlines := kept.load("rules", list[_Outline])) is None:
+        rules = (rule for rule in all_rules() if isinstance(rule, Rule))
+        kept.save(
+            "rules", [_Outline(*(getattr(rule, field) for field in _Outline.__struct_fields__)) for rule in rules]
+        )
+    else:
+        _recalled.update((each.name, each) for each in outlines)
+
+
+def _imported(name: str) -> AnyRule:
     module = import_module("culint_rules." + known_name(name).replace("-", "_"))
     [found] = (value for value in vars(module).values() if isinstance(value, Rule | Audit) and value.name == name)
     return found

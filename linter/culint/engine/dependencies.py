@@ -62,8 +62,8 @@ class Dependencies(Struct, array_like=True):
         return self._tasks(self.sources.get(index, _UNREAD).ranges[2::3])
 
     @property
-    def read_in_part(self) -> list[int]:
-        return [index for index, source in self.sources.items() if source.declarations]
+    def read(self) -> list[int]:
+        return [index for index, source in self.sources.items() if source.declarations or source.whole]
 
     def reading(self, index: int) -> TaskSet:
         return self.reading_all_of(index) | self.reading_part_of(index)

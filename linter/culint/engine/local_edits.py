@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 from msgspec import Struct, structs
 
 from culint.cuda.idioms import sounds_like_capability
+from culint.parse.leads import version_comments
 from culint.parse.lexical import WORD, blank_all_but_code, words_of
+from culint.parse.summary import TOP_LEVEL
 from culint.source.spans import Span
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
@@ -38,6 +40,7 @@ class LocalEdit(NamedTuple):
     words: frozenset[str]  # of the code in those lines, before or after
     changes_names: bool = False  # whether the function gains or loses one that is not a local's
     is_idle: bool = False  # whether it leaves what the code does as it was
+    is_unseen: bool = False  # and also lies where no rule reads comments, or asks whether a branch is empty
 
     def disturbs(self, start: int, end: int) -> bool:
         """Whether what was read in a range may be different now."""
@@ -80,8 +83,11 @@ def local_edit(unit: "Unit", before: str, *, has_same_macros: bool = False) -> L
         return None
     edit = LocalEdit(unit.path, start, end, growth, words_of(" ".join(codes)))
     is_plain = not (has_directive or _TEXT_THAT_COUNTS.search(texts))
+    has_no_claim = not unit.summary.version_comments and not version_comments(before.encode("latin-1", "replace"))
     if not "".join(codes).strip() and not (has_directive or '"' in texts):
-        return edit._replace(is_idle=is_plain)
+        return edit._replace(
+            is_idle=is_plain, is_unseen=is_plain and has_no_claim and not _is_in_short_arm(unit, start)
+        )
     # Each brace that the lines close must be one that was opened inside the body.
     function = _function_around(unit, start, end + growth)
     if function is None or _unmatched(codes[0]) != _unmatched(codes[1]):
@@ -106,7 +112,18 @@ def local_edit(unit: "Unit", before: str, *, has_same_macros: bool = False) -> L
     rest = new[item.start : start], new[end + growth : item.end]
     is_same_code = codes[0].split() == codes[1].split() and "'" not in texts
     is_idle = is_plain and (is_same_code or all(_only_declares_unused(code, *rest) for code in codes))
-    return edit._replace(changes_names=not all(word[0].isdigit() for word in changed), is_idle=is_idle)
+    return edit._replace(
+        changes_names=not all(word[0].isdigit() for word in changed),
+        is_idle=is_idle,
+        is_unseen=is_idle and has_no_claim and not _is_in_short_arm(unit, start),
+    )
+
+
+def _is_in_short_arm(unit: "Unit", offset: int) -> bool:
+    """Rules tell an `#if`'s arm that is empty, or only complains, by its text."""
+    index = unit.arm_at(offset)
+    arm = None if index == TOP_LEVEL else unit.summary.arms[index]
+    return arm is not None and unit.source.text.count(";", arm.body_start, arm.body_end) <= FEW_STATEMENTS
 
 
 def _function_around(unit: "Unit", start: int, end: int) -> Function | None:

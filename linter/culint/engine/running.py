@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from culint.diagnostics.findings import Rule
-from culint.engine.catalogue import load_rule, selected
+from culint.engine.catalogue import load_rule, recall_rules, selected
 from culint.engine.certainty import Certainty
 from culint.engine.report import Outcome, by_place
 from culint.engine.scheduling import run_tasks
@@ -20,6 +20,8 @@ from culint.source.unknowns import Kind, Undecided
 
 
 def run_rules(workspace: Workspace) -> Outcome:
+    if workspace.has_cache:
+        recall_rules(workspace.cache)
     outcome, sieve = _run(workspace)
     audits = [rule for rule in map(load_rule, outcome.rules) if isinstance(rule, Audit)]
     # After a failure, a suppression may be idle only because its rule stopped early.

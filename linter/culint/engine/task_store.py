@@ -10,6 +10,7 @@ from culint.engine.changes import Changes, Edited
 from culint.engine.dependencies import TaskSet
 from culint.engine.stamps import digest_of
 from culint.engine.tasks import Batch, Task
+from culint.preprocess.graphs import set_bits
 
 
 class _Kept(Struct):
@@ -60,17 +61,18 @@ class TaskStore:
             words = self._changes.in_script(path, self._others[path][1])
             holding &= ~(reads.looking_in_scripts() if words is None else reads.looking_in_scripts(words))
         for each in edits:
-            holding &= ~(reads.reading_all_of(each.number) | reads.looking_for(each.words, each.number))
+            holding &= ~reads.looking_for(each.words, each.number)
             if each.changes_conditions:
                 holding &= ~(reads.reading_conditions_of(each.number) | self._compiled_with(each, batch))
-        for each in edits:
-            readers = holding & reads.reading_part_of(each.number)
-            if readers and (edit := self._changes.local_edit(each)):
-                holding &= ~reads.disturbed_by(edit, each.number)
-                reads, moved = reads.moved(edit, each.number), readers & holding & reads.reading_ranges_of(each.number)
-                tasks = [edit.moved(task) if moved >> index & 1 else task for index, task in enumerate(tasks)]
-            else:
+            readers = holding & reads.reading(each.number)
+            if not readers or (edit := self._changes.local_edit(each)) is None:
                 holding &= ~readers
+                continue
+            holding &= ~reads.disturbed_by(edit, each.number)
+            whole = readers & reads.reading_all_of(each.number)
+            holding &= ~(_with_fixes_in(each.path, tasks, whole) if edit.is_unseen else whole)
+            reads, moved = reads.moved(edit, each.number), readers & holding & reads.reading_ranges_of(each.number)
+            tasks = [edit.moved(task) if moved >> index & 1 else task for index, task in enumerate(tasks)]
         if (edits or others) and holding & reads.using_kept:
             holding &= ~reads.using_other_than(self._kept_digest())
         self.stale += batch.tasks_in(~holding)
@@ -119,6 +121,13 @@ class TaskStore:
             path: known if (known := self._others.get(path)) and known[0] == stamps[path] else stamps.version(path)
             for path in others
         }
-        in_part = {paths[index] for batch in self._added for index in batch.dependencies.read_in_part}
-        self._changes.texts.keep(in_part | self.edited & workspace.summaries.keys())
+        read = {paths[index] for batch in self._added for index in batch.dependencies.read}
+        self._changes.texts.keep(read | self.edited & workspace.summaries.keys())
         workspace.cache.save(self._name, _Kept(self._key, self._changes.contents, versions, batches))
+
+
+def _with_fixes_in(path: str, tasks: list[Task | None], among: TaskSet) -> TaskSet:
+    """A fix may take the comments and blank lines around it along."""
+    chosen = ((index, task) for index in set_bits(among) if (task := tasks[index]))
+    fixes = ((index, finding.fix) for index, task in chosen for _, finding in task.findings if finding.fix)
+    return union(1 << index for index, fix in fixes if any(edit.span.path == path for edit in fix.edits))
