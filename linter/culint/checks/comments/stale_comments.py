@@ -19,6 +19,7 @@ from culint.source.spans import Span
 if TYPE_CHECKING:
     from culint.parse.version_claims import Claim
 
+_AFTER_A_HASH = re.compile(r"#[^\n\d]*+\d[^\n]*+")
 _RELEASE = r"(?<![\d.])([789]|1\d)(?:\.(\d+)|\b)"
 _TESTS_TOOLKIT = r"(?i)\b(?:(?:else|el)?if|define|static_assert)\b.*(?:(?:cuda|nvcc|ctk)\w*_ver|_(?:ctk|cudacc)_)"
 # How many lines a condition may stand below a comment that explains it; further if both name the same release.
@@ -57,6 +58,8 @@ def _in_build_file(project: Project, path: str) -> Iterator[Finding]:
     try:
         source = project.files[path]
     except UnreadableError:  # the engine lists it as skipped
+        return
+    if not any(_names_release_up_to(oldest, line) for line in _AFTER_A_HASH.findall(source.text)):
         return
     is_about_cuda = "cuda" in source.text.lower()
     for start, end in _blocks(source.text, hash_comments(source.text), len(source.text)):

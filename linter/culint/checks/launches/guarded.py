@@ -17,11 +17,14 @@ from culint.preprocess.unit import Unit
 from culint.symbols import types as t
 from culint.symbols.environment import forced
 from culint.symbols.function import Function, Space
+from culint.symbols.index import index_of
 from culint.symbols.symbol import Class, Symbol
 
 
 class GuardedCode:
-    def __init__(self, project: Project, units: list[Unit]) -> None:
+    """`starts_library_kernels` says that the files may launch guarded code which they do not define."""
+
+    def __init__(self, project: Project, units: list[Unit], starts_library_kernels: bool) -> None:
         self._project = project
         self._homes = homes = {unit for unit in units if unit.build.is_cuda}
         self._compiled = compiled = union(map(project.includes.closure, homes))
@@ -29,6 +32,12 @@ class GuardedCode:
         climb = Climb(self.analysis, self._can_inherit)
         self._general: dict[tuple[Function, ...], Behaviour] = {}
         found = dict.fromkeys(project.each(project.units_in(compiled), Guards(project, compiled).in_file))
+        if (
+            found
+            and not starts_library_kernels
+            and not any(project.each(filter(homes.__contains__, units), _launched_code_in))
+        ):
+            found = {}
         functions = [each for each in found if isinstance(each, Function)]
         self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
         self._with_lambdas = dict.fromkeys(filter(may_hold_device_lambda, functions))
@@ -92,6 +101,19 @@ class GuardedCode:
         read: set[object] = {key for _, each in summaries if not isinstance(each, str) for key in each.read}
         given = (forced(value) for each in requests for key, value in each.instance.bound.items() if key in read)
         return behaviour_of([*summaries], any(map(_may_be_any_type, given))), read
+
+
+def _launched_code_in(unit: Unit) -> list[bool]:
+    """Whether it has a kernel, or a method or a lambda that a generic kernel may run."""
+    functions = (each for each in index_of(unit.project).in_file(unit) if isinstance(each, Function) and each.has_body)
+    return [
+        any(
+            each.is_kernel
+            or (_may_run_on_device(each) and bool(each.owner or each.head.qualifier))
+            or may_hold_device_lambda(each)
+            for each in functions
+        )
+    ]
 
 
 def _on_the_device(requests: list[Request]) -> list[Request]:

@@ -127,7 +127,8 @@ def _named_by_check(admitted: Configs, failing: Configs) -> Configs:
 class Survey:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.guarded = GuardedCode(project, launched_from_checked(project))
+        self._builders = cutlass_kernels.builders_in(project, launched_from_checked(project))
+        self.guarded = GuardedCode(project, launched_from_checked(project), bool(self._builders))
         self.kernels = self.guarded.kernels
 
     def general(self, kernel: Function) -> Behaviour:
@@ -159,7 +160,7 @@ class Survey:
     ) -> tuple[list[Launch], BehaviourTracer | None]:
         """`with_unnamed` adds the kernels that no function of the project stands for: CUTLASS's, and lambdas."""
         project, lambdas = self._project, [*filter(None, self.guarded.lambdas)] if with_unnamed else []
-        builders = cutlass_kernels.builders_in(project, launched_from_checked(project)) if with_unnamed else []
+        builders = self._builders if with_unnamed else []
         classes = (self.guarded.analysis.semantics.lookup.class_of(each) for each in self._functors)
         starts = [*kernels, *filter(None, classes)]
         if not (starts or builders or lambdas):
