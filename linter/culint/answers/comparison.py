@@ -11,7 +11,7 @@ from culint.answers.states import checked_kernels, gpus_loading
 from culint.checks.launches.survey import survey_of
 from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import union
+from culint.cuda.configs import Configs, union
 from culint.cuda.toolkits import Target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -39,17 +39,25 @@ def narrow(before: Project, after: Project, changed: Set[str], has_other_setting
 def kernels_at_stake(before: Project, after: Project, edited: Sequence[Function] | None) -> set[tuple[str, ...]] | None:
     """By scopes and name, if all edits are inside some kernels. None for any kernel of the checked files.
 
-    Their launches are then the same on both sides, so only a guard or a limit on resources can make a difference.
+    Their launches are then the same on both sides, so they need following only for a kernel that now behaves otherwise,
+    whose instances may, or that is near a limit on resources.
     """
     if edited is None or not all(each.is_kernel for each in edited):
         return None
     names, found = set(map(path_of, edited)), set[tuple[str, ...]]()
-    for side in (before, after) if names else ():
+    behaviours: list[dict[tuple[str, ...], list[tuple[Configs, ...]]]] = [{}, {}]
+    for side, own in zip((before, after), behaviours, strict=True) if names else ():
+        survey = survey_of(side)
         for kernel in (each for each in checked_kernels(side) if path_of(each) in names):
-            if kernel in survey_of(side).kernels or candidates_of(side).doubtful_users(kernel):
+            if kernel in survey.kernels:
+                general = survey.general(kernel)
+                own.setdefault(path_of(kernel), []).append(general[:4])
+                found.update([path_of(kernel)] * bool(general.unknown))
+            elif survey.guarded.functors:
+                return None  # its body may be what calls a guarded method
+            if candidates_of(side).doubtful_users(kernel):
                 found.add(path_of(kernel))
-    # A kernel's body may be what calls a guarded method.
-    return None if any(survey_of(side).guarded.functors for side in (before, after) if names) else found
+    return found | {name for name in names if behaviours[0].get(name) != behaviours[1].get(name)}
 
 
 def with_code_changes(
