@@ -23,7 +23,9 @@ void run(float* x) { scale<<<1, 1>>>(x); }
 int apart() { return 2; }
 __global__ void tile(float* x) {
   __shared__ float kept[64];
-  x[0] = kept[threadIdx.x];
+  kept[threadIdx.x] = x[1];
+  __syncthreads();
+  x[0] = kept[threadIdx.x ^ 1];
 }
 void tiled(float* x, int n) { tile<<<1, 1, 40000>>>(x); }
 """,
