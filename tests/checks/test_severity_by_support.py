@@ -186,3 +186,10 @@ def test_a_removed_target_in_a_build_file_on_the_side(path, severities):
 def test_a_list_that_has_been_broken_for_three_majors_is_taken_to_be_unused(flags, severity):
     found = lint(project("30 70", "11.8"), "--select", "unsupported-arch", *flags).findings
     assert [each["severity"] for each in found] == [severity]
+
+
+def test_a_project_on_windows_says_nothing_of_its_neighbour():
+    source = "void f(int n) { float a[n]; }\n"
+    files = {"one/CMakeLists.txt": CMAKE.format("if(MSVC)\nendif()"), "two/CMakeLists.txt": CMAKE.format("")}
+    found = lint(files | {"one/a.cu": source, "two/a.cu": "\n" + source}, "--select", "vla").findings
+    assert {each["path"]: each["severity"] for each in found} == {"one/a.cu": "error", "two/a.cu": "warning"}

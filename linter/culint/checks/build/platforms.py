@@ -2,12 +2,14 @@
 
 import re
 
+from culint.buildfiles.model import nearest
 from culint.cuda.configs import NVCC
 from culint.cuda.truth import by_default
 from culint.diagnostics.support import is_listed
 from culint.parse.summary import TOP_LEVEL
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.paths import is_within
 
 # Headers of POSIX, glibc and GCC that neither MSVC nor the Windows SDK has.
 _NOT_ON_WINDOWS = re.compile(
@@ -39,7 +41,8 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
     """Whether a file, whoever compiles it, does not build on Windows, or is not seen to be built there."""
     project = unit.project
     is_compiled = is_listed(unit) and by_default(project.presence.at(unit, offset))
-    if project.build.units and not (is_compiled and project.lasting(_speaks_of_windows)):
+    is_ported = is_compiled and any(is_within(unit.path, each) for each in project.lasting(_speaking_of_windows))
+    if project.build.units and not is_ported:
         return True
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, _sources_of(unit) or [unit]))
 
@@ -49,11 +52,17 @@ def _sources_of(unit: Unit) -> list[Unit]:
     return unit.project.units_in(includes.ancestors(unit) & includes.sources)
 
 
-def _speaks_of_windows(project: Project) -> bool:
-    """Outside comments, and outside the copies of CMake's modules and of other projects, which lie deeper."""
-    near = (text for path, text in project.build_files if project.relative(path).count("/") <= _DEEPEST_OWN_FILE)
-    texts = (text for text in near if "find_package_handle_standard_args" not in text.lower())
-    lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
+def _speaking_of_windows(project: Project) -> set[str]:
+    """The folders of such projects. Copies of other projects lie deeper, and do not count."""
+    near = (each for each in project.build_files if project.relative(each[0]).count("/") <= _DEEPEST_OWN_FILE)
+    paths = (path for path, text in near if _speaks_of_windows(text))
+    return {nearest(path, project.build.unit_of_folder) or project.root for path in paths}
+
+
+def _speaks_of_windows(text: str) -> bool:
+    if "find_package_handle_standard_args" in text.lower():
+        return False
+    lines = (line.partition("#")[0] for line in text.splitlines())
     return any(_WINDOWS.search(line) and not _ELSEWHERE.search(line) for line in lines)
 
 
