@@ -39,6 +39,18 @@ void run(float* x, cudaDeviceProp gpu) {
   scale<<<1, 1>>>(x);
 }
 """,
+    "a pack is handed on with more after it": """
+template <class T> __global__ void scale(T* x) {
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+}
+template <class First, class... Rest> void pick(float* x, cudaDeviceProp gpu) {
+  if (gpu.major >= 8) { if constexpr (std::is_same_v<First, float>) scale<First><<<1, 1>>>(x); }
+}
+template <class... Types> void widen(float* x, cudaDeviceProp gpu) { pick<Types..., int>(x, gpu); }
+void run(float* x, cudaDeviceProp gpu) { widen<float>(x, gpu); }
+""",
     "a size that is not known is no class": """
 template <int Width> __global__ void scale(float* x) {
 #if __CUDA_ARCH__ >= 800

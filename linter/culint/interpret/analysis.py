@@ -30,7 +30,7 @@ from culint.symbols.names import settled
 from culint.symbols.references import references_of
 from culint.symbols.semantics import Semantics
 from culint.symbols.symbol import Symbol, Variable
-from culint.symbols.templates import selected
+from culint.symbols.templates import is_pack, selected
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -151,13 +151,14 @@ class Analysis(Following):
             return None
         if not isinstance(function, Function) or function not in self.symbols or not function.template_parameters:
             return None
-        if any(isinstance(key, str) for key in request.leading):
+        # A pack that is not known may put the arguments after it in the wrong places.
+        if any(isinstance(key, str) for key in request.leading) or any(map(is_pack, function.template_parameters)):
             return None
         instance = request.instance._replace(
             bound=request.instance.bound | dict.fromkeys(self.semantics.overloads.generic(function).bound, t.UNBOUND)
         )
         found = self.summary(request._replace(instance=instance), is_general=True)
-        if isinstance(found, Summary) and _is_sure(found):
+        if isinstance(found, Summary) and found.events and _is_sure(found):
             return found
         self._needing_arguments.add(function)
         return None

@@ -31,7 +31,8 @@ class Runs:
     def __init__(self) -> None:
         self.steps = 0
         self.last: Summary | None = None  # one that knew its template's arguments, if any did
-        self._count = 0
+        self._count = self._first_calls = 0
+        self._common: set[Hashable] = set()
         self._may_refuse = False
         self._events: dict[Hashable, Event] = {}  # of all runs that knew their template's arguments
         self._is_sure = self._differ = False
@@ -55,8 +56,10 @@ class Runs:
         """Whether a call is its caller's first on some path."""
         is_first = (self, path) not in seen
         seen.add((self, path))
-        has_room = self._count < _RUNS_THAT_AGREE or spent < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
-        return is_first and self._is_sure and has_room and self.steps < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
+        if not (is_first and self._is_sure and self._count):
+            return False
+        self._first_calls += 1
+        return self._first_calls < _RUNS_THAT_AGREE or spent < _TIMES_FOR_FIRST_CALLS * MAX_STEPS_FOR_ARGUMENTS
 
     def stand_in(self) -> Summary:
         """Other arguments may do what any run did, give another result, and turn other GPUs away."""

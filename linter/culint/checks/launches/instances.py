@@ -42,7 +42,9 @@ class Instances:
         key = (launched.definition, functor, is_partial)
         place = (key, site, *filter(_is_element_type, map(forced, bound.values())))
         times = 1 if is_partial or place in self._sites else _TIMES_FOR_A_NEW_LAUNCH
-        is_hopeless = self._in_vain[key] >= (1 if is_partial else _TRIES_IN_VAIN)
+        spent, runs = guarded.analysis.spent[launched.definition], guarded.analysis.runs[launched.definition]
+        is_costly = spent * _TRIES_IN_VAIN > MAX_STEPS_IN_INSTANCES * runs
+        is_hopeless = (is_costly or self._in_vain[key] > 0) if is_partial else self._in_vain[key] >= _TRIES_IN_VAIN
         self._sites.add(place)
         requests = [Request(each, flag.get, leading) for each in launched.instances]
         if (is_hopeless or self._steps[key] > MAX_STEPS_IN_INSTANCES * times) and not guarded.has_run(requests):
