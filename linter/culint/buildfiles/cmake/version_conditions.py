@@ -125,13 +125,21 @@ def _comparison(span: Span, subject: re.Match[str], name: str, constant: str, co
     # FindCUDA's version has two parts, the others three.
     parts = 2 if subject[1] == "CUDA_VERSION" else 3
     if name in ("VERSION_LESS_EQUAL", "VERSION_EQUAL") and constant.count(".") + 1 < parts:
-        collector.split_comparisons.append(_too_short(span, name, constant))
+        is_meant = parts == 2 and _is_row_of_a_table(subject, constant)
+        collector.split_comparisons.extend([] if is_meant else [_too_short(span, name, constant)])
 
     def holds(version: Version) -> bool | None:
         results = {compare(name, f"{version}.{patch}", constant) for patch in (0, PATCH)}
         return results.pop() if len(results) == 1 else None
 
     return Comparison(span, "toolkit", "toolkit", "whole", holds)
+
+
+def _is_row_of_a_table(subject: re.Match[str], constant: str) -> bool:
+    """A range from 12 to 12, among ranges that end at a minor, means 12.0 alone."""
+    before = subject.string[max(0, subject.start() - 200) : subject.start()]
+    is_closed = re.search(rf"VERSION_GREATER_EQUAL\s+{constant}\s+AND\s+\Z", before)
+    return bool(is_closed and re.search(r"CUDA_VERSION\s+VERSION_LESS_EQUAL\s+\d+\.\d", subject.string))
 
 
 def _too_short(span: Span, name: str, constant: str) -> SplitComparison:
