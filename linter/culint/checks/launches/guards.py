@@ -57,7 +57,7 @@ class Guards:
 
     def _in_file(self, unit: Unit) -> Iterator[Symbol]:
         varying = [index for index in arms_testing_target(unit) if self._varies(unit, index)]
-        if unit.build.min_cuda and unit.may_hold_kernel:
+        if unit.build.min_cuda and (unit.may_hold_kernel or (unit.is_header and not unit.summary.is_guarded)):
             varying += filter(
                 lambda index: self._empties_by_toolkit(unit, index),
                 dependence_of(self._project).arms_testing(unit, VERSION_MACROS),

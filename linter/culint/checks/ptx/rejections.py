@@ -27,6 +27,7 @@ from culint.source.unknowns import Kind, Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function, Instantiation, Space
 from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
 from culint.symbols.references import references_of
 from culint.symbols.symbol import Symbol
 
@@ -112,13 +113,19 @@ class Rejections:
             if not DEVICE & ~accepted:
                 continue
             if macro := unit.define_at(at):
-                uses = self._references.of_word(macro.name, self._project.includes.ancestors(unit))
+                uses = self._references.of_word(macro.name, self._with_users(unit))
                 places = [(each.user.unit, each.offset) for each in uses]
             else:
                 places = [(unit, at)]
             for user, offset in places:
                 if (need := self._need(user, offset, accepted)) and user.code[offset] != " ":
                     yield from ((each, need) for each in self._references.functions_at(user, offset))
+
+    def _with_users(self, unit: Unit) -> int:
+        """The files that include one, and the parts of their functions that stand in files of their own."""
+        project, above = self._project, self._project.includes.ancestors(unit)
+        beside = project.units_in(lookup_of(project).compiled_with(unit) & ~above)
+        return above | union(each.bit for each in beside if not each.summary.is_guarded)
 
     def _need(self, unit: Unit, offset: int, accepted: Configs) -> Configs:
         live = self._project.presence.at(unit, offset)

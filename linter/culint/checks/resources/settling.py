@@ -45,7 +45,7 @@ def is_refusal_settled(route: Route, is_generic: bool) -> bool:
         return True
     # A helper's test of the GPU decides on the option. Callers choose among kernels that all go through it.
     if refusal.fault is Fault.WAIT_COMPILED_OUT and event.inner and is_checked(event):
-        return True
+        return not outermost.is_short or route.kernel.definition.name in outermost.words or not has_callers(route)
     if not possibly(event.reach) & loading_of(route.unit.build).gpus or is_far(route):
         return True
     return bool(references_of(outermost.unit.project).users(outermost)) and not has_callers(route)

@@ -33,6 +33,7 @@ _PARAMETER = re.compile(r"(\w++)\s*+(?:\)\s*+\(.*|\[.*|=.*)?\Z", re.DOTALL)
 _CHEVRONS = re.compile(r"(?:[\s)]|\[[^\]]*+\])*+<<<")
 _NAME = re.compile(r"(\w*+)\s*+")
 _SPACE = re.compile(r"\s*+")
+_LOOSE_SPACE = re.compile(r"(?<=\w)\s++(?=<(?![<=])|::)|(?<=::)\s++")
 _STRING = re.compile(STRING)
 _CONTEXT = 100  # characters before a name, in which its type is looked for
 
@@ -77,7 +78,7 @@ class Text:
         if type(symbol.region) is FileRegion:
             included = symbol.unit.project.includes.in_range(symbol.unit, item.start, item.end)
             own = ";".join([own, *(each.code for each in included)])
-        self.own = own
+        self.own = own = _LOOSE_SPACE.sub("", own)
         self.macros = _macros_in(symbol, own)
         bodies = (body.code for each in self.macros.values() for body in each)
         self.code = ";".join([own, *bodies, ""])
