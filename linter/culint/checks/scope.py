@@ -77,14 +77,20 @@ class _Unchecked:
         return any(unit.build.is_cuda and (unit.may_hold_kernel or arms_testing_target(unit)) for unit in units)
 
     @remembered
-    def callers(self, outside: int) -> int:
+    def naming(self, outside: int) -> list[Unit]:
         """The files that may name a kernel or a launcher of theirs."""
         project = self._project
-        units = (unit for unit in project.units_in(outside) if unit.may_hold_kernel and arms_testing_target(unit))
+        units = (unit for unit in project.units_in(outside) if unit.may_hold_kernel and _tests_target(unit))
         names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
         inside = (1 << len(project.units)) - 1 & ~outside
         holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, inside)}
-        return union(map(project.includes.ancestors, holders))
+        return sorted(holders, key=lambda unit: unit.index)
+
+
+def _tests_target(unit: Unit) -> bool:
+    """Itself, or in a file that may be a part of one of its functions."""
+    parts = (unit.project.includes.resolve(unit, each) for each in unit.summary.includes)
+    return any(map(arms_testing_target, (unit, *(each for each in parts if each and not each.summary.is_guarded))))
 
 
 class _Below:
@@ -98,9 +104,14 @@ class _Below:
 
     def files(self) -> set[Unit]:
         project = self._project
-        calling = project.lasting(_Unchecked).callers(self._outside) if project.is_whole_tree else -1
-        homes = (unit for unit in project.checked if calling >> unit.index & 1)
+        naming = project.lasting(_Unchecked).naming(self._outside) if project.is_whole_tree else []
+        calling = union(map(project.includes.ancestors, naming)) if project.is_whole_tree else -1
+        homes = [unit for unit in project.checked if calling >> unit.index & 1]
         own = [each for unit in homes for each in self._index.in_file(unit) if _is_host_code(each)]
+        # No call is followed into a method, which may be that of a template's parameter.
+        seen = union(map(project.includes.closure, homes)) if naming else 0
+        declared = (each for unit in naming if seen & unit.bit for each in self._index.in_file(unit))
+        own += (each for each in declared if each.owner and _is_host_code(each))
         found = self._reached(own, None if project.is_whole_tree else _CALLS_SHOWN)
         if not project.is_whole_tree and any(
             unit.mentions("assume") or self._may_check(unit) for unit in project.checked

@@ -62,6 +62,8 @@ class Instantiations:
         search = _Search(self, self._semantics, symbol, keys)
         record = self._semantics.lookup.class_of(symbol)
         users = [] if search.is_used_with_its_class else self._references.users(symbol)
+        if record and not (users or search.is_used_with_its_class or symbol.is_in_template_library):
+            users = list(dict.fromkeys(each.user for each in self._references.through_parameters(symbol)))
         if record and record.is_template:
             named = self._references.users(_primary(self._semantics, record))
             users = [*users, *(each for each in named if search.is_used_with_its_class or type(each) is Instantiation)]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda.truth import possibly
-from culint.parse.lexical import occurrences
+from culint.parse.lexical import WORD, occurrences
 from culint.preprocess.unit import Unit
 from culint.source.readers import Address
 from culint.source.reads import Sought, note, remembered
@@ -137,6 +137,12 @@ class References:
         return found
 
     @remembered
+    def through_parameters(self, symbol: Symbol, files: int = EVERY_FILE) -> list[Reference]:
+        """The places in templates that may call a static method as one of their parameter's."""
+        is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
+        compiled = self._lookup.compiled_with(symbol.unit) & files if is_static_method else 0
+        return list(filter(_is_of_parameter, self.of_word(symbol.name, compiled))) if compiled else []
+
     def users(self, symbol: Symbol) -> list[Symbol]:
         return [user for user in dict.fromkeys(each.user for each in self.to(symbol)) if user is not symbol]
 
@@ -243,6 +249,15 @@ def _uses_in(user: Symbol, word: str) -> Iterator[int]:
     item = user.item
     end = item.body_start if type(user) is Class and user.has_body else item.end
     return (at for at in occurrences(word, user.region.code_for(item), item.start, end) if not _is_own_name(user, at))
+
+
+def _is_of_parameter(reference: Reference) -> bool:
+    before, user = reference.before.removesuffix("template").rstrip(), reference.user
+    if not before.endswith("::") or not user.is_template:
+        return False
+    around = (user, *(user.owner.enclosing() if user.owner else ()))
+    qualifier = WORD.findall(before)[-1:]
+    return any([each.name] == qualifier for symbol in around for each in symbol.template_parameters)
 
 
 def references_of(project: "Project") -> References:

@@ -8,7 +8,6 @@ from culint.cuda import idioms
 from culint.cuda.configs import union
 from culint.interpret.frame import Frame
 from culint.parse.cxx.mentions import Mention
-from culint.parse.lexical import WORD
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
 from culint.source.readers import Address, Reader
@@ -16,7 +15,7 @@ from culint.source.reads import Reads, note
 from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.symbols.function import Function
-from culint.symbols.lookup import EVERY_FILE, lookup_of
+from culint.symbols.lookup import EVERY_FILE
 from culint.symbols.references import Reference, references_of
 from culint.symbols.symbol import Symbol, Variable
 
@@ -38,7 +37,7 @@ class Readers:
         found: Iterable[Reader] = (),
         search: Callable[["Readers", int], None] | None = None,
     ) -> None:
-        self.project, self.references, self._lookup = project, references_of(project), lookup_of(project)
+        self.project, self.references = project, references_of(project)
         self.queries = project.lasting(_queries)
         # The words by which code may get at an answer or a refusal.
         self.names: set[str] = set(self.queries)
@@ -112,10 +111,7 @@ class Readers:
             files &= union(map(self.project.includes.ancestors, (unit, *_partners(unit))))
         if not symbol.is_in_template_library:
             files &= ~self.project.lasting(_template_libraries)
-        is_static_method = isinstance(symbol, Function) and symbol.owner and "static" in symbol.specifiers
-        compiled = self._lookup.compiled_with(unit) & files if is_static_method else 0
-        named = self.references.of_word(symbol.name, compiled) if compiled else ()
-        return [*self.references.among(symbol, files), *filter(_is_of_parameter, named)]
+        return [*self.references.among(symbol, files), *self.references.through_parameters(symbol, files)]
 
     def may_check(self, symbol: Symbol) -> bool:
         return bool(self.of(symbol).sources)
@@ -165,12 +161,3 @@ def _partners(unit: Unit) -> list[Unit]:
     stem = unit.path.rpartition(".")[0]
     paths = (stem + suffix for suffix in (_SOURCES if unit.is_header else _HEADERS))
     return [unit.project.unit(path) for path in paths if path in unit.project.by_path]
-
-
-def _is_of_parameter(reference: Reference) -> bool:
-    before, user = reference.before.removesuffix("template").rstrip(), reference.user
-    if not before.endswith("::") or not user.is_template:
-        return False
-    around = (user, *(user.owner.enclosing() if user.owner else ()))
-    qualifier = WORD.findall(before)[-1:]
-    return any([each.name] == qualifier for symbol in around for each in symbol.template_parameters)
