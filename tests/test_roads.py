@@ -39,5 +39,5 @@ def test_so_does_a_source_that_is_open_in_the_editor(roads, monkeypatch):
 
 
 def test_a_task_for_each_file_gives_the_same_outcome(roads, monkeypatch):
-    monkeypatch.setattr(scheduling, "_grouped", lambda paths, *_: [[path] for path in paths])
+    monkeypatch.setattr(scheduling, "_FILES_OF_A_GROUP", 1)
     assert structs.asdict(check(roads.request, use_baseline=False).outcome) == structs.asdict(roads.whole.outcome)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from culint.engine import runner, scanning, scheduling
+from culint.engine import runner, scanning
 from culint.engine.check import Memory, Request, check
 from culint.engine.workers import in_parallel
 from culint.parse import scan
@@ -54,11 +54,9 @@ def test_workers_change_no_finding(tmp_path, monkeypatch):
     alone = lint_folder(tmp_path)
     monkeypatch.setattr(scanning, "_FILES_FOR_A_WORKER", 1)
     monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path) == alone
-    monkeypatch.setattr(scheduling, "MOST_BYTES_AT_ONCE", 500)
-    monkeypatch.setattr(runner, "MOST_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(runner, "_MOST_BYTES_AT_ONCE", 500)
     assert lint_folder(tmp_path) == alone
     assert len(alone.findings) == 180
 

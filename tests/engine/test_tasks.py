@@ -74,8 +74,8 @@ def ran(monkeypatch):
         return real(project, rules, task, elsewhere)
 
     monkeypatch.setattr(runner, "run_task", run_task)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_GROUP", 1)
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 1)
+    monkeypatch.setattr(scheduling, "_FILES_OF_A_GROUP", 1)
+    monkeypatch.setattr(scheduling, "_NAMED_FILES_OF_A_GROUP", 1)
     return names
 
 
@@ -192,7 +192,7 @@ def test_a_python_file_with_no_bearing_costs_no_reading_of_sources_or_builds(tmp
 def test_the_families_of_rules_on_one_file_may_run_in_different_workers(tmp_path, monkeypatch, ran):
     write(tmp_path, PROJECT)
     alone = lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh")
-    monkeypatch.setattr(scheduling, "_WEIGHT_FOR_A_SHARE", 10**9)
+    monkeypatch.setattr(scheduling, "_NAMED_FILES_OF_A_GROUP", 10**9)
     monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path, *FLAGS, "kernel.cuh", "device.cuh") == alone

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 RUNNING_RULES = "Checking"
-MOST_BYTES_AT_ONCE = 200_000_000
+_MOST_BYTES_AT_ONCE = 200_000_000
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 1_500
 _JOBS_FOR_A_WORKER = 16
@@ -29,17 +29,17 @@ _JOBS_FOR_A_WORKER = 16
 _MOST_BYTES_TIMES_WORKERS = 320_000_000
 
 
-def weights_of(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
+def _weights_of(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
     return [len(summaries[path].words) if path in summaries else 0 for path in paths]
 
 
-def size_of(paths: Iterable[str], summaries: Mapping[str, Summary]) -> int:
+def _size_of(paths: Iterable[str], summaries: Mapping[str, Summary]) -> int:
     return sum(summaries[path].size for path in paths if path in summaries)
 
 
-def most_workers(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
-    most = worker_count(_MOST_BYTES_TIMES_WORKERS // (size_of(paths, summaries) + 1))
-    return max(1, min(most, sum(weights_of(paths, summaries)) // _WEIGHT_FOR_A_WORKER))
+def _most_workers(paths: Sequence[str], summaries: Mapping[str, Summary]) -> int:
+    most = worker_count(_MOST_BYTES_TIMES_WORKERS // (_size_of(paths, summaries) + 1))
+    return max(1, min(most, sum(_weights_of(paths, summaries)) // _WEIGHT_FOR_A_WORKER))
 
 
 def _family_of(rule: Rule) -> str:
@@ -91,9 +91,9 @@ class Runner:
     def run(self, due: list[Task], analysed: Iterable[str], *, is_whole_tree: bool = False) -> list[Batch]:
         """`analysed` are the files that these and the other tasks of the run cover."""
         paths, everything = list({path for task in due for path in task.paths}), frozenset(analysed)
-        workers = most_workers(paths, self.summaries)
+        workers = _most_workers(paths, self.summaries)
         jobs = _as_jobs(due, workers)
-        sizes = [size_of({path for task in job for path in task.paths}, self.summaries) for job in jobs]
+        sizes = [_size_of({path for task in job for path in task.paths}, self.summaries) for job in jobs]
         before = list(accumulate((sum(len(task.paths) for task in job) for job in jobs), initial=0))
 
         def run_share(numbers: Iterator[int]) -> list[Batch]:
@@ -102,7 +102,7 @@ class Runner:
             taken_in = 0
             for number in numbers:
                 taken_in += sizes[number]
-                if done and taken_in > MOST_BYTES_AT_ONCE // workers:
+                if done and taken_in > _MOST_BYTES_AT_ONCE // workers:
                     batches.append(batch_of(done, self.project()))
                     done, taken_in = [], sizes[number]
                     self._start_afresh()
@@ -114,7 +114,7 @@ class Runner:
                 )
             return [*batches, batch_of(done, self.project())]
 
-        is_large = sum(sizes) > MOST_BYTES_AT_ONCE
+        is_large = sum(sizes) > _MOST_BYTES_AT_ONCE
         if is_large:
             gc.freeze()  # or each collection would visit, and so copy, all that the workers inherit
         try:

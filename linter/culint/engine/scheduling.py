@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from culint.diagnostics.findings import Rule
-from culint.engine.runner import MOST_BYTES_AT_ONCE, Runner, most_workers, size_of, weights_of
+from culint.engine.runner import Runner
 from culint.engine.tasks import Batch, Task
 from culint.engine.workspace import Workspace
 from culint.parse.summary import Summary
@@ -12,27 +12,26 @@ from culint.parse.summary import Summary
 if TYPE_CHECKING:
     from culint.engine.task_store import TaskStore
 
-# More groups make an edit cheaper and a first run dearer, since each starts its `shared` analyses afresh.
-_WEIGHT_FOR_A_GROUP = 5_000
-_MOST_GROUPS = 400
-_WEIGHT_FOR_A_SHARE = 40_000  # the least of a group that is not kept
-_GROUPS_FOR_A_WORKER = 2
+# The bytes from which a file has tasks of its own: any file, and one with device code.
+_LARGE, _LARGE_WITH_DEVICE_CODE = 20_000, 4_000
+_DEVICE_WORDS = (" __global__ ", " __CUDA_ARCH__ ", " asm ")
+_FILES_OF_A_GROUP = 16
+_NAMED_FILES_OF_A_GROUP = 32
 _FEW = 20  # edited files that a hook catches up on
 
 
 def run_tasks(workspace: Workspace, rules: Sequence[Rule], analysed: list[str], kept_as: str = "") -> list[Task]:
     """Tasks that cover the files. `kept_as` keeps them apart from those of a check."""
     runner = Runner(workspace, rules)
+    is_of_named_files = not (workspace.is_whole_tree or workspace.named_folders)
     if not workspace.keeps_tasks:
-        return _tasks_in(runner.run(runner.tasks_for(_grouped_for_workers(analysed, workspace.summaries)), analysed))
-    if not (workspace.is_whole_tree or workspace.named_folders):
+        groups = _in_runs(analysed) if is_of_named_files else _grouped(analysed, workspace.summaries)
+        return _tasks_in(runner.run(runner.tasks_for(groups), analysed))
+    if is_of_named_files:
         return _from_the_whole_tree(runner, kept_as, analysed) or _of_named_files(runner, kept_as, analysed)
     store = runner.store(kept_as + ("tasks" if workspace.is_whole_tree else "tasks-of-folders"))
-    if store.load(lambda covered, _: covered == set(analysed)):
-        due = _again(store)
-    else:
-        count = min(_MOST_GROUPS, 1 + sum(weights_of(analysed, workspace.summaries)) // _WEIGHT_FOR_A_GROUP)
-        due = runner.tasks_for(_grouped(analysed, workspace.summaries, count))
+    is_kept = store.load(lambda covered, _: covered == set(analysed))
+    due = _again(store) if is_kept else runner.tasks_for(_grouped(analysed, workspace.summaries))
     store.add(runner.run(due, analysed))
     store.save()
     return store.tasks
@@ -43,13 +42,7 @@ def _tasks_in(batches: list[Batch]) -> list[Task]:
 
 
 def _again(store: "TaskStore") -> list[Task]:
-    """A file that was edited is likely to be edited again, so it gets tasks of its own."""
-    due: list[Task] = []
-    for task in store.stale:
-        rest = [path for path in task.paths if path not in store.edited]
-        groups = (*([path] for path in task.paths if path in store.edited), *filter(None, [rest]))
-        due += (Task(paths, task.family) for paths in groups)
-    return due
+    return [Task(task.paths, task.family) for task in store.stale]
 
 
 def _from_the_whole_tree(runner: Runner, kept_as: str, named: list[str]) -> list[Task]:
@@ -68,23 +61,29 @@ def _of_named_files(runner: Runner, kept_as: str, named: list[str]) -> list[Task
     store = runner.store(kept_as + "tasks-of-files")
     store.load(lambda covered, _: covered == set(named))
     store.drop({task.family for task in store.stale})
-    store.add(runner.run(runner.tasks_for(_grouped_for_workers(named, runner.summaries), but=store.tasks), named))
+    store.add(runner.run(runner.tasks_for(_in_runs(named), but=store.tasks), named))
     store.save()
     return store.tasks
 
 
-def _grouped_for_workers(paths: list[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
-    workers = min(most_workers(paths, summaries), sum(weights_of(paths, summaries)) // _WEIGHT_FOR_A_SHARE)
-    count = workers * _GROUPS_FOR_A_WORKER if workers > 1 else 1 + size_of(paths, summaries) // MOST_BYTES_AT_ONCE
-    return _grouped(paths, summaries, count)
+def _grouped(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
+    """Limits count the work of a task, so the groups depend neither on the machine nor on the cache, nor much on edits.
 
-
-def _grouped(paths: Sequence[str], summaries: Mapping[str, Summary], count: int) -> list[list[str]]:
-    """About `count` runs of like weight. Neighbours stay together, since they have headers in common."""
-    weights = weights_of(paths, summaries)
-    total, before = sum(weights) + 1, 0
-    groups: dict[int, list[str]] = {}
-    for path, weight in zip(paths, weights, strict=True):
-        groups.setdefault((before + weight // 2) * count // total, []).append(path)
-        before += weight
+    Neighbours stay together, since they have headers in common.
+    """
+    groups: dict[str | int, list[str]] = {}
+    for index, path in enumerate(paths):
+        groups.setdefault(path if _stands_alone(summaries.get(path)) else index // _FILES_OF_A_GROUP, []).append(path)
     return list(groups.values())
+
+
+def _stands_alone(summary: Summary | None) -> bool:
+    if summary is None or summary.size < _LARGE_WITH_DEVICE_CODE:
+        return False
+    return summary.size >= _LARGE or any(word in summary.words for word in _DEVICE_WORDS)
+
+
+def _in_runs(named: Sequence[str]) -> list[list[str]]:
+    """Each group of named files works outwards by itself, so there are few."""
+    size = _NAMED_FILES_OF_A_GROUP
+    return [list(named[first : first + size]) for first in range(0, len(named), size)]
