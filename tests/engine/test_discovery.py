@@ -60,6 +60,22 @@ def test_vendored_and_generated_files_give_context_but_no_findings():
     assert lint(files | {"culint.toml": "vendored = []\ncheck-generated = true"}).json["files"] == 3
 
 
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {".git": "gitdir: ../.git/modules/lib"},
+        {"include/cutlass/cutlass.h": "", "include/cutlass/gemm/gemm.h": ""},
+        {"cub/cub/cub.cuh": "", "thrust/thrust/version.h": ""},
+    ],
+)
+def test_submodules_and_copied_libraries_are_vendored(marks):
+    files = each_bad("a.cu", "lib/b.cu") | {".git/HEAD": ""} | {f"lib/{name}": text for name, text in marks.items()}
+    assert paths(lint(files)) == ["a.cu"]
+    assert paths(lint(files, "lib")) == ["lib/b.cu"]
+    assert paths(lint(files | {"culint.toml": 'extend-vendored = ["!lib"]'})) == ["a.cu", "lib/b.cu"]
+    assert paths(lint(each_bad("b.cu") | marks)) == ["b.cu"]
+
+
 def test_vendored_patterns_add_and_take_back():
     files = each_bad("imported/a.cu", "external/ours/b.cu", "external/c.cu")
     files["culint.toml"] = 'extend-vendored = ["./imported", "!external/ours"]'

@@ -27,7 +27,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"{relative(taken)} already holds settings; --stdout prints new ones without writing")
 
     workspace = next(open_workspaces(Request([folder], Settings(no_cache=True))))
-    bundled = bundled_libraries(folder, workspace.wanted, workspace.files)
+    known = (path for path in workspace.sources if path.startswith(workspace.scope.bundled))
+    bundled = bundled_libraries(folder, [*workspace.wanted, *known], workspace.files)
     text = starter_settings(workspace.build, workspace.wanted, folder, workspace.files, bundled)
     tell(
         printable(f"note: {notice}") for notice in (*workspace.build.notices, *(what for _, what in workspace.failures))

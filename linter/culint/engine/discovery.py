@@ -47,6 +47,7 @@ class Folder(Struct, array_like=True, gc=False):
     ignored: list[str]  # those of the files above that git ignores, and such folders
     links: list[str]  # those of the files above that are links to others
     is_repository: bool
+    is_submodule: bool
     has_settings: bool
     unreadable: list[tuple[str, str]]
 
@@ -143,7 +144,7 @@ class Listing:
         *,
         is_top: bool,
     ) -> Folder:
-        folder = Folder(self._stamps[path], context, 0, False, 0, [], [], [], [], [], False, False, [])
+        folder = Folder(self._stamps[path], context, 0, False, 0, [], [], [], [], [], False, False, False, [])
         try:
             with os.scandir(path) as found:
                 entries = {entry.name: entry for entry in found}
@@ -159,6 +160,7 @@ class Listing:
             return folder
         folder.has_settings = any(name in entries for name in SETTINGS_NAMES)
         folder.has_ignore_file, folder.is_repository = ".gitignore" in entries, ".git" in entries
+        folder.is_submodule = folder.is_repository and entries[".git"].is_file()
         if folder.has_ignore_file:
             folder.ignore_stamp = self._stamps[ignore_files[0][0]]
         ignores = [self._patterns_in(*file) for file in ignore_files[not folder.has_ignore_file :]]

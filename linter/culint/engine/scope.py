@@ -1,7 +1,10 @@
 """Which of a project's files are read, and which are reported on."""
 
 import os
+from collections.abc import Iterator
 
+from culint.engine.discovery import Listing
+from culint.engine.paths import repository_of
 from culint.engine.patterns import Patterns
 from culint.engine.settings import Settings
 from culint.source.paths import as_prefix, is_within
@@ -14,13 +17,32 @@ VENDOR_FOLDERS = (
 _COPIED_MODULES = ("FindCUDA.cmake", "FindCUDAToolkit.cmake")
 
 
+# A source archive has copies in place of submodules. These files show a whole one of CUTLASS, and of CCCL.
+_COPIED_LIBRARIES = (
+    ("include/cutlass/cutlass.h", "include/cutlass/gemm/gemm.h"),
+    ("cub/cub/cub.cuh", "thrust/thrust/version.h"),
+)
+
+
+def _others_folders(root: str, listing: Listing) -> Iterator[str]:
+    """The submodules, unless they have settings of their own, and the copies of libraries."""
+    submodules = [path for path, each in listing.folders.items() if each.is_submodule and not each.has_settings]
+    yield from submodules if submodules and repository_of(root) else ()
+    for first, second in _COPIED_LIBRARIES:
+        ending = os.sep + os.path.normpath(first)
+        homes = (path.removesuffix(ending) for path in listing.sources if path.endswith(ending))
+        yield from (home for home in homes if os.path.join(home, os.path.normpath(second)) in listing.sources)
+
+
 class Scope:
     """Each test ignores what `below` and the folders above it are called: naming a vendored folder checks it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, root: str, listing: Listing) -> None:
         self._excluded = settings.exclude
         self._vendored = (*filter(None, [settings.vendored]), *settings.extend_vendored)
         self._vendor_folders = frozenset(VENDOR_FOLDERS if settings.vendored is None else ())
+        others = _others_folders(root, listing) if settings.vendored is None else ()
+        self.bundled = tuple(as_prefix(folder) for folder in others if folder != root)
 
     def is_excluded(self, path: str, below: str) -> bool:
         return bool(self._excluded) and _matches_below(self._excluded, path, below)
@@ -32,6 +54,10 @@ class Scope:
                 return False
             if _matches_below(self._vendored, path, below):
                 return True
+        if path.startswith(self.bundled) and any(
+            path.startswith(folder) and not as_prefix(below).startswith(folder) for folder in self.bundled
+        ):
+            return True
         *folders, name = path[len(as_prefix(below)) :].split(os.sep)
         return bool(self._vendor_folders) and (name in _COPIED_MODULES or not self._vendor_folders.isdisjoint(folders))
 

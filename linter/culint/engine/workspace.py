@@ -57,7 +57,6 @@ class Workspace:
         self.run, self.root, self.files = run, root.folder, run.files
         self._crawl = root.crawl
         overall = ProjectSettings(main, run.flags).overall
-        self.scope = Scope(overall)
         on_disk = root.crawl and not overall.no_cache
         self._memory = run.memory.setdefault(self.root, {})
         folder, portable = self._cache_folder() if on_disk else (None, False)
@@ -73,6 +72,7 @@ class Workspace:
         self.listing = Listing(self.root, run.stamps, self.cache)
         for folder in (self.root, *self.named_folders) if root.crawl else ():
             self.listing.walk(folder)
+        self.scope = Scope(overall, self.root, self.listing)
         self.settings = ProjectSettings(main, run.flags, list(self._nested_settings()))
         if overall.force_exclude:
             self._drop_excluded_names()
