@@ -65,7 +65,7 @@ def check(project: Project) -> Iterator[Finding]:
 
     for vla in project.each(candidates, vlas_in):
         place = project.unit(vla.span.path), vla.span.start
-        is_for_other_gpus = vla.is_on_device and project.shared(Surroundings).is_named_for_another_platform(place[0])
+        is_for_other_gpus = vla.is_on_device and project.lasting(Surroundings).is_named_for_another_platform(place[0])
         if is_for_other_gpus or (not vla.is_on_device and is_kept_from_msvc(*place)):
             continue
         rejecter = "nvcc rejects in device code" if vla.is_on_device else "MSVC rejects"

@@ -9,6 +9,7 @@ from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.events import Summary
 from culint.interpret.listener import Listener
+from culint.interpret.policies.readers import is_example_or_test
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
@@ -70,6 +71,7 @@ class _Unchecked:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.sources = union(unit.bit for unit in project.units if not unit.is_header)
+        self._libraries = union(unit.bit for unit in project.units if idioms.TEMPLATE_LIBRARY.search(unit.path))
 
     @remembered
     def may_be_launched(self, outside: int) -> bool:
@@ -80,11 +82,38 @@ class _Unchecked:
     def naming(self, outside: int) -> list[Unit]:
         """The files that may name a kernel or a launcher of theirs."""
         project = self._project
-        units = (unit for unit in project.units_in(outside) if unit.may_hold_kernel and _tests_target(unit))
+        linked = (unit for unit in project.units_in(outside) if not is_example_or_test(unit))
+        units = (unit for unit in linked if unit.may_hold_kernel and _tests_target(unit))
         names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
-        inside = (1 << len(project.units)) - 1 & ~outside
-        holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, inside)}
+        inside = (1 << len(project.units)) - 1 & ~outside & ~self._libraries
+        holders = {unit for name in sorted(names - {"main"}) for unit in project.mentioning_among(name, inside)}
         return sorted(holders, key=lambda unit: unit.index)
+
+    @remembered
+    def callees(self, caller: Symbol, outside: int) -> list[Symbol]:
+        """Those of template libraries are left out, as they lead to no source file."""
+        return [each for word in sorted(caller.words) for each in self._meant(word, caller.unit, outside)]
+
+    @remembered
+    def _meant(self, word: str, user: Unit, outside: int) -> list[Symbol]:
+        return [*self._functions(word, user, outside)] if word.isidentifier() and word[:2] != "__" else []
+
+    def _functions(self, word: str, user: Unit, outside: int) -> Iterator[Symbol]:
+        lookup, index = lookup_of(self._project), index_of(self._project)
+        seen = self._project.includes.closure(user) & ~self._libraries
+        declared = [each for each in lookup.declared(word, seen) if type(each) is Function]
+        sources = self._project.mentioning_among(word, outside)
+        yield from (each for each in declared if each.has_body)
+        # A template that is only declared has its instances spread over files, to compile faster.
+        if len(sources) > _FILES_OF_A_COMMON_NAME and not any(
+            each.is_template and not each.has_body for each in declared
+        ):
+            return
+        yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
+        for unit in () if declared else sources:
+            if unit.may_hold_kernel or f"::{word}" in unit.source.text:
+                found = index.named(unit, word, word)
+                yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)
 
 
 def _tests_target(unit: Unit) -> bool:
@@ -98,9 +127,8 @@ class _Below:
 
     def __init__(self, project: Project, outside: int) -> None:
         self._project = project
-        self._lookup, self._index = lookup_of(project), index_of(project)
+        self._index = index_of(project)
         self._outside = outside
-        self._meant: dict[tuple[str, Unit], list[Symbol]] = {}
 
     def files(self) -> set[Unit]:
         project = self._project
@@ -151,40 +179,13 @@ class _Below:
         return not readers.names.isdisjoint(words)
 
     def _reached(self, starts: list[Symbol], depth: int | None) -> set[Symbol]:
-        seen, wave = set(starts), starts
+        callees, seen, wave = self._project.lasting(_Unchecked).callees, set(starts), starts
         while wave and depth != 0:
-            wave = [
-                each for each in dict.fromkeys(c for caller in wave for c in self._callees(caller)) if each not in seen
-            ]
+            called = dict.fromkeys(each for caller in wave for each in callees(caller, self._outside))
+            wave = [each for each in called if each not in seen]
             seen.update(wave)
             wave, depth = [each for each in wave if _is_host_code(each)], depth and depth - 1
         return seen
-
-    def _callees(self, caller: Symbol) -> Iterator[Symbol]:
-        for word in sorted(caller.words):
-            if (word, caller.unit) not in self._meant:
-                self._meant[word, caller.unit] = [*self._functions(word, caller.unit)]
-            yield from self._meant[word, caller.unit]
-
-    def _functions(self, word: str, user: Unit) -> Iterator[Symbol]:
-        lookup = self._lookup
-        if not word.isidentifier() or word.startswith("__"):
-            return
-        declared = [
-            each for each in lookup.declared(word, self._project.includes.closure(user)) if type(each) is Function
-        ]
-        sources = self._project.mentioning_among(word, self._outside)
-        yield from (each for each in declared if each.has_body)
-        # A template that is only declared has its instances spread over files, to compile faster.
-        if len(sources) > _FILES_OF_A_COMMON_NAME and not any(
-            each.is_template and not each.has_body for each in declared
-        ):
-            return
-        yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
-        for unit in () if declared else sources:
-            if unit.may_hold_kernel or f"::{word}" in unit.source.text:
-                found = self._index.named(unit, word, word)
-                yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)
 
 
 def _may_refuse(summary: Summary) -> bool:

@@ -1,5 +1,7 @@
 """Cutting the checked files into tasks, and running those that an earlier run does not answer."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 _LARGE, _LARGE_WITH_DEVICE_CODE = 20_000, 4_000
 _DEVICE_WORDS = (" __global__ ", " __CUDA_ARCH__ ", " asm ")
 _FILES_OF_A_GROUP = 16
+# So many files whose names differ only in their numbers are near-copies.
+_NEAR_COPIES, _NUMBER = 8, re.compile(r"\d++(?=[^/\\]*+$)")
 _NAMED_FILES_OF_A_GROUP = 32
 _FEW = 20  # edited files that a hook catches up on
 
@@ -69,11 +73,14 @@ def _of_named_files(runner: Runner, kept_as: str, named: list[str]) -> list[Task
 def _grouped(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[list[str]]:
     """Limits count the work of a task, so the groups depend neither on the machine nor on the cache, nor much on edits.
 
-    Neighbours stay together, since they have headers in common.
+    Neighbours stay together, since they have headers in common, and so do near-copies, which share their launchers.
     """
-    groups: dict[str | int, list[str]] = {}
-    for index, path in enumerate(paths):
-        groups.setdefault(path if _stands_alone(summaries.get(path)) else index // _FILES_OF_A_GROUP, []).append(path)
+    patterns = [_NUMBER.sub("*", path) for path in paths]
+    counts, groups = Counter(patterns), dict[str | int, list[str]]()
+    for index, (path, pattern) in enumerate(zip(paths, patterns, strict=True)):
+        is_generated = counts[pattern] >= _NEAR_COPIES
+        key = pattern if is_generated else path if _stands_alone(summaries.get(path)) else index // _FILES_OF_A_GROUP
+        groups.setdefault(key, []).append(path)
     return list(groups.values())
 
 

@@ -48,6 +48,7 @@ MAX_STEPS_BELOW = 25_000  # past this, no function is
 
 _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
 _SHARE_FOR_REPEATS = 3  # a function that is given followed code mostly does the same with all of one kind
+_STEPS_OF_A_CHEAP_RUN = 100
 _RECURSION_LIMIT = 8000
 
 
@@ -163,15 +164,20 @@ class Analysis(Following):
         self._needing_arguments.add(function)
         return None
 
+    def _is_cheap(self, function: Symbol) -> bool:
+        """Nested dispatch macros make a short function run many statements."""
+        return function.is_short and self.spent[function] <= _STEPS_OF_A_CHEAP_RUN * self.runs[function]
+
     def _must_widen(self, request: Request, earlier: Runs | None) -> bool:
         function = request.instance.function
-        is_long = self.spent[function] > self.policy.steps_for_arguments and not function.is_short
+        is_short = self._is_cheap(function)
+        is_long = self.spent[function] > self.policy.steps_for_arguments and not is_short
         if is_long and self.policy.widens_whatever_is_given:
             return isinstance(function, Function)
-        if function.is_short and request.is_result_read and function not in self.symbols:
+        if is_short and request.is_result_read and function not in self.symbols:
             return False
         is_told = request.varying and self.spent[function] < _TIMES_FOR_ANSWERS * self.policy.steps_for_arguments
-        is_plain = not (request.leading or is_told or (request.varying and function.is_short)) and self.policy.widens
+        is_plain = not (request.leading or is_told or (request.varying and is_short)) and self.policy.widens
         is_spent = earlier is not None and earlier.steps > self.policy.steps_for_arguments
         return is_plain and is_spent and isinstance(function, Function) and "constexpr" not in function.specifiers
 

@@ -185,7 +185,7 @@ def through_macros(unit: Unit, offset: int, text: str) -> frozenset[str]:
     words = set(words_of(text))
     pending = list(words & macros.names)
     while pending:
-        for meaning in macros.lookup(unit, pending.pop(), offset):
+        for meaning in macros.meanings(unit, pending.pop(), offset):
             if isinstance(meaning, Macro):
                 new = meaning.spellings - words
                 words |= new

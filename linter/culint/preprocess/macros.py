@@ -4,7 +4,7 @@ A header is evaluated once, in its own context. It asks its includers only about
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -42,6 +42,7 @@ _Entries: TypeAlias = list[tuple[State, Layered]]
 
 # Past this many files above a header that also reach a definition, the order of their includes is not followed.
 MAX_INCLUDERS = 500
+_FEW_DEFINERS = 3
 
 LIBRARY_MACROS = os.path.join(DATA_FOLDER, "library_macros.h")
 
@@ -74,6 +75,7 @@ class Macros:
         self._settled: dict[tuple[Unit, str], tuple[int, State]] = {}
         self._entries: dict[tuple[Unit, str], State] = {}
         self._from_above: dict[tuple[Unit, str, Unit | None], _Entries] = {}
+        self._left_by_definers: dict[str, list[Meaning]] = {}
         self._seeing: dict[int, int] = {}
         self._outside: dict[str, State] = {}
         self._of_define: dict[int, State] = {}
@@ -133,6 +135,17 @@ class Macros:
         if offset >= end:
             self._settled[unit, name] = end, state
         return state
+
+    def meanings(self, unit: Unit, name: str, offset: int) -> Iterable[Meaning]:
+        """Those that `lookup` has, and perhaps more. It follows no `#include` if all the definers are included."""
+        definers = self.definers.get(name, 0)
+        is_included = definers and not definers & unit.bit and offset < SPLICED and name not in self.flag_names
+        if not is_included or definers & ~self._includes.closure(unit) or definers.bit_count() > _FEW_DEFINERS:
+            return self.lookup(unit, name, offset)
+        if name not in self._left_by_definers:
+            left = (self.lookup(each, name, each.summary.size) for each in self._project.units_in(definers))
+            self._left_by_definers[name] = [*{meaning: None for state in left for meaning in state}]
+        return self._left_by_definers[name]
 
     def exported(self, unit: Unit, name: Subject, already_read: int = 0) -> State:
         """The effect of including a file, given the guarded headers that will not be read again."""

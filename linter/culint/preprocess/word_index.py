@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from operator import attrgetter
 
+from culint.cuda.configs import union
 from culint.preprocess.carry_over import CarryOver
 from culint.preprocess.graphs import set_bits
 from culint.preprocess.unit import Unit
@@ -11,6 +12,7 @@ from culint.preprocess.unit import Unit
 # Indexing a file's words costs about as much as searching them this many times.
 _SEARCHES_FOR_AN_INDEX = 25
 _MOST_CHANGED = 20
+_FEW_HOLDERS = 24
 
 
 class WordIndex:
@@ -20,8 +22,7 @@ class WordIndex:
         self._units = units
         self._kept = kept
         self._holders: dict[str, list[Unit]] = {}
-        self._holder_sets: dict[str, frozenset[Unit]] = {}
-        self._members: dict[int, dict[Unit, None]] = {}
+        self._holder_sets: dict[str, int] = {}
         # An earlier check's index serves for all but the few files that have changed since.
         self._changed = {unit for unit, then in zip(units, kept.indexed, strict=False) if unit.summary is not then}
         is_usable = len(kept.indexed) == len(units) and len(self._changed) <= _MOST_CHANGED
@@ -33,17 +34,14 @@ class WordIndex:
         return self._holders[word]
 
     def holders_among(self, word: str, files: int) -> list[Unit]:
-        if files not in self._members:
-            self._members[files] = dict.fromkeys([self._units[index] for index in set_bits(files)])
-        members = self._members[files]
         if self._index is None and word not in self._holders:
-            return self._search(word, members)
+            return self._search(word, [self._units[index] for index in set_bits(files)])
         holders = self.holders(word)
-        if len(holders) <= 2 * len(members):
-            return [unit for unit in holders if unit in members]
+        if len(holders) <= _FEW_HOLDERS:
+            return [unit for unit in holders if files >> unit.index & 1]
         if word not in self._holder_sets:
-            self._holder_sets[word] = frozenset(holders)
-        return list(filter(self._holder_sets[word].__contains__, members))
+            self._holder_sets[word] = union(unit.bit for unit in holders)
+        return [self._units[index] for index in set_bits(self._holder_sets[word] & files)]
 
     def _look_up(self, word: str) -> list[Unit]:
         assert self._index is not None

@@ -45,7 +45,7 @@ def _findings_in(unit: Unit) -> Iterator[Finding]:
     # Only a build can say that nvcc does not compile a file.
     if not plain or not all(project.build.of_file(source.path) for source in plain):
         return
-    if project.shared(Surroundings).has_own_cccl(unit) or project.shared(_may_add_the_folder):
+    if project.lasting(Surroundings).has_own_cccl(unit) or project.shared(_may_add_the_folder):
         return
     (span, name, failing), *others = lost
     compiled = "this file" if plain[0] is unit else project.relative(plain[0].path)

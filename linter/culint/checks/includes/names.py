@@ -67,7 +67,7 @@ def _uses_in(unit: Unit) -> Iterator[_Use]:
         if not includes.lacking(name, outside.of(unit)) or not (lack := _lack(unit, name, outside)):
             continue
         namespace, _, word = name.rpartition("::")
-        surroundings = project.shared(Surroundings)
+        surroundings = project.lasting(Surroundings)
         if surroundings.has_own_cccl(unit) or not macros.names.isdisjoint(name.split("::")):
             continue
         found = [

@@ -6,6 +6,7 @@ from culint.checks.launches.behaviour import Behaviour, behaviour_of
 from culint.checks.launches.device_lambdas import GuardedLambda, guarded_lambdas, may_hold_device_lambda
 from culint.checks.launches.guards import Guards
 from culint.checks.launches.work import WorkFinder, WorkPolicy
+from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, union
 from culint.cuda.layouts import toolkit_type
 from culint.cuda.truth import possibly
@@ -15,8 +16,9 @@ from culint.interpret.request import Request
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.symbols import types as t
+from culint.symbols.device_code import device_code_of, is_called_by_name, may_run_on_device
 from culint.symbols.environment import forced
-from culint.symbols.function import Function, Space
+from culint.symbols.function import Function
 from culint.symbols.index import index_of
 from culint.symbols.symbol import Class, Symbol
 
@@ -31,15 +33,18 @@ class GuardedCode:
         self.analysis = Analysis(project, WorkPolicy(), WorkFinder())
         climb = Climb(self.analysis, self._can_inherit)
         self._general: dict[tuple[Function, ...], Behaviour] = {}
-        found = dict.fromkeys(project.each(project.units_in(compiled), Guards(project, compiled).in_file))
-        if (
-            found
-            and not starts_library_kernels
-            and not any(project.each(filter(homes.__contains__, units), _launched_code_in))
-        ):
+        code = device_code_of(project)
+        launching = [unit for unit in units if unit in homes and (starts_library_kernels or code.may_be_in(unit))]
+        searched = project.units_in(compiled) if launching else []
+        found = dict.fromkeys(project.each(searched, Guards(project, compiled).in_file))
+        if found and not starts_library_kernels and not any(project.each(launching, _launched_code_in)):
             found = {}
+        self._names = set[str]()  # all that the files' own code may lead to, if that was worked out
+        if any(each.unit not in homes for each in found):
+            others = (unit for unit in searched if unit not in homes and not idioms.TEMPLATE_LIBRARY.search(unit.path))
+            self._names = set(project.attempt(launching[0], code.names_reached, launching, others))
         functions = [each for each in found if isinstance(each, Function)]
-        self.with_own_guard = {each for each in functions if each.has_body and _may_run_on_device(each)}
+        self.with_own_guard = {each for each in functions if each.has_body and may_run_on_device(each)}
         self._with_lambdas = dict.fromkeys(filter(may_hold_device_lambda, functions))
         own = [each for each in functions if each in self.with_own_guard and self._may_matter(each)]
         climb.start_at(own, above=[each for each in found if not isinstance(each, Function)])
@@ -64,7 +69,10 @@ class GuardedCode:
 
     def _may_matter(self, symbol: Symbol) -> bool:
         """Nothing uses a kernel but its launches, which are followed from its own file."""
-        return symbol.unit in self._homes or not (isinstance(symbol, Function) and symbol.is_kernel)
+        if symbol.unit in self._homes or not isinstance(symbol, Function):
+            return True
+        is_reached = not self._names or symbol.name in self._names or not is_called_by_name(symbol)
+        return is_reached and not symbol.is_kernel
 
     def _can_inherit(self, callee: Symbol, user: Symbol) -> bool:
         if not self._compiled >> user.unit.index & 1 or not self._may_matter(user):
@@ -73,7 +81,7 @@ class GuardedCode:
             return isinstance(user, Function) and user.is_kernel
         if isinstance(user, Function) and may_hold_device_lambda(user):
             self._with_lambdas[user] = None
-        return not isinstance(user, Function) or _may_run_on_device(user)
+        return not isinstance(user, Function) or may_run_on_device(user)
 
     def family_of(self, kernel: Function) -> tuple[Function, ...]:
         if possibly(kernel.presence) & DEVICE == DEVICE:
@@ -109,7 +117,7 @@ def _launched_code_in(unit: Unit) -> list[bool]:
     return [
         any(
             each.is_kernel
-            or (_may_run_on_device(each) and bool(each.owner or each.head.qualifier))
+            or (may_run_on_device(each) and bool(each.owner or each.head.qualifier))
             or may_hold_device_lambda(each)
             for each in functions
         )
@@ -124,10 +132,6 @@ def _on_the_device(requests: list[Request]) -> list[Request]:
 def _may_be_any_type(given: t.Argument) -> bool:
     """Such as the `scalar_t` that a dispatch macro which is not in sight declares."""
     return type(given) is t.External and not (given.qualifier or given.owner or toolkit_type(given.name))
-
-
-def _may_run_on_device(function: Function) -> bool:
-    return function.space is not Space.HOST or "constexpr" in function.specifiers
 
 
 def families(overloads: Iterable[Function]) -> list[tuple[Function, ...]]:

@@ -104,7 +104,7 @@ class Rejections:
         for name, accepted in surface.entries("emitted").items():
             for each in self._references.of_word(name, unit.bit) if unit.build.is_cuda else ():
                 if isinstance(each.user, Function) and (need := self._need(unit, each.offset, accepted)):
-                    yield from [(each.user, need)] * self._project.shared(Surroundings).means_the_toolkits(unit, name)
+                    yield from [(each.user, need)] * self._project.lasting(Surroundings).means_the_toolkits(unit, name)
         if not (unit.mentions("asm") or unit.mentions("__asm__") or unit.mentions("__asm")) or not unit.build.is_cuda:
             return
         if unit.build.images is None and not (arms_testing_target(unit) or unit.mentions("NV_IF_TARGET")):

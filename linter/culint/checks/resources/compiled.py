@@ -141,7 +141,9 @@ class Kernels:
 def _is_for_nvcc(unit: Unit) -> bool:
     """HIP has the same attributes with other limits, and its files may end in `.cu`."""
     is_named_for_hip = OTHER_BACK_END.search(basename(unit.path))
-    return unit.build.is_cuda and not is_named_for_hip and not unit.project.shared(Surroundings).is_built_with_hip(unit)
+    return (
+        unit.build.is_cuda and not is_named_for_hip and not unit.project.lasting(Surroundings).is_built_with_hip(unit)
+    )
 
 
 def _read_for_shared(usage: Usage) -> object:

@@ -35,7 +35,7 @@ def _in_file(unit: Unit) -> Iterator[Finding]:
     project, offsets = unit.project, _decided_by_target(unit)
     if not offsets:
         return
-    semantics, surroundings = semantics_of(project), project.shared(Surroundings)
+    semantics, surroundings = semantics_of(project), project.lasting(Surroundings)
 
     def needs(place: Place) -> Iterator[Wanted]:
         if isinstance(place.node, s.StaticAssert) and (function := place.environment.root.function):

@@ -161,7 +161,7 @@ def _finding(group: list[Lack], message: str, advice: str) -> Finding:
     if len(others) > MOST_USES_SHOWN:
         message += f" ({len(group)} uses in this file)"
     is_sure = first.is_reached and (
-        failing & ~HOST or not unit.project.shared(Surroundings).may_skip_host_pass(unit) or not _by_target(first)
+        failing & ~HOST or not unit.project.lasting(Surroundings).may_skip_host_pass(unit) or not _by_target(first)
     )
     if not first.is_reached:
         message = message.replace("but is compiled", "but would be compiled") + " wherever it is instantiated"

@@ -89,7 +89,7 @@ class _Definitions:
             return None
         if type(one) is not type(other) or one.path != other.path or not _have_one_head(one, other):
             return None
-        surroundings = self._project.shared(Surroundings)
+        surroundings = self._project.lasting(Surroundings)
         failing = surroundings.shortfall(other.unit, one.presence & included & other.presence, GRID & ~NVCC)
         if not failing & DEVICE or surroundings.is_named_for_another_platform(other.unit):
             return None

@@ -62,7 +62,7 @@ def ambiguous_call(
         words = frozenset().union(*(project.lasting(HalfNames).leading_to(half, files) for half in halves))
         tracer = HalfTracer(semantics, halves, possibly(both), lambda _: words, lambda: needs)
     named = dict.fromkeys(each.user for word in sorted(words) for each in references_of(project).of_word(word, files))
-    surroundings = project.shared(Surroundings)
+    surroundings = project.lasting(Surroundings)
     users = [each for each in named if isinstance(each, Function) and each.has_body]
     for user in users[:MAX_USERS]:
         for use, root, _ in tracer.reached_in(user):

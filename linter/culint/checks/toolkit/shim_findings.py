@@ -88,7 +88,7 @@ def _finding(group: list[Collision]) -> Finding:
     if (arm := guard_of(first.shim)) is not None:
         related.append(Label(unit.directive_span(arm), "lets it through"))
     related += (Label(each.shim.span, f"also {each.label}") for each in others if each.shim.span != first.shim.span)
-    is_sure = failing & DEVICE or not unit.project.shared(Surroundings).may_skip_host_pass(unit)
+    is_sure = failing & DEVICE or not unit.project.lasting(Surroundings).may_skip_host_pass(unit)
     return Finding(
         message,
         Label(first.shim.span, "defined here"),

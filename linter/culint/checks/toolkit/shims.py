@@ -67,7 +67,7 @@ def _defined_by_toolkit() -> frozenset[str]:
 class _Shims:
     def __init__(self, project: Project) -> None:
         self._project, self._semantics = project, semantics_of(project)
-        self._surroundings = project.shared(Surroundings)
+        self._surroundings = project.lasting(Surroundings)
 
     def in_file(self, unit: Unit) -> list[Collision]:
         if not possibly(self._project.targets.possible(unit)) & NVCC or _COPY_OF_A_HEADER.search(unit.path):

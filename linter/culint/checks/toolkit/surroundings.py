@@ -12,6 +12,7 @@ from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import semantics_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.reads import remembered
 from culint.symbols import types as t
 from culint.symbols.function import Function
 from culint.symbols.library_types import toolkit_name
@@ -37,17 +38,15 @@ _TORCH_ATOMICS = ("ATen/cuda/Atomic.cuh", "THC/THCAtomics.cuh")
 class Surroundings:
     def __init__(self, project: Project) -> None:
         self._semantics, self._project = semantics_of(project), project
-        self._declared: dict[tuple[int, str], list[Symbol]] = {}
-        self._refused: dict[int, Configs] = {}
 
     def declared(self, unit: Unit, name: str) -> list[Symbol]:
         """In any namespace and any file that is compiled with this one, since a shim need only come first."""
+        return self._declared_among(self._semantics.lookup.compiled_with(unit), name)
+
+    @remembered
+    def _declared_among(self, files: int, name: str) -> list[Symbol]:
         lookup = self._semantics.lookup
-        key = lookup.compiled_with(unit), name
-        if key not in self._declared:
-            symbols = (each for each in lookup.declared(name, key[0]) if not lookup.class_of(each))
-            self._declared[key] = [each for each in symbols if _is_the_projects(each)]
-        return self._declared[key]
+        return [each for each in lookup.declared(name, files) if not lookup.class_of(each) and _is_the_projects(each)]
 
     def provided(self, unit: Unit, name: str, namespace: str = "", arguments: Sequence[str] | None = None) -> Configs:
         """The configurations in which the project may have its own `name`. With a namespace, only one in that."""
@@ -82,15 +81,12 @@ class Surroundings:
         failing = shortfall(unit, live, accepted)
         return failing and failing & ~self._refused_among(self._semantics.lookup.compiled_with(unit))
 
+    @remembered
     def _refused_among(self, files: int) -> Configs:
-        if files not in self._refused:
-            targets = self._project.targets
-            stopping = ((each, targets.refused(each)) for each in self._project.units_in(files) if each.summary.errors)
-            # An error that would stop every configuration hangs on something else, such as the C++ dialect.
-            self._refused[files] = union(
-                refused & by_default(targets.possible(each)) for each, refused in stopping if NVCC & ~refused
-            )
-        return self._refused[files]
+        targets = self._project.targets
+        stopping = ((each, targets.refused(each)) for each in self._project.units_in(files) if each.summary.errors)
+        # An error that would stop every configuration hangs on something else, such as the C++ dialect.
+        return union(refused & by_default(targets.possible(each)) for each, refused in stopping if NVCC & ~refused)
 
     def may_skip_host_pass(self, unit: Unit) -> bool:
         """Kernels that nothing compiled with them launches are often compiled to PTX or a cubin alone."""
@@ -111,6 +107,7 @@ class Surroundings:
         """HIP code is often kept in `.cu` files, and has intrinsics of the same names as some that CUDA has removed."""
         return bool(_OTHER_PLATFORM_PATH.search(self._project.relative(unit.path)))
 
+    @remembered
     def is_built_with_hip(self, unit: Unit) -> bool:
         """Whether a file's translation units include HIP's or MUSA's headers even when no macro asks for them."""
         project = self._project
@@ -134,6 +131,7 @@ class Surroundings:
         is_copied = any(unit.path.replace("\\", "/").endswith(_CCCL_FILES) for unit in self._project.units)
         return is_copied or any(map(self.build_files_match, _FETCHES_CCCL))
 
+    @remembered
     def build_files_match(self, pattern: str) -> bool:
         return any(re.search(pattern, text.lower()) for text in self._project.build_texts)
 

@@ -61,7 +61,7 @@ class _Finder:
     def __init__(self, project: Project) -> None:
         self._project, self._presence = project, project.presence
         self._semantics = semantics_of(project)
-        self._surroundings = project.shared(Surroundings)
+        self._surroundings = project.lasting(Surroundings)
         self._guarded = GuardedNames(project)
         self._places = project.shared(Places)
         self._fragments = cache(self._find_fragments)
