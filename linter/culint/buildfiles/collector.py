@@ -120,7 +120,9 @@ class Collector(FileTable):
         for exact in (True, False):
             for origin in (origin for origin in origins if origin.path):
                 for match in _SPELLING.finditer(self.tree.read(origin.path).text, origin.start, origin.end):
-                    if int(match[1] + match[2]) == target.number and (not exact or match[3] == target.suffix):
+                    # A build may add a suffix to a list's entry, or change it, but not in what is spelled for nvcc.
+                    is_final = exact or (match[3] and match[0].startswith(("sm_", "compute_")))
+                    if int(match[1] + match[2]) == target.number and (not is_final or match[3] == target.suffix):
                         return Span(origin.path, *match.span())
         return None
 

@@ -1,5 +1,6 @@
 """Running the selected rules on a project."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -49,6 +50,7 @@ def _run(workspace: Workspace) -> tuple[Outcome, Sieve]:
     outcome.failures += workspace.failures
     tasks = run_tasks(workspace, [rule for rule in map(load_rule, outcome.rules) if isinstance(rule, Rule)], analysed)
     _take_stock(tasks, outcome)
+    outcome.notices += sorted({text for task in tasks for text in task.notices if _is_of_own(text, workspace, outcome)})
 
     findings = {pair for task in tasks for pair in task.findings}
     built_by_named = _built_by_named(workspace, {finding.primary.span.path for _, finding in findings})
@@ -87,10 +89,16 @@ def _built_by_named(workspace: Workspace, paths: set[str]) -> Iterator[str]:
                 yield path
 
 
+def _is_of_own(notice: str, workspace: Workspace, outcome: Outcome) -> bool:
+    """A limit that a vendored file meets is nothing that the project can change."""
+    path = os.path.normpath(os.path.join(workspace.root, notice.partition(": ")[0]))
+    is_vendored = path in workspace.summaries and workspace.scope.is_vendored(path, workspace.root)
+    return not is_vendored or path in outcome.checked
+
+
 def _take_stock(tasks: Sequence[Task], outcome: Outcome) -> None:
     checked = set(outcome.checked)
     outcome.failures += sorted({failure for task in tasks for failure in task.failures})
-    outcome.notices += sorted({text for task in tasks for text in task.notices})
     # A thing may have several obstacles. The first stands for them, whichever task met it.
     undecided: dict[tuple[Kind, Span], Undecided] = {}
     for record in sorted({each for task in tasks for each in task.undecided}, key=unknowns.by_place):

@@ -1,5 +1,6 @@
 """A task is a family of rules on a group of files. Its result says what it read, and so which edits leave it true."""
 
+import gc
 import os
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ from culint.source.unknowns import Kind, Undecided
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
+_NEW_OBJECTS = 200_000
 _RECORDS = (Undecided, KernelStates, Explanation, tuple)
 
 
@@ -63,6 +65,8 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
     from culint.diagnostics.why import with_missing_brackets
 
     project.turn_to(task.paths, elsewhere)
+    if gc.get_count()[0] > _NEW_OBJECTS:
+        gc.collect(0)  # the earlier tasks' analyses. What lasts is visited only this once.
     with Reads() as reads:
         for rule in rules:
             project.heartbeat()

@@ -157,17 +157,17 @@ def note(what: Hashable) -> None:
 class Memo(Generic[Key, Value]):
     """Remembers results by key, with what each one read."""
 
-    __slots__ = ("_known",)
+    __slots__ = ("known",)
 
     def __init__(self) -> None:
-        self._known: dict[Key, tuple[Value, Reads | None]] = {}
+        self.known: dict[Key, tuple[Value, Reads | None]] = {}
 
     def get(self, key: Key, compute: Callable[..., Value], *arguments: object) -> Value:
-        known = self._known.get(key)
+        known = self.known.get(key)
         if known is None:
             with Reads() as reads:
                 value = compute(*arguments)
-            self._known[key] = value, reads if reads.notes else None
+            self.known[key] = value, reads if reads.notes else None
             return value
         if known[1] is not None:
             log.notes.add(known[1])
@@ -183,6 +183,11 @@ def remembered(method: Method) -> Method:
         memo = self.__dict__.get(name)
         if memo is None:
             memo = self.__dict__[name] = Memo()
-        return memo.get(arguments, method, self, *arguments)
+        known = memo.known.get(arguments)  # as in `get`, since the call costs more than the rest
+        if known is None:
+            return memo.get(arguments, method, self, *arguments)
+        if known[1] is not None:
+            log.notes.add(known[1])
+        return known[0]
 
     return cast(Method, recall)

@@ -122,19 +122,23 @@ class References:
         is_pasted = isinstance(symbol, Function)
         if files == EVERY_FILE and len(self._project.mentioning(name)) > _FILES_SEARCHED_FOR_EACH:
             including = self._project.includes.ancestors(symbol.unit)
-            linked = self._by_meaning(name, symbol.path, is_pasted).get(symbol, ())
+            by_meaning, opening = self._by_meaning(name, is_pasted)
+            opening = [each for each in opening if not each.user.words.isdisjoint(symbol.path[-1:])]
+            through_using = (each for each in opening if symbol in self._linked_by(each, name, symbol.path))
+            linked = dict.fromkeys((*by_meaning.get(symbol, ()), *through_using))
             found = [each for each in self.of_word(name, including & within, is_pasted) if not _is_member_access(each)]
             return found + [each for each in linked if (within & ~including) >> each.user.unit.index & 1]
         return [each for each in self.of_word(name, files & within, is_pasted) if self._may_mean(each, symbol)]
 
     @remembered
-    def _by_meaning(self, name: str, path: Path, is_pasted: bool) -> dict[Symbol, list[Reference]]:
-        """The uses of a name that many files have, each looked up once for all the symbols of that name."""
+    def _by_meaning(self, name: str, is_pasted: bool) -> tuple[dict[Symbol, list[Reference]], list[Reference]]:
+        """The uses of a name that many files have, each looked up once; and those that may open a namespace first."""
         found: dict[Symbol, list[Reference]] = {}
-        for reference in self.of_word(name, EVERY_FILE, is_pasted):
-            for symbol in () if _is_member_access(reference) else self._linked_by(reference, name, path):
+        uses = [each for each in self.of_word(name, EVERY_FILE, is_pasted) if not _is_member_access(each)]
+        for reference in uses:
+            for symbol in self._linked_by(reference, name, ()):
                 found.setdefault(symbol, []).append(reference)
-        return found
+        return found, [each for each in uses if "namespace" in each.user.words]
 
     @remembered
     def through_parameters(self, symbol: Symbol, files: int = EVERY_FILE) -> list[Reference]:
@@ -237,6 +241,9 @@ def _is_member_access(reference: Reference) -> bool:
 
 
 def _is_linked(symbol: Symbol) -> bool:
+    """Whether a file that does not include it may use it. A template library is all headers."""
+    if symbol.is_in_template_library:
+        return False
     return isinstance(symbol, Function) or (isinstance(symbol, Variable) and "constexpr" not in symbol.specifiers)
 
 

@@ -21,8 +21,9 @@ from culint.preprocess.values import Value, binary, constant, truth_of
 from culint.symbols.function import Function
 
 _RUNS = 3  # of a long function: its conditions are the same for every caller
-# Past this many statements below one start, only short functions are followed.
+# Past this many statements below one start, only short functions that give a result are followed.
 _STEPS = 200
+_CALLS = 100  # below one start
 
 
 class Test(NamedTuple):
@@ -61,10 +62,12 @@ class Observer(Listener):
 
     def start(self, analysis: Analysis) -> None:
         self._last_step = analysis.steps + _STEPS
+        analysis.most_runs = _CALLS
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         """A condition does not need the callees that only check the GPU: each is a start of its own."""
-        if frame.analysis.steps > self._last_step and not (function.is_short or function.is_model):
+        is_helper = function.is_model or (function.is_short and not call.is_statement)
+        if frame.analysis.steps > self._last_step and not is_helper:
             return False
         if any(map(frame.varies, call.telling)):
             return function.is_short or frame.analysis.runs[function] < _RUNS

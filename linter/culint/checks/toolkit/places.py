@@ -46,7 +46,7 @@ def count(unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
 class Places:
     def __init__(self, project: "Project") -> None:
         self._project = project
-        self._macro_words = MacroWords(project)
+        self._macro_words = project.lasting(MacroWords)
         self._compiled: dict[tuple[Unit, Layered], Configs] = {}
 
     def of_toolkit_names(self, unit: Unit, words: Set[str], risky: Vocabulary) -> Iterator[int]:

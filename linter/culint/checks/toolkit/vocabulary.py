@@ -11,6 +11,7 @@ from culint.cuda.layouts import spellings_of
 from culint.cuda.prototypes import HALVES, bare, prototypes
 from culint.cuda.truth import by_default
 from culint.parse.lexical import occurrences, words_of
+from culint.source.reads import remembered
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
@@ -127,15 +128,15 @@ class MacroWords:
     def __init__(self, project: "Project") -> None:
         self._project = project
         self._macros = project.presence.macros
-        self._risks: dict[str, MacroRisk | None] = {}
+        self._running: set[str] = set()
 
     def risky(self, words: Set[str]) -> dict[str, MacroRisk]:
-        return {name: risk for name in self._macros.definers.keys() & words if (risk := self._risk(name))}
+        names = (self._macros.definers.keys() & words) - self._running
+        return {name: risk for name in sorted(names) if (risk := self._risk(name))}
 
+    @remembered
     def _risk(self, name: str) -> MacroRisk | None:
-        if name in self._risks:
-            return self._risks[name]
-        self._risks[name] = None  # what a cycle sees
+        self._running.add(name)
         defined = unsafe = 0
         for unit in self._project.units_in(self._macros.definers[name]):
             for define in self._macros.defines_in(unit)[name]:
@@ -143,9 +144,10 @@ class MacroWords:
                     where = by_default(self._project.presence.of_arm(unit, define.arm))
                     defined |= where if where & lacking else 0
                     unsafe |= where & lacking
-        self._risks[name] = MacroRisk(defined, GRID & ~unsafe) if unsafe else None
-        return self._risks[name]
+        self._running.remove(name)
+        return MacroRisk(defined, GRID & ~unsafe) if unsafe else None
 
+    @remembered
     def _lacking(self, body: str) -> Configs:
         if "(" not in body and "_" not in body and "cu" not in body:
             return 0
