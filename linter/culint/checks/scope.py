@@ -162,7 +162,7 @@ class _Below:
             return not found or isinstance(found[0], str) or _may_refuse(found[0])
 
         checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
-        stored = {word for each in checks for word in each.words if readers.may_be_stored(word)}
+        stored = {name for each in checks for name in readers.kept_by(each.address)}
         told = (each.address for each in readers.found if stored & each.told)
         checks += (user for address in told for user in readers.references.at_address(address) if user not in checks)
         for each in checks:
