@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import lint
+from fixture_cases import prepared
+from support import REPOSITORY, lint
 
 FLAGS = ("--archs", "7.5;8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
 
@@ -280,3 +281,8 @@ void Model::Hidden::step(Buffer& x) { scale<<<1, 1>>>(x.data<__nv_bfloat16>()); 
     result = lint(source, *FLAGS)
     assert (result.findings, result.json["undecided"]) == ([], [])
     assert len(lint(source.replace("major >= 8", "major >= 7"), *FLAGS).findings) == 1
+
+
+def test_a_helper_named_alone_gets_the_finding_that_its_threshold_causes():
+    files, flags = prepared(REPOSITORY / "fixtures/launch-mismatch/bad_threshold_in_a_helper")
+    assert [each["rule"] for each in lint(files, *flags, "gpu.cu").findings] == ["launch-mismatch"]

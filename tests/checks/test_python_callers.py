@@ -46,6 +46,7 @@ def assert_decided(python, *binding, **others):
         "int(''.join(map(str, torch.cuda.get_device_capability()))) >= SM0",
         "'sm_{}{}'.format(*torch.cuda.get_device_capability()) in {'sm_SM0', 'sm_SM6', 'sm_SM9', 'sm_90'}",
         "all(torch.cuda.get_device_capability(i)[0] >= SM for i in range(torch.cuda.device_count()))",
+        "not x.platform.is_rocm() and torch.cuda.get_device_capability()[0] >= SM",
         "x.is_cuda and int(cupy.cuda.Device().compute_capability) >= SM0",
         "cupy.cuda.runtime.getDeviceProperties(0)['major'] >= SM",
         "os.getenv('FORCE') or pynvml.nvmlDeviceGetCudaComputeCapability(x)[0] >= SM",

@@ -1,4 +1,4 @@
-"""Shift one threshold at a time in real projects, and count the faults that the launch rules catch.
+"""Shift one threshold at a time in real projects, and count the faults that default rules catch.
 
 A fault is caught if it gives a finding, or a failing GPU, that the unshifted project does not.
 """

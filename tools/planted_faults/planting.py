@@ -12,8 +12,8 @@ from culint.engine.settings import read_settings
 from tools.corpus.download import download
 from tools.corpus.projects import Repository, pinned
 
-# Those that are on by default.
-LAUNCH_RULES = ["launch-mismatch", "silent-empty-kernel", "no-kernel-image"]
+# The default rules that a shifted threshold can set off. The last reports a guard that holds on no target.
+RULES = ["launch-mismatch", "silent-empty-kernel", "no-kernel-image", "constant-capability-check"]
 
 
 class PlantingError(Exception):
@@ -84,7 +84,7 @@ def plant(listed: Folder, root: Path, *, whole_folder: bool = False) -> Iterator
     """Checks the shifted file, as a commit hook would. Writes nothing into the project. Raises PlantingError."""
     folder = (root / listed.folder).resolve()
     planted = [(pair, shift, shift.applied_in(folder)) for pair, shifts in listed.pairs.items() for shift in shifts]
-    flags = read_settings({**listed.settings, "select": LAUNCH_RULES, "no-cache": True}, str(folder))
+    flags = read_settings({**listed.settings, "select": RULES, "no-cache": True}, str(folder))
     memory = Memory(watched=True)
     unshifted = cache(lambda path: _failures(Request([path], flags), memory))
     for pair, shift, buffers in planted:
@@ -101,5 +101,5 @@ def _failures(request: Request, memory: Memory) -> frozenset[Failure]:
         Failure(diagnostic.rule, span.path, report.files[span.path].line_of(span.start), str(gpu))
         for diagnostic in report.each
         for span in [diagnostic.finding.primary.span]
-        for gpu in diagnostic.finding.archs
+        for gpu in diagnostic.finding.archs or ["any GPU"]
     )

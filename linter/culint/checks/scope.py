@@ -9,6 +9,7 @@ from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis
 from culint.interpret.events import Summary
 from culint.interpret.listener import Listener
+from culint.interpret.objects import with_parts
 from culint.interpret.policies.readers import is_example_or_test
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.dependence import arms_testing_target
@@ -23,6 +24,7 @@ from culint.symbols.symbol import Symbol
 
 # A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
 _CALLS_SHOWN = 3
+_CALLS_BELOW_A_FAR_CHECK = 2  # such a function is often the top of a whole program
 # A name that more source files have is that of a utility, and no launcher's.
 _FILES_OF_A_COMMON_NAME = 12
 _DEFINED = re.compile(r"\b(?:void|cudaError_t|int|bool)\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]")
@@ -144,31 +146,40 @@ class _Below:
         if not project.is_whole_tree and any(
             unit.mentions("assume") or self._may_check(unit) for unit in project.checked
         ):
-            found |= self._reached(self._behind_checks(own), None)
+            near, far = self._behind_checks(own)
+            found |= self._reached(near, None) | self._reached(far, _CALLS_BELOW_A_FAR_CHECK)
         return {each.unit for each in found}
 
-    def _behind_checks(self, own: list[Symbol]) -> list[Symbol]:
-        """The functions below which a launch may show a test of the GPU that one of these makes."""
+    def _behind_checks(self, own: list[Symbol]) -> tuple[list[Symbol], list[Symbol]]:
+        """The functions below which a launch may show a test of the GPU that one of these makes.
+
+        Those in the second list hear of it through a long function, or two short ones, in other files.
+        """
         project = self._project
         policy = host_policy(project)
         readers, analysis = policy.readers, Analysis(project, policy, Listener())
 
         def tells_its_callers(function: Symbol) -> bool:
-            if readers.of(function).answers or not isinstance(function, Function):
+            known = readers.of(function)
+            if (known.answers and (function.is_short or function in own)) or not isinstance(function, Function):
                 return True
-            if not readers.of(function).may_refuse or is_registry(function):
+            if not (known.answers or known.may_refuse) or is_registry(function):
                 return False
             found = project.attempt(function.unit, lambda: [analysis.generic(function)])
-            return not found or isinstance(found[0], str) or _may_refuse(found[0])
+            return not found or isinstance(found[0], str) or _tells(found[0], in_part=function in own)
 
         checks = [each for each in own if readers.may_check(each) or each.unit.mentions("assume")]
         stored = {name for each in checks for name in readers.kept_by(each.address)}
         told = (each.address for each in readers.found if stored & each.told)
         checks += (user for address in told for user in readers.references.at_address(address) if user not in checks)
+        relays: dict[Symbol, int] = {}
         for each in checks:
             users = readers.references.users(each) if tells_its_callers(each) else ()
-            checks += (user for user in users if readers.may_check(user) and user not in checks)
-        return [each for each in checks if each in own or not is_registry(each)]
+            checks += (new := [user for user in users if readers.may_check(user) and user not in checks])
+            if each not in own:
+                relays |= dict.fromkeys(new, relays.get(each, 0) + 1 + (not each.is_short))
+        found = [each for each in checks if each in own or not is_registry(each)]
+        return [each for each in found if relays.get(each, 0) <= 1], [each for each in found if relays.get(each, 0) > 1]
 
     def _may_check(self, unit: Unit) -> bool:
         words = unit.words.split()
@@ -188,8 +199,12 @@ class _Below:
         return seen
 
 
-def _may_refuse(summary: Summary) -> bool:
-    return bool(summary.partly_refused) or varies_by_target(possibly(summary.returns), EVERY_GPU)
+def _tells(summary: Summary, in_part: bool) -> bool:
+    """Whether it gives an answer or refuses some GPUs; with `in_part`, if only for some data."""
+    values = (part for each in (summary.result, *summary.outputs.values()) for part in with_parts(each))
+    sets = (summary.returns, *(where for value in values for where in value.values()))
+    is_told = any(varies_by_target(possibly(each), EVERY_GPU) for each in sets)
+    return is_told or (in_part and bool(summary.partly_refused))
 
 
 def _is_host_code(symbol: Symbol) -> bool:

@@ -33,15 +33,20 @@ _COMBINATIONS = "it is not known which values of the tested variables occur toge
 
 def observe(frame: Frame, node: s.Node, truth: Truth) -> None:
     frame.listener.test(frame, node, truth)
+    frame.varying_reads += note_decision(frame, node, truth)
+
+
+def note_decision(frame: Frame, node: s.Node, truth: Truth) -> bool:
+    """Whether the configuration has a say in a test."""
     here = possibly(frame.state.path)
     true, false = truth.true & here, truth.false & here
-    if true != false and true and false:
-        frame.varying_reads += 1
+    if decides := bool(true != false and true and false):
         if isinstance(node, s.Directive) and (written := frame.code.arm(node)):
             unit, arm = written
             frame.decisions.append(Decision(unit.directive_span(arm), true, false, arm))
         elif not frame.code.is_model:
             frame.decisions.append(Decision(frame.code.span(node), true, false))
+    return decides
 
 
 def arm_truth(frame: Frame, node: s.Directive) -> Truth:

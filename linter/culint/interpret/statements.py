@@ -4,13 +4,13 @@ from functools import partial
 
 from culint.cuda.truth import ALWAYS, Layered, possibly, surely
 from culint.interpret import data_checks, deferring
-from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, observe, operation
+from culint.interpret.branching import arm_truth, branch, narrow, narrowed_value, note_decision, observe, operation
 from culint.interpret.frame import EXECUTORS, Frame, handles
 from culint.interpret.joining import rejoin
 from culint.interpret.objects import Deferred
 from culint.interpret.state import Obstacle, State, doubted, joined
 from culint.parse import syntax as s
-from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Value, binary, truth_of
+from culint.preprocess.values import ANY_VALUE, COMPARISONS, OPAQUE_VALUE, Value, binary, truth_of
 
 
 class OpenSwitch:
@@ -93,6 +93,8 @@ def _return(frame: Frame, node: s.Return) -> None:
         value: Value | Deferred = ANY_VALUE
     else:
         value = ANY_VALUE if node.value is None else deferring.value_or_later(frame, node.value)
+    if type(node.value) is s.Binary and node.value.operator in COMPARISONS and isinstance(value, dict):
+        note_decision(frame, node.value, truth_of(value))  # the threshold of a helper that its callers test
     frame.returned.append((value, frame.state if frame.prunes else frame.state.within(ALWAYS)))
     if frame.prunes:
         frame.leave()

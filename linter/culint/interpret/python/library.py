@@ -54,6 +54,7 @@ _LOADERS = frozenset(
     module_from_spec""".split()  # noqa: SIM905
 )
 _OTHER_GPUS = re.compile(r"(?:^|_)(?:rocm|hip|amd|xpu|npu|tpu|hpu|cpu|musa|mps|gfx\w*|aiter)(?:_|$)", re.IGNORECASE)
+_ASKS_FOR_ANOTHER_MAKER = re.compile(r"_?is_(?:rocm|hip|xpu|npu|tpu|hpu|musa)")
 _TELLS_GPUS_APART = re.compile(r"(?i)device_?name|supported|shared_?mem|arch|cluster|^name$")
 _FORMAT = re.compile(r"\{[^{}]*[:.\[][^{}]*\}")
 
@@ -203,6 +204,8 @@ def text_method(owner: Value, name: str, arguments: Arguments) -> Value:
 
 
 def unseen_result(frame: PythonFrame, tree: ast.AST, name: str, inputs: list[Value]) -> Value:
+    if isinstance(tree, ast.Call) and not tree.args and _ASKS_FOR_ANOTHER_MAKER.fullmatch(name):
+        return constant(0)
     result = OPAQUE_VALUE if may_be_check(name) else derived_from(*inputs)
     if result is ANY_VALUE:
         return result
