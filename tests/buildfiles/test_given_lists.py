@@ -302,14 +302,14 @@ def test_init_quotes_a_list_that_is_never_used(tmp_path):
 def test_init_proposes_bundled_libraries_as_vendored(tmp_path):
     files = {
         "LICENSE": "Copyright (c) 2024 Orchard Ltd.",
-        ".gitmodules": '[submodule "x"]\n\tpath = deps/json\n',
-        "deps/json/json.h": "",
-        "deps/hash/LICENSE.txt": "Copyright 2019-2021 The Hash Authors",
-        "deps/hash/src/hash.h": "",
+        ".gitmodules": '[submodule "x"]\n\tpath = libs/json\n',
+        "libs/json/json.h": "",
+        "libs/hash/LICENSE.txt": "Copyright 2019-2021 The Hash Authors",
+        "libs/hash/src/hash.h": "",
         "csrc/cutlass/include/cutlass/cutlass.h": "",
         "tools/LICENSE": "Copyright 2025, Orchard Ltd.",
         "tools/own.cu": "",
     }
     write(tmp_path, files)
     text = culint(tmp_path, "init", "--stdout").out
-    assert '# extend-vendored = ["/csrc/cutlass", "/deps/hash", "/deps/json"]' in text
+    assert '# extend-vendored = ["/csrc/cutlass", "/libs/hash", "/libs/json"]' in text

@@ -173,6 +173,8 @@ template <class Operator, class... Rest> __culint_outranks struct GemmUniversalA
   }
   template <class... A> int operator()(A... arguments) { return run(); }
 };
+template <class Operator> __culint_outranks struct GemmUniversalBase : GemmUniversalAdapter<Operator> {};
+template <class Operator> __culint_outranks struct GemmGrouped : GemmUniversalAdapter<Operator> {};
 } }
 namespace transform { namespace device {
 template <class Operator> __culint_outranks struct TransformUniversalAdapter {
