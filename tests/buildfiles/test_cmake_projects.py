@@ -256,6 +256,34 @@ def test_a_custom_command_that_calls_nvcc_has_only_its_own_flags():
     assert read.of().defines == (("A", "1"),)
 
 
+def test_a_version_that_is_read_from_nvcc_may_choose_the_list():
+    read = Read(r"""
+        project(x CUDA)
+        execute_process(COMMAND ${CUDA_NVCC_EXECUTABLE} "--version" OUTPUT_VARIABLE said)
+        string(REGEX REPLACE ".*release ([0-9]+)\\.([0-9]+).*" "\\1\\2" number "${said}")
+        add_library(a a.cu)
+        if(number GREATER_EQUAL 130)
+          set_target_properties(a PROPERTIES CUDA_ARCHITECTURES 75-real)
+        else()
+          set_target_properties(a PROPERTIES CUDA_ARCHITECTURES 50-real)
+        endif()
+    """)
+    assert (read.images(toolkit="12.8"), read.images(toolkit="13.0")) == ("sm_50", "sm_75")
+
+
+def test_a_command_for_a_second_toolkit_asks_nothing_of_the_first():
+    read = Read("""
+        set(compiler ${CUDA_NVCC_EXECUTABLE})
+        set(arch sm_75)
+        if(DEFINED CUDA11_NVCC_EXECUTABLE)
+          set(compiler ${CUDA11_NVCC_EXECUTABLE})
+          set(arch sm_35)
+        endif()
+        add_custom_command(OUTPUT a.cubin COMMAND ${compiler} -arch=${arch} --cubin a.cu COMMENT "nvcc")
+    """)
+    assert read.images() == "sm_75 compute_75"
+
+
 def test_nvcc_lists_its_gpus_for_each_toolkit():
     read = Read(r"""
         project(x CUDA)

@@ -147,7 +147,8 @@ def test_no_text_becomes_a_command_of_github_s_runner(tmp_path, name):
 
 
 def test_code_hosts_get_paths_from_the_top_of_the_repository(tmp_path):
-    write(tmp_path, {".git/HEAD": "", "sub/module/.git": "", "sub/module/a.cu": "BAD"})
+    settings = {"sub/culint.toml": 'extend-vendored = ["!module"]'}
+    write(tmp_path, {".git/HEAD": "", "sub/module/.git": "", "sub/module/a.cu": "BAD"} | settings)
     [run] = output(tmp_path / "sub", {}, "sarif").json["runs"]
     assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "sub/module/a.cu"
     assert run["tool"]["driver"]["rules"][0]["fullDescription"]["text"].startswith("BAD is reported")

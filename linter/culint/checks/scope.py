@@ -1,7 +1,8 @@
 """The files that may hold the other side of a finding in the files being checked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, union, varies_by_target
@@ -46,6 +47,16 @@ def _compiled_with_checked(project: Project) -> int:
 def launched_from_checked(project: Project) -> list[Unit]:
     """The files whose kernels the checked files may define, guard, launch or check the GPU for."""
     return project.units_in(project.shared(_launched_from_checked))
+
+
+def homes_around_checked(project: Project, own: Collection[str]) -> Iterator[str]:
+    """The files in whose tasks a run on all of `own` looks at those kernels: theirs, or their first includer's."""
+    for unit in launched_from_checked(project):
+        if unit.path in own:
+            yield unit.path
+        elif unit.is_header and not idioms.TEMPLATE_LIBRARY.search(unit.path):
+            includers = project.units_in(project.includes.ancestors(unit))
+            yield from islice((each.path for each in includers if each.path in own), 1)
 
 
 def _launched_from_checked(project: Project) -> int:

@@ -61,32 +61,37 @@ class Runner:
     """Each process runs its tasks on one analysis, until that has taken in as much as memory should hold."""
 
     def __init__(self, workspace: Workspace, rules: Sequence[Rule]) -> None:
-        self._workspace, self._rules, self.summaries = workspace, rules, workspace.summaries
+        self.workspace, self._rules, self.summaries = workspace, rules, workspace.summaries
         self._families: dict[str, list[Rule]] = {}
         for rule in rules:
             self._families.setdefault(_family_of(rule), []).append(rule)
         self._project: Project | None = None
         self._parent = os.getpid()
 
-    def store(self, name: str) -> "TaskStore":
-        return self._keeping.store(name, [rule.name for rule in self._rules])
+    @property
+    def families(self) -> frozenset[str]:
+        return frozenset(self._families)
+
+    def store(self, name: str, analysed: Sequence[str] = ()) -> "TaskStore":
+        """Its tasks hold only for these rules, and for the `analysed` files if any are given."""
+        return self._keeping.store(name, [*(rule.name for rule in self._rules), *analysed])
 
     @cached_property
     def _keeping(self) -> "Keeping":
         from culint.engine.keeping import Keeping
 
-        return Keeping(self._workspace, self.project)
+        return Keeping(self.workspace, self.project)
 
     def project(self, files: Files | None = None) -> "Project":
         if self._project is None:
-            self._project = self._workspace.project([], files)
-            if self._workspace.keeps_tasks:
+            self._project = self.workspace.project([], files)
+            if self.workspace.keeps_tasks:
                 self._project.kept_readers = self._keeping.readers
         return self._project
 
-    def tasks_for(self, groups: list[list[str]], but: Sequence[Task] = ()) -> list[Task]:
-        families = sorted(self._families.keys() - {task.family for task in but})
-        return [Task(paths, family) for paths in groups for family in families]
+    def tasks_for(self, groups: list[list[str]], families: frozenset[str] | None = None) -> list[Task]:
+        chosen = sorted(self.families if families is None else families)
+        return [Task(paths, family) for paths in groups for family in chosen]
 
     def run(self, due: list[Task], analysed: Iterable[str], *, is_whole_tree: bool = False) -> list[Batch]:
         """`analysed` are the files that these and the other tasks of the run cover."""
@@ -109,9 +114,8 @@ class Runner:
                 project = self.project()
                 project.is_whole_tree |= is_whole_tree
                 self._show_progress(len(paths) * before[number] // before[-1], len(paths))
-                done += (
-                    (task, run_task(project, self._families[task.family], task, everything)) for task in jobs[number]
-                )
+                for task in jobs[number]:
+                    done.append((task, run_task(project, self._families.get(task.family, ()), task, everything)))
             return [*batches, batch_of(done, self.project())]
 
         is_large = sum(sizes) > _MOST_BYTES_AT_ONCE
@@ -124,10 +128,10 @@ class Runner:
                 gc.unfreeze()
 
     def _show_progress(self, done: int, total: int) -> None:
-        if (progress := self._workspace.run.progress) and os.getpid() == self._parent:
+        if (progress := self.workspace.run.progress) and os.getpid() == self._parent:
             self.project().heartbeat = lambda: progress(RUNNING_RULES, done, total)
 
     def _start_afresh(self) -> None:
         self._project = None
         gc.collect()
-        self.project(Files(self._workspace.files.buffers))
+        self.project(Files(self.workspace.files.buffers))

@@ -99,12 +99,6 @@ class TaskStore:
             )
         return found
 
-    def drop(self, families: Collection[str]) -> None:
-        self._batches = [
-            Batch([task if task and task.family not in families else None for task in batch.tasks], batch.dependencies)
-            for batch in self._batches
-        ]
-
     def add(self, batches: Sequence[Batch]) -> None:
         self._batches += batches
         self._added += batches

@@ -21,6 +21,8 @@ from culint.source.unknowns import Kind, Undecided
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
+# A family with no rules: it finds the files whose tasks in a run on the whole tree may report on these.
+SCOPE = "scope"
 _NEW_OBJECTS = 200_000
 _RECORDS = (Undecided, KernelStates, Explanation, tuple)
 
@@ -47,6 +49,7 @@ class Task(Struct, array_like=True):
     known: list[Known] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     readers: list[Reader] = field(default_factory=list)
+    homes: list[str] = field(default_factory=list)  # the result of a SCOPE task
 
 
 class Batch(Struct, array_like=True):
@@ -64,7 +67,7 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
     from culint.diagnostics.support import weighed  # a run from the cache needs no analysis
     from culint.diagnostics.why import with_missing_brackets
 
-    project.turn_to(task.paths, elsewhere)
+    project.turn_to(task.paths, () if task.family == SCOPE else elsewhere)
     if gc.get_count()[0] > _NEW_OBJECTS:
         gc.collect(0)  # the earlier tasks' analyses. What lasts is visited only this once.
     with Reads() as reads:
@@ -75,6 +78,10 @@ def run_task(project: "Project", rules: Sequence[Rule], task: Task, elsewhere: C
                 task.findings.extend((rule.name, with_missing_brackets(each, project)) for each in found)
             except Exception as error:
                 task.failures.append(("", f"in {rule.name}: {describe_failure(error)}"))
+        if task.family == SCOPE:
+            from culint.checks.scope import homes_around_checked
+
+            task.homes = project.attempt(project.checked[0], homes_around_checked, project, elsewhere)
         task.known = list(_what_is_known(project))
     task.failures += project.failures.items()
     task.notices += project.limits_hit - project.earlier_limits

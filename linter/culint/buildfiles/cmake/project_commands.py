@@ -141,11 +141,13 @@ def run_something(run: Interpreter, arguments: list[Argument], guard: Guard) -> 
     for name in outputs + words[: {"try_compile": 1, "try_run": 2}.get(run.statement.name, 0)]:
         run.set_unknown(name, guard)
     asked = next((word for word in words if word.startswith("--list-gpu-")), None)
+    if asked is None and any(word.endswith("nvcc") for word in words):
+        asked = next((word for word in words if word in ("--version", "-V")), None)
     if asked and words.count("COMMAND") == 1 and (output := value_after(words, "OUTPUT_VARIABLE")):
-        _give_gpus_of_nvcc(run, output, asked, guard, is_stripped="OUTPUT_STRIP_TRAILING_WHITESPACE" in words)
+        _give_answer_of_nvcc(run, output, asked, guard, is_stripped="OUTPUT_STRIP_TRAILING_WHITESPACE" in words)
 
 
-def _give_gpus_of_nvcc(run: Interpreter, name: str, flag: str, guard: Guard, *, is_stripped: bool) -> None:
+def _give_answer_of_nvcc(run: Interpreter, name: str, flag: str, guard: Guard, *, is_stripped: bool) -> None:
     forms: dict[str, Guard] = {}
     for toolkit in TOOLKITS:
         if answer := nvcc_answer([flag], partial(Version, *toolkit)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import groupby
 
 from culint.buildfiles.cmake.interpreter import Handler, Interpreter
@@ -9,7 +10,7 @@ from culint.buildfiles.cmake.paths import anchored, as_text
 from culint.buildfiles.cmake.plain import Call
 from culint.buildfiles.cmake.project import Properties, Replacement
 from culint.buildfiles.cmake.values import Argument, Value, from_text, to_text
-from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.cmake.worlds import NEVER, Guard
 from culint.buildfiles.unknowns import MARK
 
 _FLAG_PROPERTIES = ("COMPILE_FLAGS", "COMPILE_OPTIONS")
@@ -17,6 +18,7 @@ _PATH_PROPERTIES = ("SOURCES", "INCLUDE_DIRECTORIES")
 _VISIBILITY = {"PRIVATE": ("",), "PUBLIC": ("", "INTERFACE_"), "INTERFACE": ("INTERFACE_",)}
 _IGNORED = ("SYSTEM", "BEFORE", "AFTER")
 RUNS_NVCC = re.compile(r"(?i)nvcc|CUDA_COMPILER")
+_OF_A_NAMED_RELEASE = re.compile(rf"{MARK}[^/]*(?i:cuda_?\d+_nvcc|nvcc_?\d)")
 _IS_NVCC = re.compile(rf"(.*/)?nvcc(\.exe)?|{MARK}[^/]*(?i:nvcc)(?![^/]*FLAGS)[^/]*")
 _CUSTOM_KEYWORD = re.compile(
     "COMMAND|COMMENT|DEPENDS|MAIN_DEPENDENCY|IMPLICIT_DEPENDS|DEPFILE|BYPRODUCTS|OUTPUT|SOURCES|WORKING_DIRECTORY|VERBATIM"
@@ -70,16 +72,19 @@ def add_custom_command(run: Interpreter, arguments: list[Argument], guard: Guard
         return
     for is_keyword, items in groupby(run.flatten(arguments), lambda item: bool(_CUSTOM_KEYWORD.fullmatch(item[0]))):
         words = tuple(items)
-        start = None if is_keyword else next((at for at, item in enumerate(words) if _IS_NVCC.fullmatch(item[0])), None)
-        words = () if start is None else words[start + 1 :]
+        compilers = [] if is_keyword else [at for at, item in enumerate(words) if _IS_NVCC.fullmatch(item[0])]
+        # Where the compiler is that of a second toolkit, its targets say nothing about the first.
+        others = (words[at][1] for at in compilers if _OF_A_NAMED_RELEASE.search(words[at][0]))
+        inside = run.without(guard, reduce(run.either, others, NEVER))
+        words = words[compilers[0] + 1 :] if compilers else ()
         sources = _anchored(run, tuple(item for item in words if item[0].endswith(".cu")))
         flags = tuple(item for item in words if not item[0].endswith(".cu"))
-        if sources and any(re.search(r"\b(sm|compute)_", item[0]) for item in flags):
+        if inside and sources and any(re.search(r"\b(sm|compute)_", item[0]) for item in flags):
             # A loop may compile one source several times, for a target each time.
-            target = run.project.declare(f" nvcc {run.statement.span} {[item[0] for item in words]}", guard)
+            target = run.project.declare(f" nvcc {run.statement.span} {[item[0] for item in words]}", inside)
             target.is_custom = True
-            run.project.assign(target.properties, "SOURCES", sources, guard)
-            run.project.assign(target.properties, "NVCC_FLAGS", flags, guard)
+            run.project.assign(target.properties, "SOURCES", sources, inside)
+            run.project.assign(target.properties, "NVCC_FLAGS", flags, inside)
 
 
 def _flags_of_find_cuda(run: Interpreter, guard: Guard) -> Value:

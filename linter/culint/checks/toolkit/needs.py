@@ -138,6 +138,8 @@ class NameNeeds:
             if not isinstance(place.role, s.Name) and (need := of_nvcuda(self._surroundings, unit)):
                 yield Wanted(name, need)
             return
+        if not use and self._declares_itself(name):
+            return
         declared = surface.having("names", "", word)
         # An argument in capitals may be a macro that stands for several.
         has_macro = use and any(
@@ -157,6 +159,11 @@ class NameNeeds:
             if (accepted := declared & viable) != GRID:
                 provided = self._surroundings.provided(unit, word, "", arguments)
                 yield Wanted(name, Need(label, accepted, provided=provided), where)
+
+    def _declares_itself(self, name: s.Name) -> bool:
+        """As in `struct textureReference* unused`, which needs no definition."""
+        tokens = self._semantics.codes.of(name).rendering.tokens_of(name.start - len("struct") - 1, name.end + 2)
+        return bool(tokens) and tokens[0][0] == "struct" and tokens[-1][0] in ("*", "&")
 
     def _of_member(self, name: s.Name, qualifier: tuple[str, ...], place: Place) -> Need | None:
         environment = place.environment

@@ -20,6 +20,7 @@ from culint.symbols.symbol import Symbol, Variable
 
 _ARGUMENTS = 200  # characters after a call's name, in which the attribute that it asks for is looked for
 _CALLED_OR_READ = re.compile(r"(\w++)\s*+(?![,}\s])")
+_CALLED = re.compile(r"\s*+\(")
 _BRACE = re.compile("[{}]")
 _LONG_CALLERS = 2
 _USES_OF_A_METHOD, _USES_OF_A_FUNCTION = 24, 200
@@ -200,4 +201,8 @@ def _reads(reference: Reference, word: str) -> bool:
         asked = words_of(user.region.code_for(user.item)[position : position + _ARGUMENTS].partition(";")[0])
         attributes = [each for each in asked if each.startswith(idioms.ATTRIBUTE_PREFIXES)]
         return not attributes or any(map(idioms.TELLS_GPUS_APART.search, attributes))
-    return word not in ("major", "minor") or reference.before.endswith((".", "->"))
+    if word not in ("major", "minor"):
+        return True
+    # A method of that name belongs to some class of versions.
+    is_called = _CALLED.match(reference.user.region.declarations, position + len(word))
+    return reference.before.endswith((".", "->")) and not is_called
