@@ -13,6 +13,7 @@ VENDOR_FOLDERS = (
     "third_party", "third-party", "thirdparty", "ThirdParty", "thirdParty", "3rdparty", "3rdParty", "3rd_party",
     "vendor", "external", "externals", "extern", "_deps", "deps", "dependencies",
 )  # fmt: skip
+_VENDOR_ENDINGS = ("_thirdparty", "_third_party")
 # CMake's own modules, of which projects keep copies.
 _COPIED_MODULES = ("FindCUDA.cmake", "FindCUDAToolkit.cmake")
 
@@ -59,7 +60,8 @@ class Scope:
         ):
             return True
         *folders, name = path[len(as_prefix(below)) :].split(os.sep)
-        return bool(self._vendor_folders) and (name in _COPIED_MODULES or not self._vendor_folders.isdisjoint(folders))
+        is_named = any(each in self._vendor_folders or each.endswith(_VENDOR_ENDINGS) for each in folders)
+        return bool(self._vendor_folders) and (is_named or name in _COPIED_MODULES)
 
     def is_own(self, path: str, below: str) -> bool:
         return is_within(path, below) and not self.is_vendored(path, below) and not self.is_excluded(path, below)

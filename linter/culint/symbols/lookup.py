@@ -61,6 +61,8 @@ class Lookup:
     def compiled_with(self, unit: Unit) -> int:
         """The files that may share a translation unit with one."""
         includes = self._project.includes
+        if unit is self._index.model:
+            return (1 << len(self._project.units)) - 1
         return union(map(includes.closure, self._project.units_in(includes.ancestors(unit))))
 
     @remembered

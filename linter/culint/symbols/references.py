@@ -195,7 +195,7 @@ class References:
     @remembered
     def leading_to(self, record: Class) -> frozenset[str] | None:
         """The names through which code can get at an object of a class. None if they are too many to tell anything."""
-        pending: list[Symbol] = [record, *self.bases_of(record)]
+        pending: list[Symbol] = [record, *(base for base in self.bases_of(record) if not base.is_model)]
         if not record.name:
             pending = [each for each in self._index.symbols_of(record.region, record.item, record.owner) if each.name]
         seen = set(pending)

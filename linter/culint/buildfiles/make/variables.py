@@ -3,15 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from culint.buildfiles.runs import Run
-from culint.buildfiles.text import joined, split, traced
+from culint.buildfiles.text import joined, origins_of, split, traced
 from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.unknowns import MARK, TooDynamicError, check_length, unknown
+from culint.source.spans import Span
 
 MAX_DEPTH = 64
+_TEXTS_KEPT = 8192
 _BUILT_IN = {"MAKE": "make", "CC": "cc", "CXX": "g++", "RM": "rm -f", "AR": "ar", "SHELL": "sh"}
 _FUNCTION = re.compile(r"([a-z-]+)[ \t]+(.*)", re.DOTALL)
 # What `$(shell ...)` printed in any run, and whether that depended on the toolkit.
@@ -90,6 +93,30 @@ _OTHERS = ("shell", "wildcard", "abspath", "realpath", "eval", "origin", "value"
 _FUNCTIONS = frozenset((*_OF_WORDS, *_OF_KNOWN_WORDS, *_ARITY, *_OTHERS))
 
 
+@lru_cache(_TEXTS_KEPT)
+def _pieces_of(text: str, origins: tuple[Span, ...]) -> list[tuple[str, bool]]:
+    """Plain text, and the insides of references. Many Makefiles include one file, and each is run for many toolkits."""
+    pieces, at = [], 0
+    while 0 <= (dollar := text.find("$", at)) < len(text) - 1:
+        following = text[dollar + 1]
+        end = closing(text, dollar + 1) if following in "({" else dollar + 1
+        inner = traced(text[dollar + 2 : end], origins) if following in "({" else following
+        pieces += [(traced(text[at:dollar], origins), False), (inner, following != "$")]
+        at = end + 1
+    return [each for each in (*pieces, (traced(text[at:], origins), False)) if any(each)]
+
+
+@lru_cache(_TEXTS_KEPT)
+def _function_call(inner: str, origins: tuple[Span, ...]) -> tuple[str, list[str]] | None:
+    call = _FUNCTION.fullmatch(inner)
+    if not call or call[1] not in _FUNCTIONS:
+        return None
+    name, rest, arity = call[1], call[2], _ARITY.get(call[1], 1)
+    commas = [match.start() for match in outside_brackets(rest, ",")][: arity - 1 if arity else None]
+    bounds = zip([-1, *commas], [*commas, len(rest)], strict=True)
+    return name, [traced(rest[start + 1 : end], origins) for start, end in bounds]
+
+
 class Variables:
     def __init__(self, run: Run, folder: str) -> None:
         self.run = run
@@ -128,30 +155,22 @@ class Variables:
             return text
         if self._depth >= MAX_DEPTH:
             raise TooDynamicError(f"variables refer to each other deeper than the limit of {MAX_DEPTH}")
-        pieces, at = [], 0
+        pieces = []
         self._depth += 1
         try:
-            while 0 <= (dollar := text.find("$", at)) < len(text) - 1:
-                self.run.spend()
-                following = text[dollar + 1]
-                end = closing(text, dollar + 1) if following in "({" else dollar + 1
-                inner = traced(text[dollar + 2 : end], text) if following in "({" else following
-                pieces += [traced(text[at:dollar], text), "$" if following == "$" else self._reference(inner)]
-                at = end + 1
+            for piece, is_reference in _pieces_of(text, origins_of(text)):
+                self.run.spend(is_reference)
+                pieces.append(self._reference(piece) if is_reference else piece)
         finally:
             self._depth -= 1
-        return joined([piece for piece in (*pieces, traced(text[at:], text)) if piece] or [""])
+        return joined([*filter(None, pieces)] or [""])
 
     def _reference(self, inner: str) -> str:
-        if (call := _FUNCTION.fullmatch(inner)) and call[1] in _FUNCTIONS:
-            commas = [match.start() for match in outside_brackets(call[2], ",")][
-                : _ARITY.get(call[1], 1) - 1 if _ARITY.get(call[1]) != 0 else None
-            ]
-            bounds = zip([-1, *commas], [*commas, len(call[2])], strict=True)
+        if call := _function_call(inner, origins_of(inner)):
             try:
-                return self._call(call[1], [traced(call[2][start + 1 : end], inner) for start, end in bounds])
+                return self._call(*call)
             except (TypeError, ValueError, IndexError):
-                return unknown(call[1])
+                return unknown(call[0])
         name, colon, change = self.expand(inner).partition(":")
         if not colon or "=" not in change:
             return self.value(name)

@@ -22,6 +22,8 @@ _WINDOWS = re.compile(r"(?i)msvc|windows|visual studio|\bcl\.exe|['\"](?:nt|win3
 _DEEPEST_OWN_FILE = 2
 # A branch for the other systems is habit, and shows no build on this one.
 _ELSEWHERE = re.compile(r"(?i)\bnot\s+\(?msvc|!=")
+_OTHER_SYSTEM = r"(?:defined)?[\s(]*+\w*?(?:LINUX|BSD|APPLE|MACOS|ANDROID|UNIX|SOLARIS|QNX)_*+[\s)]*+"
+_ON_OTHER_SYSTEMS = re.compile(rf"\s*+{_OTHER_SYSTEM}(?:\|\|\s*+{_OTHER_SYSTEM})*+", re.IGNORECASE)
 _ON_WINDOWS = re.compile(r"\s*(defined)?[\s(]*(_WIN32|_WIN64|_MSC_VER)[\s)]*")
 
 
@@ -81,9 +83,12 @@ def _is_left_out(source: Unit) -> bool:
 
 
 def _cannot_build_there(unit: Unit, offset: int | None) -> bool:
-    """Whether the file, wherever it keeps the offset, includes a header that Windows lacks or stops on Windows."""
+    """Whether the file, wherever it keeps the offset, is for other systems, has their headers or stops on Windows."""
     project = unit.project
     around = unit.arms_around(unit.arm_at(offset)) if offset is not None else []
+    arms = (unit.summary.arms[index] for index in around)
+    if any(arm.keyword in ("if", "ifdef", "elif") and _ON_OTHER_SYSTEMS.fullmatch(arm.condition) for arm in arms):
+        return True
     for other in project.units_in(project.includes.sure_closure(unit)):
         kept = (TOP_LEVEL, *around) if other is unit else (TOP_LEVEL,)
         for include in other.summary.includes:
