@@ -219,11 +219,19 @@ class Climb:
 
     def outermost(self) -> list[Outermost]:
         used = self.used
-        return [
+        found = (
             Outermost(result, self.obstacle(symbol))
             for symbol, result in self.results.items()
             if isinstance(result, Summary) and symbol in self.users and symbol not in used
-        ]
+        )
+        return [each for each in found if each.unknown or not self._is_dead(each.summary.symbol)]
+
+    def _is_dead(self, unused: Symbol) -> bool:
+        """Only its own file can call a static function, and those that name it there were seen not to."""
+        is_plain = isinstance(unused, Function) and not (
+            unused.is_kernel or unused.is_template or unused.unit.is_header
+        )
+        return is_plain and unused.is_private and bool(self.users[unused])
 
     def obstacle(self, symbol: Symbol, through_classes: bool = False) -> Unknown | None:
         """Why it is not known that none of a symbol's users uses it."""
