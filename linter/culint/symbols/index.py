@@ -39,6 +39,7 @@ _KINDS: dict[Declares, type[Symbol]] = {
 }
 _USING_NAMESPACE = re.compile(r"using\s++namespace\b")
 _MAY_FOLLOW_NAME = re.compile(r"\s*+(?:[(=;,\[{<)}#\\]|:(?!:)|/[/*]|final\b|__|[A-Z_]{2}|\Z)")
+_WORD_FOLLOWS = re.compile(r"\s++\w")
 _CANNOT_PRECEDE_NAME = ("=", ".", "->", "!", "+", "-", "|", "?", "[", "<", "return", "&&")
 _START = attrgetter("start")
 
@@ -84,7 +85,7 @@ class Index:
         found: dict[Item, list[Symbol]] = {}
         for at in occurrences(spelled, code):
             item = item_at(items, at)
-            if item and item not in found and _may_name(code, item, at, is_the_name):
+            if item and item not in found and _may_name(code, item, at, len(spelled) * is_the_name):
                 found[item] = self.symbols_of(region, item, None)
         return [each for symbols in found.values() for each in symbols if each.name == name and possibly(each.presence)]
 
@@ -199,12 +200,14 @@ def item_at(items: list[Item], offset: int) -> Item | None:
     return items[index] if index >= 0 and offset < items[index].end else None
 
 
-def _may_name(code: str, item: Item, at: int, is_the_name: bool) -> bool:
+def _may_name(code: str, item: Item, at: int, length: int) -> bool:
+    """`length` is that of the name, or 0 if a macro stands for it."""
     if item.is_macro:
         return True
     if item.body_start < at < item.body_end:
         return "enum" in code[item.start : item.body_start]
-    return not is_the_name or _could_be_declared(code, at)
+    is_type_of_result = at == item.start and _WORD_FOLLOWS.match(code, at + length)
+    return not length or (not is_type_of_result and _could_be_declared(code, at, length))
 
 
 def may_declare(name: str, text: str) -> bool:
@@ -212,8 +215,8 @@ def may_declare(name: str, text: str) -> bool:
     return any(_could_be_declared(text, at, len(name)) for at in occurrences(name, text))
 
 
-def _could_be_declared(text: str, at: int, length: int = 0) -> bool:
-    if length and not _MAY_FOLLOW_NAME.match(text, at + length):
+def _could_be_declared(text: str, at: int, length: int) -> bool:
+    if not _MAY_FOLLOW_NAME.match(text, at + length):
         return text.startswith("operator", at)
     before = text[text.rfind("\n", max(0, at - 40), at) + 1 or max(0, at - 40) : at]
     return not before.rstrip().endswith(_CANNOT_PRECEDE_NAME)
