@@ -77,6 +77,13 @@ def test_flags_that_are_picked_by_the_gpu_at_hand(major):
     assert not refused(read)
 
 
+def test_a_flag_for_one_target_is_not_blamed_for_its_sibling():
+    flags = 'suffix = "a"\nflags += " ".join([f"-arch=sm_{50 * 2}{suffix}", "-DFAMILY=sm_100f"]).split()'
+    read = setup_py(flags)
+    assert "sm_100a" in read.images()
+    assert "sm_100a" not in [str(each.target) for each in read.build.entries]
+
+
 def test_targets_that_are_named_only_from_some_toolkit_on():
     newer = 'if tuple(map(int, torch.version.cuda.split("."))) >= (12, 8):\n'
     read = setup_py(newer + '    flags += ["-gencode", "arch=compute_100a,code=sm_100a"]')

@@ -125,3 +125,11 @@ def test_how_a_file_is_spelled_changes_nothing(name):
 
     for path in random.Random(name).sample(SAMPLES, min(len(SAMPLES), 15 * len(SEEDS))):
         assert verdicts(RESPELLINGS[name](path.read_bytes())) == verdicts(path.read_bytes()), path
+
+
+@pytest.mark.parametrize(("folder", "is_named"), [("own", True), ("third_party", False)])
+def test_a_limit_in_a_vendored_file_gives_no_notice(folder, is_named):
+    header = each(40, "#define A@ A$ + A$\n") + "#if A0\n#define FAST\n#endif\n"
+    own = guarded("defined(FAST) && __CUDA_ARCH__ >= 750", f'#include "{folder}/big.cuh"\n')
+    result = lint({f"{folder}/big.cuh": header, "a.cu": own}, *FLAGS)
+    assert ("limit of 400,000 tokens" in result.err) == is_named

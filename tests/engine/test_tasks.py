@@ -269,3 +269,26 @@ def test_a_new_comment_about_a_toolkit_is_read(tmp_path):
     comment = "  // Works around a bug in nvcc before CUDA 11.4.\n"
     write(tmp_path, {"launch.cu": PROJECT["launch.cu"].replace(") {\n", ") {\n" + comment)})
     assert ("stale-workaround", "launch.cu", 3) in culint(tmp_path, "check", *FLAGS).places
+
+
+def launch_groups(tmp_path, monkeypatch, *words):
+    groups, real = set(), runner.run_task
+
+    def run_task(project, rules, task, elsewhere):
+        groups.update([tuple(map(project.relative, task.paths))] * (task.family == "launches"))
+        return real(project, rules, task, elsewhere)
+
+    monkeypatch.setattr(runner, "run_task", run_task)
+    monkeypatch.setenv("CULINT_JOBS", "1")
+    culint(tmp_path, "check", "--select", "launch-mismatch", *words)
+    return groups.copy()
+
+
+def test_launches_are_grouped_alike_by_every_road(tmp_path, monkeypatch):
+    copies = {f"copy_{number}.cu": f"__global__ void k{number}() {{}}" + " " * 30_000 for number in range(9)}
+    write(tmp_path, PROJECT | copies | {".git/HEAD": ""})
+    named = launch_groups(tmp_path, monkeypatch, "--no-cache", "kernel.cuh")
+    uncached = launch_groups(tmp_path, monkeypatch, "--no-cache")
+    assert named and named < uncached
+    assert tuple(copies) in uncached
+    assert launch_groups(tmp_path, monkeypatch) == uncached
