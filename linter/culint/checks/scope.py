@@ -54,7 +54,7 @@ def homes_around_checked(project: Project, own: Collection[str]) -> Iterator[str
     for unit in launched_from_checked(project):
         if unit.path in own:
             yield unit.path
-        elif unit.is_header and not idioms.TEMPLATE_LIBRARY.search(unit.path):
+        elif unit.is_header and not unit.is_in_template_library:
             includers = project.units_in(project.includes.ancestors(unit))
             yield from islice((each.path for each in includers if each.path in own), 1)
 
@@ -84,7 +84,6 @@ class _Unchecked:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.sources = union(unit.bit for unit in project.units if not unit.is_header)
-        self._libraries = union(unit.bit for unit in project.units if idioms.TEMPLATE_LIBRARY.search(unit.path))
 
     @remembered
     def may_be_launched(self, outside: int) -> bool:
@@ -98,7 +97,7 @@ class _Unchecked:
         linked = (unit for unit in project.units_in(outside) if not is_example_or_test(unit))
         units = (unit for unit in linked if unit.may_hold_kernel and _tests_target(unit))
         names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
-        inside = (1 << len(project.units)) - 1 & ~outside & ~self._libraries
+        inside = (1 << len(project.units)) - 1 & ~outside & ~self._project.template_libraries
         holders = {unit for name in sorted(names - {"main"}) for unit in project.mentioning_among(name, inside)}
         return sorted(holders, key=lambda unit: unit.index)
 
@@ -113,7 +112,7 @@ class _Unchecked:
 
     def _functions(self, word: str, user: Unit, outside: int) -> Iterator[Symbol]:
         lookup, index = lookup_of(self._project), index_of(self._project)
-        seen = self._project.includes.closure(user) & ~self._libraries
+        seen = self._project.includes.closure(user) & ~self._project.template_libraries
         declared = [each for each in lookup.declared(word, seen) if type(each) is Function]
         sources = self._project.mentioning_among(word, outside)
         yield from (each for each in declared if each.has_body)

@@ -90,6 +90,10 @@ class Project:
     def files_elsewhere(self) -> int:
         return union(self.by_path[path].bit for path in self.checked_elsewhere if path in self.by_path)
 
+    @cached_property
+    def template_libraries(self) -> int:
+        return union(unit.bit for unit in self.units if unit.is_in_template_library)
+
     def unchecked_among(self, files: int) -> list[Unit]:
         """Those of some files that this run must look at itself, if a finding in them could touch a checked file."""
         if self.is_whole_tree:

@@ -7,6 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from culint.cuda.idioms import TEMPLATE_LIBRARY
 from culint.parse.lexical import occurrences
 from culint.parse.outline import balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
@@ -92,6 +93,10 @@ class Unit:
         source = self.project.files.unnoted(self.path)
         self.project.held_texts.add(len(source.text), self._let_go_of_text)
         return source
+
+    @cached_property
+    def is_in_template_library(self) -> bool:
+        return bool(TEMPLATE_LIBRARY.search(self.path))
 
     @cached_property
     def options(self) -> Options:

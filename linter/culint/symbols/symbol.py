@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from culint.cuda import idioms
 from culint.cuda.truth import Layered, by_default, possibly
 from culint.parse import syntax as s
 from culint.parse.cxx import parser
@@ -121,7 +120,7 @@ class Symbol:
 
     @cached_property
     def is_in_template_library(self) -> bool:
-        return bool(idioms.TEMPLATE_LIBRARY.search(self.unit.path))
+        return self.unit.is_in_template_library
 
     @cached_property
     def is_short(self) -> bool:

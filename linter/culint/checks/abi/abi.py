@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from culint.checks.abi.splits import Split, has_kernels, splits_in
 from culint.cuda.configs import union
-from culint.cuda.idioms import TEMPLATE_LIBRARY
 from culint.parse.lexical import any_word, words_of
 from culint.preprocess.project import Project
 
@@ -41,7 +40,7 @@ def _follower(project: Project) -> "Follower":
 def uses_of_differences(project: Project) -> list["Use"]:
     def of_split(split: Split) -> Iterator["Use"]:
         # CUTLASS and CCCL give the host and the device two ways to one result on purpose, in hundreds of places.
-        if TEMPLATE_LIBRARY.search(split.unit.path) and not split.depends_on_target:
+        if split.unit.is_in_template_library and not split.depends_on_target:
             return
         macros, may_declare = _macros_of(split), _may_declare(split)
         if macros or may_declare:

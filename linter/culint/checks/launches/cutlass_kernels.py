@@ -7,7 +7,7 @@ from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, Requirement, namespace_of, parts
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route, is_test
-from culint.cuda import cutlass, idioms
+from culint.cuda import cutlass
 from culint.cuda.configs import DEVICE, OF_TARGET, Configs, union, whole_columns
 from culint.cuda.toolkits import FUTURE_GPU
 from culint.interpret.call import Call
@@ -34,7 +34,7 @@ def builders_in(project: Project, units: Iterable[Unit]) -> list[Symbol]:
     """What names a tensor-core operator class, in files that may start a kernel on a target that cannot run it."""
 
     def own(word: str, files: int) -> list[Unit]:
-        return [each for each in project.mentioning_among(word, files) if not idioms.TEMPLATE_LIBRARY.search(each.path)]
+        return [each for each in project.mentioning_among(word, files) if not each.is_in_template_library]
 
     files = union(unit.bit for unit in units)
     homes = dict.fromkeys(unit for word in OPERATOR_CLASSES for unit in own(word, files) if not is_test(unit))

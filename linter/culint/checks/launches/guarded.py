@@ -6,7 +6,6 @@ from culint.checks.launches.behaviour import Behaviour, behaviour_of
 from culint.checks.launches.device_lambdas import GuardedLambda, guarded_lambdas, may_hold_device_lambda
 from culint.checks.launches.guards import Guards
 from culint.checks.launches.work import WorkFinder, WorkPolicy
-from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, union
 from culint.cuda.layouts import toolkit_type
 from culint.cuda.truth import possibly
@@ -41,7 +40,7 @@ class GuardedCode:
             found = {}
         self._names = set[str]()  # all that the files' own code may lead to, if that was worked out
         if any(each.unit not in homes for each in found):
-            others = (unit for unit in searched if unit not in homes and not idioms.TEMPLATE_LIBRARY.search(unit.path))
+            others = (unit for unit in searched if unit not in homes and not unit.is_in_template_library)
             self._names = set(project.attempt(launching[0], code.names_reached, launching, others))
         functions = [each for each in found if isinstance(each, Function)]
         self.with_own_guard = {each for each in functions if each.has_body and may_run_on_device(each)}

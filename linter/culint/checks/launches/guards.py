@@ -50,7 +50,7 @@ class Guards:
 
     def in_file(self, unit: Unit) -> Iterator[Symbol]:
         """Of a template library only kernels count. What its other code needs is in the tables."""
-        if not idioms.TEMPLATE_LIBRARY.search(unit.path):
+        if not unit.is_in_template_library:
             yield from self._in_file(unit)
         elif unit.may_hold_kernel:
             yield from (each for each in self._in_file(unit) if isinstance(each, Function) and each.is_kernel)

@@ -10,7 +10,6 @@ from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.resources.usage import Attribute, StaticShared, Usage, usages_of
 from culint.checks.scope import launched_from_checked
 from culint.checks.toolkit.surroundings import Surroundings
-from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, GRID, Configs, union
 from culint.cuda.limits import AssemblerLimit, by_target, resident_threads, targets_below
 from culint.cuda.truth import ALWAYS, Layered, by_default, surely
@@ -67,9 +66,7 @@ class Kernels:
         self._semantics = semantics_of(project)
         self._usages, self._instantiations = usages_of(project), Instantiations(self._semantics)
         self._near = Instantiations(self._semantics, MAX_LONG_TEMPLATES)
-        files = union(
-            unit.bit for unit in launched_from_checked(project) if not idioms.TEMPLATE_LIBRARY.search(unit.path)
-        )
+        files = union(unit.bit for unit in launched_from_checked(project) if not unit.is_in_template_library)
         # Launch bounds show a kernel even if the macro that hides its `__global__` is not in sight.
         bounded = (each.user for each in references_of(project).of_word("__launch_bounds__", files))
         found = (*kernels_in(project, files), *(each for each in bounded if type(each) is Function and each.is_kernel))

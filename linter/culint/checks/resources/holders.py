@@ -14,7 +14,6 @@ from culint.checks.resources.device_code import (
     SharedVariables,
     Waits,
 )
-from culint.cuda import idioms
 from culint.cuda.configs import DEVICE, Configs, union
 from culint.cuda.layouts import Layout
 from culint.cuda.truth import possibly
@@ -51,9 +50,7 @@ class Search:
         self._named: dict[str, list[Symbol]] = defaultdict(list)
         self._seen: set[Symbol] = set()
         self._searched = 0
-        self._outside_libraries = union(
-            each.bit for each in project.units if not idioms.TEMPLATE_LIBRARY.search(each.path)
-        )
+        self._outside_libraries = union(each.bit for each in project.units if not each.is_in_template_library)
 
     def reaches(self, kernel: Function) -> bool:
         self._search(self._project.includes.closure(kernel.unit))

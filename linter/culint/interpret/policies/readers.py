@@ -110,7 +110,7 @@ class Readers:
         if is_example_or_test(unit):
             files &= union(map(self.project.includes.ancestors, (unit, *_partners(unit))))
         if not symbol.is_in_template_library:
-            files &= ~self.project.lasting(_template_libraries)
+            files &= ~self.project.template_libraries
         return [*self.references.among(symbol, files), *self.references.through_parameters(symbol, files)]
 
     def may_check(self, symbol: Symbol) -> bool:
@@ -142,10 +142,6 @@ class Readers:
 def _queries(project: "Project") -> frozenset[str]:
     stated = {name for options in {unit.options for unit in project.units} for name, _ in options.capability_helpers}
     return frozenset(idioms.CAPABILITY_WORDS | stated)
-
-
-def _template_libraries(project: "Project") -> int:
-    return union(unit.bit for unit in project.units if idioms.TEMPLATE_LIBRARY.search(unit.path))
 
 
 def _of_the_product(project: "Project") -> int:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from culint.checks.launches.tracing import is_test
 from culint.checks.resources.screening.texts import UNREADABLE, Assignment, Text
-from culint.cuda import idioms
 from culint.cuda.builtin_types import builtin_named
 from culint.parse import syntax as s
 from culint.parse.lexical import WORD, occurrences
@@ -184,7 +183,7 @@ class Scopes:
 
     def _outside_libraries(self, files: int, name: str) -> int:
         units = self._project.mentioning(name) if files == EVERY_FILE else self._project.mentioning_among(name, files)
-        return sum(unit.bit for unit in units if not idioms.TEMPLATE_LIBRARY.search(unit.path))
+        return sum(unit.bit for unit in units if not unit.is_in_template_library)
 
     def _defined(self, symbols: Sequence[Symbol]) -> list[Symbol]:
         found: list[Symbol] = []
