@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from culint.checks.launches.behaviour import Behaviour
 from culint.checks.launches.kernels import kernels_in
-from culint.checks.launches.lacking import lacking
+from culint.checks.launches.lacking import ever_lacking, lacking
 from culint.checks.launches.survey import Launch, survey_of
 from culint.checks.launches.tracing import LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
@@ -26,11 +26,13 @@ class _Tracer(LaunchTracer):
 class MissingImages:
     def __init__(self, project: Project) -> None:
         self._project = project
-        narrow = [unit for unit in launched_from_checked(project) if not unit.is_header and lacking(unit)]
+        units = launched_from_checked(project)
+        narrow = [unit for unit in units if not unit.is_header and lacking(unit)]
         kernels = list(dict.fromkeys(project.each(narrow, self._kernels_of)))
         routes = _Tracer(project).routes(kernels) if kernels else []
         self.launches = [Launch(route, Behaviour(), loading_of(route.unit.build)) for route in routes]
-        self.launches += filter(_is_of_a_library, survey_of(project).launches if narrow else ())
+        # A library's kernel is followed from the file that builds its type, which may be a narrow file's header.
+        self.launches += filter(_is_of_a_library, survey_of(project).launches if any(map(ever_lacking, units)) else ())
 
     def _kernels_of(self, unit: Unit) -> Iterator[Function]:
         """Those in the file, and in the headers that only files with the same targets include."""
