@@ -62,14 +62,16 @@ def homes_around_checked(project: Project, own: Collection[str]) -> Iterator[str
 def _launched_from_checked(project: Project) -> int:
     includes, elsewhere, unchecked = project.includes, project.files_elsewhere, project.lasting(_Unchecked)
     files = project.shared(_compiled_with_checked)
-    included = union(map(includes.closure, project.checked)) & ~elsewhere & ~files
+    # A template library that is not checked picks its own kernels for each GPU.
+    included = union(map(includes.closure, project.checked)) & ~(elsewhere | files | project.template_libraries)
     if project.is_whole_tree:
         included = union(unit.bit for unit in project.units_in(included) if _is_first_includer(unit, files, elsewhere))
     files |= included
     outside = unchecked.sources & ~(files | elsewhere)
     if not unchecked.may_be_launched(outside):
         return files
-    return files | union(map(includes.closure, _Below(project, outside).files())) & ~elsewhere
+    below = union(map(includes.closure, _Below(project, outside).files()))
+    return files | below & ~(elsewhere | project.template_libraries)
 
 
 def _is_first_includer(header: Unit, checked: int, elsewhere: int) -> bool:
