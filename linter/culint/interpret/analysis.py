@@ -45,7 +45,6 @@ MAX_SUMMARIES = 256
 # Past this many statements below one function, or in one constexpr table, long functions off the route are not run.
 MAX_STEPS_ASIDE = 3000
 MAX_STEPS_BELOW = 25_000  # past this, no function is
-_STEPS_FOR_EACH_FOLLOWED = 40  # or past so many, for a dispatcher of thousands of generated kernels
 
 _TIMES_FOR_ANSWERS = 2  # as many, if its arguments depend on the configuration
 _SHARE_FOR_REPEATS = 3  # a function that is given followed code mostly does the same with all of one kind
@@ -232,9 +231,8 @@ class Analysis(Following):
             return f"the call of `{name}` is past the limit of {MAX_CALL_DEPTH} levels"
         if self._runs >= self.most_runs:
             return f"the call of `{name}` is past the limit of {self.most_runs:,} calls from one function"
-        most_steps = max(MAX_STEPS_BELOW, _STEPS_FOR_EACH_FOLLOWED * len(self.symbols))
-        if self.steps - self._steps_before > most_steps:
-            return f"the call of `{name}` is past the limit of {most_steps:,} statements below one function"
+        if self.steps - self._steps_before > MAX_STEPS_BELOW:
+            return f"the call of `{name}` is past the limit of {MAX_STEPS_BELOW:,} statements below one function"
         function = request.instance.function
         if not (request.leading or function in self.symbols or function.is_model):
             is_table = "constexpr" in function.specifiers and not function.is_short
