@@ -19,7 +19,9 @@ from culint.source.spans import Span
 from culint.source.unknowns import Kind, Unknown
 from culint.symbols.compilation import Focus, Place
 from culint.symbols.function import Function
+from culint.symbols.lookup import lookup_of
 from culint.symbols.references import references_of
+from culint.symbols.symbol import Using
 
 MAX_USERS = 400
 SHIMS = Kind("shims that a call may find ambiguous", ("shim-collision",))
@@ -51,7 +53,7 @@ def ambiguous_call(
         )
         # From inside the shim's namespace, only an argument of a global class brings the toolkit's function in.
         hides_toolkit = shim.path and scope.namespace[: len(shim.path)] == shim.path and not halves
-        if shim in found and not is_hidden and not hides_toolkit:
+        if shim in found and not (is_hidden or hides_toolkit or _is_out_of_sight(shim, place)):
             for way, where in ways_of(semantics, arguments, place):
                 yield from [Wanted(node, need if way == types else None, where)] * (way == types or ANY in "".join(way))
 
@@ -71,3 +73,17 @@ def ambiguous_call(
     if len(users) > MAX_USERS:
         project.leave_undecided(SHIMS, shim.span, Unknown(f"more functions may call it than the limit of {MAX_USERS}"))
     return None, 0
+
+
+def _is_out_of_sight(shim: Function, place: Place) -> bool:
+    """Lookup also gives what is declared further down, and what a header's includers open after including it."""
+    root = place.environment.root
+    user, scope, lookup = root.function, root.scope, lookup_of(shim.unit.project)
+    if user and user.region is shim.region and not user.is_template:
+        namesakes = (each for each in lookup.declared(shim.name, shim.unit.bit) if each.path == shim.path)
+        if all(user.item.end <= each.item.start for each in namesakes):
+            return True
+    if not scope.unit.is_header or scope.namespace[: len(shim.path)] == shim.path:
+        return False
+    in_sight = lookup.declared(shim.name, shim.unit.project.includes.closure(scope.unit))
+    return shim.path not in lookup.opened(scope, root.usings) and not any(type(each) is Using for each in in_sight)
