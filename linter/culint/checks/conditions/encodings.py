@@ -9,6 +9,7 @@ from culint.checks.conditions.judging import sites_beside
 from culint.checks.conditions.measures import Axis
 from culint.checks.conditions.shapes import Range
 from culint.checks.conditions.terms import Site, Term, Threshold, quoted, result_in
+from culint.cuda import surface
 from culint.cuda.configs import DEVICE, HOST, Configs, union
 from culint.cuda.scales import ARCH_PACKING, CAPABILITY_PACKINGS, MAJOR, VERSION_PACKINGS, Scale
 from culint.cuda.toolkits import Version
@@ -21,6 +22,7 @@ from culint.source.paths import is_within
 _DECIMAL = re.compile(r"[1-9][\d']*(?=[uUlL]*$)")
 _CALL_WITH_ONE_NUMBER = re.compile(r"(\w+)\s*\(\s*([1-9]\d{0,8})\s*\)")
 _ARCH_TEST = re.compile(r"(?:__CUDA_ARCH__|_PTX_ARCH)[\s)]*[<>=!]+[\s(]*(\d{3,4})\b")
+_CALLED = re.compile(r"\b(\w++)\s*+[(<]")
 _KEPLER, _MAXWELL, _VOLTA = Version(3, 0), Version(5, 0), Version(7, 0)
 
 
@@ -46,6 +48,8 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
 
     `__CUDA_ARCH__ >= 120` is a common slip today, whereas `major * 10 + minor >= 12` is an old test of features.
     """
+    if _selects_only_old_intrinsics(site):
+        return True
     tests = (test for other in sites_beside(site) for test in other.root.thresholds() if not test.scale.product)
     named = [
         test.scale.packing.decode(test.number)[0]
@@ -57,6 +61,15 @@ def _may_date_from_then(site: Site, scale: Scale) -> bool:
         return is_old
     tests_kepler = any(version < _MAXWELL for version in named)
     return tests_kepler or scale.packing != ARCH_PACKING or _stands_among_old_tests(site.unit)
+
+
+def _selects_only_old_intrinsics(site: Site) -> bool:
+    """Whether all that an `#if` guards are calls such as `__umulhi`, for which no new GPU is needed."""
+    if site.kind != "directive":
+        return False
+    arm = site.unit.summary.arms[site.arm]
+    called = set(_CALLED.findall(site.unit.code, arm.body_start, arm.body_end))
+    return bool(called) and called <= surface.owners("prototypes") - surface.varying("prototypes")
 
 
 def _stands_among_old_tests(unit: Unit) -> bool:
