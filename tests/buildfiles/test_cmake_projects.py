@@ -142,8 +142,9 @@ def test_the_back_end_is_cuda():
 
 def test_sources_of_other_back_ends_do_not_take_the_projects_targets():
     project = "set(CMAKE_CUDA_ARCHITECTURES 80-real)\nif(USE_ROCM)\nadd_library(h wave.cu)\nendif()\n" + LIBRARY
-    read = Read(project, ("a.cu", "wave.cu", "rocm/x.cu", "stray.cu"))
-    assert [names(read.default(name)) for name in ("wave.cu", "rocm/x.cu", "stray.cu")] == [None, None, "sm_80"]
+    unlisted = ("wave.cu", "rocm/x.cu", "passed_over.cu", "other/stray.cu")
+    read = Read(project, ("a.cu", *unlisted))
+    assert [names(read.default(name)) for name in unlisted] == [None, None, None, "sm_80"]
 
 
 def test_a_file_as_saved_on_windows():

@@ -9,15 +9,18 @@ from msgspec import structs
 from culint.buildfiles import toolkit_sets
 from culint.buildfiles.model import (
     NO_LIST_FOR_CMAKE,
+    PASSED_OVER,
     Build,
     FileBuild,
     Unit,
     nearest,
 )
+from culint.buildfiles.text import text_of
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree
 from culint.buildfiles.units import targets_of, with_images_of
 from culint.cuda.toolkits import Version
+from culint.parse.lexical import words_of
 from culint.source.roles import is_of_the_product
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
@@ -162,9 +165,24 @@ class FileTable:
         indexes = {index for path in paths for index in self._units_of_file[path]}
         return {index for index in indexes if self._by_index[index].settings.is_cuda is not False}
 
+    def _passed_over(self, complete: frozenset[str]) -> list[str]:
+        """The CUDA sources that no build file names, beside some that are listed. A glob would have taken both."""
+        folders = {os.path.dirname(path) for path in self._units_of_file if path.endswith(".cu")}
+        beside = (path for path in self.tree.paths if path.endswith(".cu") and os.path.dirname(path) in folders)
+        unlisted = [
+            path
+            for path in sorted(set(beside).difference(self._units_of_file, self._withheld))
+            if (project := nearest(path, self._defaults)) and project not in complete and self._defaults[project].images
+        ]
+        read = sorted(self.tree.inputs & self.tree.paths) if unlisted else ()
+        named = words_of(" ".join(text_of(path, self.tree) for path in read))
+        return [path for path in unlisted if not words_of(os.path.basename(path).removesuffix(".cu")) <= named]
+
     def _as_build(self) -> Build:
         self._hand_down()
         complete = self._complete_folders()
+        for path in self._passed_over(complete):
+            self.withhold_targets(path, PASSED_OVER)
         for path, (around, unit) in self._withheld.items():
             self._defaults[path] = unit
             if around in self._floors:

@@ -22,6 +22,7 @@ NO_BUILD = Unknown("no build file that culint reads gives a list")
 NO_LIST_FOR_CMAKE = "CMake is given no list, so nvcc takes its default"
 ONLY_TESTED = Unknown("the only lists that are stated are for test machines")
 NOT_COMPILED = Unknown("compiled by no build target", "list it in the build, or give it `archs` in `[[overrides]]`")
+PASSED_OVER = Unknown("the build lists the files beside it, and names this one nowhere", NOT_COMPILED.help)
 LEFT_OUT_FOR_ARCHS = Unknown("compiled for none of `archs`")
 
 # An oldest toolkit, and the place that says so.
