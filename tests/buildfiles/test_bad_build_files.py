@@ -193,6 +193,15 @@ def test_damaged_files(name, at, removed, inserted):
     assert_sound(Read({name: data[:at] + inserted + data[at + removed :]}))
 
 
+def test_a_helper_that_calls_itself_is_given_up_before_the_options_are():
+    options = "".join(f'option({side}{n}_${{level}} "")\n' for side in "AB" for n in range(10))
+    pairs = " OR ".join(f"(A{n}_${{level}} AND B{n}_${{level}})" for n in range(10))
+    body = f"{options}if({pairs})\nset(seen 1 PARENT_SCOPE)\nendif()\n"
+    deeper = 'if(level LESS 60)\nmath(EXPR next "${level} + 1")\nwalk(${next})\nendif()\n'
+    read = Read(f"function(walk level)\n{body}{deeper}endfunction()\nwalk(0)\n{CMAKE}")
+    assert (read.images(), read.build.notices) == ("sm_80", ())
+
+
 def test_options_take_their_defaults_when_they_combine_in_too_many_ways():
     options = "".join(f'option({side}{n} "")\n' for side in "AB" for n in range(20))
     pairs = " OR ".join(f"(A{n} AND B{n})" for n in range(20))

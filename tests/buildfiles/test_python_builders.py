@@ -66,6 +66,25 @@ def test_imported_modules():
     )
 
 
+def test_a_module_that_is_loaded_by_its_path():
+    lists = """
+import dataclasses, re
+@dataclasses.dataclass
+class Gpu:
+    number: str
+    kind: str = "compute"
+_NAME = re.compile(r"sm_(?P<number>\\d+)", re.IGNORECASE)
+def flags(name):
+    gpu = dataclasses.replace(Gpu(**_NAME.fullmatch(name).groupdict()), kind="sm")
+    return [f"-gencode=arch=compute_{gpu.number},code={gpu.kind}_{gpu.number}"]"""
+    body = """import importlib.util
+spec = importlib.util.spec_from_file_location("other_name", os.path.join(os.path.dirname(__file__), "lists.py"))
+module = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(module)
+CUDAExtension("x", ["a.cu"], extra_compile_args={"nvcc": module.flags("SM_86")})"""
+    assert read(body, lists=lists).images() == "sm_86"
+
+
 def test_definitions_handed_to_cmake():
     script = """
 from setuptools.command.build_ext import build_ext

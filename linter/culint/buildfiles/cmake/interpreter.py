@@ -53,6 +53,7 @@ class Interpreter(Variables):
         self._calls = CallMemory(self)
         self._commands = commands
         self._abandoned: set[Statement] = set()
+        self._running: list[Statement] = []
         self.conditions = Conditions(self)
         self._broken = self._continued = NEVER
         self._flow: dict[str, Callable[[Statement, Guard], Guard]] = {
@@ -249,8 +250,12 @@ class Interpreter(Variables):
             return guard
         arguments = self.expand(statement.words, guard)
         if definition not in self._abandoned:
-            before = self.allowance, self.scope, self.depth, self.macro_arguments, self._function
-            self.allowance = _ALLOWANCE_OF_A_HELPER if self.scripts.is_dispensable(definition) else _NO_LIMIT
+            outer, before = self.allowance, (self.scope, self.depth, self.macro_arguments, self._function)
+            is_helper = self.scripts.is_dispensable(definition)
+            # One that walks a graph would never run out, if each of its calls had an allowance of its own.
+            is_recursive = is_helper and definition in self._running
+            self.allowance = outer if is_recursive else _ALLOWANCE_OF_A_HELPER if is_helper else _NO_LIMIT
+            self._running.append(definition)
             try:
                 return self.arch_lists.call(statement, definition, arguments, guard)
             except AllowanceSpentError:
@@ -258,7 +263,9 @@ class Interpreter(Variables):
                 self._abandoned.add(definition)
                 self.project.may_compile_more = True
             finally:
-                self.allowance, self.scope, self.depth, self.macro_arguments, self._function = before
+                self._running.pop()
+                self.allowance = self.allowance if is_recursive else outer
+                self.scope, self.depth, self.macro_arguments, self._function = before
         self.statement = statement
         if out_of_sight := self._commands[""]:
             out_of_sight(self, arguments, guard)

@@ -32,6 +32,7 @@ from culint.buildfiles.python.values import (
     truth,
 )
 from culint.buildfiles.text import is_safe_match, traced
+from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import check_count
 
 
@@ -58,18 +59,25 @@ _PURE: dict[str, Callable[..., Any]] = {
     "os.cpu_count": lambda: 8,
     "multiprocessing.cpu_count": lambda: 8,
 }
+_CONSTANTS = {
+    "sys.platform": "linux",
+    "os.name": "posix",
+    "os.linesep": "\n",
+    "typing.TYPE_CHECKING": False,
+    **{f"re.{name}": int(re.RegexFlag[name]) for name in ("I", "IGNORECASE", "M", "MULTILINE", "S", "DOTALL")},
+}
 _VERSION_PARSER = re.compile(
     r"[\w.]*(packaging|pkg_resources|distutils|version)[\w.]*\.(parse|parse_version|\w*Version)"
 )
 _TYPES: dict[str, type] = {f.__name__: f for f in (str, int, float, bool, list, tuple, set, dict)}
 _LIST_CHANGES = ("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse")
 _ARGUMENT_PARSER = Class("ArgumentParser", [Unknown("argparse")])
+_MODULE_SPEC = Class("ModuleSpec", [UNKNOWN])
 
 
 class Library(Interpreter):
     def outside(self, name: str) -> Any:
-        constants = {"sys.platform": "linux", "os.name": "posix", "os.linesep": "\n", "typing.TYPE_CHECKING": False}
-        return constants[name] if name in constants else paths.CONSTANTS.get(name) or Unknown(name)
+        return _CONSTANTS[name] if name in _CONSTANTS else paths.CONSTANTS.get(name) or Unknown(name)
 
     def plain_attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, Release):
@@ -99,7 +107,7 @@ class Library(Interpreter):
         if name.startswith("re.") and name != "re.compile":
             return _match(name.removeprefix("re."), arguments, keywords)
         if name == "re.compile":
-            return re.compile(*arguments)
+            return re.compile(*arguments, **keywords)
         if _VERSION_PARSER.fullmatch(name):
             return Release.parse(arguments[0])
         if "." in name and name.partition(".")[0] not in (*sys.stdlib_module_names, "torch", "setuptools"):
@@ -143,6 +151,12 @@ class Library(Interpreter):
                 return True if True in answers else UNKNOWN if None in answers else False
             case "importlib.import_module", [str(module)]:
                 return self.imported(module)
+            case "importlib.util.spec_from_file_location", [_, str(path)] if is_known(path):
+                return Instance(_MODULE_SPEC, {"origin": absolute(self.run.folder, path)})
+            case "importlib.util.module_from_spec", [Instance(attributes={"origin": str(path)})]:
+                return self.module(path)
+            case "dataclasses.replace", [Instance() as original]:
+                return Instance(original.of, original.attributes | keywords)
             case "argparse.ArgumentParser", _:
                 self._options: dict[str, Any] = {}
                 return Instance(_ARGUMENT_PARSER)
@@ -226,7 +240,8 @@ class Library(Interpreter):
             is_certain = not self.context and is_known(arguments)
             return getattr(owner, name)(*arguments) if is_certain else owner.add(UNKNOWN)
         if isinstance(owner, re.Pattern):
-            return _match(name, [owner.pattern, *arguments], keywords) if is_known(arguments) else UNKNOWN
+            flags = keywords | {"flags": owner.flags}
+            return _match(name, [owner.pattern, *arguments], flags) if is_known(arguments) else UNKNOWN
         if name in _READING_METHODS and is_known([owner, arguments]):
             return traced(getattr(owner, name)(*arguments), getattr(owner, "string", None))
         return UNKNOWN
@@ -254,7 +269,7 @@ class Library(Interpreter):
 _OF_ONE_SEQUENCE = frozenset(
     ("list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "any", "all", "len", "enumerate", "next", "sum")
 )
-_READING_METHODS = ("index", "count", "group", "groups", "union", "intersection", "difference", "issubset")
+_READING_METHODS = ("index", "count", "group", "groups", "groupdict", "union", "intersection", "difference", "issubset")
 
 
 def _has_unknown_length(items: list[Any]) -> bool:
