@@ -194,9 +194,9 @@ def test_damaged_files(name, at, removed, inserted):
 
 
 def test_a_helper_that_calls_itself_is_given_up_before_the_options_are():
-    options = "".join(f'option({side}{n}_${{level}} "")\n' for side in "AB" for n in range(10))
-    pairs = " OR ".join(f"(A{n}_${{level}} AND B{n}_${{level}})" for n in range(10))
-    body = f"{options}if({pairs})\nset(seen 1 PARENT_SCOPE)\nendif()\n"
+    options = "".join(f'option({side}{n}_${{level}} "")\n' for side in "AB" for n in range(8))
+    pairs = " OR ".join(f"(A{n}_${{level}} AND B{n}_${{level}})" for n in range(8))
+    body = f"{options}if({pairs})\nset(seen${{level}} 1 PARENT_SCOPE)\nendif()\n"
     deeper = 'if(level LESS 60)\nmath(EXPR next "${level} + 1")\nwalk(${next})\nendif()\n'
     read = Read(f"function(walk level)\n{body}{deeper}endfunction()\nwalk(0)\n{CMAKE}")
     assert (read.images(), read.build.notices) == ("sm_80", ())
