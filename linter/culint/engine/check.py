@@ -183,5 +183,6 @@ def outcome_of(workspace: Workspace) -> Outcome:
 
     outcome = run_rules(workspace)
     if not outcome.failures and all(scanned.is_lasting for scanned in workspace.scanned.values()):
-        workspace.cache.save(name, _KeptOutcome(key, workspace.other_inputs, outcome))
+        others = {path: workspace.other_inputs[path] for path in workspace.other_inputs.keys() - context}
+        workspace.cache.save(name, _KeptOutcome(key, others, outcome))
     return outcome

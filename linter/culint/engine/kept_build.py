@@ -1,6 +1,6 @@
 """The build of a project, read again only when a file that it rests on has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
@@ -14,6 +14,7 @@ from culint.source.files import Files, UnreadableError
 from culint.source.spans import Span
 
 _NO_DIGEST = 0
+_FEW_TOUCHED = 20
 
 
 class KeptBuild(Struct):
@@ -32,8 +33,10 @@ class BuildKeeper:
         paths = sorted((*sources, *build_files))
         key = digest_of(paths, settings.identity())
         kept = self._cache.load(self._slot, KeptBuild)
-        if kept is not None and kept.key == key and self._still_holds(kept):
-            return kept
+        if kept is not None and kept.key == key:
+            touched = {path: version for path, version in kept.inputs.items() if self._stamps[path] != version[0]}
+            if all(self._leaves_as_it_was(kept.build, *each) for each in touched.items()):
+                return self._restamped(kept, touched)
         self._stamps.of(build_files)
         build = read_build(self._root, paths, self._files, settings.options_for)
         # A digest lets the build outlast a fresh clone. For the idle modules, which are most, so does a second look.
@@ -45,12 +48,18 @@ class BuildKeeper:
         self._cache.save(self._slot, kept)
         return kept
 
-    def _still_holds(self, kept: KeptBuild) -> bool:
-        changed = (path for path, version in kept.inputs.items() if not self._is_still(path, version))
-        return all(is_script(path) and path not in kept.build.inputs and self._is_idle(path) for path in changed)
+    def _leaves_as_it_was(self, build: Build, path: str, version: tuple[int, int]) -> bool:
+        if version[1] != _NO_DIGEST and self._stamps.is_still(path, version):
+            return True
+        return is_script(path) and path not in build.inputs and self._is_idle(path)
 
-    def _is_still(self, path: str, version: tuple[int, int]) -> bool:
-        return self._stamps[path] == version[0] if version[1] == _NO_DIGEST else self._stamps.is_still(path, version)
+    def _restamped(self, kept: KeptBuild, touched: Mapping[str, tuple[int, int]]) -> KeptBuild:
+        """Or every run after a checkout would read all of its Python again. A few are quicker to read than to save."""
+        if len(touched) > _FEW_TOUCHED:
+            stamps = {path: (self._stamps[path], content) for path, (_, content) in touched.items()}
+            kept = structs.replace(kept, inputs=kept.inputs | stamps)
+            self._cache.save(self._slot, kept)
+        return kept
 
     def _is_idle(self, path: str) -> bool:
         try:

@@ -44,6 +44,7 @@ class Scope:
         self._vendor_folders = frozenset(VENDOR_FOLDERS if settings.vendored is None else ())
         others = _others_folders(root, listing) if settings.vendored is None else ()
         self.bundled = tuple(as_prefix(folder) for folder in others if folder != root)
+        self._others: dict[tuple[str, str], bool] = {}
 
     def is_excluded(self, path: str, below: str) -> bool:
         return bool(self._excluded) and _matches_below(self._excluded, path, below)
@@ -55,13 +56,16 @@ class Scope:
                 return False
             if _matches_below(self._vendored, path, below):
                 return True
-        if path.startswith(self.bundled) and any(
-            path.startswith(folder) and not as_prefix(below).startswith(folder) for folder in self.bundled
-        ):
+        folder, _, name = path.rpartition(os.sep)
+        if (folder, below) not in self._others:
+            self._others[folder, below] = self._is_folder_of_others(folder + os.sep, as_prefix(below))
+        return self._others[folder, below] or (bool(self._vendor_folders) and name in _COPIED_MODULES)
+
+    def _is_folder_of_others(self, prefix: str, below: str) -> bool:
+        if any(prefix.startswith(folder) and not below.startswith(folder) for folder in self.bundled):
             return True
-        *folders, name = path[len(as_prefix(below)) :].split(os.sep)
-        is_named = any(each in self._vendor_folders or each.endswith(_VENDOR_ENDINGS) for each in folders)
-        return bool(self._vendor_folders) and (is_named or name in _COPIED_MODULES)
+        names = prefix[len(below) :].split(os.sep) if self._vendor_folders else ()
+        return any(each in self._vendor_folders or each.endswith(_VENDOR_ENDINGS) for each in names)
 
     def is_own(self, path: str, below: str) -> bool:
         return is_within(path, below) and not self.is_vendored(path, below) and not self.is_excluded(path, below)

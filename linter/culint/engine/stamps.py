@@ -46,7 +46,7 @@ def stamp_on_disk(path: str) -> int:
         status = os.stat(path)
         changed = max(status.st_mtime_ns, status.st_ctime_ns)
         # Within one tick of the file system's clock a second edit would leave the same times, so look inside.
-        tick = _SECOND // 10 if status.st_mtime_ns % _SECOND else 3 * _SECOND
+        tick = _SECOND // 10 if changed % _SECOND else 3 * _SECOND
         inside = _digest_inside(path, status.st_mode) if changed > now - tick else 0
     except OSError:
         return ABSENT
