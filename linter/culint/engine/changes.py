@@ -86,10 +86,12 @@ class Changes:
         return self._in_scripts[path, earlier]
 
     def local_edit(self, edited: Edited) -> "LocalEdit | None":
+        from culint.engine.declaration_edits import declaration_edit
         from culint.engine.local_edits import local_edit
 
         if edited not in self._local_edits:
             data, unit = self.texts.get(edited.earlier), self.project().unit(edited.path)
             text = data and SourceFile(edited.path, data).text
-            self._local_edits[edited] = local_edit(unit, text, has_same_macros=True) if text else None
+            edit = (local_edit(unit, text, has_same_macros=True) or declaration_edit(unit, text)) if text else None
+            self._local_edits[edited] = edit
         return self._local_edits[edited]

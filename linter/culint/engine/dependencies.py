@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from culint.cuda.configs import union
 from culint.cuda.toolkits import DATA_FOLDER
-from culint.source.reads import Anywhere, Conditions, Excerpt, InScripts, KeptResult, Sought
+from culint.source.reads import Anywhere, Conditions, Excerpt, InScripts, KeptResult, Outline, Sought
 
 if TYPE_CHECKING:
     from culint.engine.local_edits import LocalEdit
@@ -22,6 +22,8 @@ class _Source(Struct, array_like=True, gc=False):
     whole: int = 0
     declarations: int = 0
     conditions: int = 0
+    outline: int = 0
+    sought: str = ""
     # A start, an end and a set for each range that was read, and for each of which only the names were.
     ranges: list[int] = []
     named: list[int] = []
@@ -38,7 +40,6 @@ class Dependencies(Struct, array_like=True):
     words: str
     parts: dict[str, int]
     searched: list[tuple[bytes, int]]
-    sought: str
     in_scripts: str  # the empty word has all that used the summaries of the Python files
     kept: dict[int, int]  # by the result's digest
 
@@ -87,7 +88,11 @@ class Dependencies(Struct, array_like=True):
         ranges = source.ranges + source.named if edit.changes_names else source.ranges
         triples = zip(ranges[::3], ranges[1::3], ranges[2::3], strict=True)
         overlapping = self._tasks(number for start, end, number in triples if edit.disturbs(start, end))
-        return overlapping | self._with_words(self.sought, edit.words) & self.reading_part_of(index)
+        disturbed = overlapping | self._with_words(source.sought, edit.words)
+        if edit.declared is not None:
+            looking_up = self.looking_for(edit.declared, index) & self.reading_part_of(index)
+            disturbed |= looking_up | self._tasks([source.outline])
+        return disturbed
 
     def using_other_than(self, digest: int) -> TaskSet:
         return self._tasks(number for used, number in self.kept.items() if used != digest)
@@ -117,7 +122,7 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
     searched: dict[TaskSet, int] = defaultdict(int)
     words: list[str] = []
     anywhere: list[str] = []
-    sought: list[str] = []
+    sought: dict[int, list[str]] = defaultdict(list)
     in_scripts: list[str] = []
     parts, kept, by_path = dict[str, int](), dict[int, int](), project.by_path
     for note, tasks in readers.items():
@@ -144,14 +149,18 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
             sources[by_path[note.path].index].conditions = numbers[tasks]
         elif type(note) is Anywhere:
             anywhere.append(f"{note.word}={numbers[tasks]}")
-        elif type(note) is Sought:
-            sought.append(f"{note.word}={numbers[tasks]}")
+        elif type(note) is Sought and (unit := by_path.get(note.path)):
+            declarations[unit.index] |= tasks
+            sought[unit.index].append(f"{note.word}={numbers[tasks]}")
+        elif type(note) is Outline and (unit := by_path.get(note.path)):
+            declarations[unit.index] |= tasks
+            sources[unit.index].outline = numbers[tasks]
         elif type(note) is InScripts:
             in_scripts.append(f"{note.word}={numbers[tasks]}")
         elif type(note) is KeptResult:
             kept[note.digest] = numbers[tasks]
     for index, tasks in declarations.items():
-        sources[index].declarations = numbers[tasks]
+        sources[index].declarations, sources[index].sought = numbers[tasks], _spaced(sought[index])
     # The cache as a whole is tied to culint's own tables, wherever they are installed.
     outside = {path: numbers[tasks] for path, tasks in others.items() if not path.startswith(DATA_FOLDER)}
     file_sets = [(_as_bytes(files), numbers[tasks]) for tasks, files in searched.items()]
@@ -163,7 +172,6 @@ def indexed(readers: Mapping[Hashable, TaskSet], project: "Project") -> Dependen
         _spaced(words),
         parts,
         file_sets,
-        _spaced(sought),
         _spaced(in_scripts),
         kept,
     )

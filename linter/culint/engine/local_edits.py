@@ -1,4 +1,4 @@
-"""An edit that leaves a file's declarations as they were: one inside a function's body, or of comments."""
+"""An edit of some of a file's lines, and whether it stays inside a function's body or among comments."""
 
 import re
 from bisect import bisect_left
@@ -41,6 +41,7 @@ class LocalEdit(NamedTuple):
     changes_names: bool = False  # whether the function gains or loses one that is not a local's
     is_idle: bool = False  # whether it leaves what the code does as it was
     is_unseen: bool = False  # and also lies where no rule reads comments, or asks whether a branch is empty
+    declared: frozenset[str] | None = None  # if it changes declarations, the words by which those are looked up
 
     def disturbs(self, start: int, end: int) -> bool:
         """Whether what was read in a range may be different now."""
@@ -74,7 +75,7 @@ def local_edit(unit: "Unit", before: str, *, has_same_macros: bool = False) -> L
     Directives may differ only if `has_same_macros` says that its macros and includes do not.
     """
     after = unit.source.text
-    start, end = _replaced_lines(before, after)
+    start, end = replaced_lines(before, after)
     growth = len(after) - len(before)
     old, new = blank_all_but_code(before), blank_all_but_code(after)
     texts, codes = before[start:end] + after[start : end + growth], (old[start:end], new[start : end + growth])
@@ -145,7 +146,7 @@ def _only_declares_unused(code: str, above: str, below: str) -> bool:
     )
 
 
-def _replaced_lines(before: str, after: str) -> tuple[int, int]:
+def replaced_lines(before: str, after: str) -> tuple[int, int]:
     shorter = min(len(before), len(after))
     head = bisect_left(range(shorter), True, key=lambda index: before[: index + 1] != after[: index + 1])
     start = before.rfind("\n", 0, head) + 1

@@ -13,7 +13,7 @@ from culint.parse.outline import balanced_code
 from culint.parse.summary import TOP_LEVEL, Define, Summary
 from culint.source.files import SourceFile
 from culint.source.options import Options
-from culint.source.reads import Excerpt, Sought, log, remembered
+from culint.source.reads import Excerpt, Outline, Sought, log, remembered
 from culint.source.spans import Span
 
 if TYPE_CHECKING:
@@ -59,11 +59,23 @@ class Unit:
     @property
     def declarations_code(self) -> str:
         """`code`, for a reader whose result depends on no function's body."""
-        log.notes.add(self._declarations)
+        log.notes.add(self.outline)
         return self._code
 
     @property
     def declarations_text(self) -> str:
+        """The same for `source.text`."""
+        log.notes.add(self.outline)
+        return self._source.text
+
+    @property
+    def symbols_code(self) -> str:
+        """`declarations_code`, for a reader that stays within the symbols that it has, or seeks one by name."""
+        log.notes.add(self._declarations)
+        return self._code
+
+    @property
+    def symbols_text(self) -> str:
         """The same for `source.text`."""
         log.notes.add(self._declarations)
         return self._source.text
@@ -75,8 +87,13 @@ class Unit:
 
     def places_of(self, word: str) -> Iterator[int]:
         """Where a word stands in `code`."""
-        log.notes.add(Sought(word))
-        return occurrences(word, self.declarations_code) if self.mentions(word) else iter(())
+        log.notes.add(Sought(word, self.path))
+        return occurrences(word, self.symbols_code) if self.mentions(word) else iter(())
+
+    @cached_property
+    def outline(self) -> Outline:
+        """The note of a reader that looks through its declarations."""
+        return Outline(self.path)
 
     @cached_property
     def _declarations(self) -> Excerpt:

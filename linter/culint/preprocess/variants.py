@@ -82,7 +82,7 @@ def span_of(unit: Unit, tokens: Sequence[Token]) -> Span:
         tokens = [directive if token[1] // SPLICED == last[1] // SPLICED else token for token in tokens]
         start, last = min(map(_OFFSET, tokens)), max(tokens, key=_OFFSET)
     holder, at = unit.locate(last[1])
-    text = holder.declarations_text  # whoever has the tokens has noted their range
+    text = holder.symbols_text  # whoever has the tokens has noted their range
     if last[2] is None and text.startswith(last[0], at):
         return unit.span(start, last[1] + len(last[0]))
     word = WORD.match(text, at)

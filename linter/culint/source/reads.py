@@ -85,12 +85,18 @@ class Anywhere(Struct, frozen=True, gc=False):
 
 
 class Excerpt(Struct, frozen=True, gc=False):
-    """A file's declarations were read, but of its functions' bodies only what lies in this range."""
+    """Of a file, declarations were read that were found by name, and of its functions' bodies this range."""
 
     path: str
     start: int = 0
     end: int = 0
     only_names: bool = False  # and of that only which names it has, other than those of its locals
+
+
+class Outline(Struct, frozen=True, gc=False):
+    """A file's declarations were looked through, or picked by their places."""
+
+    path: str
 
 
 class Conditions(Struct, frozen=True, gc=False):
@@ -100,9 +106,10 @@ class Conditions(Struct, frozen=True, gc=False):
 
 
 class Sought(Struct, frozen=True, gc=False):
-    """A word whose uses were looked for, with the text around them, in files of which only excerpts were read."""
+    """A word whose uses were looked for, with the text around them, in a file of which only excerpts were read."""
 
     word: str
+    path: str
 
 
 class InScripts(Struct, frozen=True, gc=False):
@@ -117,21 +124,26 @@ class KeptResult(Struct, frozen=True, gc=False):
     digest: int
 
 
-class OnlyWithin:
-    """As a context: whatever is read of one file in it stays within an excerpt."""
+class Instead:
+    """As a context: a wide note that is made in it counts as a narrower one."""
 
-    __slots__ = ("_excerpt", "_was_read")
+    __slots__ = ("_narrow", "_was_noted", "_wide")
 
-    def __init__(self, path: str, start: int, end: int) -> None:
-        self._excerpt = Excerpt(path, start, end)
+    def __init__(self, wide: Hashable, narrow: Hashable) -> None:
+        self._wide, self._narrow = wide, narrow
 
     def __enter__(self) -> None:
-        self._was_read = self._excerpt.path in log.notes
+        self._was_noted = self._wide in log.notes
 
     def __exit__(self, *_: object) -> None:
-        if not self._was_read:
-            log.notes.discard(self._excerpt.path)
-            log.notes.add(self._excerpt)
+        log.notes.add(self._narrow)
+        if not self._was_noted:
+            log.notes.discard(self._wide)
+
+
+def only_within(path: str, start: int, end: int) -> Instead:
+    """Whatever is read of one file stays within an excerpt."""
+    return Instead(path, Excerpt(path, start, end))
 
 
 @contextmanager

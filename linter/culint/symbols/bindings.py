@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from culint.parse.lexical import occurrences, words_of
 from culint.parse.tokens import Token, closing, is_word, spell, tokenize_code
 from culint.preprocess.unit import Unit
-from culint.source.reads import Excerpt, OnlyWithin, Sought, note, remembered
+from culint.source.reads import Excerpt, Instead, Sought, note, only_within, remembered
 from culint.symbols.index import index_of
 from culint.symbols.python import python_of
 from culint.symbols.references import references_of
@@ -42,6 +42,10 @@ def is_registry(function: Symbol) -> bool:
     return not _REGISTERS.isdisjoint(function.words) and any(map(_REGISTRY.search, function.words))
 
 
+def _may_register(unit: Unit) -> bool:
+    return any(map(unit.has_in_words, ("def ", "impl ", "_FUNC ")))
+
+
 class Bindings:
     def __init__(self, project: "Project") -> None:
         self._project = project
@@ -53,9 +57,8 @@ class Bindings:
         references, found = references_of(self._project), list[Binding]()
         meant = {(each.user.unit, each.offset) for each in references.to(symbol)}
         is_local = symbol.is_private and not symbol.unit.is_header
-        note(Sought(symbol.name))
         for unit in [symbol.unit] if is_local else self._project.mentioning(symbol.name):
-            with OnlyWithin(unit.path, 0, 0):
+            with only_within(unit.path, 0, 0), Instead(unit.outline, Sought(symbol.name, unit.path)):
                 for at in occurrences(symbol.name, unit.code):
                     # The index knows no user of what a macro that is not in sight is given outside functions.
                     if (unit, at) in meant or not (
@@ -95,7 +98,7 @@ class Bindings:
         """Whether another file may register something else under the same name."""
         registers = re.compile(rf'(?:def|impl)\s*\(\s*"{binding.name}"\s*,|_FUNC\s*\(\s*{binding.name}\s*,')
         others = (unit for unit in self._project.mentioning(binding.name) if unit is not binding.unit)
-        return any(registers.search(unit.source.text) for unit in others)
+        return any(_may_register(unit) and registers.search(unit.source.text) for unit in others)
 
     @remembered
     def modules_of(self, unit: Unit) -> frozenset[str]:

@@ -58,7 +58,7 @@ class Index:
         if unit not in self._regions:
             self._regions[unit] = FileRegion(unit)
             if self._is_part_of_a_body(unit):
-                self._regions[unit].items = []
+                self._regions[unit].unnoted_items = []
         return self._regions[unit]
 
     def _is_part_of_a_body(self, unit: Unit) -> bool:
@@ -78,10 +78,10 @@ class Index:
     def named(self, unit: Unit, name: str, spelled: str) -> list[Symbol]:
         """What a file declares by a name outside any class, where it has the word `spelled`: the name, or a macro."""
         is_the_name = name.startswith(spelled)
-        if is_the_name and not may_declare(spelled, unit.declarations_text):
+        if is_the_name and not may_declare(spelled, unit.symbols_text):
             return []
         region = self.region(unit)
-        code, items = region.declarations, region.items
+        code, items = region.declarations, region.unnoted_items
         found: dict[Item, list[Symbol]] = {}
         for at in occurrences(spelled, code):
             item = item_at(items, at)
@@ -104,8 +104,9 @@ class Index:
     @remembered
     def using_directives(self, unit: Unit) -> list[UsingNamespace]:
         region = self.region(unit)
-        starts = [match.start() for match in _USING_NAMESPACE.finditer(unit.declarations_text)]
-        items = [item for at in starts if (item := item_at(region.items, at)) and item.body_start == NO_BODY]
+        text = unit.symbols_text if unit.mentions("namespace") else ""
+        found = (item_at(region.unnoted_items, match.start()) for match in _USING_NAMESPACE.finditer(text))
+        items = [item for item in found if item and item.body_start == NO_BODY]
         symbols = (each for item in dict.fromkeys(items) for each in self.symbols_of(region, item, None))
         return [each for each in symbols if isinstance(each, UsingNamespace) and possibly(each.presence)]
 

@@ -114,7 +114,7 @@ def _is_packed(record: Class) -> bool:
     return (
         "packed" in record.words
         or "__packed__" in record.words
-        or (record.unit.mentions("pack") and "pragma pack" in record.unit.declarations_text)
+        or (record.unit.mentions("pack") and "pragma pack" in record.unit.symbols_text)
     )
 
 

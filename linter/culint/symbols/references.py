@@ -11,7 +11,7 @@ from culint.cuda.truth import possibly
 from culint.parse.lexical import WORD, occurrences
 from culint.preprocess.unit import Unit
 from culint.source.readers import Address
-from culint.source.reads import Sought, note, remembered
+from culint.source.reads import Excerpt, Instead, Sought, remembered
 from culint.symbols.function import Function, Instantiation
 from culint.symbols.index import index_of
 from culint.symbols.lookup import EVERY_FILE, Path, lookup_of
@@ -75,9 +75,12 @@ class References:
 
     @remembered
     def _in_file(self, unit: Unit, word: str, spelled: str) -> list[Reference]:
+        with Instead(unit.outline, Sought(spelled, unit.path)):
+            return self._at_each_place(unit, word, spelled)
+
+    def _at_each_place(self, unit: Unit, word: str, spelled: str) -> list[Reference]:
         region, found = self._index.region(unit), list[Reference]()
         is_macro = word in self._project.presence.macros.names
-        note(Sought(spelled))
         for at in occurrences(spelled, region.declarations):
             if not possibly(region.presence(at)):
                 continue
@@ -103,8 +106,11 @@ class References:
 
     @remembered
     def at_address(self, address: Address) -> list[Symbol]:
-        unit = self._project.by_path.get(address[0].path)
-        return [each for each in self.users_at(unit, address[0].start) if each.address == address] if unit else []
+        span = address[0]
+        if (unit := self._project.by_path.get(span.path)) is None:
+            return []
+        with Instead(unit.outline, Excerpt(span.path, span.start, span.end)):
+            return [each for each in self.users_at(unit, span.start) if each.address == address]
 
     @remembered
     def to(self, symbol: Symbol) -> list[Reference]:

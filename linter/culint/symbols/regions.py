@@ -12,7 +12,7 @@ from culint.parse.tokens import Rendering, Token, spell, tokenize_code
 from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import Variant, token_variants
-from culint.source.reads import Excerpt, OnlyWithin, note
+from culint.source.reads import Excerpt, note, only_within
 from culint.symbols.macro_names import macro_names_of
 
 # Libraries define these away for compilers that predate C++11.
@@ -35,8 +35,8 @@ class Region:
 
     @property
     def declarations(self) -> str:
-        """`code`, for a reader that stays out of functions' bodies, and so is not troubled by an edit in one."""
-        return self.unit.declarations_code
+        """`code`, for a reader that stays within the symbols that it has, and out of functions' bodies."""
+        return self.unit.symbols_code
 
     def code_for(self, item: Item) -> str:
         """`code`, for a reader that stays within one item."""
@@ -57,8 +57,14 @@ class Region:
         """The files that are part of an item. Only a file's own region has `#include`s, or a file's offsets."""
         return []
 
-    @cached_property
+    @property
     def items(self) -> list[Item]:
+        note(self.unit.outline)
+        return self.unnoted_items
+
+    @cached_property
+    def unnoted_items(self) -> list[Item]:
+        """For a reader that picks among them by a name."""
         return self.items_in(0, len(self.declarations), self._around)
 
     def items_in(self, start: int, end: int, around: Namespace) -> list[Item]:
@@ -115,7 +121,7 @@ class FileRegion(Region):
         options = self.unit.options
         kept = _KEYWORDS.union(options.check_macros, options.trap_macros)
         try:
-            with OnlyWithin(self.unit.path, start, end):
+            with only_within(self.unit.path, start, end):
                 return token_variants(
                     self.unit, start, end, within, kept.__contains__, shares_copies=True, is_body=is_body
                 )
@@ -156,6 +162,10 @@ class Expansion(Region):
         return self._code
 
     declarations = code
+
+    @property
+    def items(self) -> list[Item]:
+        return self.unnoted_items
 
     def note_read(self, start: int, end: int, only_names: bool = False) -> None:
         """An edit of what a macro was given counts as one of the file's declarations."""

@@ -73,7 +73,7 @@ class Symbol:
     @cached_property
     def span(self) -> Span:
         unit, start = self.unit.locate(self.region.offset_in_file(self.offset))
-        word = WORD.match(unit.declarations_text, start)
+        word = WORD.match(unit.symbols_text, start)
         return unit.span(start, word.end() if word else start + 1)
 
     @cached_property
@@ -124,7 +124,7 @@ class Symbol:
 
     @cached_property
     def is_short(self) -> bool:
-        """An edit that changes this counts as one of the file's declarations."""
+        """An edit that changes this counts as one of the declaration."""
         return self._statements <= FEW_STATEMENTS
 
     @property
