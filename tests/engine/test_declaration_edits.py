@@ -71,3 +71,12 @@ def test_launches_are_followed_again_only_if_they_may_have_changed(tmp_path, mon
     cached = culint(tmp_path, *FLAGS)
     assert any(each.family == "launches" and each.paths[0].endswith("kernel.cu") for each in ran) == is_repeated
     assert cached == lint_folder(tmp_path, *FLAGS[1:])
+
+
+def test_a_name_that_a_file_only_used_may_come_to_be_declared_there(tmp_path):
+    header = "inline int twice() {\n  return 2 * size;\n}\n"
+    write(tmp_path, {"sizes.h": header, "a.cu": '#include "sizes.h"\nvoid fill() { int values[size]; }\n'})
+    write(tmp_path, {".git/HEAD": ""})
+    assert culint(tmp_path, *FLAGS).places == []
+    write(tmp_path, {"sizes.h": "inline int size;\n" + header})
+    assert culint(tmp_path, *FLAGS).places == [("vla", "a.cu", 2)]
