@@ -56,7 +56,7 @@ def test_workers_change_no_finding(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "_WEIGHT_FOR_A_WORKER", 1)
     monkeypatch.setenv("CULINT_JOBS", "3")
     assert lint_folder(tmp_path) == alone
-    monkeypatch.setattr(runner, "_MOST_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(runner, "_MOST_OBJECTS", 0)
     assert lint_folder(tmp_path) == alone
     assert len(alone.findings) == 180
 

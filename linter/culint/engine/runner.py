@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from culint.engine.workers import MOST_JOBS, in_shares, worker_count
 from culint.engine.workspace import Workspace
 from culint.parse.summary import Summary
 from culint.source.files import Files
+from culint.source.readers import Reader
 from culint.source.reads import Reads
 
 if TYPE_CHECKING:
@@ -21,12 +23,13 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 RUNNING_RULES = "Checking"
-_MOST_BYTES_AT_ONCE = 200_000_000
+# An analysis that has made so many objects, which take about 1 GB, is dropped for a new one.
+_MOST_OBJECTS = 10_000_000
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 1_500
 _JOBS_FOR_A_WORKER = 16
 # Each worker follows names through the whole tree, so memory grows with its size times their number.
-_MOST_BYTES_TIMES_WORKERS = 320_000_000
+_MOST_BYTES_TIMES_WORKERS = 700_000_000
 
 
 def _weights_of(paths: Sequence[str], summaries: Mapping[str, Summary]) -> list[int]:
@@ -66,6 +69,7 @@ class Runner:
         for rule in rules:
             self._families.setdefault(_family_of(rule), []).append(rule)
         self._project: Project | None = None
+        self._readers: list[Reader] | None = None
         self._parent = os.getpid()
 
     @property
@@ -85,8 +89,8 @@ class Runner:
     def project(self, files: Files | None = None) -> "Project":
         if self._project is None:
             self._project = self.workspace.project([], files)
-            if self.workspace.keeps_tasks:
-                self._project.kept_readers = self._keeping.readers
+            is_kept = self.workspace.keeps_tasks
+            self._project.kept_readers = self._keeping.readers if is_kept else self._readers_found_once
         return self._project
 
     def tasks_for(self, groups: list[list[str]], families: frozenset[str] | None = None) -> list[Task]:
@@ -98,33 +102,30 @@ class Runner:
         paths, everything = list({path for task in due for path in task.paths}), frozenset(analysed)
         workers = _most_workers(paths, self.summaries)
         jobs = _as_jobs(due, workers)
-        sizes = [_size_of({path for task in job for path in task.paths}, self.summaries) for job in jobs]
         before = list(accumulate((sum(len(task.paths) for task in job) for job in jobs), initial=0))
 
         def run_share(numbers: Iterator[int]) -> list[Batch]:
             batches: list[Batch] = []
             done: list[tuple[Task, Reads]] = []
-            taken_in = 0
+            most_objects = sys.getallocatedblocks() + _MOST_OBJECTS
             for number in numbers:
-                taken_in += sizes[number]
-                if done and taken_in > _MOST_BYTES_AT_ONCE // workers:
-                    batches.append(batch_of(done, self.project()))
-                    done, taken_in = [], sizes[number]
-                    self._start_afresh()
-                project = self.project()
-                project.is_whole_tree |= is_whole_tree
                 self._show_progress(len(paths) * before[number] // before[-1], len(paths))
                 for task in jobs[number]:
-                    done.append((task, run_task(project, self._families.get(task.family, ()), task, everything)))
+                    if done and done[-1][0].paths != task.paths and sys.getallocatedblocks() > most_objects:
+                        batches.append(batch_of(done, self.project()))
+                        done = []
+                        self._start_afresh()
+                        most_objects = sys.getallocatedblocks() + _MOST_OBJECTS
+                    self.project().is_whole_tree |= is_whole_tree
+                    done.append((task, run_task(self.project(), self._families.get(task.family, ()), task, everything)))
             return [*batches, batch_of(done, self.project())]
 
-        is_large = sum(sizes) > _MOST_BYTES_AT_ONCE
-        if is_large:
+        if workers > 1:
             gc.freeze()  # or each collection would visit, and so copy, all that the workers inherit
         try:
             return list(chain(*in_shares(run_share, len(jobs), list[Batch], workers)))
         finally:
-            if is_large:
+            if workers > 1:
                 gc.unfreeze()
 
     def _show_progress(self, done: int, total: int) -> None:
@@ -132,6 +133,11 @@ class Runner:
             self.project().heartbeat = lambda: progress(RUNNING_RULES, done, total)
 
     def _start_afresh(self) -> None:
-        self._project = None
+        heartbeat, self._project = self.project().heartbeat, None
         gc.collect()
-        self.project(Files(self.workspace.files.buffers))
+        self.project(Files(self.workspace.files.buffers, self.workspace.files.absent)).heartbeat = heartbeat
+
+    def _readers_found_once(self, _: "Project", search: Callable[[], list[Reader]]) -> list[Reader]:
+        if self._readers is None:
+            self._readers = search()
+        return self._readers

@@ -108,7 +108,8 @@ class History:
             block.is_busy = True
             try:
                 while count >= len(known):
-                    known.append(self._after(block.steps[len(known) - 1], known[-1]))
+                    after = self._after(block.steps[len(known) - 1], known[-1])
+                    known.append(known[-1] if after == known[-1] else after)  # each set of files may take a kilobyte
             finally:
                 block.is_busy = False
         return known[min(count, len(known) - 1)]
