@@ -21,6 +21,7 @@ RULES_OF_KIND = {
     "missing-arch-guard": "missing-arch-guard",
     "missing-toolkit-guard": "missing-ptx-isa-guard,missing-toolkit-guard,missing-include",
     "resource-limit": "shared-memory-limit,launch-bounds-limit",
+    "shim-collision": "shim-collision",
     "stale-workaround": "stale-workaround",
     "vla": "vla",
 }
