@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from culint.parse.asm import AsmStatement
 
 
-class Node(Struct, gc=False):
+class Node(Struct):
     start: int
     end: int
 
