@@ -50,7 +50,8 @@ def _call(frame: Frame, node: s.Call, is_statement: bool = False) -> Value:
             else value_or_later(frame, call.receiver)
         )
     guesses = frame.run.guesses
-    result = _call_each_meant(frame, call, frame.semantics.expressions.callee(node, frame.environment))
+    meaning = frame.semantics.expressions.callee(node, frame.environment)
+    result = intrinsics.measure_of_layout(frame, call, meaning) or _call_each_meant(frame, call, meaning)
     if call.receiver and result == ANY_VALUE:  # what a method gives is data, whatever constants it is given
         frame.run.guesses = guesses
     return result

@@ -16,6 +16,7 @@ from culint.interpret.places import component, element_of
 from culint.parse import syntax as s
 from culint.preprocess.macros import Bodiless
 from culint.preprocess.values import ANY_VALUE, Value, binary, constant, merged
+from culint.symbols import cute_layouts
 from culint.symbols import types as t
 from culint.symbols.function import INITIALISE
 
@@ -38,6 +39,20 @@ def library_call(frame: Frame, call: Call) -> Value | None:
         return method(frame, call) if method else None
     function = _FUNCTIONS.get(call.name)
     return function(frame, call) if function else None
+
+
+def measure_of_layout(frame: Frame, call: Call, callee: t.Argument) -> Value | None:
+    """CuTe's `size(Layout{})`. One that is given a variable is left to be data."""
+    if call.name not in cute_layouts.MEASURES or call.receiver or len(call) != 1 or not cute_layouts.may_be(callee):
+        return None
+    if not cute_layouts.is_written_out(call.nodes[0]):
+        return None
+    modes = frame.semantics.arguments(getattr(call.callee, "arguments", None) or (), frame.environment)
+    given = frame.type_of(call.nodes[0])
+    found = t.for_each(given, lambda each: cute_layouts.measured(call.name, modes, t.plain(each)) or t.UNKNOWN)
+    if found is t.UNKNOWN:
+        return frame.as_value(t.UNBOUND, call.node) if t.UNBOUND in t.nested(given) else None
+    return frame.as_value(found, call.node)
 
 
 def may_launch(call: Call) -> bool:

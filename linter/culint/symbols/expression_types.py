@@ -8,7 +8,7 @@ from culint.cuda.builtin_types import promoted
 from culint.cuda.truth import disputed
 from culint.parse import syntax as s
 from culint.preprocess.values import COMPARISONS
-from culint.symbols import library_types
+from culint.symbols import cute_layouts, library_types
 from culint.symbols import types as t
 from culint.symbols.auto import is_deduced, lambda_environment
 from culint.symbols.classes import Found
@@ -71,7 +71,16 @@ class ExpressionTypes:
         if isinstance(node, s.Number | s.Real):
             return t.Builtin(node.type)
         if isinstance(node, s.Call):
-            return t.for_each(self.callee(node, environment), partial(self._of_call, node, environment))
+            callee = self.callee(node, environment)
+            if (
+                isinstance(node.callee, s.Name)
+                and node.callee.name in cute_layouts.MAKERS
+                and cute_layouts.may_be(callee)
+            ):
+                modes = self._names.arguments(node.callee.arguments or (), environment)
+                given = [t.plain(self.type_of(each, environment)) for each in node.arguments]
+                return cute_layouts.made_by(node.callee.name, modes, given)
+            return t.for_each(callee, partial(self._of_call, node, environment))
         if isinstance(node, s.Index):
             return t.for_each(self.type_of(node.owner, environment), partial(self.pointee, "operator[]"))
         if isinstance(node, s.Unary):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from culint.checks.launches.behaviour import Behaviour
-from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, Requirement, namespace_of, parts
+from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, Requirement, namespace_of
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route, is_test
 from culint.cuda import cutlass
@@ -19,6 +19,7 @@ from culint.preprocess.unit import Unit
 from culint.source.spans import Span
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
+from culint.symbols.cute_layouts import parts
 from culint.symbols.function import Function
 from culint.symbols.index import index_of
 from culint.symbols.lookup import lookup_of

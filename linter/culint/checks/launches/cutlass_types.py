@@ -7,6 +7,7 @@ from typing import NamedTuple
 from culint.cuda import cutlass
 from culint.symbols import types as t
 from culint.symbols.classes import Classes
+from culint.symbols.cute_layouts import number, parts
 
 # Every kernel that needs some generation's tensor cores names one of these.
 OPERATOR_CLASSES = (
@@ -29,26 +30,9 @@ class Requirement(NamedTuple):
     support: cutlass.Support | None = None
 
 
-def parts(type_: t.Argument) -> tuple[str, tuple[t.Argument, ...]]:
-    """The name and the arguments of a type that is not the project's own."""
-    if type(type_) is t.External:
-        return type_.name, type_.arguments or ()
-    if type(type_) is t.ClassType and (type_.symbol.is_model or type_.symbol.is_in_template_library):
-        flat = (item for each in type_.arguments or () for item in (each.items if type(each) is t.Pack else (each,)))
-        return type_.symbol.name, tuple(flat)
-    return "", ()
-
-
 def namespace_of(type_: t.Argument) -> tuple[str, ...]:
     """As far as it is written, if the type is not in sight."""
     return type_.qualifier if type(type_) is t.External else type_.symbol.path if type(type_) is t.ClassType else ()
-
-
-def number(argument: t.Argument) -> int | None:
-    """`128`, `cute::_128` or `cute::Int<128>`."""
-    name, arguments = parts(argument)
-    value = int(name[1:]) if re.fullmatch(r"_\d+", name) else arguments[-1] if name == "integral_constant" else argument
-    return value if isinstance(value, int) else None
 
 
 def requirement_of(classes: Classes, kernel: t.Argument) -> Requirement | None:

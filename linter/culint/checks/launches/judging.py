@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
-from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, parts, requirement_of
+from culint.checks.launches.cutlass_types import OPERATOR_CLASSES, requirement_of
 from culint.checks.launches.device_lambdas import only_runs_it
 from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.instances import Instances
@@ -22,6 +22,7 @@ from culint.preprocess.project import Project
 from culint.preprocess.values import Value, constant
 from culint.source.unknowns import Unknown
 from culint.symbols import types as t
+from culint.symbols.cute_layouts import parts
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol

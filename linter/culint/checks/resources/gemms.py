@@ -5,7 +5,6 @@ from math import inf
 from typing import NamedTuple
 
 from culint.checks.launches.cutlass_kernels import may_be_adapter, started_object
-from culint.checks.launches.cutlass_types import number, parts
 from culint.checks.launches.tracing import Kernel, Route
 from culint.checks.resources import fallbacks
 from culint.checks.resources.open_sizes import MAX_TEMPLATES_ASKED
@@ -27,6 +26,7 @@ from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value
 from culint.source.spans import Span
 from culint.symbols import types as t
+from culint.symbols.cute_layouts import number, parts
 from culint.symbols.function import Function
 from culint.symbols.lookup import lookup_of
 from culint.symbols.references import references_of
@@ -40,12 +40,7 @@ _DENSE = (*_ADAPTERS, *(f"Default{each}" for each in _ADAPTERS))
 _WRAPPING_ADAPTERS = ("GemmUniversalAdapter", "GemmUniversalBase", "GemmGrouped", "BaseGrouped")
 _BUILDER = "CollectiveBuilder"
 _FIRST_TILE, _MOST_ELEMENT_BYTES = 6, 8
-_BITS = {
-    **dict.fromkeys(("int4b_t", "uint4b_t", "float_e2m1_t"), 4),
-    **dict.fromkeys(("float_e4m3_t", "float_e5m2_t"), 8),
-    **dict.fromkeys(("half_t", "bfloat16_t"), 16),
-    "tfloat32_t": 32,
-}
+_BITS = dict.fromkeys(("int4b_t", "uint4b_t", "float_e2m1_t"), 4)
 _STARTING_METHODS = ("initialize", "run")
 
 

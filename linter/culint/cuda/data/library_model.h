@@ -120,11 +120,11 @@ namespace torch { using namespace at; }
 // CUTLASS and CuTe
 
 namespace cutlass {
-struct half_t {};
-struct bfloat16_t {};
-struct tfloat32_t {};
-struct float_e4m3_t {};
-struct float_e5m2_t {};
+__culint_complete struct half_t { unsigned short storage; };
+__culint_complete struct bfloat16_t { unsigned short storage; };
+__culint_complete struct tfloat32_t { unsigned storage; };
+__culint_complete struct float_e4m3_t { unsigned char storage; };
+__culint_complete struct float_e5m2_t { unsigned char storage; };
 namespace platform { using namespace ::std; }
 namespace layout { struct RowMajor {}; struct ColumnMajor {}; }
 
@@ -191,6 +191,10 @@ using cutlass::half_t;
 using cutlass::bfloat16_t;
 template <auto V> using C = integral_constant<decltype(V), V>;
 template <int V> using Int = integral_constant<int, V>;
+template <class L> [[__culint_outranks]] constexpr int size_v = size(L{});
+template <class L> [[__culint_outranks]] constexpr int cosize_v = cosize(L{});
+template <class T, unsigned long N, unsigned long Alignment = 16>
+__culint_outranks __culint_complete struct array_aligned { alignas(Alignment) T items[N]; };
 }
 
 // CUB

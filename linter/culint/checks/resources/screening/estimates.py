@@ -29,6 +29,7 @@ from culint.cuda.builtin_types import BYTES, POINTER_BYTES, builtin_named
 from culint.cuda.layouts import layout_of
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
+from culint.symbols.cute_layouts import MEASURES, is_written_out
 from culint.symbols.function import Function
 from culint.symbols.symbol import Class, Enum, Symbol, Variable
 
@@ -147,6 +148,8 @@ class Estimator:
                 return of_scalar(path)
             values = (self._value(*each, ()) for each in given)
             return reduce(lambda left, right: combined(name, left, right), values)
+        if name in MEASURES and len(given) == 1 and is_written_out(given[0].code):
+            return ANY
         if name in _PASSING_ON or builtin_named(name):
             return self._items(given, path)
         return self._qualified(callee, scope, path, given) if callee.scope else self._name(callee, given, scope, path)
@@ -270,9 +273,11 @@ class Estimator:
         for position, each in enumerate(explicit):
             if path == (argument_of(name, position),):
                 return self._value(*each, ())
+        if explicit and name.removesuffix("_v") in MEASURES and not given:
+            return ANY
         if explicit and not self.scopes.is_modelled(name):
             return None
-        if path == (SIZE,) and (not explicit or name == "array"):
+        if path == (SIZE,) and (not explicit or name in ("array", "array_aligned")):
             layout, builtin = layout_of(name), BYTES.get(builtin_named(name) or "")
             return ANY if explicit else exactly(layout.size) if layout else exactly(builtin) if builtin else ELEMENT
         if path == ("TempStorage", SIZE):
