@@ -451,5 +451,5 @@ setup(ext_modules=[CUDAExtension("_C", ["csrc/a.cu", *generated()], extra_compil
 """
     program = KERNEL.replace("__CUDA_ARCH__ >= 900", "defined(__CUDA_ARCH_FEAT_SM90_ALL)")
     program += "void run(float* x, cudaDeviceProp gpu) { if (gpu.major == 9) scale(x); }"
-    files = {"setup.py": setup, "csrc/a.cu": "", "csrc/b.cu": program, "csrc/lib/examples/c.cu": program}
-    assert [path for _, path, _ in lint(files, "--select", "launch-mismatch").places] == ["csrc/b.cu"]
+    files = {"setup.py": setup, "csrc/a.cu": "", "csrc/more/b.cu": program, "csrc/lib/examples/c.cu": program}
+    assert [path for _, path, _ in lint(files, "--select", "launch-mismatch").places] == ["csrc/more/b.cu"]

@@ -22,6 +22,7 @@ from culint.buildfiles.model import (
     StatedList,
     ToolkitTest,
 )
+from culint.buildfiles.opt_outs import protective_opt_outs
 from culint.buildfiles.text import text_of
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import Tree, with_slashes
@@ -182,6 +183,7 @@ class Collector(FileTable):
             inputs=tuple(sorted(self.tree.inputs)),
             notices=tuple(self._notices),
             macro_names=frozenset(filter(str.isidentifier, self.macro_names)),
+            protective_opt_outs=frozenset(protective_opt_outs(self.texts_read())),
             entries=tuple(self._entries.values()),
             misspellings=tuple(dict.fromkeys(self.misspellings)),
             ignored_lists=tuple(dict.fromkeys(self.ignored_lists)),

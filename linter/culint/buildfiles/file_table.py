@@ -165,6 +165,9 @@ class FileTable:
         indexes = {index for path in paths for index in self._units_of_file[path]}
         return {index for index in indexes if self._by_index[index].settings.is_cuda is not False}
 
+    def texts_read(self) -> list[str]:
+        return [text_of(path, self.tree) for path in sorted(self.tree.inputs & self.tree.paths)]
+
     def _passed_over(self, complete: frozenset[str]) -> list[str]:
         """The CUDA sources that no build file names, beside some that are listed. A glob would have taken both."""
         folders = {os.path.dirname(path) for path in self._units_of_file if path.endswith(".cu")}
@@ -174,8 +177,7 @@ class FileTable:
             for path in sorted(set(beside).difference(self._units_of_file, self._withheld))
             if (project := nearest(path, self._defaults)) and project not in complete and self._defaults[project].images
         ]
-        read = sorted(self.tree.inputs & self.tree.paths) if unlisted else ()
-        named = words_of(" ".join(text_of(path, self.tree) for path in read))
+        named = words_of(" ".join(self.texts_read())) if unlisted else frozenset()
         return [path for path in unlisted if not words_of(os.path.basename(path).removesuffix(".cu")) <= named]
 
     def _as_build(self) -> Build:

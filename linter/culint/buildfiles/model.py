@@ -191,6 +191,7 @@ class Build(Struct, frozen=True, dict=True):
     notices: tuple[str, ...] = ()
     # Every name that a build file might pass with -D.
     macro_names: frozenset[str] = frozenset()
+    protective_opt_outs: frozenset[str] = frozenset()
     entries: tuple[Entry, ...] = ()
     misspellings: tuple[Misspelling, ...] = ()
     ignored_lists: tuple[IgnoredList, ...] = ()

@@ -47,6 +47,11 @@ def turns_off(name: str) -> bool:
     return bool(_OPT_OUT.search(name))
 
 
+def turned_off_by(name: str) -> str:
+    """Without the project's prefix, which often holds `CUDA`."""
+    return _OPT_OUT.sub("", name)
+
+
 # Real macros of other compilers and libraries, which are one edit away from a common one.
 LOOKALIKE_MACROS = frozenset(
     ("c_plusplus", "__c_plusplus", "__flang__", "__flang_major__", "__flang_minor__", "__SLANG__", "__NWCC__")

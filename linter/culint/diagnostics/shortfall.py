@@ -12,8 +12,10 @@ from culint.cuda.configs import (
     targets_in,
     toolkits_in,
     union,
+    whole_columns,
+    whole_rows,
 )
-from culint.cuda.truth import Layered, by_default
+from culint.cuda.truth import Layered, by_default, freely
 from culint.preprocess.unit import Unit
 
 
@@ -23,7 +25,7 @@ def shortfall(unit: Unit, live: Layered, accepted: Configs) -> Configs:
     Unknown targets and an unknown oldest toolkit are never guessed, but a guard's own lower bound is taken at its word.
     """
     targets = unit.project.targets
-    guard = by_default(live) & ~FUTURE
+    guard = (by_default(live) or _wrongly_guarded_under_a_switch(freely(live) & ~FUTURE, accepted)) & ~FUTURE
     possible = by_default(targets.possible(unit)) & guard
     if not possible & ~accepted:
         return 0
@@ -34,6 +36,13 @@ def shortfall(unit: Unit, live: Layered, accepted: Configs) -> Configs:
     if unit.build.min_cuda is None:
         compiled |= _oldest_toolkits(guard, compiled) & possible
     return compiled & ~accepted & ~targets.refused(unit)
+
+
+def _wrongly_guarded_under_a_switch(guard: Configs, accepted: Configs) -> Configs:
+    """A build may turn a switch on only where the code works, but then the code would need no guard of its own."""
+    tests_toolkit = _oldest_toolkits(guard, guard) & ~whole_rows(accepted)
+    tests_target = _lowest_capability(guard, accepted) & ~whole_columns(accepted)
+    return guard if tests_toolkit or tests_target else 0
 
 
 def _lowest_capability(guard: Configs, accepted: Configs) -> Configs:

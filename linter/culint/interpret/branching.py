@@ -136,7 +136,7 @@ def _split_on_one_test(frame: Frame, node: s.Node) -> tuple[State, State]:
     for subject, value, symbol, bound in comparisons:
         narrow(frame, true, subject, value, symbol, bound)
         narrow(frame, false, subject, value, NEGATED[symbol], bound)
-        if frame.varying_reads and len(bound) == 1 and _is_one_of_several(value):
+        if frame.varying_reads and len(bound) == 1 and frame.policy.doubts_combinations and _is_one_of_several(value):
             _doubt_combinations(frame.code.spelling(subject), true, false, node)
     return true, false
 

@@ -38,6 +38,7 @@ class Policy:
     steps_for_arguments = MAX_STEPS_FOR_ARGUMENTS  # how long that is
     widens_whatever_is_given = False  # even if it is given followed code, or what the configuration decides
     is_sure_for_any_arguments = False  # whether what a run without arguments surely does, every run does
+    doubts_combinations = True  # whether values that two variables may each have might never occur together
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
     def passes(self, unit: Unit) -> Layered:

@@ -221,7 +221,7 @@ class Presence:
         """Only a build turns a feature off, and it cannot do so without naming the switch."""
         if not sounds_like_hardware(name):
             return False
-        return not turns_off(name) or any(name in text for text in self._project.build_texts)
+        return not turns_off(name) or name in self._project.build.protective_opt_outs
 
 
 def _unexpanded_value(atom: Atom, state: State, may_protect: Callable[[str], bool]) -> Value:

@@ -16,7 +16,7 @@ from culint.checks.resources.settling import has_callers, is_checked, is_far
 from culint.checks.resources.tracer import ResourceTracer
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import Configs, of_targets, union
-from culint.cuda.truth import freely, possibly
+from culint.cuda.truth import by_default, freely, possibly
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -65,7 +65,7 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
         assert isinstance(refusal, Refusal)
         launch = Launch(route, Behaviour(), loading_of(route.unit.build))
         judged = _judged_gpus(launch, refusal)
-        gpus = freely(route.event.reach) & judged
+        gpus = _surely_arriving(project, route, refusal) & judged
         if gpus and refusal.fault in _OVER_THE_BLOCK_LIMIT and (asker := _asks_for_the_block_limit(route)):
             reason = f"`{asker.name}` may pick the size by the GPU's own limit"
             project.leave_undecided(LAUNCHES, span, Unknown(reason, span=asker.span))
@@ -88,6 +88,13 @@ def _judged(project: Project, routes: list[Route], launch_after: dict[Span, Span
     return [
         each for each, event in events if event.span not in doubted or each.refusal.is_on_any_gpu or is_checked(event)
     ]
+
+
+def _surely_arriving(project: Project, route: Route, refusal: Refusal) -> Configs:
+    """A switch that changes a GPU's sizes may be a promise that it is never used. One that adds code is none."""
+    unit, event = project.by_path.get(route.event.span.path), route.event
+    is_there_by_default = unit and by_default(project.presence.at(unit, event.span.start) & route.outermost.presence)
+    return by_default(event.reach) if is_there_by_default and not refusal.is_on_any_gpu else freely(event.reach)
 
 
 def _asks_for_the_block_limit(route: Route) -> Symbol | None:

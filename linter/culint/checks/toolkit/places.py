@@ -37,7 +37,7 @@ def count(unit: Unit, span: Span, live: Layered, accepted: Configs) -> None:
     """Count a use that might fail. It is undecided if an unknown macro stands in the way."""
     project = unit.project
     if possibly(live & project.targets.supported(unit)) & ~accepted:
-        if by_default(live):
+        if by_default(live) or shortfall(unit, live, accepted):
             project.decide(COUNTED_AS, span)
         else:
             project.leave_undecided(COUNTED_AS, span, unknown_condition(unit, span.start))

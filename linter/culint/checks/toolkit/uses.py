@@ -20,7 +20,7 @@ from culint.checks.toolkit.tracing import Needs, Reached, Tracer, Use
 from culint.checks.toolkit.vocabulary import Vocabulary, risky_words
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target, whole_columns, whole_rows
-from culint.cuda.truth import DEFAULT_LAYER, Layered, by_default, freely, possibly, surely
+from culint.cuda.truth import DEFAULT_LAYER, FREE_LAYER, Layered, by_default, freely, possibly, surely
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
 from culint.parse.asm import KEYWORDS
@@ -184,7 +184,7 @@ class _Finder:
         for safe in self._constraints_in_sight(unit):
             risky[ASSEMBLY] = risky.get(ASSEMBLY, safe) & safe
         lacking = self._places.compiled(unit) & union(~safe for safe in risky.values())
-        focus = Focus({*risky, UNPARSED, *fragments}, surely(lacking) & DEFAULT_LAYER)
+        focus = Focus({*risky, UNPARSED, *fragments}, surely(lacking) & (DEFAULT_LAYER | FREE_LAYER))
         of_names = NameNeeds(self._semantics, self._surroundings, risky.keys(), guarded.keys()).at
         return focus, lambda place: of_assembly(place.node) if type(place.node) is s.Assembly else of_names(place)
 

@@ -21,6 +21,7 @@ class EmissionPolicy(DevicePolicy):
     """Device code loses the branches that constants rule out. Host code instantiates every kernel that it names."""
 
     stops_at_traps = False
+    doubts_combinations = False
 
     def prunes(self, frame: Frame) -> bool:
         function = frame.symbol
