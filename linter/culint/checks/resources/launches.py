@@ -15,7 +15,7 @@ from culint.checks.resources.screening.candidates import candidates_of
 from culint.checks.resources.settling import has_callers, is_checked, is_far
 from culint.checks.resources.tracer import ResourceTracer
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import Configs, of_targets, union
+from culint.cuda.configs import GRID, Configs, of_targets, union
 from culint.cuda.truth import by_default, freely, possibly
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
@@ -94,7 +94,8 @@ def _surely_arriving(project: Project, route: Route, refusal: Refusal) -> Config
     """A switch that changes a GPU's sizes may be a promise that it is never used. One that adds code is none."""
     unit, event = project.by_path.get(route.event.span.path), route.event
     is_there_by_default = unit and by_default(project.presence.at(unit, event.span.start) & route.outermost.presence)
-    return by_default(event.reach) if is_there_by_default and not refusal.is_on_any_gpu else freely(event.reach)
+    without_switches = by_default(event.reach) if is_there_by_default and not refusal.is_on_any_gpu else GRID
+    return freely(event.reach) & without_switches
 
 
 def _asks_for_the_block_limit(route: Route) -> Symbol | None:
