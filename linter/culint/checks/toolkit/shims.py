@@ -117,6 +117,8 @@ class _Shims:
             ]
             if not rivals or any(ANY in each for each in parameters) or self._is_switched_off(shim):
                 continue
+            if not HALVES.isdisjoint((bare(rivals[0][0].result), *map(bare, parameters))) and _sees_no_header(shim.unit):
+                continue
             declared = union(its for _, its in rivals)
             is_global = not shim.path and not shim.item.namespace.is_unnamed
             same = [(rival, its) for rival, its in rivals if is_global and rival.parameters == parameters]
@@ -174,6 +176,11 @@ class _Shims:
 def _may_define(name: str) -> re.Pattern[str]:
     """Its head, or its name as the argument of a macro that may write one."""
     return re.compile(rf"{name}(?<!\w{name})[\s\\]*+(?:\([^;{{}}#]*+\{{{'|[,)]' * name.startswith(('__', 'atomic'))})")
+
+
+def _sees_no_header(unit: Unit) -> bool:
+    """Such a source is a fragment for a run-time compiler, and its half types are the project's own."""
+    return not (unit.is_header or unit.summary.includes or unit.project.includes.includers(unit))
 
 
 def _by_value(type_: str) -> str:
