@@ -1,6 +1,8 @@
 """Which prototypes declare which definitions."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, TypeAlias
 
 from culint.parse import syntax as s
 from culint.symbols import types as t
@@ -8,6 +10,8 @@ from culint.symbols.function import Function
 
 if TYPE_CHECKING:
     from culint.symbols.semantics import Semantics
+
+_Describer: TypeAlias = Callable[[Function], list[str]]
 
 
 class Prototypes:
@@ -29,27 +33,19 @@ class Prototypes:
                 special = self._lookup.specialisations(declared)
                 bodies |= {each: [] for each in special if isinstance(each, Function) and each.has_body}
         alone: list[Function] = []
+        # A visitor has hundreds of overloads, each of which is compared with every other.
+        spelled = cache(_spelled)
+        redeclares = partial(_redeclares, spelled=spelled, builtins=cache(self._builtins))
         for prototype in (each for each in functions if not each.has_body):
-            if not any(self._redeclares(prototype, each) and each.unit is prototype.unit for each in bodies):
+            if not any(redeclares(prototype, each) and each.unit is prototype.unit for each in bodies):
                 linked = self._lookup.definitions(prototype)
                 bodies |= {each: [] for each in linked if isinstance(each, Function) and each not in bodies}
-            own = [each for each in bodies if self._redeclares(prototype, each)]
+            own = [each for each in bodies if redeclares(prototype, each)]
             for each in own:
                 bodies[each].append(prototype)
-            is_repeated = any(
-                self._redeclares(prototype, each) and _spelled(each) == _spelled(prototype) for each in alone
-            )
+            is_repeated = any(redeclares(prototype, each) and spelled(each) == spelled(prototype) for each in alone)
             alone += [prototype] * (not own and not is_repeated and not prototype.is_specialisation)
         return tuple((each, tuple(bodies.get(each, ()))) for each in (*bodies, *alone))
-
-    def _redeclares(self, prototype: Function, other: Function) -> bool:
-        if prototype.is_specialisation != other.is_specialisation or len(prototype.parameters) != len(other.parameters):
-            return False
-        if prototype.is_template or other.is_template or _spelled(prototype) == _spelled(other):
-            return True
-        return not any(
-            a and b and a != b for a, b in zip(self._builtins(prototype), self._builtins(other), strict=True)
-        )
 
     def _builtins(self, function: Function) -> list[str]:
         """The name of each parameter's type, if that is one of C++'s own. `int64_t` is `long` or `long long`."""
@@ -58,6 +54,14 @@ class Prototypes:
             each.type and t.plain(self._semantics.argument(each.type, environment)) for each in function.parameters
         )
         return [each.name.replace("long long", "long") if type(each) is t.Builtin else "" for each in types]
+
+
+def _redeclares(prototype: Function, other: Function, spelled: _Describer, builtins: _Describer) -> bool:
+    if prototype.is_specialisation != other.is_specialisation or len(prototype.parameters) != len(other.parameters):
+        return False
+    if prototype.is_template or other.is_template or spelled(prototype) == spelled(other):
+        return True
+    return not any(a and b and a != b for a, b in zip(builtins(prototype), builtins(other), strict=True))
 
 
 def _spelled(function: Function) -> list[str]:
