@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 RUNNING_RULES = "Checking"
-# An analysis that has made so many objects, which take about 1 GB, is dropped for a new one.
-_MOST_OBJECTS = 10_000_000
+# An analysis that has made so many objects, which take over 2 GB, is dropped for a new one.
+_MOST_OBJECTS = 25_000_000
 # A file weighs the length of its distinct words: about 4,000 for a typical kernel file.
 _WEIGHT_FOR_A_WORKER = 1_500
 _JOBS_FOR_A_WORKER = 16
