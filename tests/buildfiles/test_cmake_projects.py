@@ -285,6 +285,21 @@ def test_a_command_for_a_second_toolkit_asks_nothing_of_the_first():
     assert read.images() == "sm_75 compute_75"
 
 
+def test_a_target_that_is_tried_on_nvcc_is_kept_where_the_toolkit_has_it():
+    read = Read(r"""
+        project(x CUDA)
+        foreach(arch 70 80)
+          execute_process(COMMAND ${CMAKE_CUDA_COMPILER} -arch=sm_${arch} --dryrun a.cu RESULT_VARIABLE failed)
+          if(${failed} EQUAL 0)
+            list(APPEND kept ${arch}-real)
+          endif()
+        endforeach()
+        add_library(a a.cu)
+        set_target_properties(a PROPERTIES CUDA_ARCHITECTURES "${kept}")
+    """)
+    assert (read.images(toolkit="12.8"), read.images(toolkit="13.0")) == ("sm_70 sm_80", "sm_80")
+
+
 def test_nvcc_lists_its_gpus_for_each_toolkit():
     read = Read(r"""
         project(x CUDA)

@@ -14,7 +14,8 @@ from culint.buildfiles.cmake.plain import Call, value_after
 from culint.buildfiles.cmake.project import Directory, Properties
 from culint.buildfiles.cmake.values import Argument, from_text, to_text
 from culint.buildfiles.cmake.variables import UNSET
-from culint.buildfiles.cmake.worlds import Guard
+from culint.buildfiles.cmake.worlds import ALWAYS, Guard
+from culint.buildfiles.nvcc_flags import read_flags, requested_images
 from culint.buildfiles.runs import nvcc_answer
 from culint.buildfiles.spellings import parse_listed
 from culint.buildfiles.unknowns import ABOUT_ARCHS, unknown
@@ -145,6 +146,18 @@ def run_something(run: Interpreter, arguments: list[Argument], guard: Guard) -> 
         asked = next((word for word in words if word in ("--version", "-V")), None)
     if asked and words.count("COMMAND") == 1 and (output := value_after(words, "OUTPUT_VARIABLE")):
         _give_answer_of_nvcc(run, output, asked, guard, is_stripped="OUTPUT_STRIP_TRAILING_WHITESPACE" in words)
+    if "RESULT_VARIABLE" in words and words.count("COMMAND") == 1 and any("sm_" in word for word in words):
+        for part, plain, _ in run.each_form(arguments, guard):
+            _give_status_of_nvcc(run, plain, part)
+
+
+def _give_status_of_nvcc(run: Interpreter, words: list[str], guard: Guard) -> None:
+    """A build that tries a target on the compiler learns whether the toolkit has it."""
+    status = value_after(words, "RESULT_VARIABLE")
+    targets = {image.target for _, images in requested_images(read_flags(words)) for image in images or ()}
+    if status and len(targets) == 1 and any(word.endswith("nvcc") for word in words):
+        taking, origins = toolkit_sets.that_compile(targets.pop()), (run.statement.span,)
+        run.set(status, (("0", taking, origins), ("1", ALWAYS & ~taking, origins)), guard)
 
 
 def _give_answer_of_nvcc(run: Interpreter, name: str, flag: str, guard: Guard, *, is_stripped: bool) -> None:
