@@ -71,3 +71,10 @@ def test_gcc_agrees(fixture):
     done = subprocess.run(command, input=source + instance, capture_output=True, text=True, check=True)
     warned = {int(line) for line in re.findall(r":(\d+):\d+: warning: .*Wvla", done.stderr)}
     assert set(lint(source, "--select", "vla").lines) == warned
+
+
+def test_an_array_in_a_header_that_no_source_includes_breaks_no_build():
+    files = {"old.cuh": "void fill(int n) { int values[n]; }\n", "a.cu": "void run() {}\n"}
+    assert [each["severity"] for each in lint(files, "--select", "vla").findings] == ["warning"]
+    files["a.cu"] = '#include "old.cuh"\n'
+    assert [each["severity"] for each in lint(files, "--select", "vla").findings] == ["error"]

@@ -44,7 +44,8 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
     project = unit.project
     is_compiled = is_listed(unit) and by_default(project.presence.at(unit, offset))
     is_ported = is_compiled and any(is_within(unit.path, each) for each in project.lasting(_speaking_of_windows))
-    if project.build.units and not is_ported:
+    is_unused = unit.is_header and project.includes.sources and not _sources_of(unit)
+    if (project.build.units or is_unused) and not is_ported:
         return True
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, _sources_of(unit) or [unit]))
 
