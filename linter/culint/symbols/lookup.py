@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = tuple[str, ...]
 EVERY_FILE = -1
+_FEW_MACROS = 16
 
 # What the toolkit and the compiler declare is not looked for beyond a file's own includes.
 _RESERVED = ("__", "cuda", "CU", "threadIdx", "blockIdx", "blockDim", "gridDim", "operator")
@@ -37,15 +38,27 @@ class Lookup:
     def declared(self, name: str, files: int = EVERY_FILE) -> list[Symbol]:
         """The symbols of a name that some files declare outside any class."""
         project, word = self._project, name.lstrip("~") if name.lstrip("~").isidentifier() else "operator"
-        found = {
-            symbol: None
-            for spelled in (word, *(self._declaring_macros(word) if word == name else ()))
+        macros = self._declaring_macros(word) if word == name else []
+        places = [
+            (unit, spelled)
+            for spelled in (word, *(macros if len(macros) <= _FEW_MACROS else ()))
             for unit in (
                 project.mentioning(spelled) if files == EVERY_FILE else project.mentioning_among(spelled, files)
             )
-            for symbol in self._index.named(unit, name, spelled)
-        }
-        return list(found)
+        ]
+        if len(macros) > _FEW_MACROS:
+            holders, held = self._holding_macros_of(word)
+            places += ((unit, macro) for unit in project.units_in(holders & files) for macro in held[unit])
+        return list({symbol: None for unit, spelled in places for symbol in self._index.named(unit, name, spelled)})
+
+    @remembered
+    def _holding_macros_of(self, name: str) -> tuple[int, dict[Unit, list[str]]]:
+        """The files that have a macro which may declare a name, found once for every set of files."""
+        held: dict[Unit, list[str]] = defaultdict(list)
+        for macro in self._declaring_macros(name):
+            for unit in self._project.mentioning(macro):
+                held[unit].append(macro)
+        return union(unit.bit for unit in held), held
 
     @remembered
     def _by_path(self, files: int, name: str) -> dict[Path, list[Symbol]]:
