@@ -22,6 +22,8 @@ def read(body, sources=("a.cu",), **others):
         f'x = CUDAExtension("x", ["a.cu"], extra_compile_args={{"nvcc": []}})\nx.extra_compile_args["nvcc"] += {SM80}',
         'CUDAExtension("x", ["a.cu"])\nos.environ.setdefault("TORCH_CUDA_ARCH_LIST", "8.0")',
         f'if os.getenv("BUILD_CUDA_EXT") == "1": CUDAExtension("x", ["a.cu"], extra_compile_args={SM80})',
+        f'f = ["-std=c++17"] if torch.backends.mps.is_available() or torch.xpu.is_available() else {SM80}\n'
+        'CUDAExtension("x", ["a.cu"], extra_compile_args=f)',
         'try: a = os.environ["ARCH"]\nexcept KeyError: a = 80\n'
         'load("x", ["a.cu"], [], [f"-gencode=arch=compute_{a},code=sm_{a}"])',
         f'f = {SM80} + ["-O3" if mystery() else "-g"]\nCUDAExtension("x", ["a.cu"], extra_compile_args=f)',
@@ -43,7 +45,7 @@ class Build(BuildExtension):
         for each in self.extensions: each.extra_compile_args += {SM80}
 setup(ext_modules=[CUDAExtension("x", ["a.cu"])], cmdclass={{"build_ext": Build}})""",
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_ways_to_declare_an_extension(body):
     found = read(body)

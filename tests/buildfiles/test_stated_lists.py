@@ -293,3 +293,21 @@ def test_a_list_that_a_script_writes_into_the_build_is_used():
     edit = """sed -i 's/CUDA_ARCHITECTURES = "native"/CUDA_ARCHITECTURES = "'"$LIST"'"/' pyproject.toml"""
     read = Read(CMAKE | {"Dockerfile": f'FROM x\nARG LIST="80-real;90-real"\nRUN {edit} && pip install .\n'})
     assert read.images() == "sm_80 sm_90"
+
+
+def test_a_wrapper_out_of_sight_takes_cmakes_arguments_as_one():
+    script = 'O="-DTESTS=OFF -DCMAKE_CUDA_ARCHITECTURES=80-real;90-real"\n./fetched-build.sh --cmake_options "$O"'
+    assert Read(CMAKE | {"wheels.sh": script}).images() == "sm_80 sm_90"
+
+
+def test_a_list_that_is_aligned_with_spaces_is_whole():
+    script = 'if [ -f x ]; then L="70 80"; else L="    80 90"; fi\nSMS="$L" make'
+    makefile = "a.o: a.cu\n\tnvcc -c a.cu $(foreach sm,$(SMS),-gencode arch=compute_$(sm),code=sm_$(sm))\n"
+    assert Read({"Makefile": makefile, "wheels.sh": script}).images() == "sm_70 sm_80 sm_90"
+
+
+def test_a_matrix_is_that_of_a_push():
+    archs = """${{ github.event_name == 'pull_request' && fromJSON('["7.5"]') || fromJSON('["8.0 9.0"]') }}"""
+    workflow = job("run: TORCH_CUDA_ARCH_LIST='${{ matrix.archs }}' pip install .")
+    workflow += f"    strategy:\n      matrix:\n        archs: {archs}\n"
+    assert Read(TORCH | {WORKFLOW: workflow}).images() == "sm_80 sm_90"

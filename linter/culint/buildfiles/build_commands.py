@@ -27,7 +27,9 @@ _BEARS_ON_BUILD = re.compile(
 BUILD_TOOLS = re.compile(r"cmake3?|ccmake|g?make|pip[\d.]*|python[\d.]*|uv|poetry|cargo|maturin|cibuildwheel|nvcc")
 
 _PROJECT_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "Makefile", "Cargo.toml")
+_NAMING_THE_TOOLKIT = ("CMAKE_CUDA_COMPILER", "CUDAToolkit_ROOT", "CUDA_TOOLKIT_ROOT_DIR")
 _DEFINITION = re.compile(r"(?:-D|(?:\S*=|-C)?(?:skbuild\.)?cmake\.define\.)(\w+)(?::[A-Za-z]+)?=(.*)", re.DOTALL)
+_LACKS_A_PART = re.compile(r"\A[ ;]\S|\S[ ;]\Z")  # more spaces only align a table
 _NESTED_ARGUMENTS = re.compile(r"(?:\S*=|-C)?(?:cmake\.args|--cmake[-_]args|--(?:build|global)-option)=(.*)", re.DOTALL)
 
 
@@ -63,7 +65,7 @@ def note_command(run: Run, command: Command, foreign: Sequence[str] = ()) -> boo
         return _note_nvcc(run, command)
     cache = list(_definitions(arguments))
     source = _source_folder(program, arguments)
-    if source is None and not any(given.images() for given in cache):
+    if source is None and not any(given.images() or given.name in _NAMING_THE_TOOLKIT for given in cache):
         return False
     folder = absolute(command.folder, source or ".")
     if any(folder.startswith(other[:-1]) if other.endswith("*") else is_within(folder, other) for other in foreign):
@@ -104,7 +106,7 @@ def start(run: Run, command: Command, cache: Sequence[Given] = ()) -> None:
         if environment and command.words:
             run.switched.append(Invocation(command.folder, environment, (), toolkits, origin))
         return
-    if not command.is_certain and any(given.value != given.value.strip(" ;") for given in found.lists()):
+    if not command.is_certain and any(_LACKS_A_PART.search(given.value) for given in found.lists()):
         # Its first part is added on a path that was not taken together with this one.
         return
     able = toolkits & run.collector.in_range(command.folder + os.sep)
@@ -189,7 +191,9 @@ def _option(arguments: Sequence[str], name: str) -> str | None:
 def _definitions(arguments: Sequence[str]) -> Iterator[Given]:
     """The cache entries in the arguments of CMake, or of a tool that passes them on."""
     for before, word in zip(["", *arguments], arguments, strict=False):
-        if match := _DEFINITION.fullmatch(f"-D{word}" if before == "-D" else word):
+        if before.startswith("--") and word.lstrip().startswith("-") and " -D" in word:
+            yield from definitions_in(word)  # a wrapper takes all of CMake's arguments as one
+        elif match := _DEFINITION.fullmatch(f"-D{word}" if before == "-D" else word):
             yield Given(match[1], match[2].strip("\"'").replace("\\;", ";"), origins_of(word))
         elif match := _NESTED_ARGUMENTS.fullmatch(word):
             yield from definitions_in(traced(match[1], word))

@@ -25,6 +25,7 @@ from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
 # GitHub's own limits.
+_ON_A_PUSH = {"event_name": "push"}  # a pull request often builds only part of a matrix
 _MOST_ROWS = 256
 _DEEPEST = 4
 
@@ -71,7 +72,9 @@ class Workflows:
             job = as_mapping(job)
             if is_for_other_devices(name) or not _ABOUT_CUDA.search(f"{job}{workflow.get('env')}{given}"):
                 continue
-            matrix = substituted(dig(job, "strategy", "matrix"), {"inputs": inputs}.get, self._tree)
+            matrix = substituted(
+                dig(job, "strategy", "matrix"), {"inputs": inputs, "github": _ON_A_PUSH.get}.get, self._tree
+            )
             rows = _for_one_python(_rows(matrix), str(job))
             for row in self._written_rows(path, job) if None in rows else rows:
                 contexts = {"inputs": inputs, "matrix": row, "github": {"workspace": self._folder}.get}

@@ -41,6 +41,7 @@ _CONSTANTS: dict[str, object] = {
     **dict.fromkeys((_TORCH + "IS_HIP_EXTENSION", _TORCH + "IS_WINDOWS"), False),
 }
 _NEEDS_DRIVER = re.compile(r"ctypes\.(CDLL|cdll\.LoadLibrary)|(pynvml|pycuda|GPUtil|cupy\.cuda|numba\.cuda)\.")
+_HAS_ANOTHER_DEVICE = re.compile(r"torch\.(backends\.)?(mps|xpu|mtia|npu|musa|mlu)\.is_available")
 _IMMUTABLE = (str, int, bool, PathText, type(None))
 _LONG_CALL = 200
 _DEVICE = Class("DeviceProperties", [UNKNOWN])
@@ -193,6 +194,8 @@ class Machine(Library):
             return self.call_method(Method(self.environment, "get"), arguments, keywords)
         if name.startswith("torch.cuda."):
             return self._ask_gpu(name.removeprefix("torch.cuda."), arguments)
+        if _HAS_ANOTHER_DEVICE.fullmatch(name):
+            return False
         if _NEEDS_DRIVER.match(name) and (not name.startswith("ctypes") or "cuda" in as_word(arguments[0])):
             return self._ask_gpu("current_device", [])
         if name == "subprocess.result.communicate":
