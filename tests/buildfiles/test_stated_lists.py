@@ -303,7 +303,7 @@ def test_a_wrapper_out_of_sight_takes_cmakes_arguments_as_one():
 def test_a_list_that_is_aligned_with_spaces_is_whole():
     script = 'if [ -f x ]; then L="70 80"; else L="    80 90"; fi\nSMS="$L" make'
     makefile = "a.o: a.cu\n\tnvcc -c a.cu $(foreach sm,$(SMS),-gencode arch=compute_$(sm),code=sm_$(sm))\n"
-    assert Read({"Makefile": makefile, "wheels.sh": script}).images() == "sm_70 sm_80 sm_90"
+    assert Read({"Makefile": makefile, "wheels.sh": script}).images(toolkit="12.0") == "sm_70 sm_80 sm_90"
 
 
 def test_a_matrix_is_that_of_a_push():

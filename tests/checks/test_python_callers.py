@@ -453,3 +453,13 @@ setup(ext_modules=[CUDAExtension("_C", ["csrc/a.cu", *generated()], extra_compil
     program += "void run(float* x, cudaDeviceProp gpu) { if (gpu.major == 9) scale(x); }"
     files = {"setup.py": setup, "csrc/a.cu": "", "csrc/more/b.cu": program, "csrc/lib/examples/c.cu": program}
     assert [path for _, path, _ in lint(files, "--select", "launch-mismatch").places] == ["csrc/more/b.cu"]
+
+
+@pytest.mark.parametrize("use", ["def run(x):\n    step9()\n", "def run(x):\n    if not quick9():\n        return\n"])
+def test_a_check_is_found_below_many_calls(use):
+    helpers = "def quick0():\n    return torch.cuda.get_device_capability()[0] >= SM\n"
+    helpers += "def step0():\n    os.sync()\n    assert quick0()\n"
+    for at in range(9):
+        helpers += f"def step{at + 1}():\n    os.sync()\n    step{at}()\n"
+        helpers += f"def quick{at + 1}():\n    os.sync()\n    return quick{at}()\n"
+    assert_decided(helpers + use + "    _C.fast_scale(x)\n")

@@ -17,6 +17,7 @@ from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
+from culint.source.unknowns import GUARDED_KERNELS, Kind, Unknown
 from culint.symbols.bindings import is_registry
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
@@ -26,8 +27,7 @@ from culint.symbols.symbol import Symbol
 # A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
 _CALLS_SHOWN = 3
 _CALLS_BELOW_A_FAR_CHECK = 2  # such a function is often the top of a whole program
-# A name that more source files have is that of a utility, and no launcher's.
-_FILES_OF_A_COMMON_NAME = 12
+BELOW_FAR_CHECKS = Kind("checks far above their launches", GUARDED_KERNELS.rules)
 _DEFINED = re.compile(r"\b(?:void|cudaError_t|int|bool)\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]")
 
 
@@ -114,17 +114,10 @@ class _Unchecked:
 
     def _functions(self, word: str, user: Unit, outside: int) -> Iterator[Symbol]:
         lookup, index = lookup_of(self._project), index_of(self._project)
-        seen = self._project.includes.closure(user) & ~self._project.template_libraries
-        declared = [each for each in lookup.declared(word, seen) if type(each) is Function]
-        sources = self._project.mentioning_among(word, outside)
+        declared = [each for each in lookup.in_sight(user, word) if type(each) is Function]
         yield from (each for each in declared if each.has_body)
-        # A template that is only declared has its instances spread over files, to compile faster.
-        if len(sources) > _FILES_OF_A_COMMON_NAME and not any(
-            each.is_template and not each.has_body for each in declared
-        ):
-            return
         yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
-        for unit in () if declared else sources:
+        for unit in () if declared else self._project.mentioning_among(word, outside):
             if unit.may_hold_kernel or f"::{word}" in unit.source.text:
                 found = index.named(unit, word, word)
                 yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)
@@ -160,6 +153,9 @@ class _Below:
         ):
             near, far = self._behind_checks(own)
             found |= self._reached(near, None) | self._reached(far, _CALLS_BELOW_A_FAR_CHECK)
+            for each in far:
+                reason = f"launches over {_CALLS_BELOW_A_FAR_CHECK} calls below `{each.name}` are past the limit"
+                project.leave_undecided(BELOW_FAR_CHECKS, each.span, Unknown(reason, "check the whole tree"))
         return {each.unit for each in found}
 
     def _behind_checks(self, own: list[Symbol]) -> tuple[list[Symbol], list[Symbol]]:

@@ -75,6 +75,7 @@ class Keeping:
                     each.is_named,
                     -1 if each.depth is None else each.depth,
                     sorted(name for _, name, _ in each.writers),
+                    sorted(each.may_write),
                 )
                 for each in self._task.readers
             )

@@ -268,7 +268,9 @@ def _call_choices(frame: Frame, call: Call, choices: list[Choice]) -> Value:
     placed = [(each, where) for each, where in placed if where & entry.path]
     functions = [each.function for each, _ in placed]
     if policy.widens_whatever_is_given and len(placed) > _MOST_CHOICES:
-        return _unfollowed(frame, call, functions[0])
+        reason = f"more overloads of `{call.name}` may be meant than the limit of {_MOST_CHOICES}"
+        frame.listener.past_a_limit(frame, call, reason, functions)
+        return _passed_over(frame, call, functions[0])
     if not any(should_follow(frame, call, each) for each, _ in placed) and not any(
         each.never_returns for each in functions
     ):
@@ -324,8 +326,12 @@ def _enter(frame: Frame, call: Call, instance: Instance) -> Value:
 
 
 def _unfollowed(frame: Frame, call: Call, function: Function | None) -> Value:
-    frame.run.passed_over.append({call.name})
     frame.listener.unfollowed(frame, call, True)
+    return _passed_over(frame, call, function)
+
+
+def _passed_over(frame: Frame, call: Call, function: Function | None) -> Value:
+    frame.run.passed_over.append({call.name})
     if function is None or Space.HOST in function.space:
         call_back(frame, call)
     result = frame.policy.unfollowed(frame, call, True)

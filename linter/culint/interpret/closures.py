@@ -26,6 +26,7 @@ from culint.symbols.templates import is_pack
 MAX_LAMBDA_DEPTH = 48
 # Of one shared block. Nested dispatch macros make every combination of their values; past this, each value is run once.
 MAX_DISTINCT_COPIES = 6
+_TOO_MANY_COPIES = f"the values of nested dispatch macros combine in more ways than the limit of {MAX_DISTINCT_COPIES}"
 
 
 def call_closure(frame: Frame, call: Call, closure: Closure) -> Value:
@@ -124,6 +125,9 @@ def _shared(frame: Frame, node: s.Shared) -> None:
         _repeat(frame, earlier)
         return
     if siblings and covered.copies >= MAX_DISTINCT_COPIES and covered.meanings >= _meanings(frame, node, covered.read):
+        frame.listener.left_out(frame, [event for each in siblings for event in each.events], _TOO_MANY_COPIES)
+        for name in frame.analysis.followed.intersection(frame.code.mentioned_in(node.body)):
+            frame.miss(name, _TOO_MANY_COPIES, node)
         _repeat(frame, siblings[-1])
         return
     inside = frame.environment = around.inner(node.depth)

@@ -169,7 +169,7 @@ def invoke(frame: Frame, call: Call, instance: Instance) -> Value:
     summary = frame.analysis.summary(request_for(frame, call, instance))
     if isinstance(summary, str):
         frame.miss(function.name, summary, call.callee)
-        frame.listener.unfollowed(frame, call, True)
+        frame.listener.past_a_limit(frame, call, summary, [function])
         return frame.policy.failed_to_follow(frame, call, summary, function)
     absorb(frame, call, summary)
     _take_outputs(frame, call, summary)

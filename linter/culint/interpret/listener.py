@@ -1,6 +1,6 @@
 """What an analysis is told as the interpreter runs. Each method does nothing unless a subclass says otherwise."""
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Iterable, Sequence, Set
 from typing import TYPE_CHECKING
 
 from culint.cuda.truth import Truth
@@ -78,6 +78,13 @@ class Listener:
 
     def unfollowed(self, frame: "Frame", call: "Call", is_resolved: bool) -> None:
         """A call of a function that is not in sight, or is not run."""
+
+    def past_a_limit(self, frame: "Frame", call: "Call", reason: str, functions: Sequence[Function]) -> None:
+        """A call of one of some functions that should have been run."""
+        self.unfollowed(frame, call, True)
+
+    def left_out(self, frame: "Frame", like: Iterable[Event], reason: str) -> None:
+        """A copy of a block is not run, though its values are combined in a new way. Others noted these events."""
 
     def returned(self, frame: "Frame", call: "Call", summary: Summary) -> None:
         """After a callee's events have been taken over, and before the path goes on."""

@@ -21,6 +21,8 @@ class Reader(Struct, array_like=True):
     depth: int | None = None  # the long functions between it and one that is told
     # Of a variable: the functions that the interpreter has seen keep an answer in it.
     writers: tuple[Address, ...] = ()
+    # Of a function that is told: the names of the variables in which it may keep that, by its text.
+    may_write: frozenset[str] = frozenset()
 
     @property
     def span(self) -> Span:

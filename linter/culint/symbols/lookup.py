@@ -172,6 +172,11 @@ class Lookup:
         return [each for each in visible if type(each) is Function and each not in found and not each.head.qualifier]
 
     @remembered
+    def in_sight(self, unit: Unit, name: str) -> list[Symbol]:
+        """What a file and those that it includes declare by a name, in any namespace but a template library's."""
+        return self.declared(name, self._project.includes.closure(unit) & ~self._project.template_libraries)
+
+    @remembered
     def class_of(self, member: Symbol) -> Class | None:
         """The class of a member, whether it is defined inside the class or outside."""
         qualifier = member.head.qualifier

@@ -1,7 +1,8 @@
 """Which Python functions may ask about the GPU, and which names may hold an answer. Both are told from the text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.cuda import idioms
@@ -14,8 +15,9 @@ from culint.symbols.python import python_of
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
-# How many calls down a question is looked for. Of a name that more functions have, only the text itself counts.
-MAX_DEPTH = 4
+# For a condition of unseen origin: how many calls down an answer that some function gives its name is looked for.
+_LEVELS_OF_AN_ANSWER = 3
+# A name that more functions have is dispatched on an object, and only their own text counts.
 _MOST_NAMESAKES = 4
 
 _HEAD = re.compile(r"([ \t]*+)(?:async +)?(?:def|class) +")
@@ -67,21 +69,43 @@ class Askers:
 
     def is_idle(self, name: str) -> bool:
         """Whether the project defines functions or classes of this name, and none of them may ask."""
-        return not self.named(name) and bool(self._code.defining(name)) and not self._may_ask(name, MAX_DEPTH)
+        return bool(self._code.defining(name)) and not self.may_lead_to_asking(name)
 
     @remembered
-    def _may_ask(self, name: str, depth: int) -> bool:
+    def may_lead_to_asking(self, name: str) -> bool:
+        return bool(self.named(name)) or self._may_ask([name], inf)
+
+    def may_ask_in(self, text: str) -> bool:
+        return self._asks(text) or self._may_ask(_called_in(text), _LEVELS_OF_AN_ANSWER)
+
+    def _may_ask(self, names: Iterable[str], levels: float) -> bool:
+        seen = set(wave := list(names))
+        while wave and levels:
+            found = list(map(self._calls_of, wave))
+            if None in found:
+                return True
+            wave = list(dict.fromkeys(name for called in found for name in called or () if name not in seen))
+            seen.update(wave)
+            levels -= 1
+        return False
+
+    @remembered
+    def _calls_of(self, name: str) -> list[str] | None:
+        """The names that the functions of a name call. None if one of them may ask itself."""
         places = self._code.defining(name)
         if len(places) > _MOST_NAMESAKES:
-            return bool(self.named(name)) and not name.startswith("__")
-        blocks = (each for path in dict.fromkeys(places) for each in _blocks(self._code.text(path), name))
-        return any(self.may_ask_in(without_prose(each), depth) for each in blocks)
+            return None if self.named(name) and not name.startswith("__") else []
+        blocks = [
+            without_prose(each) for path in dict.fromkeys(places) for each in _blocks(self._code.text(path), name)
+        ]
+        return None if any(map(self._asks, blocks)) else [name for each in blocks for name in _called_in(each)]
 
-    def may_ask_in(self, text: str, depth: int = MAX_DEPTH) -> bool:
-        if may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(words_of(text)):
-            return True
-        called = dict.fromkeys(_CALLED.findall(text[::-1])) if depth > 1 else ()
-        return any(self._may_ask(name[::-1], depth - 1) for name in called)
+    def _asks(self, text: str) -> bool:
+        return may_ask_the_gpu(text) or not self._direct.shared.isdisjoint(words_of(text))
+
+
+def _called_in(text: str) -> list[str]:
+    return [name[::-1] for name in dict.fromkeys(_CALLED.findall(text[::-1]))]
 
 
 def _blocks(text: str, name: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Set
 
+from culint.checks.conditions.observer import HOST_CONDITIONS
 from culint.cuda.idioms import ATTRIBUTE_GETTERS, CAPABILITY_WORDS, LIMITS
 from culint.interpret.policies.readers import Readers
 from culint.interpret.policies.taint import taint_of
@@ -11,8 +12,9 @@ from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.readers import Address
 from culint.source.reads import remembered
+from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
-from culint.symbols.index import index_of
+from culint.symbols.index import index_of, may_declare
 from culint.symbols.lookup import lookup_of
 from culint.symbols.symbol import Symbol
 
@@ -24,7 +26,6 @@ _LAMBDA = re.compile(r"(\w++)\s*+=\s*+\[")
 _JOINED = re.compile(r"&&|\|\||\b(?:and|or)\b")
 _CALL = re.compile(r"(\w++)\s*+(?:<[^;(){}]*>\s*+)?[({](?=((?:[^;()]|\((?:[^;()]|\([^;()]*+\))*+\))*+))")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^;(){}&|?]*>(?=\(|::)")
-_FILES = 4
 # A longer function is run only if it compares an answer with what may be a capability.
 MAX_STATEMENTS = 200
 _CAPABILITY = re.compile(r"[<>=]\s*+(?:[5-9]|1[0-2])\d{0,3}\b")
@@ -107,7 +108,13 @@ class _Uses:
 
     def may_test(self, helpers: dict[Function, bool]) -> bool:
         if self._is_huge:
-            return any(self._is_test(each) and _CAPABILITY.search(each) for each in self._clauses)
+            tests = list(filter(self._is_test, self._clauses))
+            if any(map(_CAPABILITY.search, tests)):
+                return True
+            if tests or self._has_lambda or any(self._given_an_answer()):
+                reason = f"`{self.function.name}` is past the limit of {MAX_STATEMENTS} statements"
+                self.function.unit.project.leave_undecided(HOST_CONDITIONS, self.function.span, Unknown(reason))
+            return False
         if self._is_partial or self._has_lambda or any(map(self._is_test, self._clauses)):
             return True
         for helper in self._given_an_answer():
@@ -134,9 +141,10 @@ class _Uses:
 
 
 def _methods(unit: Unit, name: str, files: int) -> list[Symbol]:
-    """Those of any class. A name that many files have is a container's."""
-    index, holders = index_of(unit.project), unit.project.mentioning_among(name, files)
-    places = ((each, at) for each in holders for at in each.places_of(name)) if len(holders) <= _FILES else ()
+    """Those of any class, but a template library's."""
+    project = unit.project
+    index, holders = index_of(project), project.mentioning_among(name, files & ~project.template_libraries)
+    places = ((each, at) for each in holders if may_declare(name, each.symbols_text) for at in each.places_of(name))
     return [each for holder, at in places for each in index.at(index.region(holder), at) if each.name == name]
 
 

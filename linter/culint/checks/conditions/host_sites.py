@@ -2,7 +2,7 @@
 
 from culint.checks.conditions.host_candidates import testing_functions
 from culint.checks.conditions.measures import Axis
-from culint.checks.conditions.observer import Observer, Test, Tests
+from culint.checks.conditions.observer import HOST_CONDITIONS, Observer, Test, Tests
 from culint.checks.conditions.shapes import Shape, expression_around, shape_of
 from culint.checks.conditions.sites import has_directive
 from culint.checks.conditions.terms import Site, Term, built, threshold_of
@@ -15,6 +15,7 @@ from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
 
 
@@ -24,7 +25,11 @@ def host_sites(project: Project) -> list[Site]:
     analysis = Analysis(project, policy, observer)
     for function in _starts(project, policy.readers):
         observer.start(analysis)
-        project.attempt(function.unit, lambda each: [analysis.generic(each)], function)
+        for result in project.attempt(function.unit, lambda each: [analysis.generic(each)], function):
+            if isinstance(result, str):
+                project.leave_undecided(HOST_CONDITIONS, function.span, Unknown(result))
+            else:
+                project.decide(HOST_CONDITIONS, function.span)
     runs = ((unit, tests) for (_, unit), tests in observer.runs.items() if tests.anchors)
     return [site for unit, tests in runs for site in project.attempt(unit, _sites_of, unit, tests)]
 

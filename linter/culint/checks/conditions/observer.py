@@ -1,6 +1,7 @@
 """Listening to the host interpreter for each test, and the path that reaches it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from culint.checks.conditions.measures import measure_of
@@ -8,7 +9,7 @@ from culint.checks.conditions.shapes import Range
 from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.cuda.idioms import VERSION_GETTERS
 from culint.cuda.truth import Truth, possibly
-from culint.interpret.analysis import Analysis
+from culint.interpret.analysis import RECURSION, Analysis
 from culint.interpret.assigning import update
 from culint.interpret.call import Call
 from culint.interpret.frame import Frame
@@ -18,8 +19,13 @@ from culint.parse import syntax as s
 from culint.preprocess.presence import predefined_value
 from culint.preprocess.unit import Unit
 from culint.preprocess.values import Value, binary, constant, truth_of
+from culint.source.unknowns import Kind, Unknown
 from culint.symbols.function import Function
 
+HOST_CONDITIONS = Kind(
+    "functions that test the GPU",
+    ("constant-capability-check", "invalid-arch-value", "invalid-version-value", "split-version-compare"),
+)
 _RUNS = 3  # of a long function: its conditions are the same for every caller
 # Past this many statements below one start, only short functions that give a result are followed.
 _STEPS = 200
@@ -67,12 +73,22 @@ class Observer(Listener):
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
         """A condition does not need the callees that only check the GPU: each is a start of its own."""
         is_helper = function.is_model or (function.is_short and not call.is_statement)
-        if frame.analysis.steps > self._last_step and not is_helper:
-            return False
+        is_late = frame.analysis.steps > self._last_step and not is_helper
         if any(map(frame.varies, call.telling)):
-            return function.is_short or frame.analysis.runs[function] < _RUNS
+            if is_late and not frame.analysis.runs[function]:
+                reason = f"the call of `{call.name}` is past the limit of {_STEPS} statements below one function"
+                self.past_a_limit(frame, call, reason, [function])
+            return not is_late and (function.is_short or frame.analysis.runs[function] < _RUNS)
+        if is_late:
+            return False
         is_idle = call.is_statement and (not self._readers.of(function).told or not len(call))
         return False if is_idle and not function.is_model else None
+
+    def past_a_limit(self, frame: Frame, call: Call, reason: str, functions: Sequence[Function]) -> None:
+        is_told = any(measure_of(each, EVERY_GPU) for each in call.telling)
+        if is_told and frame.symbol and not frame.symbol.is_model and reason is not RECURSION:
+            unknown = Unknown(reason, span=frame.span(call.callee))
+            frame.analysis.project.leave_undecided(HOST_CONDITIONS, frame.symbol.span, unknown)
 
     def call(self, frame: Frame, call: Call) -> Value | None:
         if call.name not in VERSION_GETTERS or not len(call):

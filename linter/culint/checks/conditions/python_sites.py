@@ -60,6 +60,7 @@ class PythonSites(PythonAnalysis):
     def __init__(self, project: Project, paths: list[str]) -> None:
         super().__init__(project, Listener())
         self._project = project
+        self.follows_refusals = False
         self.probe_depth = DEEPEST_REFUSAL  # calls that are made for their effect alone are not followed
         self._sites: dict[ast.AST, Site] = {}
         self.ordered_as_text: dict[Axis, dict[Span, Finding]] = {axis: {} for axis in Axis}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from culint.checks.launches.work import HOLE, TRAP, effects_of
+from culint.checks.launches.work import HOLE, TRAP, effects_of, past_a_limit
 from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
 from culint.cuda.truth import by_default, freely, possibly
 from culint.interpret.events import Decision, Event, Summary, decisions_around
@@ -38,6 +38,14 @@ class Behaviour(NamedTuple):
 
 def behaviour_of(summaries: list[tuple[Symbol, Summary | str]], is_generic: bool = False) -> Behaviour:
     """One kernel's bodies for different targets. One that does the same on all, even nothing, is not guarded."""
+    found = _by_what_was_run(summaries, is_generic)
+    for in_doubt, unknown in (past_a_limit(each) for _, each in summaries if not isinstance(each, str)):
+        if new := in_doubt & DEVICE & ~found.fails & ~found.unknown:
+            found = found._replace(unknown=found.unknown | new, obstacle=found.obstacle if found.unknown else unknown)
+    return found
+
+
+def _by_what_was_run(summaries: list[tuple[Symbol, Summary | str]], is_generic: bool) -> Behaviour:
     worked = present = holes = 0
     traps, omissions = list[Event](), list[Event]()
     decisions: list[Decision] = []

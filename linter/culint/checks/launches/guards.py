@@ -13,6 +13,7 @@ from culint.parse.outline import chain_from
 from culint.preprocess.dependence import arms_testing_target, dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
+from culint.source.unknowns import GUARDED_KERNELS, Kind, Unknown
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of, item_at
 from culint.symbols.references import references_of
@@ -34,8 +35,10 @@ _ONLY_HINTS = re.compile(
     |(?:__)?asm(?:__)?\s*+(?:volatile\s*+)?\(\s*+"(?:{"|".join(idioms.PTX_THAT_IS_NOT_WORK)})[^";]*+;?(?:\\n)?"[\s:]*+(?:"memory")?\s*+\))*+""",
     re.VERBOSE,
 )
-# In a function with more statements, a short chain whose every arm computes is taken to be two ways to one result.
-_LONG_FUNCTION, _SHARE_OF_A_DETAIL = 100, 8
+# In a function with more statements, a short chain whose every arm computes is left undecided.
+_LONG_FUNCTION, _SHARE_OF_A_DETAIL = 300, 8
+_TWO_WAYS = Kind("very long functions that test the target", GUARDED_KERNELS.rules)
+_IS_TOO_LONG = Unknown(f"each arm of its `#if` computes, and it is past the limit of {_LONG_FUNCTION} statements")
 _COMPUTES = re.compile(r"(?<![=!<>])=(?!=)|\basm\b")
 _MAY_DECIDE = re.compile(
     r"\b(?:return|break|continue|constexpr|using|typedef|true|false|[A-Z_]{4,}\s*+\()|(?i:trap|assert|brkpt|exit|abort)"
@@ -93,7 +96,11 @@ class Guards:
         around = self._index.at(region, start)
         yield from () if region.items else self._references.functions_at(unit, start)  # a body includes the file
         if functions := [each for each in around if isinstance(each, Function) and each.item.start < start]:
-            yield from (each for each in functions if not _has_two_ways(each, chain))
+            for function in functions:
+                if _has_two_ways(function, chain):
+                    self._project.leave_undecided(_TWO_WAYS, function.span, _IS_TOO_LONG)
+                else:
+                    yield function
             return
         record = next((each for each in around if type(each) is Class and each.item.body_start < start), None)
         items = self._index.items_of(record) if record else region.items

@@ -1,7 +1,7 @@
 """Tracing launches, each with what its instance of the kernel does on every target."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
@@ -16,6 +16,7 @@ from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, Configs, of_targets, varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.call import Call
+from culint.interpret.events import Event
 from culint.interpret.frame import Frame
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -42,6 +43,8 @@ class BehaviourTracer(LaunchTracer):
         self.behaviours: dict[Kernel, Behaviour] = {}
         self._instances = Instances(guarded)
         self._follows_cutlass = False
+        self._hanging_on_several: set[Function] = set()  # the kernels whose guard reads several of their arguments
+        self.with_instances_left_out: dict[Function, Unknown] = {}
         self.words = {each.receiver for lambdas in guarded.lambdas.values() for each in lambdas}
 
     def follow_cutlass(self, builders: list[Symbol]) -> list[Symbol]:
@@ -94,6 +97,8 @@ class BehaviourTracer(LaunchTracer):
             if launched.leading or flag or (self._may_get(frame, launched, general.unknown) and launched.has_arguments):
                 behaviour, read = self._instances.judge(launched, flag, general, frame.span(call.callee), functor)
             is_open = bool(behaviour.unknown)
+            if len(read) > 1 and general.unknown:
+                self._hanging_on_several.add(functor or launched.definition)
             definition = functor or launched.definition
             home = None if launched.definition.is_model else launched.definition.unit
             operator = forced(launched.instances[0].bound.get("Operator")) if home is None else None
@@ -107,6 +112,15 @@ class BehaviourTracer(LaunchTracer):
                 frame.state = entry.within(where)
                 self._note(frame, call, Kernel(definition, launched.name(read), None, home), behaviour)
         frame.state = entry
+
+    def left_out(self, frame: Frame, like: Iterable[Event], reason: str) -> None:
+        for event in like:
+            kernel = event.what.definition if isinstance(event.what, Kernel) else None
+            general = (
+                self._guarded.general(self._guarded.family_of(kernel)) if kernel in self._hanging_on_several else None
+            )
+            if kernel and general and frame.state.path & loading_of(kernel.unit.build).on_gpus(general.unknown):
+                self.with_instances_left_out.setdefault(kernel, Unknown(reason, span=event.span))
 
     def _may_get(self, frame: Frame, launched: Launched, passes: Configs) -> bool:
         """Whether a GPU that gets here may load code from these passes."""
@@ -140,6 +154,9 @@ class BehaviourTracer(LaunchTracer):
         if route.kernel.home is None and possibly(route.event.reach) & ever_lacking(route.unit):
             return False  # CUTLASS's kernels are traced here for no-kernel-image too
         return not any(possibly(route.event.reach) & each.on_gpus(at_risk) for each in loadings)
+
+    def at_risk(self, route: Route) -> Configs:
+        return loading_of(route.unit.build).on_gpus(self.behaviours[route.kernel].fails)
 
     def _lacks_binary(self, route: Route) -> bool:
         own, whole = loading_of(route.unit.build), loading_of(self.project.targets.of_project(route.unit))

@@ -8,7 +8,7 @@ from culint.checks.launches.lacking import ever_lacking, lacking
 from culint.checks.launches.survey import Launch, survey_of
 from culint.checks.launches.tracing import LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import Configs
+from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
 from culint.cuda.truth import freely, possibly
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -21,6 +21,9 @@ class _Tracer(LaunchTracer):
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         return not possibly(route.event.reach) & lacking(route.unit)
+
+    def at_risk(self, route: Route) -> Configs:
+        return lacking(route.unit) if varies_by_target(possibly(route.event.reach), EVERY_GPU) else 0
 
 
 class MissingImages:

@@ -194,7 +194,8 @@ class Survey:
                 continue
             if own:
                 has_finding = any(each.reaching(each.behaviour.fails) for each in own)
-                unknowns = [] if has_finding else [each.obstacle for each in own if each.is_undecided]
+                left_out = filter(None, [tracer.with_instances_left_out.get(kernel)] if tracer else [])
+                unknowns = [] if has_finding else [*(each.obstacle for each in own if each.is_undecided), *left_out]
             elif tracer and (kernel in traced or record):
                 unknowns = [*filter(None, [tracer.obstacle(record or kernel)])]
             else:

@@ -18,8 +18,10 @@ from culint.interpret.frame import ANY_KERNEL, Frame
 from culint.interpret.listener import Listener
 from culint.interpret.objects import callables_in
 from culint.interpret.policies.host import FAR_CALLS, HostPolicy
+from culint.interpret.policies.overlooked import overlooked_in
 from culint.interpret.policies.stores import host_policy
 from culint.interpret.policies.writes import variable_of
+from culint.interpret.state import doubted
 from culint.parse import syntax as s
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -112,12 +114,24 @@ class LaunchTracer(Listener):
                 is_tested = unknown and len(event.calls) >= FAR_CALLS and event.sets_a_lowest_gpu
                 doubt = None if is_tested and not self._may_be_checked_above(summary.symbol) else unknown
                 seen = structs.replace(event, reach=event.reach & POSSIBLE_LAYER) if doubt else event
-                found.append(_route(summary.symbol, seen)._replace(unknown=doubt))
+                found.append(self.past_overlooked_checks(_route(summary.symbol, seen)._replace(unknown=doubt)))
         if found and self.project.scripts and self.follows_python:
             from culint.checks.launches.python_callers import through_python
 
             found = through_python(self, found)
         return [*self._settled, *found]
+
+    def at_risk(self, route: Route) -> Configs:
+        """The GPUs for which it would be a finding that they get to a launch."""
+        return 0
+
+    def past_overlooked_checks(self, route: Route) -> Route:
+        event, at_risk = route.event, freely(route.event.reach) & self.at_risk(route)
+        if not at_risk:
+            return route
+        gpus, unknown = overlooked_in(self.project).check_before(route.outermost, event, at_risk)
+        reach = doubted(event.reach, gpus)
+        return route._replace(event=structs.replace(event, reach=reach), unknown=route.unknown or unknown)
 
     def _is_asking_above(self, symbol: Symbol) -> bool:
         """Whether any function that may lead to one asks about the GPU, so that a caller not followed may check it."""

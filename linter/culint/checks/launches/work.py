@@ -1,11 +1,14 @@
 """Running device code to find where it stores something that outlives the kernel, and where it traps."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+
+from msgspec import Struct
 
 from culint.checks.launches.omissions import MAY_MULTIPLY, omission
 from culint.cuda import idioms
-from culint.cuda.configs import DEVICE, union, varies_by_target
+from culint.cuda.configs import DEVICE, Configs, union, varies_by_target
 from culint.cuda.truth import ALWAYS, Layered, Truth, freely, possibly
+from culint.interpret.analysis import RECURSION
 from culint.interpret.call import Call
 from culint.interpret.events import Summary
 from culint.interpret.frame import Frame
@@ -17,8 +20,10 @@ from culint.parse import syntax as s
 from culint.parse.cxx.mentions import ASSEMBLY, CALL, THIS
 from culint.parse.ptx import instructions
 from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
+from culint.source.unknowns import Unknown
 from culint.symbols.classes import Found
 from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
 
 # An event, and the marks: a result that outlives the kernel, and the side of a guard that does less than the other.
 # A mark that is a parameter's position, or THIS, stands for a write to what the caller has passed.
@@ -26,7 +31,12 @@ TRAP, WORK, HOLE = "trap", "work", "hole"
 _PENDING = "declarations that may do work"
 # For so long, work that hangs on no flag is looked for. Without any, a template is judged instance by instance.
 _STEPS_FOR_SURE_WORK = 120
-_HELPER = 48  # statements
+
+
+class Unfollowed(Struct, frozen=True):
+    """A mark: a call that a limit keeps from being run, and that may do work."""
+
+    unknown: Unknown
 
 
 class WorkPolicy(DevicePolicy):
@@ -57,6 +67,7 @@ class WorkFinder(Listener):
     def __init__(self) -> None:
         # For the name of each followed function, whether all that bear it are free functions that never trap.
         self._only_work: dict[str, bool] = {}
+        self._working: set[Symbol] = set()  # those that were seen to store a result
 
     def can_do_without(self, frame: Frame, node: s.Node) -> bool:
         """Once there is work, a helper that may have none changes nothing."""
@@ -112,8 +123,9 @@ class WorkFinder(Listener):
         self._note_what_it_does(frame)
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool | None:
-        if _needs_work(frame) and function.is_short and frame.analysis.spent[function] < _STEPS_FOR_SURE_WORK:
-            return True  # one with no guard in it that is not run counts as work
+        is_known_to_work = function in self._working and frame.analysis.spent[function] >= _STEPS_FOR_SURE_WORK
+        if _needs_work(frame) and not is_known_to_work:
+            return True
         may_trap = call.is_statement and frame.may_be_refusing and may_only_refuse(function)
         return may_trap or None
 
@@ -146,9 +158,12 @@ class WorkFinder(Listener):
 
     def returned(self, frame: Frame, call: Call, summary: Summary) -> None:
         parameters = summary.symbol.parameters if isinstance(summary.symbol, Function) else ()
+        self._working.update([summary.symbol] * (WORK in summary.marks))
         for key, where in summary.marks.items():
             if key is HOLE:
                 frame.marks[HOLE] = frame.marks.get(HOLE, 0) | where & frame.state.path
+            elif type(key) is Unfollowed:
+                frame.mark(key, where)
             elif key is THIS and call.receiver is None:
                 continue  # a constructor's
             elif key is THIS and call.receiver:
@@ -162,6 +177,11 @@ class WorkFinder(Listener):
         is_question = not call.is_statement and len(call) == 1 and any(map(frame.varies_by_target, call.telling))
         if not (is_question or idioms.NOT_WORK.fullmatch(call.name)):
             frame.mark(WORK)
+
+    def past_a_limit(self, frame: Frame, call: Call, reason: str, functions: Sequence[Function]) -> None:
+        if reason is not RECURSION:
+            frame.mark(Unfollowed(Unknown(reason, span=frame.span(call.callee))))
+            frame.mark(HOLE, 0 if frame.analysis.symbols.isdisjoint(functions) else ALWAYS)
 
     def assembly(self, frame: Frame, node: s.Assembly) -> None:
         template = node.statement.template
@@ -193,8 +213,7 @@ class WorkFinder(Listener):
                 return True
         is_idle = bool(done and possibly(summary.marks.get(HOLE, 0)) & ~freely(done))
         is_idle |= varies_by_target(freely(done), present)
-        # Arguments may rule out all the work of a small helper, but not that of a whole algorithm.
-        is_idle = (is_idle and summary.symbol.statements <= _HELPER) or varies_by_target(possibly(done), present)
+        is_idle |= varies_by_target(possibly(done), present) or bool(past_a_limit(summary)[0])
         results = () if is_data else summary.result.values()
         return is_idle or any(varies_by_target(possibly(where), present) for where in results)
 
@@ -202,6 +221,14 @@ class WorkFinder(Listener):
 def effects_of(summary: Summary) -> Layered:
     """Where it has an effect that its caller may see."""
     return union(where for key, where in summary.marks.items() if key is not HOLE)
+
+
+def past_a_limit(summary: Summary) -> tuple[Configs, Unknown | None]:
+    """Where a guard leaves it no work but what a call that was not run may do."""
+    calls = {key.unknown: where for key, where in summary.marks.items() if type(key) is Unfollowed}
+    seen = union(where for key, where in summary.marks.items() if key is not HOLE and type(key) is not Unfollowed)
+    in_doubt = possibly(union(calls.values()) & summary.marks.get(HOLE, 0) & ~seen)
+    return in_doubt, next((unknown for unknown, where in calls.items() if where & in_doubt), None)
 
 
 def _guards_only_calls(frame: Frame, condition: s.Node) -> bool:

@@ -20,17 +20,14 @@ from culint.cuda.truth import possibly
 from culint.interpret.analysis import Analysis, semantics_of
 from culint.interpret.policies.emission import EmissionPolicy
 from culint.parse import syntax as s
+from culint.parse.lexical import occurrences
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.symbols import types as t
 from culint.symbols.environment import Environment, Instance
 from culint.symbols.function import Function, Space
 from culint.symbols.references import Reference, references_of
-from culint.symbols.symbol import Symbol, Variable
-
-# For the quick test: the largest that an array's element of unknown type is taken to be, and how many instances of
-# one callee a kernel is taken to have.
-MOST_ELEMENT_BYTES, MOST_INSTANCES = 32, 4
+from culint.symbols.symbol import Class, Symbol, Variable
 
 _DYNAMIC = re.compile(r"extern\b[^;]*?__shared__")
 _ARRAY_NAME = re.compile(r"(\w++)\s*+\[")
@@ -115,7 +112,7 @@ class Holders:
         self._dynamic: dict[Unit, bool] = {}
         self._declared: dict[Symbol, list[list[s.Declaration]] | None] = {}
         self._general: dict[Symbol, float] = {}
-        self._reached: dict[Symbol, list[Symbol]] = {}
+        self._reached: dict[Symbol, dict[Symbol, list[Symbol]]] = {}
 
     @cached_property
     def of_shared(self) -> Search:
@@ -158,19 +155,38 @@ class Holders:
         search, kernel = self.of_shared, instance.function
         if not search.reaches(kernel):
             return inf if any(search.leading(instance)) else 0
-        return sum(map(self._most_of_callee, self.reached_from(kernel)))
+        return sum(self._most_of_callee(each) * self.most_instances(each, kernel) for each in self.reached_from(kernel))
+
+    def most_instances(self, callee: Symbol, kernel: Function) -> int:
+        """Each place that names a template, in each instance of what stands around it, may make a new one."""
+        users, known = self._users_below(kernel), dict[Symbol, int]()
+
+        def instances(symbol: Symbol) -> int:
+            if symbol is kernel or not symbol.is_template:
+                return 1
+            if symbol not in known:
+                known[symbol] = 1  # what a cycle sees
+                known[symbol] = sum(_times_named(symbol, user) * instances(user) for user in users[symbol])
+            return known[symbol]
+
+        return instances(callee)
 
     def reached_from(self, kernel: Function) -> list[Symbol]:
         """The callees and globals with a `__shared__` variable that a kernel may reach by name."""
+        return [each for each in self._users_below(kernel) if each in self.of_shared.holders]
+
+    def _users_below(self, kernel: Function) -> dict[Symbol, list[Symbol]]:
+        """What a kernel may reach on the way to a `__shared__` variable, each with its users there."""
         search = self.of_shared
         if kernel not in self._reached:
-            reached: list[Symbol] = [kernel] * search.reaches(kernel)
-            seen, in_sight = {*reached}, self._project.includes.closure(kernel.unit)
-            for symbol in reached:
-                new = [each for each in search.uses.get(symbol, ()) if each not in seen and in_sight & each.unit.bit]
-                reached += new
-                seen.update(new)
-            self._reached[kernel] = [each for each in reached[1:] if each in search.holders]
+            users = self._reached[kernel] = {}
+            pending: list[Symbol] = [kernel] * search.reaches(kernel)
+            in_sight = self._project.includes.closure(kernel.unit)
+            for user in pending:
+                for each in search.uses.get(user, ()):
+                    if each is not kernel and in_sight & each.unit.bit:
+                        pending += [each] * (each not in users)
+                        users.setdefault(each, []).append(user)
         return self._reached[kernel]
 
     def _most_of_callee(self, symbol: Symbol) -> float:
@@ -179,7 +195,7 @@ class Holders:
                 environment = self._semantics.overloads.generic(symbol).environment()
             else:
                 environment = self._semantics.names.environment_of(symbol, None)
-            self._general[symbol] = self._most(symbol, environment) * (MOST_INSTANCES if symbol.is_template else 1)
+            self._general[symbol] = self._most(symbol, environment)
         return self._general[symbol]
 
     def _most(self, symbol: Symbol, environment: Environment) -> float:
@@ -205,18 +221,18 @@ class Holders:
                         sums[total + size] |= passes & where
         return max(sums)
 
-    def _most_bytes(self, type_: t.Argument, is_element: bool = False) -> float:
+    def _most_bytes(self, type_: t.Argument) -> float:
         """What a library that is not in sight lays out can never be shown to be too large."""
         if type(type_) is t.Varying:
-            return max(self._most_bytes(each, is_element) for each, _ in type_.options)
+            return max(self._most_bytes(each) for each, _ in type_.options)
         if type(type_) is t.Array:
             length = max(each if isinstance(each, int) else inf for each, _ in t.options(type_.length))
-            return length and length * (self._most_bytes(t.plain(type_.target), is_element=True) or 1)
+            return length and length * (self._most_bytes(t.plain(type_.target)) or 1)
         layouts = [each for each, _ in t.options(self._semantics.layouts.of(type_))]
         if all(type(each) is Layout for each in layouts):
             return max(each.size for each in layouts if type(each) is Layout)
         is_absent = type(type_) is t.External or (type(type_) is t.ClassType and type_.symbol.is_model)
-        return 0 if is_absent else MOST_ELEMENT_BYTES if is_element and type_ is t.UNBOUND else inf
+        return 0 if is_absent else inf
 
 
 def passes_with_dynamic_memory(kernel: Function) -> Configs:
@@ -224,6 +240,13 @@ def passes_with_dynamic_memory(kernel: Function) -> Configs:
     region, item = kernel.region, kernel.item
     found = _DYNAMIC.finditer(region.code_for(item), item.start, item.end)
     return union(possibly(region.presence(each.start())) for each in found) & DEVICE or DEVICE
+
+
+def _times_named(symbol: Symbol, user: Symbol) -> int:
+    if type(user) is Class or not symbol.name.isidentifier():
+        return 1
+    item = user.item
+    return max(1, sum(1 for _ in occurrences(symbol.name, user.region.code_for(item), item.start, item.end)))
 
 
 def _is_used(declaration: Reference) -> bool:

@@ -17,6 +17,7 @@ from culint.checks.resources.tracer import ResourceTracer
 from culint.checks.scope import launched_from_checked
 from culint.cuda.configs import GRID, Configs, of_targets, union
 from culint.cuda.truth import by_default, freely, possibly
+from culint.interpret.policies.overlooked import overlooked_in
 from culint.interpret.policies.stores import host_policy
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -111,7 +112,8 @@ def _past_other_checks(project: Project, route: Route, gpus: Configs) -> tuple[C
     if is_far(route) and not is_checked(route.event) and has_callers(route):
         reason = f"the callers of `{outermost.name}` may check the GPU, but are past the limit on long callers"
         return 0, Unknown(reason, span=outermost.span)
-    return admitted_by_python(project, route, gpus)
+    doubted, unknown = overlooked_in(project).check_before(outermost, route.event, gpus)
+    return admitted_by_python(project, route, gpus & ~doubted) if gpus & ~doubted else (0, unknown)
 
 
 def _of_every_kernel(project: Project) -> list[RefusedLaunch]:

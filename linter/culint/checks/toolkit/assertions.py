@@ -7,7 +7,8 @@ from culint.checks.toolkit.needs import Need, Wanted
 from culint.checks.toolkit.places import Places
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.checks.toolkit.tracing import Tracer
-from culint.cuda.configs import DEVICE, GRID, Configs, union, varies_by_target
+from culint.cuda.configs import DEVICE, GRID, Configs, of_targets, union, varies_by_target
+from culint.cuda.toolkits import TARGETS
 from culint.cuda.truth import DEFAULT_LAYER, by_default, possibly, surely
 from culint.diagnostics.findings import Finding, Label, arch_names, toolkit_names
 from culint.diagnostics.wording import describe_targets
@@ -23,8 +24,7 @@ from culint.source.spans import Span
 from culint.symbols import types as t
 from culint.symbols.compilation import Focus, Place
 
-# A longer arm holds a kernel's body, whose assertions are about its template's arguments.
-MAX_STATEMENTS = 3
+_OLDEST_TARGETS = DEVICE & of_targets(TARGETS[:1])
 
 
 def failed_assertions(project: Project) -> Iterator[Finding]:
@@ -71,8 +71,15 @@ def _decided_by_target(unit: Unit) -> list[int]:
     for offset in occurrences("static_assert", text):
         is_decided = not on_target.isdisjoint(words_of(text[offset : text.find(";", offset)]))
         if (index := unit.arm_at(offset)) != TOP_LEVEL and not testing.isdisjoint(unit.chain_up_to(index)):
-            arm = unit.summary.arms[index]
-            is_decided |= unit.code.count(";", arm.body_start, arm.body_end) <= MAX_STATEMENTS
+            is_decided |= _refuses_targets(unit, index)
         if is_decided and unit.project.shared(Places).are_any_doubtful(unit, [offset], GRID & ~DEVICE):
             found.append(offset)
     return found
+
+
+def _refuses_targets(unit: Unit, index: int) -> bool:
+    """An arm that has code for later targets holds a kernel's body, whose assertions are about its arguments."""
+    arm = unit.summary.arms[index]
+    code = unit.code[arm.body_start : arm.body_end]
+    passes = possibly(unit.project.presence.of_arm(unit, index))
+    return bool(passes & _OLDEST_TARGETS) or code.count(";") == code.count("static_assert")

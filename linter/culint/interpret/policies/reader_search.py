@@ -100,6 +100,7 @@ class _Search:
                 taint = taint_of(symbol, sources) if isinstance(symbol, Function) else _of_variable(symbol, sources)
                 if taint.written and isinstance(symbol, Function):
                     writers[symbol] = taint.written
+                    self._update(symbol, may_write=frozenset(taint.written))
                 if taint.hands_back and not readers.of(symbol).answers:
                     self._update(symbol, answers=True)
                     users = (use.user for use in readers.uses(symbol, readers.files))

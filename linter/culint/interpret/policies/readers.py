@@ -44,6 +44,7 @@ class Readers:
         self._by_name: dict[str, dict[Address, Reader]] = defaultdict(dict)
         self._told_in: dict[str, dict[Address, None]] = defaultdict(dict)
         self._kept_by: dict[Address, frozenset[str]] = {}
+        self._writing: dict[str, dict[Address, None]] = defaultdict(dict)
         self._sounds: dict[Set[Mention], bool] = {}
         self._search = search
         # Tests and examples are many, and the product calls none of them, so each is searched only once it is run.
@@ -72,12 +73,18 @@ class Readers:
             self.names.add(reader.name)
         if reader.told:
             self._told_in[reader.span.path][reader.address] = None
+        for name in reader.may_write:
+            self._writing[name][reader.address] = None
         for writer in reader.writers:
             self._kept_by[writer] = self.kept_by(writer) | {reader.name}
 
     def kept_by(self, writer: Address) -> frozenset[str]:
         """The names of the variables in which a function keeps an answer."""
         return self._kept_by.get(writer, frozenset())
+
+    def may_write(self, name: str) -> list[Symbol]:
+        """The functions that get an answer, and whose text may keep it under a name."""
+        return [each for address in self._writing.get(name, ()) for each in self.references.at_address(address)]
 
     def told_in(self, unit: Unit) -> list[Symbol]:
         """The symbols of a file that get an answer themselves."""

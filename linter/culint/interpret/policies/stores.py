@@ -1,6 +1,7 @@
 """What functions that ask about the GPU keep in globals and fields. A field is the same in all objects."""
 
 import re
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -16,7 +17,7 @@ from culint.interpret.policies.reader_search import search
 from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
 from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
-from culint.preprocess.values import OPAQUE_VALUE, Value, collected, extent, merged
+from culint.preprocess.values import ANY, OPAQUE_VALUE, Value, collected, extent, merged
 from culint.source.readers import Address, Reader
 from culint.source.reads import remembered
 from culint.symbols.function import Function
@@ -38,8 +39,8 @@ Left: TypeAlias = tuple[Value, tuple[Decision, ...]]
 class Stores:
     """The readers say which functions write a variable. What those leave in it is worked out when it is read."""
 
-    def __init__(self, readers: Readers) -> None:
-        self._project, self._readers = readers.project, readers
+    def __init__(self, readers: Readers, has_limits: bool = True) -> None:
+        self._project, self._readers, self._has_limits = readers.project, readers, has_limits
         self._policy = HostPolicy(readers, follows_refusals=False)
         self._running: set[Address] = set()
         self._given: set[Variable] = set()  # the fields that were seen to be given an answer by a setter's caller
@@ -63,14 +64,38 @@ class Stores:
                 stored.setdefault(variable, []).append(function)
         return stored
 
+    @cached_property
+    def _without_limits(self) -> "Stores":
+        return Stores(self._readers, has_limits=False)
+
+    @remembered
+    def writer_past_the_limits(self, variable: Variable) -> str | None:
+        """The name of a function that sets a variable by the GPU, though the limits have it taken for data."""
+        variable, stores = defined(semantics_of(self._project), variable), self._without_limits
+        known = self._readers.of(variable).writers
+        for each in self._readers.may_write(variable.name):
+            if not isinstance(each, Function) or each.address in known:
+                continue
+            left = stores._left_by(each, frozenset([variable.name])).get(variable)
+            if left and _may_choose(left[0]):
+                return each.name
+        if not variable.is_field or not variable.owner:
+            return None
+        if any(_may_choose(value) for value, _ in stores._left_by_setters(variable)) and not self._left_by_setters(
+            variable
+        ):
+            return variable.owner.name
+        maker = None if self._hands_down(variable) or self._left_by_setters(variable) else stores._hands_down(variable)
+        return maker.name if maker else None
+
     def _may_be_for_answers(self, name: str) -> bool:
-        return sounds_like_capability(name) or len(self._project.mentioning(name)) <= _USERS
+        return not self._has_limits or sounds_like_capability(name) or len(self._project.mentioning(name)) <= _USERS
 
     @remembered
     def _is_for_answers(self, variable: Variable) -> bool:
         """A field that many functions set without asking the GPU holds data, even if one sets it by the GPU."""
-        if not self._may_be_for_answers(variable.name):
-            return False
+        if not self._has_limits or not self._may_be_for_answers(variable.name):
+            return not self._has_limits
         references = self._readers.references.to(variable) if variable.is_field else ()
         writers = {each.user for each in references if is_assigned(each) and not self._readers.of(each.user).told}
         is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
@@ -112,7 +137,8 @@ class Stores:
         for setter in dict.fromkeys(each for each in named if self._is_for_answers(field)):
             users = [each for each in readers.references.users(setter) if not is_example_or_test(each.unit)]
             names = frozenset((setter.name, *(each.name for each in members if isinstance(each, Variable))))
-            for user in users if len(users) <= _MAKERS or all(readers.of(each).told for each in users) else ():
+            is_few = len(users) <= _MAKERS or not self._has_limits
+            for user in users if is_few or all(readers.of(each).told for each in users) else ():
                 sources = readers.of(user).told
                 if sources and isinstance(user, Function) and setter.name in taint_of(user, sources).informed:
                     left += filter(None, [self._left_by(user, names).get(field)])
@@ -130,7 +156,7 @@ class Stores:
     @remembered
     def _maker_of_a_whole(self, part: Class) -> Function | None:
         lookup, records = semantics_of(self._project).lookup, [part]
-        for record in islice(records, _WHOLES):
+        for record in islice(records, _WHOLES if self._has_limits else None):
             for user in self._readers.references.users(record):
                 whole = lookup.class_of(user)
                 if record is not part and isinstance(user, Function) and not is_example_or_test(user.unit):
@@ -196,6 +222,11 @@ class Stores:
         sure = collected((key, where & (POSSIBLE_LAYER | ~unsure)) for key, where in value.items())
         frame.unknown(OPAQUE_VALUE, f"it is not known on which GPUs `{symbol.name}` is set", frame.code.tree)
         return merged((sure, -1), (OPAQUE_VALUE, unsure), (rest, unwritten))
+
+
+def _may_choose(value: Value) -> bool:
+    """A mode or a flag, as opposed to an object or to a size that data has a part in."""
+    return not any(type(key) is Record or key is ANY for key in value)
 
 
 def _keeps(setter: Symbol, field: Variable) -> bool:

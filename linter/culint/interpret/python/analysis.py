@@ -63,6 +63,7 @@ class PythonAnalysis:
         self.top: Definition | None = None  # what is being run with unknown arguments
         self.eagerness = 0  # above 0 while finding out whose followed member is taken
         self.chain = self.probe_depth = 0
+        self.follows_refusals = True
         self.results = Results(project, self.followed)
         self.step = self.results.step
         self._running: list[Definition] = []

@@ -37,7 +37,7 @@ from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, Value, consta
 from culint.symbols.bindings import sources_in
 from culint.symbols.python_definitions import Definition, last_name, place_of
 
-# How many calls deep a refusal of the GPU is looked for, from a statement that leads to nothing that is followed.
+# Below so many calls that are made for their effect alone, only those are run whose names lead to a question.
 DEEPEST_REFUSAL = 3
 _NEVER_REFUSES = re.compile(r"print|debug|info|warn|error|exception|log|critical")
 _CHECKS = re.compile(r"(?i)check|require|assert|ensure")
@@ -46,7 +46,7 @@ _CHECKS = re.compile(r"(?i)check|require|assert|ensure")
 @handles(EXPRESSIONS, ast.Call)
 def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False) -> Value:
     name, leads = last_name(tree.func), frame.leads_to_followed(tree)
-    is_passed_over = is_statement and frame.python.probe_depth >= DEEPEST_REFUSAL and not _CHECKS.search(name)
+    is_passed_over = is_statement and not leads and _is_too_deep(frame, name) and not _CHECKS.search(name)
     if not leads and (is_passed_over or name in OF_A_TENSOR or (is_statement and _NEVER_REFUSES.match(name))):
         return ANY_VALUE
     if name == "super" and frame.definition.owner and isinstance(tree.func, ast.Name):
@@ -72,6 +72,12 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
     if all(map(is_unknown, callee)):
         return _unseen(frame, tree, name, arguments, is_statement, owner)
     return call(frame, tree, callee, arguments, is_statement)
+
+
+def _is_too_deep(frame: PythonFrame, name: str) -> bool:
+    python = frame.python
+    is_deep = python.probe_depth >= DEEPEST_REFUSAL
+    return is_deep and not (python.follows_refusals and python.askers.may_lead_to_asking(name))
 
 
 def _is_imported(frame: PythonFrame, callee: ast.expr) -> bool:
@@ -258,7 +264,7 @@ def _call_function(
     is_plain = is_plain and (function.receiver is None or (is_statement and definition.name != "__init__"))
     if is_plain and not is_leading and _is_idle(frame, definition.name, arguments, is_statement):
         return ANY_VALUE
-    if is_probe and python.probe_depth >= DEEPEST_REFUSAL and definition is not python.top:
+    if is_probe and _is_too_deep(frame, definition.name) and definition is not python.top:
         return _unseen(frame, tree, definition.name, arguments, True, ANY_VALUE)
     python.note_use(definition)
     python.probe_depth += is_probe

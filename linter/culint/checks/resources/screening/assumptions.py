@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from culint.checks.resources.screening.ranges import ANY, ONE, Estimate, Range, exactly, hull
+from culint.checks.resources.screening.ranges import ONE, Estimate, Range, exactly, hull
 from culint.cuda import idioms
 from culint.cuda.limits import gpu_limits
 
 Path: TypeAlias = tuple[str, ...]
 
 SIZE = "sizeof"
-# What a type that is deduced or not in sight is taken to be.
+# What a type that is not in sight is taken to be.
 ELEMENT = Range(1, 16)
 PACK_LENGTH = Range(0, 8)
 CUB_STORAGE = Range(1, 9 * 1024)
@@ -30,10 +30,6 @@ def laid_out(sizes: Iterable[Estimate], is_union: bool = False) -> Estimate:
             return None
         known.append(each.high)
     return Range(1, max(known, default=1) if is_union else sum(known) + _PADDING * max(len(known) - 1, 0) or 1)
-
-
-def deduced(path: Path) -> Estimate:
-    return ELEMENT if path == (SIZE,) else ANY
 
 
 def of_scalar(path: Path) -> Estimate:

@@ -20,6 +20,7 @@ from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
 
+TOO_MANY_CALLERS = Unknown(f"a launch's size comes through more callers than the limit of {MAX_CALLERS_ASKED}")
 _FIELDS = ("gridDim", "blockDim", "dynamicSmemBytes")
 # More than any real bound. Its square is more than any real side of a grid.
 _HUGE = 1 << 20
@@ -76,10 +77,17 @@ class Candidates:
 
     def _part(self, site: Site, position: int, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
         if site.form is Form.STRUCTURE:
-            return self._estimator.of(site.arguments[0], _FIELDS[position], *path, callers=callers)
+            return self._estimate(site, site.arguments[0], (_FIELDS[position], *path), callers)
         if position >= len(site.arguments):
             return None
-        return self._estimator.of(site.arguments[position], *path, callers=callers)
+        return self._estimate(site, site.arguments[position], path, callers)
+
+    def _estimate(self, site: Site, size: Argument, path: tuple[str, ...], callers: int) -> Estimate:
+        self._estimator.has_stopped_asking = False
+        found = self._estimator.of(size, *path, callers=callers)
+        if callers and self._estimator.has_stopped_asking:
+            self._project.leave_undecided(LAUNCHES, site.user.span, TOO_MANY_CALLERS)
+        return found
 
     def _may_lack_memory(self, kernel: Function, site: Site, opt_ins: list[Site], unit: Unit) -> bool:
         dynamic = most(self._part(site, 0 if site.form is Form.OPT_IN else 2))

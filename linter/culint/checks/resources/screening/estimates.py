@@ -15,7 +15,6 @@ from culint.checks.resources.screening.assumptions import (
     SIZE,
     Path,
     argument_of,
-    deduced,
     gpu_limit,
     laid_out,
     of_scalar,
@@ -34,7 +33,7 @@ from culint.symbols.function import Function
 from culint.symbols.symbol import Class, Enum, Symbol, Variable
 
 # How many levels of callers are asked for a size that comes from a parameter.
-MAX_CALLERS_ASKED = 2
+MAX_CALLERS_ASKED = 4
 # Names that one question may look up, and how many in a row. Past these its answer may be anything.
 MAX_STEPS, MAX_DEPTH = 600, 40
 
@@ -57,6 +56,7 @@ class Estimator:
         # What is being worked out, each with its depth and what it has come to so far.
         self._open: dict[_Question, tuple[int, Estimate]] = {}
         self._leans_on = self._steps = self._depth = self._callers = 0
+        self.has_stopped_asking = False  # whether a parameter's callers were left out, since this was last cleared
 
     def of(self, argument: Argument, *path: str, callers: int = MAX_CALLERS_ASKED) -> Estimate:
         self._start(callers)
@@ -206,7 +206,8 @@ class Estimator:
         scope, name, path, callers = question
         arguments, is_from_callers = self.scopes.arguments(scope, name, callers > 0)
         self._callers -= is_from_callers
-        so_far = hull(self._value(*each, path) if each else deduced(path) for each in arguments)
+        self.has_stopped_asking |= not callers and name in scope.text.parameters and path != (SIZE,)
+        so_far = hull(self._value(*each, path) if each else ANY for each in arguments)
         self._callers = callers
         yield so_far
         is_parameter = name in scope.text.parameters and path != (SIZE,)

@@ -14,9 +14,6 @@ from culint.preprocess.project import Project
 from culint.symbols.function import Function
 from culint.symbols.symbol import Symbol
 
-# How many instances of one callee, each the largest, a kernel is taken to have.
-MOST_INSTANCES = 2
-
 _STATEMENT = re.compile(r"(?:[^;{]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+")
 _STORAGE = re.compile(r"\b(?:static|volatile|else)\b")
 
@@ -30,7 +27,7 @@ class StaticMemory:
         """Without the callees that it is `in_doubt` about."""
         callees = [each for each in self._holders.reached_from(kernel) if self._declared(each) < inf]
         own = self._declared(kernel) if kernel in self._holders.of_shared.holders else 0
-        return own + sum(self._declared(each) * (MOST_INSTANCES if each.is_template else 1) for each in callees)
+        return own + sum(self._declared(each) * self._holders.most_instances(each, kernel) for each in callees)
 
     def in_doubt(self, kernel: Function) -> Symbol | None:
         """A callee whose size has no bound. Running a kernel's code for it takes long, and seldom gives one."""
