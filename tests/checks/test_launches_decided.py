@@ -3,6 +3,7 @@
 import pytest
 
 from fixture_cases import prepared
+from hostile import each
 from support import REPOSITORY, lint
 
 FLAGS = ("--archs", "7.5;8.0;9.0", "--min-cuda", "12.0", "--select", "launch-mismatch,silent-empty-kernel")
@@ -286,3 +287,28 @@ void Model::Hidden::step(Buffer& x) { scale<<<1, 1>>>(x.data<__nv_bfloat16>()); 
 def test_a_helper_named_alone_gets_the_finding_that_its_threshold_causes():
     files, flags = prepared(REPOSITORY / "fixtures/launch-mismatch/bad_threshold_in_a_helper")
     assert [each["rule"] for each in lint(files, *flags, "gpu.cu").findings] == ["launch-mismatch"]
+
+
+def generated(count, lowest):
+    kernels = each(count, "__global__ void k@(float* x) {\n#if __CUDA_ARCH__ >= 800\n*x = @;\n#endif\n}\n")
+    return f"""{kernels}
+template <class Take> void for_ampere(Take take) {{ {each(count, "take(k@);")} }}
+void run(float* x, cudaDeviceProp gpu) {{
+  auto start = [&](auto kernel) {{ kernel<<<1, 1>>>(x); }};
+  if (gpu.major >= {lowest}) for_ampere(start);
+}}"""
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_generated_kernels_behind_one_check_are_all_decided(count):
+    right, wrong = (lint(generated(count, lowest), *FLAGS) for lowest in (8, 7))
+    assert not right.findings and right.json["coverage"]["decided_kernels"] == count
+    assert {found["rule"] for found in wrong.findings} == {"launch-mismatch"}
+
+
+@pytest.mark.parametrize(("lowest", "decided"), [(8, 1), (7, 0)])
+def test_a_kernel_that_is_named_only_behind_a_check_is_decided_wherever_it_goes(lowest, decided):
+    source = f"""__global__ void k(float* x) {{\n#if __CUDA_ARCH__ >= 800\n*x = 1;\n#endif\n}}
+struct Plan {{ void* entry; }};
+void choose(Plan* plans, int at, cudaDeviceProp gpu) {{ if (gpu.major >= {lowest}) plans[at].entry = (void*)k; }}"""
+    assert lint(source, *FLAGS).json["coverage"]["decided_kernels"] == decided

@@ -183,7 +183,7 @@ class Collector(FileTable):
             inputs=tuple(sorted(self.tree.inputs)),
             notices=tuple(self._notices),
             macro_names=frozenset(filter(str.isidentifier, self.macro_names)),
-            protective_opt_outs=frozenset(protective_opt_outs(self.texts_read())),
+            protective_opt_outs=frozenset(protective_opt_outs(self.texts_read)),
             entries=tuple(self._entries.values()),
             misspellings=tuple(dict.fromkeys(self.misspellings)),
             ignored_lists=tuple(dict.fromkeys(self.ignored_lists)),

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from msgspec import structs
 
@@ -165,6 +166,7 @@ class FileTable:
         indexes = {index for path in paths for index in self._units_of_file[path]}
         return {index for index in indexes if self._by_index[index].settings.is_cuda is not False}
 
+    @cached_property
     def texts_read(self) -> list[str]:
         return [text_of(path, self.tree) for path in sorted(self.tree.inputs & self.tree.paths)]
 
@@ -177,7 +179,7 @@ class FileTable:
             for path in sorted(set(beside).difference(self._units_of_file, self._withheld))
             if (project := nearest(path, self._defaults)) and project not in complete and self._defaults[project].images
         ]
-        named = words_of(" ".join(self.texts_read())) if unlisted else frozenset()
+        named = words_of(" ".join(self.texts_read)) if unlisted else frozenset()
         return [path for path in unlisted if not words_of(os.path.basename(path).removesuffix(".cu")) <= named]
 
     def _as_build(self) -> Build:

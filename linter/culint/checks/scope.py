@@ -13,6 +13,7 @@ from culint.interpret.listener import Listener
 from culint.interpret.objects import with_parts
 from culint.interpret.policies.readers import is_example_or_test
 from culint.interpret.policies.stores import host_policy
+from culint.parse.lexical import any_word
 from culint.preprocess.dependence import arms_testing_target
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
@@ -27,8 +28,12 @@ from culint.symbols.symbol import Symbol
 # A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
 _CALLS_SHOWN = 3
 _CALLS_BELOW_A_FAR_CHECK = 2  # such a function is often the top of a whole program
+# A name that more unchecked source files have is a utility's, unless a named file has its prototype in sight.
+_FILES_OF_A_COMMON_NAME = 12
 BELOW_FAR_CHECKS = Kind("checks far above their launches", GUARDED_KERNELS.rules)
-_DEFINED = re.compile(r"\b(?:void|cudaError_t|int|bool)\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]")
+_DEFINED = re.compile(
+    any_word("void cudaError_t int bool") + r"\s++(?:__launch_bounds__\s*+\([^;{]*?\)\s*+)?(\w++)\s*+[(<]"
+)
 
 
 def compiled_with_checked(project: Project) -> list[Unit]:
@@ -115,9 +120,14 @@ class _Unchecked:
     def _functions(self, word: str, user: Unit, outside: int) -> Iterator[Symbol]:
         lookup, index = lookup_of(self._project), index_of(self._project)
         declared = [each for each in lookup.in_sight(user, word) if type(each) is Function]
+        sources = self._project.mentioning_among(word, outside)
         yield from (each for each in declared if each.has_body)
+        # A template that is only declared has its instances spread over files, to compile faster.
+        is_spread = any(each.is_template and not each.has_body for each in declared)
+        if len(sources) > _FILES_OF_A_COMMON_NAME and not is_spread and (self._project.is_whole_tree or not declared):
+            return
         yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
-        for unit in () if declared else self._project.mentioning_among(word, outside):
+        for unit in () if declared else sources:
             if unit.may_hold_kernel or f"::{word}" in unit.source.text:
                 found = index.named(unit, word, word)
                 yield from (each for each in found if type(each) is Function and each.has_body and not each.is_private)

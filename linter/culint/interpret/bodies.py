@@ -85,6 +85,7 @@ def _bind(frame: Frame, request: Request, parameters: tuple[s.Declaration, ...])
         variables[local] = initial[key] = Deferred(partial(_parameter, frame, frame.environment, request, key))
         frame.varying.update((local,) * (key in request.varying))
         frame.leading.update((local,) * (key in request.leading))
+    frame.addresses = {parameters[index].locals[0] for index in request.addresses}
     names = {each for each in request.leading if isinstance(each, str)}
     frame.leading |= names
     for parameter in parameters if frame.analysis.symbols else ():

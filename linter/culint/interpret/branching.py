@@ -15,6 +15,7 @@ from culint.preprocess.values import (
     COMPARISONS,
     MIRRORED,
     NEGATED,
+    Data,
     Value,
     binary,
     collected,
@@ -27,6 +28,7 @@ from culint.preprocess.values import (
 )
 
 _FEW_VALUES = 8
+_ADDRESS = constant(Data(low=1))
 _PARTLY_REFUSED = "a check turns some GPUs away for some data only, and this branch may be on the same data"
 _COMBINATIONS = "it is not known which values of the tested variables occur together"
 
@@ -123,11 +125,11 @@ def _split_on_one_test(frame: Frame, node: s.Node) -> tuple[State, State]:
     elif type(node) is s.Binary and node.operator in COMPARISONS:
         if frame.listener.hears_expressions:
             frame.listener.expression(frame, node)
-        left, right = frame.value(node.left), frame.value(node.right)
+        left, right = _as_tested(frame, node.left), _as_tested(frame, node.right)
         result = truth_of(operation(frame, node, left, right))
         comparisons = [(node.left, left, node.operator, right), (node.right, right, MIRRORED[node.operator], left)]
     else:
-        value = frame.value(node)
+        value = _as_tested(frame, node)
         result, comparisons = frame.policy.test(value), [(node, value, "!=", constant(0))]
     observe(frame, node, result)
     true, false = frame.state.within(result.true), frame.state.within(result.false)
@@ -141,6 +143,11 @@ def _split_on_one_test(frame: Frame, node: s.Node) -> tuple[State, State]:
     return true, false
 
 
+def _as_tested(frame: Frame, node: s.Node) -> Value:
+    value = frame.value(node)
+    return _ADDRESS if frame.run.addresses and frame.is_address(node) else value
+
+
 def _unknown_condition(frame: Frame, node: s.Node) -> Obstacle:
     if isinstance(node, s.Directive):
         return Obstacle(
@@ -151,7 +158,13 @@ def _unknown_condition(frame: Frame, node: s.Node) -> Obstacle:
 
 def narrow(frame: Frame, state: State, subject: s.Node, value: Value, symbol: str, bound: Value) -> None:
     """Remember that `subject SYMBOL bound` holds."""
-    if state.path and type(subject) is s.Name and subject.local and frame.environment.pack_index is None:
+    if (
+        state.path
+        and value is not _ADDRESS
+        and type(subject) is s.Name
+        and subject.local
+        and frame.environment.pack_index is None
+    ):
         left = narrowed_value(value, symbol, bound)
         if left is not value:
             state.variables[frame.environment.home(subject.local)[1]] = left

@@ -20,7 +20,7 @@ MAX_TYPES = 1000
 MAX_LONG_CALLERS = 5
 _NEAR_CALLERS, _STEPS_FOR_FAR_CALLERS = 3, 25_000
 # Later still, short functions count too, unless they are templates: so many of them after so many statements.
-_CALLERS_AFTER = ((5, 60_000), (3, 120_000), (1, 250_000))
+_CALLERS_AFTER = ((100, 0), (5, 60_000), (3, 120_000), (1, 250_000))
 # A caller with more users is a program's way to run anything, such as the `run` of all its operators.
 MAX_USERS_OF_A_CALLER = 100
 _BEYOND_REACH = MAX_LONG_CALLERS + 1
@@ -152,7 +152,7 @@ class Climb:
             1 if symbol.statements > _HUGE else MAX_LONG_CALLERS if steps < _STEPS_FOR_FAR_CALLERS else _NEAR_CALLERS
         )
         return self._distances.get(symbol, 0) > limit or any(
-            depth > most for most, after in _CALLERS_AFTER if steps > after
+            depth > most for most, after in _CALLERS_AFTER if steps >= after
         )
 
     def _can_follow_type(self, symbol: Symbol) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from culint.cuda.configs import Configs, varies_by_target
-from culint.cuda.truth import ALWAYS, Layered, possibly, surely
+from culint.cuda.truth import ALWAYS, Layered, possibly
 from culint.interpret.events import Decision, Event, Summary
 from culint.interpret.objects import Closure, Deferred, callables_in, with_parts
 from culint.interpret.state import Obstacle, State, doubted
@@ -48,7 +48,7 @@ class Frame:
         self.symbol = symbol  # None for a constant expression
         self.environment = environment
         self.code = code
-        self.state = State(surely(self.universe), {})
+        self.state = State(analysis.everywhere, {})
         self.prunes = self.policy.prunes(self)
         self.run = self  # the frame whose summary this one adds to, if this one only works out a value
 
@@ -65,6 +65,7 @@ class Frame:
         # The locals and names that lead to followed code, and those that hold something which depends on the GPU.
         self.leading: set[Mention] = set()
         self.varying: set[Mention] = set()
+        self.addresses: Set[s.Local] = frozenset()  # the parameters that were given one
         self.returned: list[tuple[Value | Deferred, State]] = []
         self.breaks: list[State] = []
         self.continues: list[State] = []
@@ -124,9 +125,17 @@ class Frame:
             return True
         return bool(self.state.by_configuration) and not self.leads(self.code.tree)
 
+    def is_address(self, node: s.Node) -> bool:
+        """A pointer has the value of what it points to, so that does not tell whether it is null."""
+        while type(node) is s.Cast:
+            node = node.operand
+        if type(node) is s.Name and node.local and self.run.addresses:
+            return self.environment.slot(node.local) in self.run.addresses
+        return type(node) is s.Unary and node.operator == "&"
+
     def holds_followed(self, value: Value) -> bool:
-        analysis = self.analysis
-        return any(key.carries if type(key) is Closure else analysis.leads(key) for key, _ in callables_in(value))
+        found, leads = callables_in(value), self.analysis.leads
+        return bool(found) and any(key.carries if type(key) is Closure else leads(key) for key, _ in found)
 
     def placed(self, where: Layered) -> Layered:
         return self.policy.placed(where, self.code.unit)
@@ -139,11 +148,12 @@ class Frame:
 
     def varies(self, value: Value) -> bool:
         """Whether a value differs between the configurations that get here."""
-        here = possibly(self.state.path)
-        return any(
-            len(part) > 1 and any(where & here and here & ~where for where in part.values())
-            for part in with_parts(value)
-        )
+        for part in with_parts(value):
+            if len(part) > 1:
+                here = possibly(self.state.path)
+                if any(0 != where & here != here for where in part.values()):
+                    return True
+        return False
 
     def varies_by_target(self, value: Value) -> bool:
         here = possibly(self.state.path)

@@ -111,8 +111,11 @@ def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
     function = instance.function
     parameters = function.parameters
     telling: dict[Hashable, Value] = {}
-    for index, parameter in enumerate(parameters[: len(call)]):
-        nodes = call.nodes[index:] if is_pack(parameter) else call.nodes[index : index + 1]
+    given, addresses = call.nodes, list[int]()
+    for index, parameter in enumerate(parameters[: len(given)]):
+        nodes = given[index:] if is_pack(parameter) else given[index : index + 1]
+        if type(parameter.type) is s.PointerTo and frame.is_address(nodes[0]):
+            addresses.append(index)
         if any(map(frame.must_run, nodes)):
             telling[index] = _argument(frame, call, parameters, index) or {}
     if isinstance(call.this, dict):
@@ -129,7 +132,7 @@ def request_for(frame: Frame, call: Call, instance: Instance) -> Request:
     # What both sides of an unknown test do is sure only if each is really run.
     caller = set() if frame.is_guessing else frame.run.families, frame.state.path
     every_leading = leading_parameters(frame, instance) | leading
-    return Request(instance, argument, every_leading, varying, is_probed, is_result_read, caller)
+    return Request(instance, argument, every_leading, varying, is_probed, is_result_read, caller, frozenset(addresses))
 
 
 def _of_long_function(

@@ -60,6 +60,9 @@ class Listener:
     def test(self, frame: "Frame", node: s.Node, truth: Truth) -> None:
         """A condition or a part of one, on the path that reaches it."""
 
+    def named(self, frame: "Frame", node: s.Node) -> None:
+        """A function is named without being called."""
+
     def comparison(self, frame: "Frame", node: s.Binary, left: Value, right: Value) -> None:
         pass
 

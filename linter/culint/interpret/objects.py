@@ -1,6 +1,6 @@
 """What a value can be besides a number or a function."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 from culint.cuda.truth import ALWAYS, Layered
@@ -32,7 +32,7 @@ class Literal(str, NonNull):
 class Record(NonNull):
     """An object, a tuple or an array: its fields by name, or its items by position. It is never changed."""
 
-    __slots__ = ("_hash", "_parts", "fields", "is_new", "nesting", "rest", "size", "type")
+    __slots__ = ("_callables", "_hash", "_parts", "fields", "is_new", "nesting", "rest", "size", "type")
 
     def __init__(
         self, fields: Mapping[Hashable, Value], type_: t.Argument = None, rest: Hashable = ANY, is_new: bool = False
@@ -49,6 +49,7 @@ class Record(NonNull):
         self.is_new = is_new  # whether the other fields still have their default values
         self._hash = 0
         self._parts: list[Value] | None = None
+        self._callables: list[tuple[Closure | t.Overloads, Layered]] | None = None
 
     @property
     def parts(self) -> list[Value]:
@@ -61,6 +62,13 @@ class Record(NonNull):
                 if len(part) > 1 or any(isinstance(key, Closure | t.Overloads) for key in part)
             ]
         return self._parts
+
+    @property
+    def callables(self) -> "list[tuple[Closure | t.Overloads, Layered]]":
+        if self._callables is None:
+            pairs = (pair for part in self.parts for pair in part.items())
+            self._callables = [(key, where) for key, where in pairs if isinstance(key, Closure | t.Overloads)]
+        return self._callables
 
     def __hash__(self) -> int:
         self._hash = self._hash or hash((self.type, *((key, frozen(value)) for key, value in self.fields.items())))
@@ -127,17 +135,23 @@ def listed(items: list[Value], type_: t.Argument = None) -> Value:
     return {Record(dict(enumerate(items)), type_, is_new=True): ALWAYS}
 
 
-def with_parts(value: Value) -> Iterator[Value]:
+def with_parts(value: Value) -> list[Value]:
     """A value, and the `parts` of the objects in it."""
-    yield value
+    found = [value]
     for key in value:
         if type(key) is Record:
-            yield from key.parts
+            found += key.parts
+    return found
 
 
-def callables_in(value: Value) -> Iterator[tuple[Closure | t.Overloads, Layered]]:
-    for part in with_parts(value):
-        yield from ((key, where) for key, where in part.items() if isinstance(key, Closure | t.Overloads))
+def callables_in(value: Value) -> list[tuple[Closure | t.Overloads, Layered]]:
+    found: list[tuple[Closure | t.Overloads, Layered]] = []
+    for key, where in value.items():
+        if type(key) is Closure or type(key) is t.Overloads:
+            found.append((key, where))
+        elif type(key) is Record:
+            found += key.callables
+    return found
 
 
 def kept(value: Value) -> Value:

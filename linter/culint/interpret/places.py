@@ -125,6 +125,7 @@ def _denoted(frame: Frame, node: s.Node, name: s.Name, meaning: t.Argument, whol
                 if type(argument) is Lazy and any(map(frame.leads, argument.origin)):
                     argument.get()  # whoever is given the function can then tell that it leads on
             frame.policy.named(frame, node, constant(meaning))
+            frame.listener.named(frame, node)
         elif type(meaning) is t.Unresolved or type(meaning) is t.External:
             frame.miss(name.name, f"it could not be told what `{name.name}` means here", node)
         return frame.as_value(meaning, node)

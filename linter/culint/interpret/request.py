@@ -23,3 +23,4 @@ class Request(NamedTuple):
     is_result_read: bool = True
     # What the caller has really run so far, and the path that it is on.
     caller: tuple[set[Hashable], Layered] | None = None
+    addresses: frozenset[int] = frozenset()  # the positions that are given one, which is never null

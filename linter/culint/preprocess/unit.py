@@ -40,7 +40,7 @@ class Unit:
     def __repr__(self) -> str:
         return os.path.basename(self.path)
 
-    @property
+    @cached_property
     def bit(self) -> int:
         """Its member in a set of files."""
         return 1 << self.index

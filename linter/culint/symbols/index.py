@@ -12,7 +12,7 @@ from culint.cuda.toolkits import DATA_FOLDER
 from culint.cuda.truth import possibly
 from culint.parse.heads import Declares, Head, declared_after, read_head
 from culint.parse.items import NO_BODY, Item, MacroKind
-from culint.parse.lexical import occurrences
+from culint.parse.lexical import occurrences, words_of
 from culint.parse.scan import scan
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 LIBRARY_MODEL = os.path.join(DATA_FOLDER, "library_model.h")
 MAX_CLASS_DEPTH = 64
+_LARGE = 30_000  # bytes
 
 _KINDS: dict[Declares, type[Symbol]] = {
     Declares.FUNCTION: Function,
@@ -78,9 +79,11 @@ class Index:
     def named(self, unit: Unit, name: str, spelled: str) -> list[Symbol]:
         """What a file declares by a name outside any class, where it has the word `spelled`: the name, or a macro."""
         is_the_name = name.startswith(spelled)
+        region = self.region(unit)
+        if unit.summary.size > _LARGE and region.is_cut_into_items and spelled not in self._outside_bodies(unit):
+            return []
         if is_the_name and not may_declare(spelled, unit.symbols_text):
             return []
-        region = self.region(unit)
         code, items = region.declarations, region.unnoted_items
         found: dict[Item, list[Symbol]] = {}
         for at in occurrences(spelled, code):
@@ -88,6 +91,19 @@ class Index:
             if item and item not in found and _may_name(code, item, at, len(spelled) * is_the_name):
                 found[item] = self.symbols_of(region, item, None)
         return [each for symbols in found.values() for each in symbols if each.name == name and possibly(each.presence)]
+
+    @remembered
+    def _outside_bodies(self, unit: Unit) -> frozenset[str]:
+        """The words by which a file may declare something. With these, its text need not be held or searched."""
+        region = self.region(unit)
+        code, pieces = region.declarations, list[str]()
+        for item in region.unnoted_items:
+            is_whole = item.is_macro or item.body_start == NO_BODY or "enum" in code[item.start : item.body_start]
+            ranges = (
+                [(item.start, item.end)] if is_whole else [(item.start, item.body_start), (item.body_end, item.end)]
+            )
+            pieces += (code[start:end] for start, end in ranges)
+        return words_of(" ".join(pieces))
 
     def in_file(self, unit: Unit) -> Iterator[Symbol]:
         """Every symbol, members included."""

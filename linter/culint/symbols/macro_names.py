@@ -12,6 +12,7 @@ from culint.source.reads import remembered
 
 if TYPE_CHECKING:
     from culint.preprocess.project import Project
+    from culint.preprocess.unit import Unit
 
 _PASTED = re.compile(r"\b(\w++)\s*+(?=##)|##\s*+(\w++)")
 _ARGUMENTS = re.compile(BRACKETED)
@@ -23,6 +24,7 @@ class MacroNames:
         self._project = project
         self._macros = project.presence.macros
         self._kinds: dict[str, MacroKind] = {}
+        self._bodies: dict[Unit, str] = {}
         self._pragmas = {"_Pragma": True, "__pragma": True}
 
     def bodies(self, name: str) -> list[str]:
@@ -60,9 +62,15 @@ class MacroNames:
         return [
             (define.name, define.body)
             for unit in self._project.mentioning(word)
+            if word in self._in_bodies(unit)
             for define in unit.summary.defines
             if define.body and word in define.body and next(occurrences(word, define.body), None) is not None
         ]
+
+    def _in_bodies(self, unit: "Unit") -> str:
+        if unit not in self._bodies:
+            self._bodies[unit] = " ".join({each.body for each in unit.summary.defines if each.body})
+        return self._bodies[unit]
 
     def pasting(self, word: str) -> list[str]:
         """The macros that may put a word together with `##`."""

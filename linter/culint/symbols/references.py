@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from culint.preprocess.project import Project
 
 _QUALIFIER = re.compile(r"(?:\w++\s*+::\s*+)*+\Z")
+_INLINE = frozenset(("inline", "__inline__", "__forceinline__", "constexpr"))
 _CONTEXT = 120  # characters, in which the qualifier of a name is looked for
 # Past this many names that lead to a class, any use of a method's name counts.
 _MAX_NAMES_OF_A_CLASS = 200
@@ -250,6 +251,8 @@ def _is_linked(symbol: Symbol) -> bool:
     """Whether a file that does not include it may use it. A template library is all headers."""
     if symbol.is_in_template_library:
         return False
+    if isinstance(symbol, Function) and symbol.has_body and not symbol.is_template and not symbol.head.qualifier:
+        return symbol.specifiers.isdisjoint(_INLINE)  # each file that calls an inline function must define it
     return isinstance(symbol, Function) or (isinstance(symbol, Variable) and "constexpr" not in symbol.specifiers)
 
 

@@ -67,6 +67,10 @@ class Region:
         """For a reader that picks among them by a name."""
         return self.items_in(0, len(self.declarations), self._around)
 
+    @property
+    def is_cut_into_items(self) -> bool:
+        return "unnoted_items" in vars(self)
+
     def items_in(self, start: int, end: int, around: Namespace) -> list[Item]:
         items = Items(self.declarations, start, end, around, self)
         if items.is_too_deep:

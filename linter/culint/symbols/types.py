@@ -1,6 +1,7 @@
 """Types, and the other things that a template's argument can be."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
@@ -21,7 +22,17 @@ MAX_OPEN_OPTIONS = 8
 
 
 class Type(Struct, frozen=True, cache_hash=True):
-    pass
+    @property
+    def inner(self) -> tuple[Argument, ...]:
+        return _inner(self)
+
+
+class _Instantiated(Type, frozen=True, cache_hash=True, dict=True):
+    """These may be built from hundreds of others, and are looked through at every call."""
+
+    @cached_property
+    def inner(self) -> tuple[Argument, ...]:
+        return _inner(self)
 
 
 class Unresolved(Type, frozen=True, cache_hash=True):
@@ -37,7 +48,7 @@ class Builtin(Type, frozen=True, cache_hash=True):
     name: str
 
 
-class External(Type, frozen=True, cache_hash=True):
+class External(_Instantiated, frozen=True, cache_hash=True):
     """Anything that is declared nowhere in sight: a type, a function, a constant or a namespace."""
 
     name: str
@@ -46,7 +57,7 @@ class External(Type, frozen=True, cache_hash=True):
     owner: Argument | None = None  # the type whose member it is
 
 
-class ClassType(Type, frozen=True, cache_hash=True):
+class ClassType(_Instantiated, frozen=True, cache_hash=True):
     """With `arguments` None it stands for every instance of just this definition."""
 
     symbol: "Class"
@@ -137,12 +148,16 @@ def one_of(pairs: Iterable[tuple[Argument, Layered]]) -> Argument:
     """What is the same wherever it exists is taken to be that everywhere."""
     merged: dict[Argument, Layered] = {}
     for argument, within in pairs:
-        for option, where in options(argument):
+        if type(argument) is not Varying:
+            if within is ALWAYS or possibly(within):
+                merged[argument] = merged.get(argument, 0) | within & ALWAYS
+            continue
+        for option, where in argument.options:
             if possibly(where & within):
                 merged[option] = merged.get(option, 0) | where & within
-    if _are_too_many(merged.values()):
-        return UNKNOWN
-    return Varying(tuple(merged.items())) if len(merged) > 1 else next(iter(merged), UNKNOWN)
+    if len(merged) < 2:
+        return next(iter(merged), UNKNOWN)
+    return UNKNOWN if _are_too_many(merged.values()) else Varying(tuple(merged.items()))
 
 
 def _are_too_many(options: Collection[Layered]) -> bool:
@@ -207,14 +222,19 @@ def parts(argument: Argument) -> tuple[Argument, ...]:
     return tuple(each for each, _ in argument.options) if type(argument) is Varying else ()
 
 
-def nested(argument: Argument) -> Iterator[Argument]:
+def nested(argument: Argument) -> tuple[Argument, ...]:
     """Itself and all that it is built from, each once."""
-    seen, pending = {argument}, [argument]
-    while pending:
-        yield (current := pending.pop())
-        new = [each for each in dict.fromkeys(parts(current)) if each not in seen]
-        seen.update(new)
-        pending += reversed(new)
+    if isinstance(argument, Type):
+        return argument, *argument.inner
+    return (argument, *_inner(argument)) if type(argument) is Pack else (argument,)
+
+
+def _inner(argument: Argument) -> tuple[Argument, ...]:
+    found: dict[Argument, None] = {}
+    for part in parts(argument):
+        if part not in found:
+            found |= dict.fromkeys(nested(part))
+    return tuple(found)
 
 
 def spelled(argument: Argument) -> str:

@@ -129,8 +129,9 @@ class Misspellings:
         summary, presence = unit.summary, self._project.presence
         if not summary.arms and not summary.defines:
             return
+        tested = words_of(" ".join({arm.condition for arm in summary.arms}))
         for name in sorted(dependence_of(self._project).words(unit) - self._known):
-            is_tested = name.isupper() or any(name in arm.condition for arm in summary.arms)
+            is_tested = name.isupper() or name in tested
             if not is_tested or (meant := self._meaning(name)) is None:
                 continue
             is_own = meant not in PREDEFINED and meant not in COMPILER_MACROS

@@ -2,12 +2,13 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from culint.checks.launches import cutlass_kernels
 from culint.checks.launches.behaviour import Behaviour
+from culint.checks.launches.confinement import confined
 from culint.checks.launches.guarded import GuardedCode
 from culint.checks.launches.judging import BehaviourTracer
 from culint.checks.launches.lacking import ever_lacking
@@ -22,6 +23,9 @@ from culint.preprocess.project import Project
 from culint.source.unknowns import GUARDED_KERNELS, Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
+
+# So many are generated, and handed to one launcher. Running that for each would use up every budget.
+_MANY_KERNELS = 16
 
 
 class Launch(NamedTuple):
@@ -174,12 +178,26 @@ class Survey:
     @cached_property
     def launches(self) -> list[Launch]:
         """Every launch that may fail on a GPU that is built for."""
-        traced = list(filter(self._needs_tracing, self.kernels))
+        at_risk = list(filter(self._needs_tracing, self.kernels))
+        safe = self._confined(at_risk) if len(at_risk) >= _MANY_KERNELS else set()
+        traced = [each for each in at_risk if each not in safe]
         launches, tracer = self._traced(traced, with_unnamed=True)
-        self._count(set(traced), launches, tracer)
+        unknowns = dict(self._unknowns(set(traced), launches, tracer))
+        if len(at_risk) < _MANY_KERNELS:
+            safe = self._confined([each for each in traced if unknowns.get(each)])
+        for kernel, found in unknowns.items():
+            self._project.decide(GUARDED_KERNELS, kernel.span)
+            for unknown in () if kernel in safe else found:
+                self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
         return launches
 
-    def _count(self, traced: set[Function], launches: list[Launch], tracer: BehaviourTracer | None) -> None:
+    def _confined(self, kernels: list[Function]) -> set[Function]:
+        failing = {each: self.general(each).fails | self.general(each).unknown for each in kernels}
+        return confined(self._project, failing) if kernels else set()
+
+    def _unknowns(
+        self, traced: set[Function], launches: list[Launch], tracer: BehaviourTracer | None
+    ) -> Iterator[tuple[Function, list[Unknown]]]:
         """A kernel is decided if it has a finding, or if nothing about its launches is in doubt."""
         of_kernel: dict[Function, list[Launch]] = defaultdict(list)
         for launch in launches:
@@ -192,9 +210,9 @@ class Survey:
             own, record = of_kernel[kernel], None if kernel.is_kernel else lookup.class_of(kernel)
             if kernel.is_model or self.guarded.family_of(kernel)[0] is not kernel:
                 continue
-            if own:
+            if own and tracer:
                 has_finding = any(each.reaching(each.behaviour.fails) for each in own)
-                left_out = filter(None, [tracer.with_instances_left_out.get(kernel)] if tracer else [])
+                left_out = filter(None, [tracer.with_instances_left_out.get(kernel)])
                 unknowns = [] if has_finding else [*(each.obstacle for each in own if each.is_undecided), *left_out]
             elif tracer and (kernel in traced or record):
                 unknowns = [*filter(None, [tracer.obstacle(record or kernel)])]
@@ -203,9 +221,7 @@ class Survey:
                 is_open = general.obstacle and self._on_built_gpus(kernel, lambda each: each.unknown)
                 unknowns = [general.obstacle] if general.obstacle and is_open else []
             if kernel.is_kernel or own or unknowns:
-                self._project.decide(GUARDED_KERNELS, kernel.span)
-            for unknown in unknowns:
-                self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
+                yield kernel, unknowns
 
     def _count_in_library(self, launch: Launch) -> None:
         """A library's kernel counts once for each place that starts it."""

@@ -117,9 +117,8 @@ class _Shims:
             ]
             if not rivals or any(ANY in each for each in parameters) or self._is_switched_off(shim):
                 continue
-            if not HALVES.isdisjoint((bare(rivals[0][0].result), *map(bare, parameters))) and _sees_no_header(
-                shim.unit
-            ):
+            has_half = not HALVES.isdisjoint((bare(rivals[0][0].result), *map(bare, parameters)))
+            if has_half and _sees_no_header(shim.unit):
                 continue
             declared = union(its for _, its in rivals)
             is_global = not shim.path and not shim.item.namespace.is_unnamed

@@ -16,7 +16,7 @@ from culint.interpret.policies.host import HostPolicy
 from culint.interpret.policies.reader_search import search
 from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
-from culint.interpret.policies.writes import Write, Writes, can_hold_an_answer, defined, stores_of
+from culint.interpret.policies.writes import Write, Writes, can_hold_a_mode, can_hold_an_answer, defined, stores_of
 from culint.preprocess.values import ANY, OPAQUE_VALUE, Value, collected, extent, merged
 from culint.source.readers import Address, Reader
 from culint.source.reads import remembered
@@ -72,6 +72,8 @@ class Stores:
     def writer_past_the_limits(self, variable: Variable) -> str | None:
         """The name of a function that sets a variable by the GPU, though the limits have it taken for data."""
         variable, stores = defined(semantics_of(self._project), variable), self._without_limits
+        if not can_hold_a_mode(semantics_of(self._project), variable):
+            return None
         known = self._readers.of(variable).writers
         for each in self._readers.may_write(variable.name):
             if not isinstance(each, Function) or each.address in known:
@@ -225,8 +227,8 @@ class Stores:
 
 
 def _may_choose(value: Value) -> bool:
-    """A mode or a flag, as opposed to an object or to a size that data has a part in."""
-    return not any(type(key) is Record or key is ANY for key in value)
+    """A mode or a flag, as opposed to a size that data has a part in."""
+    return ANY not in value
 
 
 def _keeps(setter: Symbol, field: Variable) -> bool:

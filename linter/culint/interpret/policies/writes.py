@@ -88,9 +88,17 @@ def stores_of(semantics: Semantics, function: Function, names: Set[str]) -> Iter
 
 def can_hold_an_answer(semantics: Semantics, variable: Variable) -> bool:
     """A pointer to memory says nothing about the GPU, even if what it points to was allocated for some only."""
-    owner = semantics.classes.generic(semantics.lookup.class_of(variable))
-    type_ = t.plain(semantics.expressions.of_symbol(variable, owner, ()))
+    type_ = _type_of(semantics, variable)
     return not (type(type_) is t.Pointer and t.plain(type_.target) == t.VOID)
+
+
+def can_hold_a_mode(semantics: Semantics, variable: Variable) -> bool:
+    return isinstance(_type_of(semantics, variable), t.Builtin | t.EnumType)
+
+
+def _type_of(semantics: Semantics, variable: Variable) -> t.Argument:
+    owner = semantics.classes.generic(semantics.lookup.class_of(variable))
+    return t.plain(semantics.expressions.of_symbol(variable, owner, ()))
 
 
 def variable_of(semantics: Semantics, target: s.Node, environment: Environment) -> Variable | None:
