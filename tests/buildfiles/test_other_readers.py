@@ -153,3 +153,39 @@ def test_compile_commands_fill_in_only_what_the_project_leaves_open(listed, expe
     project = f"find_package(CUDAToolkit 12.0)\nset(CMAKE_CUDA_ARCHITECTURES {listed})\nadd_library(a a.cu)"
     read = Read({"CMakeLists.txt": project} | database(command="nvcc -arch=compute_86 ../a.cu"))
     assert (read.images(), read.of().min_cuda) == (expected, Version(12, 0))
+
+
+def test_a_macro_for_the_host_compiler_takes_no_other_flag_with_it():
+    flags = 'set(CMAKE_CUDA_FLAGS "-Xcompiler -DABI=0 -gencode=arch=compute_80,code=sm_80")'
+    assert Read({"CMakeLists.txt": f"project(x CUDA)\n{flags}\nadd_library(a a.cu)"}).images() == "sm_80"
+
+
+def visual_studio(own, shared="compute_80,sm_80"):
+    return f"""\ufeff<?xml version="1.0" encoding="utf-8"?>\r
+<Project xmlns="http://schemas.microsoft.com/developer/msbuild/2003">\r
+  <ItemDefinitionGroup><CudaCompile><CodeGeneration>{shared}</CodeGeneration></CudaCompile></ItemDefinitionGroup>\r
+  <ItemGroup><CudaCompile Include="..\\a.cu">{own}</CudaCompile></ItemGroup>\r
+</Project>"""
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("", "sm_80 compute_80"),
+        ("<CodeGeneration>compute_90,sm_90</CodeGeneration>", "sm_90 compute_90"),
+        ("<CodeGeneration>compute_90,sm_90;%(CodeGeneration)</CodeGeneration>", "sm_80 compute_80 sm_90 compute_90"),
+    ],
+)
+def test_visual_studio(own, expected):
+    read = Read({"vs/a.vcxproj": visual_studio(own)})
+    assert (read.images(), read.of().only_tested) == (expected, False)
+
+
+def test_visual_studio_yields_to_another_builds_list():
+    project = "set(CMAKE_CUDA_ARCHITECTURES 90-real)\nproject(x CUDA)\nadd_library(a a.cu)"
+    assert Read({"CMakeLists.txt": project, "vs/a.vcxproj": visual_studio("")}).images() == "sm_90"
+
+
+def test_a_broken_visual_studio_project_gives_a_notice():
+    read = Read({"vs/a.vcxproj": visual_studio("<open>")})
+    assert read.images() is None and "not read" in read.build.notices[0]

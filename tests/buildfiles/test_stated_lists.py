@@ -68,6 +68,7 @@ def job(*steps, head="on: {release: {}}"):
                 """{uses: pypa/cibuildwheel@v2, env: {CIBW_ENVIRONMENT: 'A=1 TORCH_CUDA_ARCH_LIST="8.0 9.0"'}}"""
             )
         },
+        {WORKFLOW: job("""{run: python -m cibuildwheel, env: {CIBW_ENVIRONMENT: 'TORCH_CUDA_ARCH_LIST="8.0 9.0"'}}""")},
         {
             WORKFLOW: job(
                 "{id: pick, run: 'echo \"list=8.0 9.0\" >> $GITHUB_OUTPUT'}",
@@ -311,3 +312,9 @@ def test_a_matrix_is_that_of_a_push():
     workflow = job("run: TORCH_CUDA_ARCH_LIST='${{ matrix.archs }}' pip install .")
     workflow += f"    strategy:\n      matrix:\n        archs: {archs}\n"
     assert Read(TORCH | {WORKFLOW: workflow}).images() == "sm_80 sm_90"
+
+
+def test_a_project_whose_cuda_sources_have_another_suffix():
+    project = "project(x CUDA)\nadd_library(a a.cc)\nset_source_files_properties(a.cc PROPERTIES LANGUAGE CUDA)"
+    read = Read({"CMakeLists.txt": project, "go.sh": 'cmake . -DCMAKE_CUDA_ARCHITECTURES="80-real;90-real"'}, ("a.cc",))
+    assert read.images("a.cc") == "sm_80 sm_90"

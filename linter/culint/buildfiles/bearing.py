@@ -62,7 +62,7 @@ class Bearing:
 
     def outside(self) -> dict[Kind, list[str]]:
         """CI and containers count for their toolkits too. A script counts if it or one that it names has a list."""
-        if not self._cuda:
+        if not (self._cuda or any(b"LANGUAGE CUDA" in self._data(path) for path in self.of_kind(Kind.CMAKE))):
             return {}
         found: dict[Kind, list[str]] = {}
         scripts = {path: self._data(path).lower() for path in self._for_cuda(Kind.SHELL)}
@@ -114,6 +114,11 @@ class Bearing:
         included = b"".join(line for path in every for line in _INCLUDE.findall(self._data(path)))
         if not re.search(rb"[Mm]akefile[._-]?\$", included):
             yield from (path for path in running if os.fsencode(os.path.basename(path)) not in included)
+
+    def visual_studio_projects(self) -> list[str]:
+        return [
+            path for path in self.of_kind(Kind.VISUAL_STUDIO) if self._cuda and b"CodeGeneration>" in self._data(path)
+        ]
 
     def cargo_scripts(self) -> list[str]:
         return [

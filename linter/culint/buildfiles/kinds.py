@@ -14,6 +14,7 @@ class Kind(Enum):
     PYTHON = auto()
     MAKEFILE = auto()
     CARGO = auto()
+    VISUAL_STUDIO = auto()
     WORKFLOW = auto()
     PIPELINE = auto()
     RECIPE = auto()
@@ -36,7 +37,14 @@ _BY_NAME = {
     **dict.fromkeys(("meta.yaml", "recipe.yaml"), Kind.RECIPE),
     **dict.fromkeys(("conda_build_config.yaml", "variants.yaml", "action.yml", "action.yaml"), Kind.PART),
 }
-_BY_SUFFIX = {"py": Kind.PYTHON, "cmake": Kind.CMAKE, "sh": Kind.SHELL, "bash": Kind.SHELL, "mk": Kind.PART}
+_BY_SUFFIX = {
+    "py": Kind.PYTHON,
+    "cmake": Kind.CMAKE,
+    "sh": Kind.SHELL,
+    "bash": Kind.SHELL,
+    "mk": Kind.PART,
+    "vcxproj": Kind.VISUAL_STUDIO,
+}
 _OTHERS = re.compile(
     r"(?P<DOCKERFILE>(?i:(docker|container)file([._-][\w.-]+)?|.+\.dockerfile))"
     r"|(?P<PIPELINE>(\.gitlab-ci|\.travis|azure-pipelines|(docker-)?compose)[\w.-]*\.ya?ml)"

@@ -102,6 +102,11 @@ def _classify(word: str) -> tuple[str, str | None]:
     return "other", word
 
 
+def takes_a_value(word: str) -> bool:
+    """From the next word."""
+    return word in _KINDS
+
+
 def or_unknown(images: Sequence[Image] | None) -> Sequence[Image | None]:
     return images or (None,)
 

@@ -64,6 +64,10 @@ def read_build(root: str, paths: Sequence[str], files: Files, options_for: Calla
         read_builders(modules, python(), collector)
     if outside:
         outside.add_compiled_files()
+    if projects := bearing.visual_studio_projects():
+        from culint.buildfiles.visual_studio import read_visual_studio
+
+        read_visual_studio(projects, collector)
     # These two are usually ignored by git, and so missing from `paths`.
     probed = [os.path.join(root, *folder, "compile_commands.json") for folder in ((), ("build",))]
     collector.tree.inputs.update(probed)

@@ -27,7 +27,7 @@ from culint.buildfiles.cmake.values import Origins, Value
 from culint.buildfiles.cmake.worlds import ALWAYS, NEVER, Guard
 from culint.buildfiles.invocations import FROM_SETTINGS
 from culint.buildfiles.model import NO_LIST_FOR_CMAKE, FileBuild, Listing, StatedList
-from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from
+from culint.buildfiles.nvcc_flags import Flag, every_target, read_flags, refusal, settings_from, takes_a_value
 from culint.buildfiles.spellings import RETIRED, misplaced_point, refusal_by_cmake
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.units import covering
@@ -155,7 +155,9 @@ class Results:
 
     def _targets_of(self, compilation: Compilation, built: Guard) -> Targets:
         run = self._run
-        flags = tuple([word for word in compilation.shared if not word[0].startswith(("-D", "-I"))])
+        # Targets that differ only in macros and folders share an answer. One after `-Xcompiler` is that flag's value.
+        pairs = zip(("", *(word[0] for word in compilation.shared)), compilation.shared, strict=False)
+        flags = tuple([word for before, word in pairs if not word[0].startswith(("-D", "-I")) or takes_a_value(before)])
         key = (built, flags, compilation.own, compilation.architectures)
         if key in self._targets:
             return self._targets[key]

@@ -183,6 +183,10 @@ class Shell(Statements):
             self._print(program, arguments)
         elif program in _SHELLS:
             self._shell(program, arguments)
+        elif program == "cibuildwheel" or arguments[:2] == ["-m", "cibuildwheel"]:
+            from culint.buildfiles.outside.packaging import run_cibuildwheel  # which runs a shell in turn
+
+            run_cibuildwheel(self)
         elif program == "nvcc" and (answer := nvcc_answer(arguments, self.toolkit)):
             self.print(answer)
         elif path := self.find(words[0]) if "/" in words[0] and not words[0].endswith(".py") else None:

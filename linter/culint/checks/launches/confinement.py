@@ -55,6 +55,9 @@ class _Naming(LaunchTracer):
     def launch(self, frame: Frame, call: Call, kernel: Value, configuration: Call | None) -> None:
         self._note_kernels(frame, call.callee)
 
+    def write(self, frame: Frame, target: s.Node, value: Value) -> None:
+        """It does not matter where a kernel is kept."""
+
     def is_open(self, summary: Summary) -> bool:
         return bool(summary.events)
 
