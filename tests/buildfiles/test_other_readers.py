@@ -188,4 +188,4 @@ def test_visual_studio_yields_to_another_builds_list():
 
 def test_a_broken_visual_studio_project_gives_a_notice():
     read = Read({"vs/a.vcxproj": visual_studio("<open>")})
-    assert read.images() is None and "not read" in read.build.notices[0]
+    assert not read.build.units_of_file and "not read" in read.build.notices[0]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from culint.cuda.truth import ALWAYS, freely, possibly, surely
+from culint.cuda.truth import ALWAYS, freely, possibly
 from culint.interpret import bodies, calls
 from culint.interpret.assigning import update
 from culint.interpret.budgets import Runs, followed_code_in, unsure
@@ -60,7 +60,6 @@ class Analysis(Following):
         self.project = project
         self.policy = policy
         self.listener = listener
-        self.everywhere = surely(policy.universe)
         self.chain = self.lambda_depth = 0
         self.most_runs, self.most_steps = MAX_RUNS, MAX_STEPS
         # How often each function has been run, and for how many statements.

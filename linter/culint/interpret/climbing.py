@@ -233,7 +233,7 @@ class Climb:
         )
         return is_plain and unused.is_private and bool(self.users[unused])
 
-    def obstacle(self, symbol: Symbol, through_classes: bool = False) -> Unknown | None:
+    def obstacle(self, symbol: Symbol, through_classes: bool = False, is_naming_enough: bool = False) -> Unknown | None:
         """Why it is not known that none of a symbol's users uses it."""
         if isinstance(symbol, Function) and symbol.is_virtual:
             return Unknown(f"`{symbol.name}` is virtual, and no call of it could be followed", span=symbol.span)
@@ -247,6 +247,7 @@ class Climb:
                     return Unknown(result, span=user.span)
                 if result and (missed := result.missed.get(symbol.name) or result.missed.get(ANY_NAME)):
                     return Unknown(missed.reason, missed.help, codes.span(missed.node))
-                if result and self._hands_on(result) and (isinstance(user, Function) or self.users.get(user)):
+                is_handed_on = result and not is_naming_enough and self._hands_on(result)
+                if is_handed_on and (isinstance(user, Function) or self.users.get(user)):
                     return Unknown(f"`{user.name}` hands it on, and no call of that could be followed", span=user.span)
         return None

@@ -48,7 +48,7 @@ class Frame:
         self.symbol = symbol  # None for a constant expression
         self.environment = environment
         self.code = code
-        self.state = State(analysis.everywhere, {})
+        self.state = State(self.policy.everywhere, {})
         self.prunes = self.policy.prunes(self)
         self.run = self  # the frame whose summary this one adds to, if this one only works out a value
 

@@ -1,6 +1,7 @@
 """What code runs on, and what the things that are not in sight are taken to be."""
 
 from collections.abc import Hashable, Set
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from culint.cuda import idioms
@@ -41,9 +42,13 @@ class Policy:
     doubts_combinations = True  # whether values that two variables may each have might never occur together
     trusts_constants = False  # whether each side of an `if constexpr` on data counts as taken
 
+    @cached_property
+    def everywhere(self) -> Layered:
+        return surely(self.universe)
+
     def passes(self, unit: Unit) -> Layered:
         """The passes whose code is run."""
-        return surely(self.universe)
+        return self.everywhere
 
     def placed(self, where: Layered, unit: Unit) -> Layered:
         """Where code runs that exists in these passes."""

@@ -13,7 +13,9 @@ from culint.parse import syntax as s
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
 from culint.preprocess.values import ANY_VALUE, Value, is_unknown
+from culint.source.unknowns import Unknown
 from culint.symbols.function import Function
+from culint.symbols.symbol import Symbol
 
 
 class _Naming(LaunchTracer):
@@ -60,6 +62,9 @@ class _Naming(LaunchTracer):
 
     def is_open(self, summary: Summary) -> bool:
         return bool(summary.events)
+
+    def obstacle(self, symbol: Symbol) -> Unknown | None:
+        return self._climb.obstacle(symbol, is_naming_enough=True)
 
     def is_settled(self, route: Route, is_generic: bool) -> bool:
         loadings = map(loading_of, self.project.targets.of(route.unit))
