@@ -193,3 +193,22 @@ def test_a_project_on_windows_says_nothing_of_its_neighbour():
     files = {"one/CMakeLists.txt": CMAKE.format("if(MSVC)\nendif()"), "two/CMakeLists.txt": CMAKE.format("")}
     found = lint(files | {"one/a.cu": source, "two/a.cu": "\n" + source}, "--select", "vla").findings
     assert {each["path"]: each["severity"] for each in found} == {"one/a.cu": "error", "two/a.cu": "warning"}
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("", "warning"),
+        ("void run(float* x) { fill_twice(x); }", "error"),
+        ("template void fill_twice<float>(float*);", "error"),
+        ("auto chosen = &fill_twice<float>;", "error"),
+    ],
+)
+def test_a_refused_launch_in_a_template_that_nothing_instantiates_is_a_warning(use, severity):
+    source = (
+        "template <class T> __global__ void set(T* x) { *x = 0; }\n"
+        "template <class T> void fill(T* x) { set<T><<<1, dim3(256, 256)>>>(x); }\n"
+        "template <class T> void fill_twice(T* x) { fill(x); fill(x); }\n"
+    )
+    findings = lint(source + use, "--select", "launch-bounds-limit").findings
+    assert [each["severity"] for each in findings] == [severity]

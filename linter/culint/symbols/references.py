@@ -157,6 +157,17 @@ class References:
     def users(self, symbol: Symbol) -> list[Symbol]:
         return [user for user in dict.fromkeys(each.user for each in self.to(symbol)) if user is not symbol]
 
+    def is_never_instantiated(self, symbol: Symbol) -> bool:
+        """Whether only function templates, of which the same is true, name this function template."""
+        pending, seen = [symbol], {symbol}
+        while pending:
+            each = pending.pop()
+            if not isinstance(each, Function) or not each.is_template or each.owner or not each.name.isidentifier():
+                return False
+            pending += (user for user in self.users(each) if user not in seen)
+            seen.update(pending)
+        return True
+
     def _may_mean(self, reference: Reference, symbol: Symbol) -> bool:
         user = reference.user
         if _is_member_access(reference):

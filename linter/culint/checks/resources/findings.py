@@ -18,6 +18,8 @@ from culint.diagnostics.wording import describe_failing, describe_gpus, describe
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.symbols.references import references_of
+from culint.symbols.symbol import Symbol
 
 Family: TypeAlias = Literal["shared memory", "bounds", "features"]
 Item = TypeVar("Item")
@@ -47,7 +49,15 @@ def findings(project: Project, family: Family) -> Iterator[Finding]:
             yield _of_excess(group)
     refused = (each for each in refused_launches(project) if _FAMILIES[each.refusal.fault] == family)
     for launches in _groups(refused, _site, _order_of_launch):
-        yield _of_launch(launches)
+        finding = _of_launch(launches)
+        is_unused = all(_is_unused(project, each.launch.route.outermost) for each in launches)
+        yield structs.replace(finding, severity="warning") if is_unused else finding
+
+
+def _is_unused(project: Project, launcher: Symbol) -> bool:
+    """A header that no source includes is for others to instantiate."""
+    is_library = launcher.unit.is_header and not project.targets.is_included_by_source(launcher.unit)
+    return not is_library and references_of(project).is_never_instantiated(launcher)
 
 
 def _groups(
