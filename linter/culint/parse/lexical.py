@@ -15,6 +15,13 @@ RAW_STRING = r'"(?<=R")(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)(?:\)(?P=delimite
 REST_OF_DIRECTIVE = rf"""(?:[^\n\\/"']++|{CONTINUATION}|{COMMENT}|{STRING}|{CHARACTER}|[\\/"'])*+"""
 
 WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# Of C and C++ alike, or so old in C++ that no header uses them as names.
+RESERVED_WORDS = frozenset(
+    """auto bool break case catch char class const const_cast constexpr continue decltype default delete do double
+    dynamic_cast else enum explicit extern false float for friend goto if inline int long namespace new noexcept nullptr
+    private protected public reinterpret_cast return short signed sizeof static static_assert static_cast struct switch
+    template this throw true try typedef typename union unsigned using virtual void volatile while""".split()  # noqa: SIM905
+)
 
 _COMMENT_OR_LITERAL = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _NOT_CODE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|#{REST_OF_DIRECTIVE}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Set
 
+from culint.parse.lexical import RESERVED_WORDS
 from culint.preprocess.project import Project
 from culint.source.reads import remembered
 from culint.symbols.function import Function, Space
@@ -46,7 +47,7 @@ class Naming:
         return [each for each in found if isinstance(each, Function | Variable)]
 
     def _in_sight(self, user: Symbol, words: Set[str]) -> Iterator[Symbol]:
-        names = sorted(word for word in words if word.isidentifier() and not word.startswith("__"))
+        names = sorted(word for word in words - RESERVED_WORDS if word.isidentifier() and not word.startswith("__"))
         return (each for name in names for each in self._lookup.in_sight(user.unit, name))
 
     @remembered
