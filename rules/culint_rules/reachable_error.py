@@ -7,8 +7,9 @@ pass, where `__CUDA_ARCH__` counts as 0. One that depends on a macro which culin
 So is a file's own minimum target or toolkit, where ten or more sources that no build file lists refuse the project's
 targets: such a project evidently chooses targets file by file. Per-path `archs` in the settings say which.
 
-A `static_assert` in a function counts too, if it reads a macro that depends on the target, or stands in an arm of at
-most three statements that tests it. In a template it counts for the arguments with which the build instantiates that.
+A `static_assert` in a function counts too, if it reads a macro that depends on the target, or stands in an arm that
+tests it and either is for the oldest targets or holds nothing else. In a template it counts for the arguments with
+which the build instantiates that.
 
 ## Why it matters
 

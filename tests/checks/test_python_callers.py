@@ -463,3 +463,11 @@ def test_a_check_is_found_below_many_calls(use):
         helpers += f"def step{at + 1}():\n    os.sync()\n    step{at}()\n"
         helpers += f"def quick{at + 1}():\n    os.sync()\n    return quick{at}()\n"
     assert_decided(helpers + use + "    _C.fast_scale(x)\n")
+
+
+@pytest.mark.parametrize("imports", ["from .gpu import prepare", "from .gpu import (\n    prepare,\n)"])
+def test_a_check_is_found_in_a_function_with_many_namesakes(imports):
+    gpu = "import os, torch\ndef ask():\n    assert torch.cuda.get_device_capability()[0] >= SM\n"
+    gpu += "def prepare():\n    os.sync()\n    ask()\n"
+    others = {f"other{at}": "def prepare():\n    pass\n" for at in range(6)}
+    assert_decided(imports + "\ndef run(x):\n    prepare()\n    _C.fast_scale(x)\n", gpu=gpu, **others)

@@ -28,7 +28,7 @@ from culint.symbols.symbol import Symbol
 # A finding shows the launch and the two calls nearest to it. Only a check of the GPU is shown from further up.
 _CALLS_SHOWN = 3
 _CALLS_BELOW_A_FAR_CHECK = 2  # such a function is often the top of a whole program
-# A name that more unchecked source files have is a utility's, unless a named file has its prototype in sight.
+# A word that nothing in sight declares may name a function all the same, unless more unchecked source files have it.
 _FILES_OF_A_COMMON_NAME = 12
 BELOW_FAR_CHECKS = Kind("checks far above their launches", GUARDED_KERNELS.rules)
 _DEFINED = re.compile(
@@ -122,9 +122,7 @@ class _Unchecked:
         declared = [each for each in lookup.in_sight(user, word) if type(each) is Function]
         sources = self._project.mentioning_among(word, outside)
         yield from (each for each in declared if each.has_body)
-        # A template that is only declared has its instances spread over files, to compile faster.
-        is_spread = any(each.is_template and not each.has_body for each in declared)
-        if len(sources) > _FILES_OF_A_COMMON_NAME and not is_spread and (self._project.is_whole_tree or not declared):
+        if len(sources) > _FILES_OF_A_COMMON_NAME and not declared:
             return
         yield from (each for prototype in declared if not prototype.has_body for each in lookup.definitions(prototype))
         for unit in () if declared else sources:

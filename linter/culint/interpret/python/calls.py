@@ -45,15 +45,16 @@ _CHECKS = re.compile(r"(?i)check|require|assert|ensure")
 
 @handles(EXPRESSIONS, ast.Call)
 def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False) -> Value:
-    name, leads = last_name(tree.func), frame.leads_to_followed(tree)
-    is_passed_over = is_statement and not leads and _is_too_deep(frame, name) and not _CHECKS.search(name)
+    name, leads, here = last_name(tree.func), frame.leads_to_followed(tree), frame.module.path
+    is_passed_over = is_statement and not leads and _is_too_deep(frame, name, here) and not _CHECKS.search(name)
     if not leads and (is_passed_over or name in OF_A_TENSOR or (is_statement and _NEVER_REFUSES.match(name))):
         return ANY_VALUE
     if name == "super" and frame.definition.owner and isinstance(tree.func, ast.Name):
         return constant(Super(frame.definition.owner, frame.receiver))
     if name == "getattr" and len(tree.args) > 1:
         return _computed_attribute(frame, tree)
-    if not leads and _is_imported(frame, tree.func) and _is_idle(frame, name, _arguments(frame, tree), is_statement):
+    is_imported = not leads and _is_imported(frame, tree.func)
+    if is_imported and _is_idle(frame, name, here, _arguments(frame, tree), is_statement):
         return ANY_VALUE
     if not isinstance(tree.func, ast.Attribute):
         callee = frame.evaluate(tree.func)
@@ -74,10 +75,10 @@ def call_written(frame: PythonFrame, tree: ast.Call, is_statement: bool = False)
     return call(frame, tree, callee, arguments, is_statement)
 
 
-def _is_too_deep(frame: PythonFrame, name: str) -> bool:
+def _is_too_deep(frame: PythonFrame, name: str, path: str) -> bool:
     python = frame.python
     is_deep = python.probe_depth >= DEEPEST_REFUSAL
-    return is_deep and not (python.follows_refusals and python.askers.may_lead_to_asking(name))
+    return is_deep and not (python.follows_refusals and python.askers.may_lead_to_asking(name, path))
 
 
 def _is_imported(frame: PythonFrame, callee: ast.expr) -> bool:
@@ -92,10 +93,10 @@ def _is_imported(frame: PythonFrame, callee: ast.expr) -> bool:
     return bool(frame.python.code.files.find(frame.module.path, last.module or "", last.level))
 
 
-def _is_idle(frame: PythonFrame, name: str, arguments: Arguments, is_statement: bool) -> bool:
+def _is_idle(frame: PythonFrame, name: str, path: str, arguments: Arguments, is_statement: bool) -> bool:
     """Whether a function of the project neither asks about the GPU nor is told, so that it gives only data."""
     python = frame.python
-    if python.eagerness or library.may_be_check(name) or not python.askers.is_idle(name):
+    if python.eagerness or library.may_be_check(name) or not python.askers.is_idle(name, path):
         return False
     if is_statement and not _CHECKS.search(name):
         return True
@@ -262,9 +263,13 @@ def _call_function(
     is_probe = is_statement and not is_leading
     is_plain = len(definition.body) > 1 and not (function.captured or function.is_bare or definition is python.top)
     is_plain = is_plain and (function.receiver is None or (is_statement and definition.name != "__init__"))
-    if is_plain and not is_leading and _is_idle(frame, definition.name, arguments, is_statement):
+    if (
+        is_plain
+        and not is_leading
+        and _is_idle(frame, definition.name, definition.module.path, arguments, is_statement)
+    ):
         return ANY_VALUE
-    if is_probe and _is_too_deep(frame, definition.name) and definition is not python.top:
+    if is_probe and _is_too_deep(frame, definition.name, definition.module.path) and definition is not python.top:
         return _unseen(frame, tree, definition.name, arguments, True, ANY_VALUE)
     python.note_use(definition)
     python.probe_depth += is_probe

@@ -270,7 +270,8 @@ def _field(frame: PythonFrame, tree: ast.AST, owner: Instance, name: str) -> Val
     setters = [each for record in classes for each in record.setters(place)]
     python = frame.python
     is_wanted = given or name in python.followed or python.eagerness or python.askers.may_hold_answer(name)
-    if not (setters and (is_wanted or any(name in python.askers.answers_in(each.code) for each in setters))):
+    answers = (python.askers.answers_in(each.code, each.module.path) for each in setters)
+    if not (setters and (is_wanted or any(name in each for each in answers))):
         return of_unseen_origin(frame, tree, name) if setters else None
     values = [
         left_by(frame, Function(each, owner), given if given and each is constructor else ANY_ARGUMENTS, place)
