@@ -5,6 +5,7 @@ import json
 import pytest
 
 from builds import ROOT, Read, names
+from support import lint, lint_folder, write
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
 from culint.source.paths import absolute
@@ -181,9 +182,35 @@ def test_visual_studio(own, expected):
     assert (read.images(), read.of().only_tested) == (expected, False)
 
 
-def test_visual_studio_yields_to_another_builds_list():
+@pytest.mark.parametrize(
+    ("stated", "tested"), [("set(CMAKE_CUDA_ARCHITECTURES 90-real)", ""), ("", "-DCMAKE_CUDA_ARCHITECTURES=90-real")]
+)
+def test_visual_studio_adds_to_another_builds_list(stated, tested):
+    files = {"CMakeLists.txt": f"{stated}\nproject(x CUDA)\nadd_library(a a.cu)", "vs/a.vcxproj": visual_studio("")}
+    workflow = f"on: pull_request\njobs:\n  test:\n    steps:\n      - run: cmake -B b {tested} && ctest"
+    files |= {".github/workflows/test.yml": workflow, "a.cu": ""}
+    assert "8.0+PTX;9.0" in lint(files, "--show-settings", "a.cu").out
+
+
+@pytest.mark.parametrize(("condition", "expected"), [("Host", "sm_80 compute_80"), ("Other", "sm_75 compute_75")])
+def test_a_configuration_that_excludes_a_file_gives_it_no_targets(condition, expected):
+    group = "<CudaCompile><CodeGeneration>compute_75,sm_75</CodeGeneration></CudaCompile>"
+    group = (
+        f'<ItemDefinitionGroup Condition="Host">{group}</ItemDefinitionGroup><ItemDefinitionGroup Condition="Other">'
+    )
+    project = visual_studio(f'<ExcludedFromBuild Condition="{condition}">true</ExcludedFromBuild>')
+    assert Read({"vs/a.vcxproj": project.replace("<ItemDefinitionGroup>", group)}).images() == expected
+
+
+def test_a_script_may_spell_the_option_in_full():
+    assert Read({"compile.sh": "nvcc --generate-code=arch=compute_90a,code=[sm_90a] a.cu"}).images() == "sm_90a"
+
+
+def test_a_file_is_built_as_a_link_to_it_is(tmp_path):
     project = "set(CMAKE_CUDA_ARCHITECTURES 90-real)\nproject(x CUDA)\nadd_library(a a.cu)"
-    assert Read({"CMakeLists.txt": project, "vs/a.vcxproj": visual_studio("")}).images() == "sm_90"
+    write(tmp_path, {"a.cu": "", "binding/CMakeLists.txt": project, ".git/HEAD": ""})
+    (tmp_path / "binding/a.cu").symlink_to("../a.cu")
+    assert "9.0  (from binding/CMakeLists.txt:1)" in lint_folder(tmp_path, "--show-settings", "a.cu").out
 
 
 def test_a_broken_visual_studio_project_gives_a_notice():

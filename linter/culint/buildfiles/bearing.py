@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # In lower case: the name of a list, or one of nvcc's flags for targets.
 _NAMES_LIST = re.compile(
     rb"arch_?list|cuda[\w-]{0,12}?arch|gpu[_-]?arch|nvcc[_-]?arch|archs|cuda_cc|ccap|gencode|compute[_-]?cap"
-    rb"|\bsms?\b *[?:]?=|[ =]sm_[\d$]"
+    rb"|\bsms?\b *[?:]?=|[ =]sm_[\d$]|=compute_[\d$]"
 )
 _SETS_LIST = re.compile(
     rb"""-D\w*(?:ARCH|COMPUTE_CAP)|ARCH_LIST["'] *(?:\] *=[^=]|: *["']\d)|setdefault\(\s*"\w*ARCH"""

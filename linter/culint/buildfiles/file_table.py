@@ -18,7 +18,7 @@ from culint.buildfiles.model import (
 )
 from culint.buildfiles.text import text_of
 from culint.buildfiles.toolkit_sets import Toolkits
-from culint.buildfiles.tree import Tree
+from culint.buildfiles.tree import Tree, absolute
 from culint.buildfiles.units import targets_of, with_images_of
 from culint.cuda.toolkits import Version
 from culint.parse.lexical import words_of
@@ -67,13 +67,18 @@ class FileTable:
 
     def fill_in(self, path: str, units: Iterable[Unit]) -> None:
         """Use one local configuration of a file, unless the project's own build files give its targets."""
+        if not any(self._by_index[index].images for index in self._units_of_file.get(path, ())):
+            self.add_build(path, units)
+
+    def add_build(self, path: str, units: Iterable[Unit]) -> None:
+        """One that says nothing of toolkits. It stands beside those that give targets, and replaces the others."""
         stated = [self._by_index[index] for index in self._units_of_file.get(path, ())]
         if not any(unit.images for unit in stated):
             self._units_of_file.pop(path, None)
-            for unit in units:
-                known = stated[0].settings if stated else unit.settings
-                bounds = {name: getattr(known, name) for name in ("min_cuda", "min_cuda_origin", "max_cuda")}
-                self.add_files([path], Unit(structs.replace(unit.settings, **bounds), unit.images))
+        for unit in units:
+            known = stated[0].settings if stated else unit.settings
+            bounds = {name: getattr(known, name) for name in ("min_cuda", "min_cuda_origin", "max_cuda")}
+            self.add_files([path], Unit(structs.replace(unit.settings, **bounds), unit.images))
 
     def add_default(self, folder: str, unit: Unit) -> None:
         """Where two tools describe one folder, the first that knows a thing is believed."""
@@ -182,8 +187,18 @@ class FileTable:
         named = words_of(" ".join(self.texts_read)) if unlisted else frozenset()
         return [path for path in unlisted if not words_of(os.path.basename(path).removesuffix(".cu")) <= named]
 
+    def _follow_links(self) -> None:
+        """A file is also built as each link to it is, and only the file is checked."""
+        root = self.tree.root
+        for link in [path for path in self._units_of_file if os.path.islink(path)]:
+            self.tree.inputs.add(link)
+            path = absolute(root, os.path.relpath(os.path.realpath(link), os.path.realpath(root)))
+            if path in self.tree.paths:
+                self._units_of_file.setdefault(path, {}).update(self._units_of_file[link])
+
     def _as_build(self) -> Build:
         self._hand_down()
+        self._follow_links()
         complete = self._complete_folders()
         for path in self._passed_over(complete):
             self.withhold_targets(path, PASSED_OVER)

@@ -1,4 +1,4 @@
-"""Reads Visual Studio's projects, which fill in what the other build files leave unknown."""
+"""Reads Visual Studio's projects."""
 
 import os
 import re
@@ -29,20 +29,27 @@ def read_visual_studio(paths: Iterable[str], collector: Collector) -> None:
             collector.notice(path, f"not read: {error}")
     is_only_build = not collector.listed
     for source, found in units.items():
-        collector.fill_in(source, found)
+        collector.add_build(source, found)
     if units and is_only_build:
         every = (unit for found in units.values() for unit in found)
         collector.add_default(collector.tree.root, project_default(every, toolkit_sets.EVERY_TOOLKIT, None))
 
 
 def _compiled_by(path: str, collector: Collector) -> Iterator[tuple[str, Unit]]:
-    """For all of its configurations together."""
+    """For all the configurations that build it, together."""
     file = collector.tree.read(path)
     project = ElementTree.fromstring(file.data)
-    shared = _lists_in(project.findall("{*}ItemDefinitionGroup/{*}CudaCompile"))
+    groups = project.findall("{*}ItemDefinitionGroup")
     for item in project.findall("{*}ItemGroup/{*}CudaCompile"):
         source = absolute(os.path.dirname(path), item.get("Include", "").replace("\\", "/"))
-        own = _lists_in([item])
+        excluded = {each.get("Condition") for each in item.findall("{*}ExcludedFromBuild") if each.text == "true"}
+        if None in excluded:
+            continue
+        building = (group for group in groups if group.get("Condition") not in excluded)
+        own, shared = (
+            _lists_in([item]),
+            _lists_in(each for group in building for each in group.findall("{*}CudaCompile")),
+        )
         lists = [*own, *(shared if not own or any(_INHERITED in each for each in own) else ())]
         pairs = [pair for each in lists for pair in _PAIR.findall(each)]
         if source not in collector.tree.paths or not pairs:
@@ -50,7 +57,9 @@ def _compiled_by(path: str, collector: Collector) -> Iterator[tuple[str, Unit]]:
         longest = max(lists, key=len)
         at = max(file.text.find(longest), 0)
         # Another build file that names it leaves the list to its user, so more may ship.
-        is_part = source in collector.listed or any("$(" in each for each in lists)
+        is_part = (source in collector.listed and not collector.is_accounted_for(source)) or any(
+            "$(" in each for each in lists
+        )
         settings = FileBuild(is_cuda=True, images_origin=Span(path, at, at + len(longest)), only_tested=is_part)
         yield source, make_unit(settings, _images(pairs), toolkit_sets.EVERY_TOOLKIT)
 

@@ -196,9 +196,9 @@ def together(builds: tuple[UnitBuild, ...]) -> UnitBuild:
     stated = min(((build.stated_min, build.stated_min_origin) for build in builds), key=_release)
     newest = [build.max_cuda for build in builds if build.max_cuda]
     lists = (next(same).images or () for _, same in groupby(known, lambda build: build.images))
-    some = () if known else tuple(dict.fromkeys(image for build in cuda for image in build.some_images))
+    some = tuple(dict.fromkeys(image for build in cuda for image in build.some_images))
     return UnitBuild(
-        images=tuple(dict.fromkeys(chain.from_iterable(lists))) if known else None,
+        images=tuple(dict.fromkeys(chain(*lists, some))) if known else None,
         images_origin=(known or cuda)[0].images_origin,
         min_cuda=supported[0],
         min_cuda_origin=supported[1],
@@ -209,7 +209,7 @@ def together(builds: tuple[UnitBuild, ...]) -> UnitBuild:
         stated_min=stated[0],
         stated_min_origin=stated[1],
         oldest_possible=min(((build.oldest_possible, None) for build in builds), key=_release)[0],
-        some_images=some,
+        some_images=() if known else some,
         obstacle=None if known else next((build.obstacle for build in cuda if build.obstacle), None),
         is_compiled=builds[0].is_compiled,
         listings=tuple(dict.fromkeys(listing for build in cuda for listing in build.listings)),
