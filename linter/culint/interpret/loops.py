@@ -12,10 +12,11 @@ from culint.interpret.objects import Deferred, Record, only_key, resolved
 from culint.interpret.places import element_of
 from culint.interpret.state import State, Variables, joined
 from culint.parse import syntax as s
-from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Data, Value, binary
+from culint.preprocess.values import ANY_VALUE, OPAQUE_VALUE, Data, Value, binary, constant, truth_of
 
 # A range-based loop runs through a list of up to this many items one by one. Past it, the item may be any of them.
 MAX_UNROLLED = 64
+MAX_ROUNDS = 16  # of a loop that counts up to a bound which the GPU decides
 
 
 @contextmanager
@@ -66,6 +67,9 @@ def _loop(frame: Frame, node: s.Loop) -> None:
         return
     if frame.policy.rounds_counted and not node.runs_once_first and _counted(frame, node):
         return
+    if frame.policy.counts_to_the_gpus_bound and (rounds := _rounds_within_bound(frame, node)):
+        _unroll(frame, node, rounds)
+        return
     with inside_loop(frame, repeats=True) as skipped:
         _forget_counters(frame, node.step)
         for _ in _rounds(frame):
@@ -92,6 +96,38 @@ def _counted(frame: Frame, node: s.Loop) -> bool:
             _round(frame, node.body)
             frame.execute(node.step)
         return not frame.state.path
+
+
+def _rounds_within_bound(frame: Frame, node: s.Loop) -> int:
+    """Of a loop that counts up to a number which the GPU decides, as in a search for the best tile. Else 0."""
+    test, step = node.condition, node.step
+    while type(test) is s.Binary and test.operator == "&&":
+        test = test.left
+    if frame.loop_depth or node.runs_once_first or not (type(test) is s.Binary and test.operator in ("<", "<=")):
+        return 0
+    if not (type(step) is s.Assign and step.operator in ("+=", "*=") and type(step.value) is s.Number):
+        return 0
+    names = [each for each in (test.left, test.right, step.target) if type(each) is s.Name and each.local]
+    if len(names) < 3 or names[0].local is not names[2].local or not frame.may_vary(test.right):
+        return 0
+    counter, bounds = frame.value(test.left), frame.value(test.right)
+    if not (frame.varies_by_target(bounds) and all(isinstance(key, int) for key in (*counter, *bounds))):
+        return 0
+    for rounds in range(1, MAX_ROUNDS + 1):
+        counter = binary(step.operator[0], counter, constant(step.value.value))
+        if not possibly(truth_of(binary(test.operator, counter, bounds)).true):
+            return rounds
+    return 0
+
+
+def _unroll(frame: Frame, node: s.Loop, rounds: int) -> None:
+    assert node.condition
+    with inside_loop(frame, repeats=True) as skipped:
+        for _ in range(rounds):
+            frame.state, ended = split(frame, node.condition)
+            skipped.append(ended)
+            _round(frame, node.body)
+            frame.execute(node.step)
 
 
 @handles(EXECUTORS, s.RangeLoop)

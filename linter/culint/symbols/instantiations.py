@@ -21,6 +21,7 @@ from culint.symbols.symbol import Class, Symbol, Variable
 MAX_INSTANCES = 64  # of one template, that differ in the arguments asked about
 MAX_WALKS = 64  # of its users and their instances
 MAX_DEPTH = 48
+MAX_CALLS = 128  # of it that are resolved. Nested dispatch macros make thousands.
 
 Keys: TypeAlias = frozenset[Hashable]
 
@@ -86,7 +87,7 @@ class _Search:
         self.is_used_with_its_class = _is_used_with_its_class(semantics, symbol, self._record)
         self.found: dict[Hashable, Instantiated] = {}
         self.is_complete, self.is_past_limit = True, False
-        self._walks = 0
+        self._walks = self._calls = 0
 
     def add(self, user: Symbol) -> None:
         is_algebra = self._symbol.is_in_template_library and user.is_in_template_library and user.is_template
@@ -111,9 +112,12 @@ class _Search:
 
     def _may_walk(self) -> bool:
         self._walks += 1
-        if self._walks > MAX_WALKS:
+        return self._is_within(self._walks <= MAX_WALKS and self._calls <= MAX_CALLS)
+
+    def _is_within(self, is_within_limit: bool) -> bool:
+        if not is_within_limit:
             self.is_complete, self.is_past_limit = False, True
-        return self._walks <= MAX_WALKS
+        return is_within_limit
 
     def _uses(self, user: Symbol, walk: Compilation) -> Iterator[tuple[Instance, Layered, s.Node]]:
         """The arguments that are asked about are read here, so that the walk knows what they depend on."""
@@ -137,6 +141,9 @@ class _Search:
                         (self._member_of(type_), where & each.where) for each in definitions if each.record is record
                     ]
             elif name.name == symbol.name and not self.is_used_with_its_class:
+                self._calls += 1
+                if not self._is_within(self._calls <= MAX_CALLS):
+                    return
                 chosen = functions_used(semantics, place)
                 found = [(each.instance, each.where) for each in chosen if each.instance.function is symbol]
                 self.is_complete &= bool(chosen)

@@ -70,6 +70,7 @@ class HostPolicy(Policy):
     unbound = data = ANY_VALUE
     loops_repeated = 2
     rounds_counted = 0
+    counts_to_the_gpus_bound = True
     widens = True
 
     def __init__(self, readers: Readers, follows_refusals: bool = True) -> None:
