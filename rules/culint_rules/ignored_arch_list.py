@@ -9,6 +9,7 @@ Reports a list that is spelled out and then has no effect:
 - An entry behind a test of a version variable that nothing has set yet.
 - `CMAKE_CUDA_ARCHITECTURES` set after the last build target, or before `find_package(Torch)`, which turns it off.
 - `TORCH_CUDA_ARCH_LIST` set after `find_package(Torch)`, or for an extension with an nvcc flag that contains "arch".
+- An unquoted list for `CUDA_ARCHITECTURES` in `set_target_properties`, which takes only its first entry.
 - `-gencode` in `CUDA_NVCC_FLAGS` when no command of FindCUDA compiles anything.
 
 Such a list does not count as the project's targets.

@@ -165,3 +165,10 @@ HELPER = "static void go(float* x, int n) { small<<<1, n>>>(x); }\n"
 def test_what_a_limit_leaves_out_is_undecided(code, reason):
     result = lint(KERNELS + code, "--select", RULES, "--archs", "8.0", "--show-undecided")
     assert reason in result.out + result.err
+
+
+@pytest.mark.parametrize(("folder", "is_judged"), [("cub-1.8.0/cub", False), ("cub/cub", False), ("cubes/cub", True)])
+def test_the_kernels_of_a_copy_of_cub_are_left_to_it(folder, is_judged):
+    kernel = "__global__ void __launch_bounds__(1024, 8) k(int* x) { *x = 1; }"
+    files = {f"{folder}/k.cuh": kernel, "a.cu": f'#include "{folder}/k.cuh"'}
+    assert bool(lint(files, "--archs", "8.0", "--select", RULES).findings) == is_judged

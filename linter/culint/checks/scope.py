@@ -75,7 +75,7 @@ def _launched_from_checked(project: Project) -> int:
     outside = unchecked.sources & ~(files | elsewhere)
     if not unchecked.may_be_launched(outside):
         return files
-    below = union(map(includes.closure, _Below(project, outside).files()))
+    below = union(includes.closure(unit) for unit in _Below(project, outside).files() if not unit.bit & elsewhere)
     return files | below & ~(elsewhere | project.template_libraries)
 
 

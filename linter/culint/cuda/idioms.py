@@ -102,7 +102,7 @@ ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 VERSION_GETTERS = _names("cudaRuntimeGetVersion cudaDriverGetVersion cuDriverGetVersion")
 CAPABILITY_GETTER = "cuDeviceComputeCapability"
 TEMPLATE_LIBRARY = re.compile(
-    r"[/\\](?:include[/\\](?:cutlass|cute|cub|thrust|cuda|cccl)|cub[/\\]cub|thrust[/\\]thrust)[/\\]"
+    r"[/\\](?:include[/\\](?:cutlass|cute|cub|thrust|cuda|cccl)|(cub|thrust)(?:[-_][^/\\]*)?[/\\]\1)[/\\]"
 )
 # CUTLASS's classes that put a kernel together. Their arguments say more than the types that they work out.
 KERNEL_BUILDER = re.compile(r"CollectiveBuilder|Default\w*(?:Gemm|Conv)\w*")

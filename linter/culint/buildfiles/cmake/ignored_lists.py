@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from culint.buildfiles.cmake.environment import FIND_CUDA_VERSIONS, TOOLKIT_VERSIONS
@@ -111,6 +112,12 @@ class IgnoredLists:
         if name == _LIST and self._holds_default():
             remedy = "move it above that command"
             self._report([self._run.statement], f"`{_LIST}` is in the cache already", remedy, *self._cause())
+
+    def note_properties(self, names: list[str]) -> None:
+        """Those that one command sets. It takes one value for each, so the rest of a list are read as names."""
+        if any(name == "CUDA_ARCHITECTURES" and _is_target(after) for name, after in pairwise(names)):
+            reason = "the property takes its first entry alone"
+            self._report([self._run.statement], reason, "put the list in quotes", None, "")
 
     def note_condition(self, statement: Statement, arm: Statement, taken: Guard, waiting: Guard) -> None:
         run, name = self._run, self.surprise or ""

@@ -179,6 +179,7 @@ def sets_properties(kind: str) -> Handler:
             key, rest = run.take_first(rest, guard)
             value, rest = run.take_first(rest, guard)
             settings += [(name, exists, value) for name, exists, _ in key]
+        run.ignored.note_properties([name for name, exists, _ in settings if exists == guard])
         for properties, inside in _holders(run, kind, arguments[:at], guard):
             for name, exists, value in settings:
                 _replace(run, properties, name, value, run.both(inside, exists))
