@@ -6,7 +6,8 @@ Follows each entry of a build's lists to nvcc's command line, for every toolkit 
 `--max-cuda`, and reports those that the toolkit has removed or does not have yet.
 
 If neither the build nor `--min-cuda` names an oldest toolkit, an entry is too new only for toolkits that a version
-test picks out for it. Entries of a supported list that merely filters the user's own are not reported.
+test picks out for it. Entries of a supported list that merely filters the user's own are not reported, nor
+are toolkits newer than an nvcc whose path CMake is given.
 
 The entries of one list are one finding. It is a warning if the project shows no sign of the toolkits that removed the
 target, if the list is a test's or an example's own, or if the target went three majors ago and so the list is long

@@ -176,7 +176,7 @@ class Assignment:
     def _is_understood(self, sources: list[str]) -> bool:
         """Whether these are surely all the CUDA sources that the project can compile."""
         run, project = self._run, self._run.project
-        if not project.directories[0].project or project.incomplete or project.may_compile_more or run.lost_sources:
+        if not project.directories[0].project or run.may_miss_sources:
             return False
         if run.only_defaults or not run.tree.paths.issuperset(sources):
             return False

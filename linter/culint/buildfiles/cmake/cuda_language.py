@@ -12,6 +12,7 @@ from culint.buildfiles.cmake.variables import UNSET
 from culint.buildfiles.cmake.worlds import NEVER, Guard
 from culint.buildfiles.nvcc_flags import default_target, split_words
 from culint.buildfiles.spellings import parse_listed, parse_torch_entry
+from culint.buildfiles.toolkit_names import toolkit_in
 from culint.buildfiles.toolkit_sets import between
 from culint.buildfiles.unknowns import MARK
 from culint.cuda.archlists import split_list
@@ -42,6 +43,9 @@ def enable_language(call: Call, languages: list[str]) -> None:
     if "CUDA" not in languages:
         return
     run.ignored.now_set([COMPILER_VERSION])
+    for path, exists, _ in run.scope.variables.get("CMAKE_CUDA_COMPILER", UNSET)[0]:
+        if pinned := toolkit_in(path):
+            run.require_toolkit(between(None, pinned), run.both(guard, exists))
     first_time = run.without(guard, run.arch_lists.enabled)
     run.arch_lists.enabled = run.either(run.arch_lists.enabled, run.absolute(guard))
     unset = run.without(first_time, run.cache.variables.get(_LIST, UNSET)[1])

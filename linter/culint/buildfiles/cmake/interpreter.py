@@ -323,6 +323,10 @@ class Interpreter(Variables):
             self.statement = caller
         return reached
 
+    @property
+    def may_miss_sources(self) -> bool:
+        return bool(self.project.incomplete or self.project.may_compile_more or self.lost_sources)
+
     def require_toolkit(self, supported: toolkit_sets.Toolkits, guard: Guard) -> None:
         self.project.note_split(self.statement, self.statement, supported, self.negate(supported))
         self.project.stop(self.without(guard, supported))

@@ -85,7 +85,7 @@ class Results:
         self.assumes_toolkits = False
         self._run = run
         self._collector = run.collector
-        self._checks_entries = checks_entries
+        self._checks_entries, self._asks_nvcc = checks_entries, True
         self._in_range = run.collector.in_range(path)
         self._targets: dict[tuple[Guard, Value, Value, Value], Targets] = {}
         self._settings: dict[tuple[Guard, Value, bool], FileBuild] = {}
@@ -101,6 +101,7 @@ class Results:
             if (done := self._compile(names[target], compilation))
         ]
         with_sources = {done.folder for done in compiled if done.settings.is_cuda}
+        self._asks_nvcc = bool(with_sources) or self._may_compile_cuda(compiled)
         for directory in project.directories:
             unused = not any(is_within(folder, directory.path) for folder in with_sources)
             if unused and (done := self._compile(directory.path, self._compilations.of_directory(directory))):
@@ -108,6 +109,13 @@ class Results:
         if self._checks_entries:
             self._note_written(any(done.targets.is_whole for done in compiled))
         return compiled
+
+    def _may_compile_cuda(self, compiled: list[Compiled]) -> bool:
+        """Of a project with no CUDA source in sight. Enabling CUDA tries out a list that is set by then."""
+        run, project = self._run, self._run.project
+        if not compiled or run.arch_lists.validated or run.may_miss_sources:
+            return True
+        return any(path.endswith(".cu") for path in self._collector.tree.under(project.directories[0].path))
 
     def folders_that_allow_vlas(self) -> Iterator[str]:
         """Their flags hold in the folders below them too, which may not have been entered."""
@@ -247,7 +255,7 @@ class Results:
     def _add_entry(self, span: Span, target: Target, guard: Guard) -> None:
         run = self._run
         asked, floor_origin = run.toolkits(guard), None
-        if self.assumes_toolkits:
+        if self.assumes_toolkits or not self._asks_nvcc:
             asked &= toolkit_sets.that_compile(target)
         if asked & ~toolkit_sets.that_compile(target):
             asked = certain_toolkits(run, guard)
