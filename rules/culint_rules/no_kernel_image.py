@@ -4,7 +4,8 @@
 
 Compares the GPUs that get past the host's checks to a launch with those that can load the kernel's file, where that
 file has fewer targets than the project. That includes a check which admits none of the file's targets. A launch that
-neither C++ nor Python checks is left alone.
+neither C++ nor Python checks is left alone. It is a warning if the checks set no lowest GPU, and only GPUs older than all
+of the file's targets fail.
 
 ## Why it matters
 
@@ -43,8 +44,10 @@ void run(float* x, const cudaDeviceProp& gpu) {
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from culint.checks.launches.explaining import launch_finding, worst_of_each_site
-from culint.checks.launches.missing_images import MissingImages
+from culint.checks.launches.missing_images import MissingImages, only_lacks_a_minimum
 from culint.diagnostics.findings import Finding, Needs, rule
 from culint.diagnostics.wording import describe_gpus, describe_targets, listed
 from culint.preprocess.project import Project
@@ -62,4 +65,5 @@ def no_kernel_image(project: Project) -> Iterator[Finding]:
             f"`{project.relative(unit.path)}` is built for {listed([*map(str, unit.build.compiled_images)])} only"
         )
         help_ = f"build the file for {describe_targets(failing)} too, or make the check refuse {describe_gpus(failing)}"
-        yield launch_finding(project, launch, failing, message, help_)
+        finding = launch_finding(project, launch, failing, message, help_)
+        yield structs.replace(finding, severity="warning") if only_lacks_a_minimum(launch, failing) else finding

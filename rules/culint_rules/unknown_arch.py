@@ -35,6 +35,7 @@ from culint.cuda.toolkits import GPUS, TARGETS, TOOLKITS, Target
 from culint.diagnostics.findings import Finding, Label, Needs, rule
 from culint.diagnostics.wording import listed
 from culint.preprocess.project import Project
+from culint.source.spans import Span
 
 
 @rule("error", needs=Needs.BUILD_FILES)
@@ -42,6 +43,7 @@ def unknown_arch(project: Project) -> Iterator[Finding]:
     misspelt = project.build.misspellings
     for fault in misspelt:
         yield Finding(fault.message, Label(fault.span, "stops the build"), help=fault.remedy)
+    first: dict[tuple[str, Target], Span] = {}
     for entry in project.build.entries:
         target = entry.target
         if any(contains(fault.span, entry.span) for fault in misspelt):
@@ -52,6 +54,7 @@ def unknown_arch(project: Project) -> Iterator[Finding]:
                 Label(entry.span, f"no CUDA toolkit has {target}"),
                 help=_advice(target),
                 archs=(str(target),),
+                cause=first.setdefault((entry.span.path, target), entry.span),
             )
 
 

@@ -212,3 +212,19 @@ def test_a_refused_launch_in_a_template_that_nothing_instantiates_is_a_warning(u
     )
     findings = lint(source + use, "--select", "launch-bounds-limit").findings
     assert [each["severity"] for each in findings] == [severity]
+
+
+@pytest.mark.parametrize(("check", "severity"), [("gpu.major != 12", "warning"), ("gpu.major >= 8", "error")])
+def test_a_missing_image_is_a_warning_where_no_check_sets_a_lowest_gpu(check, severity):
+    source = "__global__ void k(float* x) { *x = 1; }\n"
+    source += f"void run(float* x, cudaDeviceProp gpu) {{ if ({check}) k<<<1, 1>>>(x); }}"
+    settings = 'archs = ["8.0", "8.9"]\n[[overrides]]\npaths = ["a.cu"]\narchs = ["8.9+PTX"]'
+    findings = lint({"a.cu": source, "culint.toml": settings}, "--select", "no-kernel-image").findings
+    assert [each["severity"] for each in findings] == [severity]
+
+
+def test_a_target_that_does_not_exist_is_one_finding_for_each_file():
+    makefile = (
+        "a.o: a.cu\n\tnvcc -gencode=arch=compute_71,code=sm_71 -gencode=arch=compute_71,code=compute_71 -c a.cu\n"
+    )
+    assert len(lint({"Makefile": makefile, "a.cu": ""}, "--select", "unknown-arch").findings) == 1

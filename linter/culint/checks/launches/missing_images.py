@@ -8,7 +8,7 @@ from culint.checks.launches.lacking import ever_lacking, lacking
 from culint.checks.launches.survey import Launch, survey_of
 from culint.checks.launches.tracing import LaunchTracer, Route
 from culint.checks.scope import launched_from_checked
-from culint.cuda.configs import EVERY_GPU, Configs, varies_by_target
+from culint.cuda.configs import DEVICE, EVERY_GPU, Configs, targets_in, varies_by_target
 from culint.cuda.truth import freely, possibly
 from culint.preprocess.loading import loading_of
 from culint.preprocess.project import Project
@@ -47,6 +47,12 @@ class MissingImages:
         """A launch that nobody checks is left alone: that is up to the project's users, and the failure is loud."""
         failing = freely(launch.route.event.reach) & lacking(launch.route.unit)
         return failing if launch.is_checked else 0
+
+
+def only_lacks_a_minimum(launch: Launch, failing: Configs) -> bool:
+    """Whether the checks only pick among newer GPUs, so that the older ones are as good as unchecked."""
+    loading = targets_in(launch.loading.on_gpus(DEVICE))
+    return not launch.route.event.sets_a_lowest_gpu and bool(loading) and targets_in(failing)[-1] < loading[0]
 
 
 def _is_of_a_library(launch: Launch) -> bool:
