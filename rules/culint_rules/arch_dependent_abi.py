@@ -11,7 +11,8 @@ Reports an `#if` on the target that makes the host pass and a device pass disagr
 - whether a launched kernel exists, or whether a template kernel is instantiated.
 
 A kernel's body, its `__launch_bounds__` and whatever only device code uses may differ freely. So may a whole file under
-`#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800`.
+`#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800`, and a device class for which the host has a stand-in
+of the same name.
 
 ## Why it matters
 
@@ -53,7 +54,7 @@ from culint.preprocess.project import Project
 
 _SAME_EVERYWHERE = "define it once for every pass; to vary it by GPU, make it a template argument that the host chooses"
 _USES = {
-    "signature": ("the host launches a `{}` that the binary does not hold", "in the signature of the kernel"),
+    "signature": ("the host passes `{}` other types than it reads", "in the signature of the kernel"),
     "argument": ("`{}` reads its arguments at other offsets than the host wrote", "passed to the kernel by value"),
     "instantiation": ("`{}` launches an instance that the binary does not hold", "in the kernel's template arguments"),
     "configuration": ("`{}` launches with the host's value", "in the launch configuration"),

@@ -4,8 +4,8 @@
 
 Compares the GPUs that get past the host's checks to a launch with those that can load the kernel's file, where that
 file has fewer targets than the project. That includes a check which admits none of the file's targets. A launch that
-neither C++ nor Python checks is left alone. It is a warning if the checks set no lowest GPU, and only GPUs older than all
-of the file's targets fail.
+neither C++ nor Python checks is left alone. It is a warning if the checks set no lowest GPU, and only GPUs older than
+all of the file's targets fail.
 
 ## Why it matters
 

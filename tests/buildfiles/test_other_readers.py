@@ -5,10 +5,10 @@ import json
 import pytest
 
 from builds import ROOT, Read, names
-from support import lint, lint_folder, write
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
 from culint.source.paths import absolute
+from support import lint, lint_folder, write
 
 HEAD = """
 import os, subprocess, torch

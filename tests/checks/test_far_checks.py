@@ -24,7 +24,7 @@ PROGRAMS = {
     "a flag with many users": f"struct C {{ bool quick; }};\nvoid init(C& c) {{ {ASK} c.quick = p.major >= LOWEST; }}\n"
     + each(45, "int use@(C& c) { return c.quick; }\n")
     + "void run(C& c, float* x) { if (c.quick) k<<<1, 1>>>(x); }",
-    "an output that is tested for null": f"void get(int* n) {{ if (!n || n == nullptr) abort(); {ASK} *n = p.major; }}\n"
+    "an output tested for null": f"void get(int* n) {{ if (!n || n == nullptr) abort(); {ASK} *n = p.major; }}\n"
     "void ask(int* out) { get(out); }\nvoid run(float* x) { int n = 0; ask(&n); if (n >= LOWEST) k<<<1, 1>>>(x); }",
     "many makers": "struct C { bool quick; C(bool q) : quick(q) {} void run(float* x) { if (quick) k<<<1, 1>>>(x); } };"
     + each(8, f"C* make@() {{ {ASK} return new C(p.major >= LOWEST); }}\n"),

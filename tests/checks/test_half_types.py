@@ -11,7 +11,7 @@ HEADERS = "#include <cuda_bf16.h>\n#include <mma.h>\n#include <type_traits>\n"
 OLD_TURING = ("--archs", "7.5", "--min-cuda", "12.0", "--max-cuda", "12.0")
 RULES = ("--select", "missing-arch-guard,missing-toolkit-guard,reachable-error")
 ADD = "template <class T> __device__ void add(T* x) { x[0] += x[1]; }\n"
-FRAGMENT = "using namespace nvcuda;\ntemplate <class T> __global__ void k() { wmma::fragment<wmma::matrix_a, 16, 16, 16, T, wmma::row_major> a; }\n"
+FRAGMENT = "using namespace nvcuda;\ntemplate <class T> __global__ void k() { wmma::fragment<wmma::matrix_a, 16, 16, 16, T, wmma::row_major> a; }\n"  # noqa: E501
 
 # Each fails on sm_75 with CUDA 12.0 if TYPE is bfloat16, and compiles if it is half.
 ROUTES = [
@@ -62,7 +62,7 @@ HARMLESS = [
     "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800\n"
     "__device__ void operator+=(nv_bfloat16&, nv_bfloat16) {}\n#endif\n"
     "__global__ void k(nv_bfloat16* x) { x[0] += x[1]; }",
-    "namespace wmma = nvcuda::wmma;\nusing Unused = wmma::fragment<wmma::matrix_a, 16, 16, 16, nv_bfloat16, wmma::row_major>;",
+    "namespace wmma = nvcuda::wmma;\nusing Unused = wmma::fragment<wmma::matrix_a, 16, 16, 16, nv_bfloat16, wmma::row_major>;",  # noqa: E501
     FRAGMENT + 'const char* name = "k<nv_bfloat16>";',  # for a run-time compiler
 ]  # fmt: skip
 FAILING = [route.replace("TYPE", "__nv_bfloat16") for route in ROUTES]

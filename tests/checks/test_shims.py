@@ -71,7 +71,7 @@ def test_an_operator_that_nothing_calls_is_a_warning():
 
 @pytest.mark.parametrize("switch", ["#define __CUDA_NO_BFLOAT16_OPERATORS__\n", "#include <torch/extension.h>\n"])
 def test_the_toolkits_operators_may_be_turned_off(switch):
-    code = HEADERS + OLD.format(TIMES.replace("162 a", "162& a").replace("*", "*=").replace("nv_bfloat162 b", "const nv_bfloat162& b"))  # fmt: skip
+    code = HEADERS + OLD.format(TIMES.replace("162 a", "162& a").replace("*", "*=").replace("nv_bfloat162 b", "const nv_bfloat162& b"))  # fmt: skip  # noqa: E501
     assert lint(code, *FLAGS).findings
     assert lint(switch + code, *FLAGS).findings == []
 

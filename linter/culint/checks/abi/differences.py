@@ -222,9 +222,22 @@ class Differences:
                     inherited.append(each.through(name, own_kind, symbol.span))
                 if len(symbols) > 1:
                     values.append((semantics.argument(node, inside), where & symbol.presence))
-        if len(symbols) > 1 and (failing := disagreeing(meanings)):
+        if len(symbols) > 1 and (failing := disagreeing(meanings)) and not self._have_a_stand_in(symbols[0], values):
             yield from _at_first_split(symbols, kind, failing & may_differ(t.one_of(values)))
         yield from inherited
+
+    def _have_a_stand_in(self, user: Symbol, definitions: list[tuple[t.Argument, Layered]]) -> bool:
+        """Whether the host knows its own class by the name of the device's, so that nvcc's stub joins the two."""
+        on_host = {self._on_host(user, value) for value, _ in definitions}
+        return [*map(type, on_host)] == [t.ClassType]
+
+    def _on_host(self, user: Symbol, type_: t.Argument) -> t.Argument:
+        semantics = self._semantics
+        namesakes = semantics.lookup.in_sight(user.unit, type_.symbol.name) if type(type_) is t.ClassType else ()
+        for alias in namesakes:
+            if isinstance(alias, Alias) and alias.targets and possibly(alias.presence) & HOST:
+                return semantics.argument(alias.targets[0][0], semantics.names.environment_of(alias, None))
+        return type_
 
     def _of_results(self, functions: list[Function]) -> Iterator[Difference]:
         """Those of what the host can call. Overloads that do not all differ tell nothing."""
