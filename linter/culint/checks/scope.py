@@ -103,10 +103,15 @@ class _Unchecked:
         project = self._project
         linked = (unit for unit in project.units_in(outside) if not is_example_or_test(unit))
         units = (unit for unit in linked if unit.may_hold_kernel and _tests_target(unit))
-        names = {name for unit in units for name in _DEFINED.findall(unit.source.text)}
+        defined = (_DEFINED.findall(unit.source.text) for unit in units)
+        names = {name for each in defined if "main" not in each for name in each}  # nothing links to a program
         inside = (1 << len(project.units)) - 1 & ~outside & ~self._project.template_libraries
-        holders = {unit for name in sorted(names - {"main"}) for unit in project.mentioning_among(name, inside)}
+        holders = {unit for name in sorted(names) for unit in project.mentioning_among(name, inside)}
         return sorted(holders, key=lambda unit: unit.index)
+
+    @remembered
+    def including(self, outside: int) -> int:
+        return union(map(self._project.includes.ancestors, self.naming(outside)))
 
     @remembered
     def callees(self, caller: Symbol, outside: int) -> list[Symbol]:
@@ -148,12 +153,12 @@ class _Below:
     def files(self) -> set[Unit]:
         project = self._project
         naming = project.lasting(_Unchecked).naming(self._outside) if project.is_whole_tree else []
-        calling = union(map(project.includes.ancestors, naming)) if project.is_whole_tree else -1
+        calling = project.lasting(_Unchecked).including(self._outside) if project.is_whole_tree else -1
         homes = [unit for unit in project.checked if calling >> unit.index & 1]
         own = [each for unit in homes for each in self._index.in_file(unit) if _is_host_code(each)]
         # No call is followed into a method, which may be that of a template's parameter.
         seen = union(map(project.includes.closure, homes)) if naming else 0
-        declared = (each for unit in naming if seen & unit.bit for each in self._index.in_file(unit))
+        declared = (each for unit in naming if seen >> unit.index & 1 for each in self._index.in_file(unit))
         own += (each for each in declared if each.owner and _is_host_code(each))
         found = self._reached(own, None if project.is_whole_tree else _CALLS_SHOWN)
         if not project.is_whole_tree and any(
