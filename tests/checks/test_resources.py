@@ -172,3 +172,17 @@ def test_the_kernels_of_a_copy_of_cub_are_left_to_it(folder, is_judged):
     kernel = "__global__ void __launch_bounds__(1024, 8) k(int* x) { *x = 1; }"
     files = {f"{folder}/k.cuh": kernel, "a.cu": f'#include "{folder}/k.cuh"'}
     assert bool(lint(files, "--archs", "8.0", "--select", RULES).findings) == is_judged
+
+
+@pytest.mark.parametrize(
+    ("preparing", "count"),
+    [
+        ("cudaKernel_t h; cudaGetKernel(&h, f); cudaKernelSetAttributeForDevice(h, SIZE, 50000, 0);", 0),
+        ("cudaFunction_t h; cudaGetFuncBySymbol(&h, f); cuFuncSetAttribute(h, SIZE, 50000);", 0),
+        ("", 1),
+    ],
+)
+def test_a_kernel_may_opt_in_through_a_handle(preparing, count):
+    source = f"__global__ void k() {{}}\nvoid prepare(const void* f) {{ {preparing} }}\n"
+    source += "void run() { prepare((const void*)k); k<<<1, 1, 50000>>>(); }"
+    assert len(lint(source, "--archs", "8.0", "--select", RULES).findings) == count

@@ -41,6 +41,7 @@ from culint.symbols.function import Function
 CLUSTER_ATTRIBUTE = "cudaFuncAttributeNonPortableClusterSizeAllowed"
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
 _OCCUPANCY = ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveClusters")
+_GIVING_A_HANDLE = ("cudaGetKernel", "cudaGetFuncBySymbol")
 _TENTATIVE = {Fault.SHARED_WITHOUT_OPT_IN: SHARED_ATTRIBUTE, Fault.CLUSTER_NOT_PORTABLE: CLUSTER_ATTRIBUTE}
 _TOO_MANY_TEMPLATES = Unknown(f"its size comes through more templates than the limit of {MAX_TEMPLATES_ASKED}")
 
@@ -65,7 +66,7 @@ class _Allowed(NamedTuple):
 
 
 class ResourceTracer(fallbacks.RefusalTracer):
-    words = frozenset((SET_ATTRIBUTE, *_LAST_ERROR, *_OCCUPANCY))
+    words = frozenset((SET_ATTRIBUTE, *_GIVING_A_HANDLE, *_LAST_ERROR, *_OCCUPANCY))
     follows_python = False
 
     def __init__(self, project: Project, policy: HostPolicy) -> None:
@@ -103,6 +104,10 @@ class ResourceTracer(fallbacks.RefusalTracer):
     def call(self, frame: Frame, call: Call) -> Value | None:
         if call.name == SET_ATTRIBUTE and len(call) == 3:
             return self._set_attribute(frame, call)
+        if call.name in _GIVING_A_HANDLE and len(call) == 2:
+            for launched in each_launched(frame, Call(frame, call.node, None, call.name), call.value(1)):
+                self._allow(launched, None, None)  # Any attribute may be set through the handle.
+            return ANY_VALUE
         if call.name in PLAIN_LAUNCHERS and len(call) >= 4:
             given = [call.nodes[1], call.nodes[2], *call.nodes[4:5]]
             return self._launch_by_call(frame, call, 0, Call(frame, call.node, None), Call(frame, call.node, given))
