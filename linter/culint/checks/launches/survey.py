@@ -184,12 +184,21 @@ class Survey:
         launches, tracer = self._traced(traced, with_unnamed=True)
         unknowns = dict(self._unknowns(set(traced), launches, tracer))
         if len(at_risk) < _MANY_KERNELS:
-            safe = self._confined([each for each in traced if unknowns.get(each)])
+            exposed = {each.route.kernel.definition for each in launches if self._is_exposed(each)}
+            safe = self._confined([each for each in traced if unknowns.get(each) and each not in exposed])
         for kernel, found in unknowns.items():
             self._project.decide(GUARDED_KERNELS, kernel.span)
             for unknown in () if kernel in safe else found:
                 self._project.leave_undecided(GUARDED_KERNELS, kernel.span, unknown)
         return launches
+
+    def _is_exposed(self, launch: Launch) -> bool:
+        """Whether a GPU on which some instance may fail gets to it, and so to where the kernel is named."""
+        kernel = launch.route.kernel.definition
+        if kernel not in self.kernels:
+            return False
+        general = self.general(kernel)
+        return bool(launch.admitted & launch.loading.on_gpus(general.fails | general.unknown))
 
     def _confined(self, kernels: list[Function]) -> set[Function]:
         failing = {each: self.general(each).fails | self.general(each).unknown for each in kernels}
