@@ -16,7 +16,15 @@ from culint.interpret.policies.host import HostPolicy
 from culint.interpret.policies.reader_search import search
 from culint.interpret.policies.readers import Readers, is_example_or_test
 from culint.interpret.policies.taint import is_assigned, taint_of
-from culint.interpret.policies.writes import Write, Writes, can_hold_a_mode, can_hold_an_answer, defined, stores_of
+from culint.interpret.policies.writes import (
+    Write,
+    Writes,
+    can_hold_a_mode,
+    can_hold_an_answer,
+    defined,
+    is_bool,
+    stores_of,
+)
 from culint.preprocess.values import ANY, OPAQUE_VALUE, Value, collected, extent, merged
 from culint.source.readers import Address, Reader
 from culint.source.reads import remembered
@@ -101,7 +109,7 @@ class Stores:
         references = self._readers.references.to(variable) if variable.is_field else ()
         writers = {each.user for each in references if is_assigned(each) and not self._readers.of(each.user).told}
         is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
-        is_flag = "bool" in variable.specifiers and not writers
+        is_flag = not writers and is_bool(semantics_of(self._project), variable)
         return is_flag or (len(writers) <= _OTHER_WRITERS and not is_common)
 
     def _run(self, analysis: Analysis, function: Function) -> dict[Variable, Left]:
@@ -150,7 +158,7 @@ class Stores:
     def _hands_down(self, flag: Variable) -> Function | None:
         """A function that asks about the GPU and makes an object, a part of which keeps a flag that it is made with."""
         record, index = flag.owner, semantics_of(self._project).index
-        if record is None or "bool" not in flag.specifiers:
+        if record is None or not is_bool(semantics_of(self._project), flag):
             return None
         is_kept = any(each.name == record.name and _keeps(each, flag) for each in index.members_in_order(record))
         return self._maker_of_a_whole(record) if is_kept else None
@@ -241,8 +249,10 @@ def _keeps(setter: Symbol, field: Variable) -> bool:
 
 def _makes(function: Function, record: Class) -> bool:
     """Whether it names a class before arguments, as a call of a constructor does."""
-    code, item = function.region.code_for(function.item), function.item
-    return bool(re.search(rf"\b{record.name}\s*+(?:>\s*+|\w++\s*+)?[({{]\s*+\w", code[item.body_start : item.body_end]))
+    call = re.compile(rf"\b{record.name} (?:> |\w++ )?[({{] \w")
+    trees = ((code.tree, code) for code in function.bodies() or ())
+    bodies = (code.rendering.tokens_of(tree.start, tree.end) for tree, code in trees)
+    return any(call.search(" ".join(token[0] for token in tokens)) for tokens in bodies)
 
 
 def _found(project: "Project") -> list[Reader]:

@@ -96,6 +96,10 @@ def can_hold_a_mode(semantics: Semantics, variable: Variable) -> bool:
     return isinstance(_type_of(semantics, variable), t.Builtin | t.EnumType)
 
 
+def is_bool(semantics: Semantics, variable: Variable) -> bool:
+    return "bool" in variable.specifiers or _type_of(semantics, variable) == t.BOOL
+
+
 def _type_of(semantics: Semantics, variable: Variable) -> t.Argument:
     owner = semantics.classes.generic(semantics.lookup.class_of(variable))
     return t.plain(semantics.expressions.of_symbol(variable, owner, ()))
