@@ -6,6 +6,7 @@ from builds import Read
 from culint.buildfiles.toolkit_sets import that_compile
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
+from support import lint
 
 HEAD = "import os, torch\nfrom torch.utils.cpp_extension import CUDAExtension\nflags = []\n"
 TAIL = '\nCUDAExtension("x", ["a.cu"], extra_compile_args={"nvcc": flags})'
@@ -201,3 +202,14 @@ def for_{0}():
     ways = read.build.of_file(f"{read.root}/a.cu")
     assert [is_whole(way) for way in ways] == [whole, whole]
     assert whole or "share it" in ways[0].obstacle.reason
+
+
+def test_a_part_has_its_projects_list_beside_one_from_outside():
+    top = "if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\n  set(CMAKE_CUDA_ARCHITECTURES 80-real)\nendif()\n"
+    files = {
+        "CMakeLists.txt": top + "project(x CUDA)\nfind_package(Host REQUIRED)\nadd_module()",
+        "src/CMakeLists.txt": "add_library(a a.cu)",
+        "release.sh": "cmake -B build -DCMAKE_CUDA_ARCHITECTURES=90-real && cmake --build build",
+        "src/a.cu": "",
+    }
+    assert "8.0;9.0" in lint(files, "--show-settings", "src/a.cu").out

@@ -112,7 +112,10 @@ class FileTable:
                 for unit in [self._by_index[index] for index in self._units_of_file.pop(path, ())]:
                     obstacle = unit.settings.obstacle
                     is_open = not unit.images and (obstacle is None or obstacle.reason == NO_LIST_FOR_CMAKE)
-                    self.add_files([path], with_images_of(project, unit) if is_open else unit)
+                    if not is_open:
+                        self.add_files([path], unit)
+                    if is_open or unit.images:  # A list that it has came from outside, and is not the only one.
+                        self.add_files([path], with_images_of(project, unit))
 
     def add_complete(self, folder: str) -> None:
         """After `add_default`: the reader understood every list of sources, so it compiles no other file."""

@@ -73,7 +73,8 @@ class Assignment:
                 around = (found for d, found in reversed(defaults.items()) if is_within(folder, d.path))
                 unit = with_images_of(next(around, defaults[run.project.directories[0]]), unit)
             collector.add_files((path for path in sources if path in run.tree.paths and path not in taken), unit)
-        cuda = [done for each in self._readings for done in each.compiled if done.settings.is_cuda]
+        own = self._readings if self._has_archs else self._readings[:1]
+        cuda = [done for each in own for done in each.compiled if done.settings.is_cuda]
         if self._is_a_list and not run.project.directories[0].project and all(d.targets.is_left_open for d in cuda):
             collector.add_part(run.project.directories[0].path)
         for path in set(self._left_out).difference(collector.listed):
