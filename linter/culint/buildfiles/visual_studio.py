@@ -46,10 +46,8 @@ def _compiled_by(path: str, collector: Collector) -> Iterator[tuple[str, Unit]]:
         if None in excluded:
             continue
         building = (group for group in groups if group.get("Condition") not in excluded)
-        own, shared = (
-            _lists_in([item]),
-            _lists_in(each for group in building for each in group.findall("{*}CudaCompile")),
-        )
+        shared = _lists_in(each for group in building for each in group.findall("{*}CudaCompile"))
+        own = _lists_in([item])
         lists = [*own, *(shared if not own or any(_INHERITED in each for each in own) else ())]
         pairs = [pair for each in lists for pair in _PAIR.findall(each)]
         if source not in collector.tree.paths or not pairs:
@@ -57,9 +55,8 @@ def _compiled_by(path: str, collector: Collector) -> Iterator[tuple[str, Unit]]:
         longest = max(lists, key=len)
         at = max(file.text.find(longest), 0)
         # Another build file that names it leaves the list to its user, so more may ship.
-        is_part = (source in collector.listed and not collector.is_accounted_for(source)) or any(
-            "$(" in each for each in lists
-        )
+        is_left_open = source in collector.listed and not collector.is_accounted_for(source)
+        is_part = is_left_open or any("$(" in each for each in lists)
         settings = FileBuild(is_cuda=True, images_origin=Span(path, at, at + len(longest)), only_tested=is_part)
         yield source, make_unit(settings, _images(pairs), toolkit_sets.EVERY_TOOLKIT)
 

@@ -75,6 +75,10 @@ class Targets:
     def is_included_by_source(self, header: Unit) -> bool:
         return bool(self._includes.ancestors(header) & self._compiled)
 
+    def is_offered(self, unit: Unit) -> bool:
+        """A header that no source includes is for others to instantiate."""
+        return unit.is_header and not self.is_included_by_source(unit)
+
     def include_dirs(self, unit: Unit) -> list[str]:
         return [
             *unit.options.include_dirs,

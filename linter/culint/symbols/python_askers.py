@@ -30,9 +30,7 @@ class _Direct(NamedTuple):
     """Of the functions, and the statements between them, whose own text may ask."""
 
     files: dict[str, list[str]]  # by a function's name
-    assigning: dict[
-        str, list[tuple[str, str]]
-    ]  # their texts and files, by each name that they assign, or that they have
+    assigning: dict[str, list[tuple[str, str]]]  # their texts and files, by each name that they assign or have
     shared: frozenset[str]  # the globals in which they may leave an answer
 
 

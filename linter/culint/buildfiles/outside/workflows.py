@@ -24,8 +24,8 @@ from culint.buildfiles.unknowns import MARK
 from culint.source.files import UnreadableError
 from culint.source.spans import Span
 
-# GitHub's own limits.
 _ON_A_PUSH = {"event_name": "push"}  # a pull request often builds only part of a matrix
+# GitHub's own limits.
 _MOST_ROWS = 256
 _DEEPEST = 4
 

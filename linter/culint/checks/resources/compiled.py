@@ -83,7 +83,7 @@ class Kernels:
         general = self._general(kernel)
         ask(general)
         # A library's header is for others to instantiate, and what depends on no argument holds for all of those.
-        is_offered = kernel.unit.is_header and not self._project.targets.is_included_by_source(kernel.unit)
+        is_offered = self._project.targets.is_offered(kernel.unit)
         if not kernel.is_template or (is_offered and not general.reads):
             return [
                 Compiled(kernel, [self._semantics.overloads.generic(kernel)], general, kernel.presence, kernel.unit)

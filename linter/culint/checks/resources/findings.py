@@ -55,9 +55,7 @@ def findings(project: Project, family: Family) -> Iterator[Finding]:
 
 
 def _is_unused(project: Project, launcher: Symbol) -> bool:
-    """A header that no source includes is for others to instantiate."""
-    is_library = launcher.unit.is_header and not project.targets.is_included_by_source(launcher.unit)
-    return not is_library and references_of(project).is_never_instantiated(launcher)
+    return not project.targets.is_offered(launcher.unit) and references_of(project).is_never_instantiated(launcher)
 
 
 def _groups(

@@ -240,7 +240,7 @@ class _Finder:
 
     def _unreached(self, symbol: Symbol, use: Use, lack: Lack, is_unused: bool) -> Iterator[Lack]:
         """A guard that is wrong is wrong whoever instantiates it, but breaks no build until someone does."""
-        is_library = not self._project.targets.is_included_by_source(symbol.unit) and symbol.unit.is_header
+        is_library = self._project.targets.is_offered(symbol.unit)
         has_own_guard = varies_by_target(by_default(use.where), DEVICE & by_default(symbol.presence))
         is_direct = use.need.is_named and not use.through
         is_in_every_instance = freely(use.where) & lack.failing

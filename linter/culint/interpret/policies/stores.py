@@ -89,13 +89,11 @@ class Stores:
             left = stores._left_by(each, frozenset([variable.name])).get(variable)
             if left and _may_choose(left[0]):
                 return each.name
-        if not variable.is_field or not variable.owner:
+        if not variable.is_field or not variable.owner or self._left_by_setters(variable):
             return None
-        if any(_may_choose(value) for value, _ in stores._left_by_setters(variable)) and not self._left_by_setters(
-            variable
-        ):
+        if any(_may_choose(value) for value, _ in stores._left_by_setters(variable)):
             return variable.owner.name
-        maker = None if self._hands_down(variable) or self._left_by_setters(variable) else stores._hands_down(variable)
+        maker = None if self._hands_down(variable) else stores._hands_down(variable)
         return maker.name if maker else None
 
     def _may_be_for_answers(self, name: str) -> bool:
@@ -104,8 +102,10 @@ class Stores:
     @remembered
     def _is_for_answers(self, variable: Variable) -> bool:
         """A field that many functions set without asking the GPU holds data, even if one sets it by the GPU."""
-        if not self._has_limits or not self._may_be_for_answers(variable.name):
-            return not self._has_limits
+        if not self._has_limits:
+            return True
+        if not self._may_be_for_answers(variable.name):
+            return False
         references = self._readers.references.to(variable) if variable.is_field else ()
         writers = {each.user for each in references if is_assigned(each) and not self._readers.of(each.user).told}
         is_common = len({each.user for each in references}) > _USERS and not sounds_like_capability(variable.name)
