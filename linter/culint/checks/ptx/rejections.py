@@ -80,7 +80,7 @@ class Rejections:
             if unknown and self._analysis.steps > MAX_STEPS:
                 for event in summary.events:
                     self._doubtful.setdefault(held_by(top, event).use.span, unknown)
-            if top.unit.is_header and not project.targets.is_included_by_source(top.unit):  # a library's launcher
+            if project.targets.is_offered(top.unit):  # a library's launcher
                 emitted += ((top, each) for each in summary.events if isinstance(each.what, InKernel) and each.calls)
                 if isinstance(top, Function) and top.is_kernel and not top.is_in_template_library:
                     self._leave_to_unseen_code(top, summary.events)
