@@ -318,3 +318,33 @@ def test_a_project_whose_cuda_sources_have_another_suffix():
     project = "project(x CUDA)\nadd_library(a a.cc)\nset_source_files_properties(a.cc PROPERTIES LANGUAGE CUDA)"
     read = Read({"CMakeLists.txt": project, "go.sh": 'cmake . -DCMAKE_CUDA_ARCHITECTURES="80-real;90-real"'}, ("a.cc",))
     assert read.images("a.cc") == "sm_80 sm_90"
+
+
+STAGES = """FROM x AS other
+WORKDIR /usr/src
+ENV TORCH_CUDA_ARCH_LIST="7.0 7.5"
+COPY server/Makefile-other Makefile
+RUN make
+FROM x AS first
+WORKDIR /usr/src
+COPY --chown=me server/first/ .
+ENV TORCH_CUDA_ARCH_LIST="8.0;8.6"
+RUN python setup.py build
+FROM x AS second
+COPY server/second /opt/kernels
+ENV TORCH_CUDA_ARCH_LIST="8.9;9.0"
+"""
+
+
+def test_a_stage_gives_its_list_to_the_project_that_it_copies():
+    builds = {f"server/{name}/setup.py": TORCH["setup.py"] for name in ("first", "second")}
+    texts = {"Dockerfile": STAGES, "server/Makefile-other": "all:\n\tgit clone x\n", **builds}
+    read = Read(texts, ["server/first/a.cu", "server/second/a.cu"])
+    assert read.images("server/first/a.cu", "12.8") == "sm_80 sm_86"
+    assert read.images("server/second/a.cu", "12.8") == "sm_89 sm_90"
+
+
+def test_a_renamed_build_file_beside_the_sources_builds_the_project():
+    dockerfile = 'FROM x\nCOPY make.docker Makefile\nCOPY src src\nENV TORCH_CUDA_ARCH_LIST="8.0;8.6"\nRUN make'
+    read = Read({"Dockerfile": dockerfile, "make.docker": "", **TORCH})
+    assert read.images(toolkit="12.8") == "sm_80 sm_86"

@@ -26,7 +26,7 @@ _BEARS_ON_BUILD = re.compile(
 )
 BUILD_TOOLS = re.compile(r"cmake3?|ccmake|g?make|pip[\d.]*|python[\d.]*|uv|poetry|cargo|maturin|cibuildwheel|nvcc")
 
-_PROJECT_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "Makefile", "Cargo.toml")
+PROJECT_FILES = ("CMakeLists.txt", "setup.py", "pyproject.toml", "Makefile", "Cargo.toml")
 _NAMING_THE_TOOLKIT = ("CMAKE_CUDA_COMPILER", "CUDAToolkit_ROOT", "CUDA_TOOLKIT_ROOT_DIR")
 _DEFINITION = re.compile(r"(?:-D|(?:\S*=|-C)?(?:skbuild\.)?cmake\.define\.)(\w+)(?::[A-Za-z]+)?=(.*)", re.DOTALL)
 _LACKS_A_PART = re.compile(r"\A[ ;]\S|\S[ ;]\Z")  # more spaces only align a table
@@ -136,14 +136,14 @@ def project_at(run: Run, folder: str) -> str:
     is_real = MARK not in folder and is_within(folder, tree.root)
     # A copy lies in some folder of its own, so `/app` is not the project's `app`.
     for candidate in [folder] if is_real else (os.path.join(tree.root, *parts[at:]) for at in range(2, len(parts))):
-        if any(os.path.join(candidate, name) in tree.paths for name in _PROJECT_FILES):
+        if any(os.path.join(candidate, name) in tree.paths for name in PROJECT_FILES):
             return candidate
     return run.folder
 
 
 def nearest_project(path: str, tree: Tree) -> str:
     folder = os.path.dirname(path)
-    while len(folder) > len(tree.root) and not any(os.path.join(folder, name) in tree.paths for name in _PROJECT_FILES):
+    while len(folder) > len(tree.root) and not any(os.path.join(folder, name) in tree.paths for name in PROJECT_FILES):
         folder = os.path.dirname(folder)
     return folder
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from culint.buildfiles.shell.copies import note_copy
 from culint.buildfiles.shell.state import Stored
 from culint.buildfiles.text import excerpt, joined, origins_of, text_of, traced
 from culint.buildfiles.tree import absolute
@@ -104,6 +105,8 @@ class _Dockerfile:
             self._from(rest)
         elif keyword in ("ARG", "ENV"):
             self._set(keyword, rest)
+        elif keyword in ("COPY", "ADD"):
+            note_copy(shell, shell.split(rest))
         elif keyword == "WORKDIR":
             shell.variables[" folder"] = absolute(shell.text(" folder"), "".join(shell.split(rest)[:1]))
         elif keyword == "RUN":

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from culint.buildfiles.build_commands import BUILD_TOOLS, Command, bears_on_build, note_command, program_of, states_list
 from culint.buildfiles.runs import Run, nvcc_answer
-from culint.buildfiles.shell import docker
+from culint.buildfiles.shell import copies, docker
 from culint.buildfiles.shell.conditions import holds
 from culint.buildfiles.shell.fetching import fetched_by, is_named
 from culint.buildfiles.shell.state import Stored
@@ -109,7 +109,8 @@ class Shell(Statements):
                 for name in self._bearing()
                 if re.search("(?i)arch|cap|sm|make", name)
             ):
-                note_command(self.run, self._described(["pip", "install", self.run.folder]))
+                for folder in copies.held_projects(self):
+                    note_command(self.run, self._described(["pip", "install", folder]))
 
         self.for_each_answer(note)
 
@@ -118,7 +119,8 @@ class Shell(Statements):
 
     def _described(self, words: Sequence[str]) -> Command:
         environment = {name: value for name in self._bearing() if isinstance(value := self.get(name), str)}
-        return Command(words, self.text(" folder"), environment, self.site, self.stated_toolkit(), not self.answers)
+        folder = copies.in_project(self, self.text(" folder"))
+        return Command(words, folder, environment, self.site, self.stated_toolkit(), not self.answers)
 
     def command(self, node: Node) -> None:
         name = node.child_by_field_name("name")
@@ -193,7 +195,8 @@ class Shell(Statements):
             self._enter(path, arguments, is_sourced=False)
         else:
             self.print(self.new_unknown())
-            note_command(self.run, self._described(words)._replace(site=site), self._foreign_folders())
+            foreign = (*self._foreign_folders(), *copies.foreign_folders(self))
+            note_command(self.run, self._described(words)._replace(site=site), foreign)
 
     def _install(self, arguments: Sequence[str]) -> None:
         if installed := installed_by(arguments):
