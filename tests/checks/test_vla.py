@@ -78,3 +78,14 @@ def test_an_array_in_a_header_that_no_source_includes_breaks_no_build():
     assert [each["severity"] for each in lint(files, "--select", "vla").findings] == ["warning"]
     files["a.cu"] = '#include "old.cuh"\n'
     assert [each["severity"] for each in lint(files, "--select", "vla").findings] == ["error"]
+
+
+@pytest.mark.parametrize(("second", "count"), [('#include "shared.h"', 1), ("", 0)])
+def test_a_header_is_for_other_systems_only_if_each_way_to_it_is(second, count):
+    files = {
+        "shared.h": "inline void f(int n) { float a[n]; }\n",
+        "inner.h": second + "\n",
+        "a.cpp": '#ifdef __linux__\n#include "shared.h"\n#endif\n#include "inner.h"\n',
+        "b.cpp": '#ifdef __linux__\n#include "inner.h"\n#endif\n',
+    }
+    assert len(lint(files, "--select", "vla").findings) == count

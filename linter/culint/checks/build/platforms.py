@@ -83,20 +83,26 @@ def _is_left_out(source: Unit) -> bool:
     )
 
 
-def _is_for_other_systems(unit: Unit, offset: int, seen: set[Unit]) -> bool:
-    """By an `#if` around the offset, or around each `#include` of its file."""
-    arms = (unit.summary.arms[index] for index in unit.arms_around(unit.arm_at(offset)))
-    if any(arm.keyword in ("if", "ifdef", "elif") and _ON_OTHER_SYSTEMS.fullmatch(arm.condition) for arm in arms):
-        return True
-    sites = [(other, include) for other, include in unit.project.includes.includers(unit) if other not in seen]
-    seen.update(other for other, _ in sites)
-    return bool(sites) and all(_is_for_other_systems(other, include.start, seen) for other, include in sites)
+def _is_for_other_systems(unit: Unit, offset: int) -> bool:
+    """By an `#if` around the offset, or around an `#include` on each way to its file."""
+    seen, places, is_guarded = set[Unit](), [(unit, offset)], False
+    for file, at in places:
+        arms = (file.summary.arms[index] for index in file.arms_around(file.arm_at(at)))
+        if any(arm.keyword in ("if", "ifdef", "elif") and _ON_OTHER_SYSTEMS.fullmatch(arm.condition) for arm in arms):
+            is_guarded = True
+        elif file not in seen:
+            seen.add(file)
+            sites = [(other, include.start) for other, include in file.project.includes.includers(file)]
+            if not sites:
+                return False
+            places += sites
+    return is_guarded
 
 
 def _cannot_build_there(unit: Unit, offset: int | None) -> bool:
     """Whether the file, wherever it keeps the offset, is for other systems, has their headers or stops on Windows."""
     project = unit.project
-    if offset is not None and _is_for_other_systems(unit, offset, {unit}):
+    if offset is not None and _is_for_other_systems(unit, offset):
         return True
     around = unit.arms_around(unit.arm_at(offset)) if offset is not None else []
     for other in project.units_in(project.includes.sure_closure(unit)):
