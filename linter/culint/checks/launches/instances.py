@@ -15,9 +15,11 @@ from culint.symbols import types as t
 from culint.symbols.environment import forced
 from culint.symbols.function import Function
 
-# Statements that are run for all the instances of one kernel. Further instances are unknown.
-MAX_STEPS_IN_INSTANCES = 3000
-_TRIES_IN_VAIN = 3  # instances in a row that stay unknown. Of those that lack an argument, one is enough.
+# Statements that are run for all the instances of one kernel, with some for each. Further instances are unknown.
+MAX_STEPS_IN_INSTANCES = 12_000
+_STEPS_OF_AN_INSTANCE = 50
+_STEPS_IN_VAIN = 1000  # for instances in a row that stay unknown
+_STEPS_IN_VAIN_IF_PARTIAL = 200  # the same for those that lack an argument
 _TIMES_FOR_A_NEW_LAUNCH = 2  # as many, for the first instance of each launch with each set of types
 
 
@@ -33,6 +35,8 @@ class Instances:
     ) -> tuple[Behaviour, set[object]]:
         """`flag` holds an argument that the host picks by the GPU. Also gives the parameters that it hangs on."""
         guarded, bound, is_partial = self._guarded, launched.instances[0].bound, launched.lacks_arguments
+        home = (functor or launched.definition).unit
+        wanted = home.project.targets.possible(home)
         given = {name: forced(bound[name]) for name in launched.leading if name in bound}
         if any(t.UNBOUND is each or t.UNKNOWN is each for each in given.values()):
             return Behaviour(unknown=DEVICE, obstacle=Unknown("the class that it runs could not be worked out")), set()
@@ -43,17 +47,20 @@ class Instances:
         place = (key, site, *filter(_is_element_type, map(forced, bound.values())))
         times = 1 if is_partial or place in self._sites else _TIMES_FOR_A_NEW_LAUNCH
         spent, runs = guarded.analysis.spent[launched.definition], guarded.analysis.runs[launched.definition]
-        is_costly = spent * _TRIES_IN_VAIN > MAX_STEPS_IN_INSTANCES * runs
-        is_hopeless = (is_costly or self._in_vain[key] > 0) if is_partial else self._in_vain[key] >= _TRIES_IN_VAIN
+        is_costly = spent > _STEPS_IN_VAIN * runs
+        is_hopeless = self._in_vain[key] > (_STEPS_IN_VAIN_IF_PARTIAL if is_partial else _STEPS_IN_VAIN)
+        is_hopeless |= is_partial and is_costly
         self._sites.add(place)
         requests = [Request(each, flag.get, leading) for each in launched.instances]
         if (is_hopeless or self._steps[key] > MAX_STEPS_IN_INSTANCES * times) and not guarded.has_run(requests):
             return _past_the_limit(launched, general), set()
         before = guarded.analysis.steps
         behaviour, read = guarded.behaviour(requests)
-        self._steps[key] += guarded.analysis.steps - before
-        has_told = not behaviour.unknown or behaviour.fails & ~general.fails
-        self._in_vain[key] = 0 if has_told else self._in_vain[key] + 1
+        steps = guarded.analysis.steps - before
+        steps += _STEPS_OF_AN_INSTANCE * bool(steps)
+        self._steps[key] += steps
+        has_told = not behaviour.unknown & wanted or behaviour.fails & ~general.fails
+        self._in_vain[key] = 0 if has_told else self._in_vain[key] + steps
         return behaviour, read
 
 

@@ -20,6 +20,7 @@ from culint.cuda.truth import by_default, freely, possibly
 from culint.interpret.events import Decision
 from culint.preprocess.loading import Loading, loading_of
 from culint.preprocess.project import Project
+from culint.source.spans import Span
 from culint.source.unknowns import GUARDED_KERNELS, Unknown
 from culint.symbols.code import codes_of
 from culint.symbols.function import Function
@@ -209,20 +210,23 @@ class Survey:
     ) -> Iterator[tuple[Function, list[Unknown]]]:
         """A kernel is decided if it has a finding, or if nothing about its launches is in doubt."""
         of_kernel: dict[Function, list[Launch]] = defaultdict(list)
+        in_library: dict[Span, list[Launch]] = defaultdict(list)  # its kernels count once for each place of a start
         for launch in launches:
             for each in self.guarded.family_of(launch.route.kernel.definition):
                 of_kernel[each].append(launch)
             if launch.route.kernel.definition.is_model and not launch.route.outermost.is_in_template_library:
-                self._count_in_library(launch)
+                in_library[launch.route.event.span].append(launch)
+        for span, own in in_library.items():
+            self._project.decide(GUARDED_KERNELS, span)
+            for unknown in _obstacles(own):
+                self._project.leave_undecided(GUARDED_KERNELS, span, unknown)
         lookup = self.guarded.analysis.semantics.lookup
         for kernel in dict.fromkeys((*self.kernels, *self._functors, *of_kernel)):
             own, record = of_kernel[kernel], None if kernel.is_kernel else lookup.class_of(kernel)
             if kernel.is_model or self.guarded.family_of(kernel)[0] is not kernel:
                 continue
             if own and tracer:
-                has_finding = any(each.reaching(each.behaviour.fails) for each in own)
-                left_out = filter(None, [tracer.with_instances_left_out.get(kernel)])
-                unknowns = [] if has_finding else [*(each.obstacle for each in own if each.is_undecided), *left_out]
+                unknowns = _obstacles(own, tracer.with_instances_left_out.get(kernel))
             elif tracer and (kernel in traced or record):
                 unknowns = [*filter(None, [tracer.obstacle(record or kernel)])]
             else:
@@ -232,13 +236,6 @@ class Survey:
             if kernel.is_kernel or own or unknowns:
                 yield kernel, unknowns
 
-    def _count_in_library(self, launch: Launch) -> None:
-        """A library's kernel counts once for each place that starts it."""
-        span = launch.route.event.span
-        self._project.decide(GUARDED_KERNELS, span)
-        if launch.is_undecided and not launch.reaching(launch.behaviour.fails):
-            self._project.leave_undecided(GUARDED_KERNELS, span, launch.obstacle)
-
     @cached_property
     def launches_from_the_top(self) -> list[Launch]:
         """Every launch of a guarded kernel, harmless or not, to learn of every GPU that is kept from it."""
@@ -247,6 +244,13 @@ class Survey:
     def launches_of(self, kernels: Iterable[Function], callers: int = sys.maxsize) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels. One that cannot fail is followed through so many `callers`."""
         return self._traced(kernels, callers)[0]
+
+
+def _obstacles(launches: list[Launch], other: Unknown | None = None) -> list[Unknown]:
+    """None if one of a kernel's launches surely fails."""
+    if any(each.reaching(each.behaviour.fails) for each in launches):
+        return []
+    return [*(each.obstacle for each in launches if each.is_undecided), *filter(None, [other])]
 
 
 def survey_of(project: Project) -> Survey:
