@@ -20,7 +20,7 @@ def outcome(support, target, toolkit="13.4"):
     ("support", "expected"),
     [
         (cutlass.built_kernel("Sm90"), {"90": "traps", "90a": "works", "100a": "traps"}),
-        (cutlass.built_kernel("Sm100", "KernelScheduleAuto"), {"103f": "works", "107a": "unknown", "120a": "traps"}),
+        (cutlass.built_kernel("Sm100", "KernelScheduleAuto"), {"103f": "works", "107a": "works", "120a": "traps"}),
         (
             cutlass.scheduled_kernel("KernelTmaWarpSpecializedPingpong"),
             {"90a": "works", "120f": "works", "100a": "traps"},

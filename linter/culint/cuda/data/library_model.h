@@ -142,6 +142,7 @@ struct Sm90 { static constexpr int kMinComputeCapability = 90; };
 struct Sm100 { static constexpr int kMinComputeCapability = 100; };
 struct Sm101 { static constexpr int kMinComputeCapability = 101; };
 struct Sm103 { static constexpr int kMinComputeCapability = 103; };
+struct Sm107 { static constexpr int kMinComputeCapability = 107; };
 struct Sm120 { static constexpr int kMinComputeCapability = 120; };
 struct OpClassTensorOp {};
 struct OpClassSparseTensorOp {};
