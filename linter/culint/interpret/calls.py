@@ -91,8 +91,12 @@ def _call_meant(frame: Frame, call: Call, meaning: t.Argument) -> Value:
         frame.run.has_guessed |= frame.may_vary(callee)
         frame.miss(call.name, f"it could not be told what `{call.name}` means here", callee)
     if frame.leads(callee) and (type(meaning) is t.Unresolved or _is_open_class(frame, frame.type_of(callee))):
-        frame.miss_all(callee)
+        frame.miss_all(callee, is_launch=_may_start_an_object(call))
     return call_unseen(frame, call, is_named=type(meaning) is t.Unresolved)
+
+
+def _may_start_an_object(call: Call) -> bool:
+    return bool(idioms.SOUNDS_LIKE_LAUNCH.search(call.name) or getattr(call.callee, "local", None))
 
 
 def _is_open_class(frame: Frame, type_: t.Argument) -> bool:

@@ -39,7 +39,7 @@ class Outermost(NamedTuple):
 def _is_number(symbol: Symbol) -> bool:
     """It may be worked out from a class, but leads to none of its code."""
     return isinstance(symbol, Enumerator) or (
-        isinstance(symbol, Variable) and not _NUMBERS.isdisjoint(symbol.specifiers)
+        isinstance(symbol, Variable) and not _NUMBERS.isdisjoint(symbol.type_words)
     )
 
 

@@ -92,7 +92,8 @@ class Function(Symbol):
 
     @cached_property
     def returns_nothing(self) -> bool:
-        return "void" in self.specifiers and "*" not in self.region.declarations[self.head.start : self.offset]
+        words = self.type_words if self.type_words.isdisjoint(("enable_if", "enable_if_t")) else self.specifiers
+        return "void" in words and "*" not in self.region.declarations[self.head.start : self.offset]
 
     def bodies(self, passes: Layered = ALWAYS) -> list[Code] | None:
         """The variants of its body that some passes compile. None if they are past a limit."""

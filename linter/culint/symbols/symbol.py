@@ -108,6 +108,15 @@ class Symbol:
         """The words before its name, and all that the macros among them may expand to."""
         return self.region.words(self.item.start, self.item.start if self.offset < self.head.start else self.offset)
 
+    @cached_property
+    def type_words(self) -> frozenset[str]:
+        """The `specifiers` that are outside the brackets of templates: `bool` is none of `vector<bool>`'s."""
+        region, start, end = self.region, self.head.start, max(self.head.start, self.offset)
+        if "<" not in region.declarations[self.item.start : end]:
+            return self.specifiers
+        outside = (each for each in parts_of(region.declarations, start, end) if is_word(each.text))
+        return self.specifiers & frozenset().union(*(region.words(each.start, each.end) for each in outside))
+
     @property
     def statements(self) -> int:
         """As written, before macros are expanded."""

@@ -94,7 +94,7 @@ def _goes_on(frame: Frame, node: s.Node | None) -> bool:
     """Whether a statement may be part of a fallback, as opposed to reporting the error or passing it on."""
     if isinstance(node, s.Return):
         function = frame.symbol
-        is_verdict = isinstance(function, Function) and "bool" in function.specifiers
+        is_verdict = isinstance(function, Function) and "bool" in function.type_words
         return is_verdict or _goes_on(frame, node.value)
     if isinstance(node, s.Call):
         name = name_of(node.callee)
