@@ -29,6 +29,32 @@ template <class Plan> __global__ void scale(float* x) {
 }
 void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) scale<Ampere><<<1, 1>>>(x); }
 """,
+    "a class's flag picks the kernel that its method starts": """
+template <class T> struct Fast { __device__ void operator()(T* x) {
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+} };
+template <class T> struct Plain { __device__ void operator()(T* x) { x[0] *= 2; } };
+template <class Body> __global__ void shell(float* x) { Body()(x); }
+template <class Body> struct Starter { void run(float* x) { shell<Body><<<1, 1>>>(x); } };
+template <bool IsFast> struct Operation {
+  std::conditional_t<IsFast, Starter<Fast<float>>, Starter<Plain<float>>> inner;
+  void run(float* x) { inner.run(x); }
+};
+template <bool IsFast> void pick(float* x) { Operation<IsFast> operation; operation.run(x); }
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) pick<true>(x); else pick<false>(x); }
+""",
+    "a getter whose result has `void` among its arguments": """
+__global__ void scale(float* x) {
+#if __CUDA_ARCH__ >= 800
+  x[0] *= 2;
+#endif
+}
+static void start(float* x) { scale<<<1, 1>>>(x); }
+static std::function<void(float*)> starter() { return start; }
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) starter()(x); }
+""",
     "a check that is made once": """
 __global__ void scale(float* x) {
 #if __CUDA_ARCH__ >= 800
@@ -312,3 +338,15 @@ def test_a_kernel_that_is_named_only_behind_a_check_is_decided_wherever_it_goes(
 struct Plan {{ void* entry; }};
 void choose(Plan* plans, int at, cudaDeviceProp gpu) {{ if (gpu.major >= {lowest}) plans[at].entry = (void*)k; }}"""
     assert lint(source, *FLAGS).json["coverage"]["decided_kernels"] == decided
+
+
+@pytest.mark.parametrize(("guard", "failing"), [(900, []), (1000, [["sm_90"]])])
+def test_the_attribute_for_tensor_maps_keeps_older_gpus_out(guard, failing):
+    source = f"""{NEEDS_AMPERE.replace("800", str(guard))}
+void run(float* x, CUdevice gpu) {{
+  int has;
+  cuDeviceGetAttribute(&has, CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, gpu);
+  if (has) scale<<<1, 1>>>(x);
+}}"""
+    result = lint(source, *FLAGS)
+    assert ([each["archs"] for each in result.findings], result.json["undecided"]) == (failing, [])

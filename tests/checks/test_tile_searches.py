@@ -47,3 +47,52 @@ def test_the_bound_is_a_check(step):
 @pytest.mark.parametrize(("size", "is_undecided"), [("w * 3000", False), ("w * n", True)])
 def test_a_tile_that_may_not_fit_is_not_reported(size, is_undecided):
     assert verdict(7, skips=f"{size} > p.sharedMemPerBlockOptin") == ([], is_undecided)
+
+
+PAIRS = """
+template <int M, int N> __global__ void tile(float* x) {
+#if __CUDA_ARCH__ < 800
+  if constexpr (M == 128 && N == 128) { __trap(); }
+#endif
+  *x = M;
+}
+struct Tile { int m, n; };
+void run(float* x, int rows, int columns, cudaDeviceProp gpu) {
+  FILLER
+  CHOICE
+  if (m == 64 && n == 64) tile<64, 64><<<1, 1>>>(x);
+  else if (m == 64 && n == 128) tile<64, 128><<<1, 1>>>(x);
+  else if (m == 128 && n == 64) tile<128, 64><<<1, 1>>>(x);
+  else if (m == 128 && n == 128) tile<128, 128><<<1, 1>>>(x);
+}
+""".replace("FILLER", "x[0] = 0; " * 30)
+RETURNED = """auto pick = [&]() -> Tile {
+    if (gpu.major >= LOWEST) return {128, 128};
+    if (rows > columns) return {128, 64};
+    return {64, 128};
+  };
+  auto [m, n] = pick();"""
+ASSIGNED = """int m = 64, n = 128;
+  if (gpu.major >= LOWEST) m = 128;
+  else if (rows > columns) { m = 128; n = 64; }"""
+
+
+def verdict_on_pairs(choice):
+    result = lint(PAIRS.replace("CHOICE", choice), "--archs", "7.5;8.0", "--select", "launch-mismatch")
+    return [each["archs"] for each in result.findings], bool(result.json["undecided"])
+
+
+@pytest.mark.parametrize("choice", [RETURNED, ASSIGNED])
+def test_a_width_and_a_height_that_never_occur_together_launch_nothing(choice):
+    assert verdict_on_pairs(choice.replace("LOWEST", "8")) == ([], False)
+    assert verdict_on_pairs(choice.replace("LOWEST", "7")) == ([["sm_75"]], False)
+
+
+def test_two_choices_on_the_same_data_make_no_sure_pair():
+    choice = "int m = rows > 9 || gpu.major >= 8 ? 128 : 64; int n = rows > 9 && gpu.major < 8 ? 64 : 128;"
+    assert verdict_on_pairs(choice) == ([], True)
+
+
+def test_a_counter_is_no_longer_the_number_that_it_began_with():
+    choice = "int m = 64, n = 128; if (gpu.major >= 8) n = 64; for (; m < rows; m *= 2) x[m] = 0;"
+    assert verdict_on_pairs(choice) != ([], False)

@@ -97,6 +97,7 @@ LIMITS = {
         "shared_per_sm",
     ),
     **dict.fromkeys(_names("clusterLaunch cudaDevAttrClusterLaunch CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH"), "cluster"),
+    "CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED": "cluster",  # both came with 9.0
 }
 ATTRIBUTE_GETTERS = _names("cudaDeviceGetAttribute cuDeviceGetAttribute")
 VERSION_GETTERS = _names("cudaRuntimeGetVersion cudaDriverGetVersion cuDriverGetVersion")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable
 
+from culint.cuda.truth import ALWAYS
+from culint.interpret import combinations
 from culint.interpret.deferring import is_telling
 from culint.interpret.frame import Frame
 from culint.interpret.objects import Record, resolved
@@ -15,11 +17,26 @@ from culint.symbols.symbol import Variable
 
 
 def bind(frame: Frame, declaration: s.Declaration, value: Value) -> None:
-    for index, local in enumerate(declaration.locals):
-        _set_local(frame, local, value if len(declaration.locals) == 1 else component(value, index))
+    if len(declaration.locals) == 1:
+        _set_local(frame, declaration.locals[0], value)
+        return
+
+    def parts(whole: Value) -> dict[s.Local, Value]:
+        return {local: component(whole, index) for index, local in enumerate(declaration.locals)}
+
+    for local, part in parts(value).items():
+        _keep(frame, local, part)
+    if frame.related:
+        combinations.assign(frame, [(parts(constant(key)), where) for key, where in value.items()])
 
 
 def _set_local(frame: Frame, local: s.Local, value: Value) -> None:
+    _keep(frame, local, value)
+    if local in frame.related:
+        combinations.assign(frame, [({local: value}, ALWAYS)])
+
+
+def _keep(frame: Frame, local: s.Local, value: Value) -> None:
     if frame.state.path:
         is_chosen = frame.is_controlled and local in frame.state.variables
         frame.state.variables[local] = value

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from culint.cuda.configs import varies_by_target
 from culint.cuda.truth import freely, possibly, surely
-from culint.interpret import closures, expressions, loops, statements
+from culint.interpret import closures, combinations, expressions, loops, statements
 from culint.interpret.deferring import aside
 from culint.interpret.events import Decision, Summary
 from culint.interpret.frame import Frame
@@ -152,6 +152,7 @@ def _uncontrolled(frame: Frame, outer: bool, action: partial[None]) -> None:
 def _run_body(frame: Frame, code: Code) -> None:
     frame.code = code
     frame.semantics.enter(frame.environment, code)
+    combinations.relate(frame)
     frame.policy.enter(frame)
     frame.listener.enter(frame)
     frame.execute_now(code.tree)

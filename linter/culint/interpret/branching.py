@@ -5,6 +5,7 @@ from itertools import product
 from msgspec import structs
 
 from culint.cuda.truth import ALWAYS, POSSIBLE_LAYER, Layered, Truth, freely, possibly, surely
+from culint.interpret import combinations
 from culint.interpret.events import Decision
 from culint.interpret.frame import Frame
 from culint.interpret.joining import Action, alternatives
@@ -138,6 +139,9 @@ def _split_on_one_test(frame: Frame, node: s.Node) -> tuple[State, State]:
     for subject, value, symbol, bound in comparisons:
         narrow(frame, true, subject, value, symbol, bound)
         narrow(frame, false, subject, value, NEGATED[symbol], bound)
+        if frame.related and combinations.narrow(frame, true, subject, symbol, bound):
+            combinations.narrow(frame, false, subject, NEGATED[symbol], bound)
+            continue
         if frame.varying_reads and len(bound) == 1 and frame.policy.doubts_combinations and _is_one_of_several(value):
             _doubt_combinations(frame.code.spelling(subject), true, false, node)
     return true, false

@@ -119,7 +119,7 @@ def _shared(frame: Frame, node: s.Shared) -> None:
     """A copy that differs from an earlier one in nothing that was read does what that one did."""
     around, entry = frame.environment, frame.state
     copies = frame.notes.setdefault((id(node.body), _outermost_copy(around)), list[_Copy]())
-    siblings = [each for each in copies if _has_same_path(each.entry, entry)]
+    siblings = [each for each in copies if _has_same_path(frame, each.entry, entry)]
     covered = frame.notes.setdefault((id(node.body), entry.path), _Covered())
     if earlier := next((each for each in siblings if _is_alike(frame, each, node)), None):
         _repeat(frame, earlier)
@@ -170,8 +170,9 @@ def _shared(frame: Frame, node: s.Shared) -> None:
     _add_effects(frame, copies[-1], left)
 
 
-def _has_same_path(one: State, other: State) -> bool:
-    return one.path == other.path and one.partly_refused == other.partly_refused
+def _has_same_path(frame: Frame, one: State, other: State) -> bool:
+    has_same_rows = one.variables.get(frame.related) == other.variables.get(frame.related)
+    return one.path == other.path and one.partly_refused == other.partly_refused and has_same_rows
 
 
 def _meanings(frame: Frame, node: s.Shared, read: set[s.Local]) -> set[Hashable]:

@@ -25,6 +25,8 @@ def can_wait(frame: Frame, node: s.Node) -> bool:
         return False
     if not frame.prunes:
         return type(node) is not s.Return
+    if frame.related and any(local in frame.related for local in frame.code.mentions.writes.within(node)):
+        return False
     mentioned = frame.code.mentioned_in(node)
     if frame.code.mentions.leaves(node) or UNPARSED in mentioned or not mentioned.isdisjoint(idioms.WAYS_OUT):
         return False

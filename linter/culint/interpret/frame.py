@@ -65,6 +65,7 @@ class Frame:
         # The locals and names that lead to followed code, and those that hold something which depends on the GPU.
         self.leading: set[Mention] = set()
         self.varying: set[Mention] = set()
+        self.related: tuple[s.Local, ...] = ()  # the locals whose combinations of numbers are kept
         self.addresses: Set[s.Local] = frozenset()  # the parameters that were given one
         self.returned: list[tuple[Value | Deferred, State]] = []
         self.breaks: list[State] = []

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from culint.cuda.truth import possibly, surely
+from culint.cuda.truth import ALWAYS, possibly, surely
+from culint.interpret import combinations
 from culint.interpret.assigning import bind
 from culint.interpret.branching import split
 from culint.interpret.frame import EXECUTORS, Frame, handles
@@ -67,7 +68,7 @@ def _loop(frame: Frame, node: s.Loop) -> None:
         return
     if frame.policy.rounds_counted and not node.runs_once_first and _counted(frame, node):
         return
-    if frame.policy.counts_to_the_gpus_bound and (rounds := _rounds_within_bound(frame, node)):
+    if frame.policy.follows_tiles and (rounds := _rounds_within_bound(frame, node)):
         _unroll(frame, node, rounds)
         return
     with inside_loop(frame, repeats=True) as skipped:
@@ -155,6 +156,7 @@ def _forget_counters(frame: Frame, step: s.Node | None) -> None:
         slot, variables = frame.environment.slot(step.target.local), frame.state.variables
         before = resolved(variables.get(slot, ANY_VALUE)) if slot in frame.varying else ANY_VALUE
         variables[slot] = after_counting(frame, before, step.operator)
+        combinations.assign(frame, [({slot: ANY_VALUE}, ALWAYS)])
 
 
 def after_counting(frame: Frame, before: Value, operator: str) -> Value:

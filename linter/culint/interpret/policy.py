@@ -33,7 +33,7 @@ class Policy:
     unbound: Value = OPAQUE_VALUE
     data: Value = OPAQUE_VALUE
     loops_repeated = 0  # how many levels of loops get a second round, to carry values over
-    counts_to_the_gpus_bound = False
+    follows_tiles = False  # whether it counts up to a bound of the GPU's, and keeps which numbers occur together
     rounds_counted = 64  # for how many rounds a loop whose condition is known is really run
     stops_at_traps = True
     widens = False  # whether a function that has been run for long is no longer run for each caller

@@ -67,6 +67,10 @@ class Code:
     def mentions(self) -> Mentions:
         return self._parsed.mentions
 
+    @cached_property
+    def branches(self) -> list[s.If]:
+        return [each for each in s.walk(self.tree) if type(each) is s.If]
+
     @property
     def usings(self) -> tuple[s.Name, ...]:
         return self._parsed.usings

@@ -70,7 +70,7 @@ class HostPolicy(Policy):
     unbound = data = ANY_VALUE
     loops_repeated = 2
     rounds_counted = 0
-    counts_to_the_gpus_bound = True
+    follows_tiles = True
     widens = True
 
     def __init__(self, readers: Readers, follows_refusals: bool = True) -> None:
@@ -222,7 +222,7 @@ class HostPolicy(Policy):
         is_reader = reader.may_refuse and (self.follows_refusals or is_short or reader.answers)
         if function.is_model or (is_reader and (is_short or not is_informed)):
             return True
-        if "string" in function.specifiers and not is_reader:
+        if "string" in function.type_words and not is_reader:
             return False
         if is_short and any(_is_answer(frame, each) for each in call.telling):
             return True
