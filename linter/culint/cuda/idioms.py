@@ -52,6 +52,8 @@ NOT_A_LAUNCH = re.compile(r"cu(?:da)?(?:Func|Occupancy|GetFuncBySymbol|GetKernel
 RUNS_A_FUNCTOR = _names("for_each for_each_n ForEach ForEachN Bulk")
 # The methods through which CUTLASS launches a kernel.
 LAUNCHING_METHODS = _names("run operator()")
+# The methods that CUTLASS's generic kernels call.
+RUN_BY_CUTLASS = _names("invoke operator()")
 # A predicate that describes its argument, such as `is_contiguous`, as opposed to one that grants something.
 DESCRIBES_DATA = re.compile(
     r"(?i)(?!.*(?:support|avail|enable|allow|usable|capab|eligib|compat|valid|ok|dev|gpu|fast|ready))(?:\w*_)?(?:is|are)_?[a-z]\w*|getenv"

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 
+from culint.cuda import idioms
 from culint.preprocess.dependence import arms_testing_target, dependence_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.reads import note, remembered
 from culint.symbols.function import Function, Space
 from culint.symbols.index import index_of
+from culint.symbols.lookup import lookup_of
+from culint.symbols.references import references_of
 from culint.symbols.symbol import Class, Symbol
 
 _SPECIFIERS = frozenset(("__device__", "__global__", "__launch_bounds__"))
@@ -24,6 +27,19 @@ def is_called_by_name(function: Function) -> bool:
     """Operators, constructors, destructors and the ends of a range run where their names do not stand."""
     classes = (*function.head.qualifier[-1:], function.owner and function.owner.name)
     return function.name.isidentifier() and function.name not in ("begin", "end", *classes)
+
+
+def may_be_called_generically(method: Function) -> bool:
+    """Whether device code that does not name its class may call it, as a kernel calls the functor that it is given."""
+    references, lookup = references_of(method.unit.project), lookup_of(method.unit.project)
+    record = lookup.class_of(method)
+    if not is_called_by_name(method) or method.name in idioms.RUN_BY_CUTLASS or not record:
+        return True
+    if references.leading_to(record) is None:
+        return True
+    naming = (each.user for each in references.of_word(method.name, lookup.compiled_with(method.unit)))
+    templates = {each for each in naming if isinstance(each, Function) and each.is_template and may_run_on_device(each)}
+    return not templates <= {method, *references.users(method)}
 
 
 class DeviceCode:

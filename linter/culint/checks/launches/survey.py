@@ -23,6 +23,7 @@ from culint.preprocess.project import Project
 from culint.source.spans import Span
 from culint.source.unknowns import GUARDED_KERNELS, Unknown
 from culint.symbols.code import codes_of
+from culint.symbols.device_code import may_be_called_generically
 from culint.symbols.function import Function
 
 # So many are generated, and handed to one launcher. Running that for each would use up every budget.
@@ -158,6 +159,7 @@ class Survey:
             for each in methods
             if each not in self.guarded.used
             and (self._on_built_gpus(each, lambda found: found.fails | found.unknown) or ever_lacking(each.unit))
+            and may_be_called_generically(each)
         ]
 
     def _traced(
