@@ -11,6 +11,7 @@ from culint.buildfiles.toolkit_sets import members
 from culint.cuda.archlists import parse_list
 from culint.cuda.toolkits import Version
 from culint.source.paths import absolute
+from support import culint, write
 
 RULE = "\na.o: a.cu\n\t$(NVCC) $(FLAGS) -c $< -o $@\n"
 GENCODE = "-gencode arch=compute_$(1),code=sm_$(1)"
@@ -182,3 +183,9 @@ def test_a_second_makefile_adds_its_targets_unless_it_is_included_or_left_over()
     assert sorted(map(names, built)) == ["sm_75", "sm_90"]
     files = {"Makefile": "N = 80\ninclude Makefile.gpu\n", "Makefile.gpu": "N ?= 75\n" + makefile("$(N)")}
     assert Read(files).images() == "sm_80"
+
+
+def test_a_macro_from_the_host_compilers_flags_can_be_cached(tmp_path):
+    makefile = 'all:\n\tnvcc -arch=sm_80 -Xcompiler "-std=c++11 -D LINUX" a.cu\n'
+    write(tmp_path, {"Makefile": makefile, "a.cu": "__global__ void k() {}\n"})
+    assert [culint(tmp_path, "check").status for _ in range(2)] == [0, 0]

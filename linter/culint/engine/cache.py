@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
 
-from culint.engine.stamps import code_stamp, digest_of, portable_code_stamp
+from culint.engine.stamps import code_stamp, digest_of, portable_code_stamp, untraced
 from culint.engine.writing import staged
 
 CACHE_FOLDER = ".culint_cache"
@@ -101,7 +101,7 @@ class Cache:
         for marker, content in ((".gitignore", _IGNORE_ALL), ("CACHEDIR.TAG", _TAG)):
             with suppress(FileExistsError), open(os.path.join(folder, marker), "xb") as file:
                 file.write(content)
-        payload = msgspec.msgpack.encode((self._root, value))
+        payload = msgspec.msgpack.encode((self._root, value), enc_hook=untraced)
         path = os.path.join(folder, name)
         with staged(path, [self._seal(folder), zlib.crc32(payload).to_bytes(4), payload]) as temporary:
             os.replace(temporary, path)

@@ -36,7 +36,15 @@ def portable_digest(root: str, *values: object) -> int:
 
 
 def _builtins(value: object) -> object:
-    return msgspec.to_builtins(value, order="deterministic")
+    return msgspec.to_builtins(value, order="deterministic", enc_hook=untraced)
+
+
+def untraced(value: object) -> object:
+    """The build readers' strings and numbers remember their origins, which msgspec cannot encode."""
+    for kind in (str, int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    raise NotImplementedError(type(value).__name__)
 
 
 def stamp_on_disk(path: str) -> int:
