@@ -350,3 +350,21 @@ void run(float* x, CUdevice gpu) {{
 }}"""
     result = lint(source, *FLAGS)
     assert ([each["archs"] for each in result.findings], result.json["undecided"]) == (failing, [])
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "TEST_F(Ampere, Scales) { scale<<<1, 1>>>(nullptr); }",
+        "struct Wide : Ampere {}; TEST_P(Wide, Scales) { scale<<<1, 1>>>(nullptr); }",
+        "struct Scales : Ampere { void TestBody() { scale<<<1, 1>>>(nullptr); } };",
+    ],
+)
+def test_the_fixture_of_a_test_may_skip_it(test):
+    fixture = """struct Ampere : testing::Test {
+  void SetUp() override { cudaDeviceProp gpu; cudaGetDeviceProperties(&gpu, 0); if (gpu.major < 8) GTEST_SKIP(); }
+};
+"""
+    assert lint(NEEDS_AMPERE + fixture + test, *FLAGS).findings == []
+    (finding,) = lint(NEEDS_AMPERE + fixture.replace("< 8", "< 7") + test, *FLAGS).findings
+    assert finding["rule"] == "launch-mismatch"

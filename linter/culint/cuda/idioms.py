@@ -24,6 +24,11 @@ TYPE_TESTS = _names("is_same is_same_v same_as")
 FIRST_THREAD = _names("thread0 block0")
 
 
+# GoogleTest's macros for a test with a fixture, the method that they define, and what runs before that.
+TESTS_WITH_FIXTURE = _names("TEST_F TEST_P TYPED_TEST TYPED_TEST_P")
+BODY_OF_A_TEST = "TestBody"
+SETTING_UP_A_TEST = ("SetUp", "SetUpTestSuite", "SetUpTestCase")
+
 # Status codes whose header is not in sight.
 SUCCESS = re.compile(r"\w*(?:Success|SUCCESS)")
 FAILURE = re.compile(r"(?:cuda|k)Error\w+|\w+_(?:ERROR_\w+|NOT_SUPPORTED|ARCH_MISMATCH|FAILURE)")

@@ -18,7 +18,7 @@ from culint.cuda.truth import (
     surely,
 )
 from culint.interpret.call import Call
-from culint.interpret.events import Event, Summary
+from culint.interpret.events import Event
 from culint.interpret.frame import Frame
 from culint.interpret.invocation import is_of_cute
 from culint.interpret.objects import Record, resolved
@@ -26,6 +26,7 @@ from culint.interpret.policies import gpu_queries
 from culint.interpret.policies.capability import PARTS, stated_value
 from culint.interpret.policies.gpu_queries import Limit
 from culint.interpret.policies.readers import Readers
+from culint.interpret.policies.set_up import survive_set_up
 from culint.interpret.policies.unseen_checks import NAME_THE_CHECK, assume, doubt_unseen_check
 from culint.interpret.policy import Policy, may_only_refuse
 from culint.parse import syntax as s
@@ -91,24 +92,7 @@ class HostPolicy(Policy):
         if isinstance(function, Function) and not function.is_model:
             self.readers.cover(function.unit)
             assume(frame, function)
-            self._survive_construction(frame, function)
-
-    def _survive_construction(self, frame: Frame, method: Function) -> None:
-        """A method runs only on the GPUs that its class's constructors accept."""
-        record, semantics = frame.environment.scope.owner, frame.semantics
-        if record is None or record.name == method.name or record.name not in self.readers.names:
-            return
-        if any("static" in each.specifiers for each in semantics.index.members(record, method.name)):
-            return
-        declared = tuple(each for each in semantics.index.members(record, record.name) if isinstance(each, Function))
-        accepted = 0
-        for constructor in semantics.overloads.linked(declared) if declared else ():
-            summary = frame.analysis.generic(constructor) if self.readers.of(constructor).may_refuse else None
-            if isinstance(summary, Summary):
-                accepted |= summary.returns
-                frame.decisions += summary.decisions
-                frame.state.obstacle = frame.state.obstacle or summary.obstacle
-        frame.state.path &= accepted or ALWAYS
+            survive_set_up(frame, function, self.readers)
 
     def finish(self, frame: Frame, result: Value) -> Value:
         """Where a helper returns the capability or else what a cache holds, the cache holds the same."""
