@@ -189,3 +189,10 @@ def test_a_macro_from_the_host_compilers_flags_can_be_cached(tmp_path):
     makefile = 'all:\n\tnvcc -arch=sm_80 -Xcompiler "-std=c++11 -D LINUX" a.cu\n'
     write(tmp_path, {"Makefile": makefile, "a.cu": "__global__ void k() {}\n"})
     assert [culint(tmp_path, "check").status for _ in range(2)] == [0, 0]
+
+
+def test_a_pattern_for_every_folder_leaves_a_file_to_its_own_makefile():
+    top = "all: $(patsubst %.cu,%,$(shell find . -name '*.cu'))\n%: %.cu\n\tnvcc -arch=sm_86 -o $@ $<\n"
+    texts = {"Makefile": top, "hopper/Makefile": "b: b.cu\n\tnvcc -gencode arch=compute_90a,code=sm_90a b.cu\n"}
+    read = Read(texts, ["a.cu", "hopper/b.cu", "hopper/c.cu"])
+    assert [read.images(name) for name in ("hopper/b.cu", "hopper/c.cu")] == ["sm_90a", "sm_86 compute_86"]

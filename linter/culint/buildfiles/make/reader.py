@@ -13,7 +13,7 @@ from culint.buildfiles.run_results import read_with
 from culint.buildfiles.runs import Run, for_each_toolkit
 from culint.buildfiles.shell.interpreter import Shell
 from culint.buildfiles.spellings import is_switch, names_arch_list
-from culint.buildfiles.text import Text, joined, traced
+from culint.buildfiles.text import Text, joined, text_of, traced
 from culint.buildfiles.toolkit_sets import Toolkits
 from culint.buildfiles.tree import absolute
 from culint.buildfiles.unknowns import MARK, MAX_ITEMS
@@ -98,12 +98,21 @@ def _uses(makefile: Makefile, rule: Rule, needed: Sequence[str]) -> Iterator[tup
             anything = "**/*" if any(MARK in word for word in needed) and re.search("(^|/)%", source) else "*"
             of_target = {path: path for path in tree.glob(absolute(makefile.folder, source.replace("%", anything)))}
         groups: dict[tuple[int, ...], list[str]] = {}
-        for word in of_target:
+        for word in (word for word, path in of_target.items() if not _has_nearer_makefile(makefile, path)):
             groups.setdefault(tuple(_specific_to(makefile, word)), []).append(word)
         for words in groups.values():
             placeholder = _ANY_SOURCE + os.path.splitext(source)[1]
             automatic = {"@": words[0], "*": _ANY_SOURCE} | dict.fromkeys("<^+?", placeholder)
             yield automatic, [of_target[word] for word in words]
+
+
+def _has_nearer_makefile(makefile: Makefile, source: str) -> bool:
+    """A pattern that takes in every folder does not mean a file that its own folder's Makefile names."""
+    (folder, name), tree = os.path.split(source), makefile.run.tree
+    own = os.path.join(folder, "Makefile")
+    return (
+        folder != makefile.folder and own in tree.paths and own not in makefile.included and name in text_of(own, tree)
+    )
 
 
 def _located(makefile: Makefile, word: str) -> str:

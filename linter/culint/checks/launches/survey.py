@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from culint.checks.launches import cutlass_kernels
@@ -14,6 +14,7 @@ from culint.checks.launches.judging import BehaviourTracer
 from culint.checks.launches.lacking import ever_lacking
 from culint.checks.launches.tracing import Route
 from culint.checks.scope import launched_from_checked
+from culint.cuda import idioms
 from culint.cuda.configs import EVERY_GPU, FUTURE, Configs, of_targets, targets_in, varies_by_target, whole_columns
 from culint.cuda.toolkits import FUTURE_GPU, GPUS
 from culint.cuda.truth import by_default, freely, possibly
@@ -158,7 +159,7 @@ class Survey:
             each
             for each in methods
             if each not in self.guarded.used
-            and (self._on_built_gpus(each, lambda found: found.fails | found.unknown) or ever_lacking(each.unit))
+            and (self._on_built_gpus(each, partial(_failing_as_functor, each)) or ever_lacking(each.unit))
             and may_be_called_generically(each)
         ]
 
@@ -246,6 +247,12 @@ class Survey:
     def launches_of(self, kernels: Iterable[Function], callers: int = sys.maxsize) -> list[Launch]:
         """As `launches_from_the_top`, for any kernels. One that cannot fail is followed through so many `callers`."""
         return self._traced(kernels, callers)[0]
+
+
+def _failing_as_functor(method: Function, behaviour: Behaviour) -> Configs:
+    """One that gives a result is not there to store anything."""
+    is_for_its_result = not method.returns_nothing and method.name not in idioms.RUN_BY_CUTLASS
+    return (behaviour.fails & ~behaviour.empty if is_for_its_result else behaviour.fails) | behaviour.unknown
 
 
 def _obstacles(launches: list[Launch], other: Unknown | None = None) -> list[Unknown]:
