@@ -83,6 +83,8 @@ NEVER_A_CHECK = re.compile(
 PROPERTIES_TYPES = _names("cudaDeviceProp")
 PROPERTIES_GETTERS = _names("getCurrentDeviceProperties getDeviceProperties get_device_prop")
 PROPERTIES_FILLERS = _names("cudaGetDeviceProperties cudaGetDeviceProperties_v2")
+# Parts of the words by which plain C++ gets at a GPU's properties: their type, their getters and their headers.
+SIGNS_OF_PROPERTIES = ("eviceProp", "evice_prop", "cuda_runtime", "CUDAContext", "cuDevice", "cudaDevAttr", "CU_DEVICE")
 TELLS_GPUS_APART = re.compile(r"shared_?mem|^name$|launch|support", re.IGNORECASE)
 ATTRIBUTES = {
     "cudaDevAttrComputeCapabilityMajor": "major",

@@ -80,11 +80,7 @@ class _Search:
         """The files that have a word, and may have it from CUDA: other libraries have a `major` and a `minor` too."""
         project = self._project
         holders = project.mentioning_among(word, files)
-        return union(
-            unit.bit
-            for unit in holders
-            if _speaks_of_cuda(unit) or any(map(_speaks_of_cuda, project.units_in(project.includes.closure(unit))))
-        )
+        return union(unit.bit for unit in holders if _may_hold_properties(unit))
 
     def _tell(self, told: list[tuple[Symbol, str]]) -> dict[Function, set[str]]:
         """These learn something by a name, and so may their users. Gives the functions that may keep it, and where."""
@@ -163,6 +159,16 @@ def _sets_up(function: Function) -> bool:
 
 def _speaks_of_cuda(unit: Unit) -> bool:
     return unit.build.is_cuda or any(map(unit.has_in_words, ("cuda", "CUDA", "cuDevice", "CU_DEVICE")))
+
+
+def _may_hold_properties(unit: Unit) -> bool:
+    """By what it includes, or by the compiler of the sources that include it."""
+    project = unit.project
+    sources = project.units_in(project.includes.ancestors(unit) & project.includes.sources)
+    if unit.suffix == ".cuh" or any(each.build.is_cuda for each in sources):
+        return True
+    included = project.units_in(project.includes.closure(unit))
+    return any(each.has_in_words(sign) for each in included for sign in idioms.SIGNS_OF_PROPERTIES)
 
 
 def _may_stop_its_user(use: Reference) -> bool:
