@@ -55,6 +55,20 @@ static void start(float* x) { scale<<<1, 1>>>(x); }
 static std::function<void(float*)> starter() { return start; }
 void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) starter()(x); }
 """,
+    "each arm of an #if works a limit out from a template's argument": """
+constexpr __device__ int wide(int size) { return 64 / size; }
+constexpr __device__ int narrow(int size) { return 32 / size; }
+constexpr __device__ int widest(int size) {
+#if __CUDA_ARCH__ >= 800
+  return wide(size);
+#else
+  return narrow(size);
+#endif
+}
+int widest(Elsewhere gpu) { return gpu.width; }
+template <int Size, int W> __global__ void tile(float* x) { if (W > widest(Size)) { __trap(); return; } *x = W; }
+void run(float* x, cudaDeviceProp gpu) { if (gpu.major >= 8) tile<2, 32><<<1, 1>>>(x); }
+""",
     "a check that is made once": """
 __global__ void scale(float* x) {
 #if __CUDA_ARCH__ >= 800

@@ -221,7 +221,8 @@ class Analysis(Following):
         if isinstance(general, str):
             return general
         stand_in = general if self.policy.is_sure_for_any_arguments else unsure(general)
-        return structs.replace(stand_in, result=OPAQUE_VALUE if request.varying else general.result)
+        may_select = request.varying or "constexpr" in request.instance.function.specifiers
+        return structs.replace(stand_in, result=OPAQUE_VALUE if may_select else general.result)
 
     def _limit_reached(
         self, request: Request, by_reads: dict[tuple[Hashable, ...], dict[tuple[Hashable, ...], Summary]]

@@ -57,6 +57,7 @@ def dispatched(frame: Frame, call: Call, overloads: t.Overloads) -> list[Choice]
     is_qualified = getattr(getattr(call.callee, "member", call.callee), "scope", None) is not None
     if not first.is_virtual or is_qualified or overloads.owner is None:
         found = semantics.overloads.choose(overloads, call.types)
+        found = [each for each in found if frame.policy.can_call(each.instance.function)] or found
         # Where unknown types leave several open, one of them that calls its own name means another.
         others = [each for each in found if each.instance.function is not frame.symbol]
         return others if disputed(each.where for each in found) and frame.policy.widens else found
@@ -178,7 +179,7 @@ def invoke(frame: Frame, call: Call, instance: Instance) -> Value:
     _take_outputs(frame, call, summary)
     if summary.obstacle:
         frame.run.unseen = summary.obstacle
-    return summary.result
+    return frame.policy.result_of(frame, call, summary)
 
 
 def absorb(frame: Frame, call: Call, summary: Summary) -> None:

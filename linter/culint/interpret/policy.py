@@ -8,7 +8,7 @@ from culint.cuda import idioms
 from culint.cuda.configs import GRID, Configs
 from culint.cuda.truth import ALWAYS, Layered, Truth, surely
 from culint.interpret.budgets import MAX_STEPS_FOR_ARGUMENTS
-from culint.interpret.events import Event
+from culint.interpret.events import Event, Summary
 from culint.interpret.state import doubted
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import Mention
@@ -111,6 +111,10 @@ class Policy:
         """One that has not been set in sight. `found` is what its name means, and `whole` what its object is."""
         return OPAQUE_VALUE
 
+    def can_call(self, function: Function) -> bool:
+        """Of several overloads, only these are meant."""
+        return True
+
     def follows(self, frame: "Frame", call: "Call", function: Function) -> bool:
         return not function.specifiers.isdisjoint(("constexpr", "consteval")) or function.is_model
 
@@ -125,6 +129,9 @@ class Policy:
     def library_call(self, frame: "Frame", call: "Call") -> Value | None:
         """A function that is not in sight, but that means something to this policy."""
         return None
+
+    def result_of(self, frame: "Frame", call: "Call", summary: Summary) -> Value:
+        return summary.result
 
     def unfollowed(self, frame: "Frame", call: "Call", is_resolved: bool) -> Value:
         return OPAQUE_VALUE

@@ -19,7 +19,7 @@ from culint.interpret.state import State
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import ASSEMBLY, CALL, THIS
 from culint.parse.ptx import instructions
-from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value
+from culint.preprocess.values import ANY, ANY_VALUE, OPAQUE_VALUE, VERDICT, VERDICT_VALUE, Value, is_unknown
 from culint.source.unknowns import Unknown
 from culint.symbols.classes import Found
 from culint.symbols.function import Function
@@ -53,6 +53,12 @@ class WorkPolicy(DevicePolicy):
     def element(self, frame: Frame, whole: Value, index: s.Node) -> Value:
         """What each block or thread loads for itself is no flag of the host's."""
         return ANY_VALUE if VERDICT in whole and ANY in frame.value(index) else whole
+
+    def result_of(self, frame: Frame, call: Call, summary: Summary) -> Value:
+        if not (_may_be_a_constant_of_the_target(summary) and _are_constants(call)):
+            return summary.result
+        frame.varying_reads += 1
+        return OPAQUE_VALUE
 
 
 def _needs_work(frame: Frame) -> bool:
@@ -204,7 +210,7 @@ class WorkFinder(Listener):
         if isinstance(summary.symbol, Function) and summary.symbol.is_kernel:
             return False
         present = possibly(summary.symbol.presence) & DEVICE
-        if any(event.by_configuration for event in summary.events):
+        if any(event.by_configuration for event in summary.events) or _may_be_a_constant_of_the_target(summary):
             return True
         done, is_data = effects_of(summary), not summary.result.keys().isdisjoint((ANY, VERDICT))
         if varies_by_target(present, DEVICE):  # it stands in for another body, and may be a stub
@@ -216,6 +222,16 @@ class WorkFinder(Listener):
         is_idle |= varies_by_target(possibly(done), present) or bool(past_a_limit(summary)[0])
         results = () if is_data else summary.result.values()
         return is_idle or any(varies_by_target(possibly(where), present) for where in results)
+
+
+def _may_be_a_constant_of_the_target(summary: Summary) -> bool:
+    """Its result is not known, and each arm of an `#if` may work out another."""
+    is_tested = any(varies_by_target(each.true, DEVICE) for each in summary.decisions)
+    return is_tested and "constexpr" in summary.symbol.specifiers and any(map(is_unknown, summary.result))
+
+
+def _are_constants(call: Call) -> bool:
+    return not call.is_statement and not any(ANY in each or VERDICT in each for each in call.values())
 
 
 def effects_of(summary: Summary) -> Layered:

@@ -24,6 +24,7 @@ from culint.preprocess.values import (
     is_unknown,
 )
 from culint.symbols import types as t
+from culint.symbols.device_code import may_run_on_device
 from culint.symbols.function import Function
 from culint.symbols.library_types import THREAD_POSITIONS
 from culint.symbols.symbol import Variable
@@ -71,6 +72,9 @@ class DevicePolicy(Policy):
 
     def field(self, frame: Frame, node: s.Node, name: str, found: t.Argument, whole: Hashable) -> Value:
         return constant(whole) if whole in (ANY, VERDICT) else OPAQUE_VALUE
+
+    def can_call(self, function: Function) -> bool:
+        return may_run_on_device(function)
 
     def follows(self, frame: Frame, call: Call, function: Function) -> bool:
         if call.is_statement:
