@@ -165,6 +165,13 @@ class Lookup:
         target = next(((*each.target, *target[1:]) for each in named if isinstance(each, NamespaceAlias)), target)
         return [scope.namespace[:depth] + target for depth in range(len(scope.namespace) + 1)]
 
+    @remembered
+    def has_namespace(self, files: int, path: Path) -> bool:
+        """Whether some files declare anything in a namespace whose path ends in this one, or in one inside it."""
+        holders = (unit for unit in self._project.mentioning_among(path[-1], files) if unit.mentions("namespace"))
+        around = {item.namespace.path for unit in holders for item in self._index.region(unit).unnoted_items}
+        return any(each[at : at + len(path)] == path for each in around for at in range(len(each)))
+
     def in_other_namespaces(self, unit: Unit, name: str, found: tuple[Symbol, ...]) -> list[Symbol]:
         """The functions in sight that only lookup by a call's arguments could add."""
         files = 0 if unit is self._index.model else self._project.includes.closure(unit)

@@ -52,6 +52,9 @@ class Surroundings:
         """The configurations in which the project may have its own `name`. With a namespace, only one in that."""
         if name == "atomicAdd" and arguments and arguments[0] == "double*" and self.includes_any(unit, _TORCH_ATOMICS):
             return GRID & ~PLAIN_CXX
+        lookup = self._semantics.lookup
+        if namespace and lookup.has_namespace(lookup.compiled_with(unit), (*namespace.split("::"), name)):
+            return GRID
         symbols = (each for each in self.declared(unit, name) if self.may_take(each, arguments))
         return union(possibly(each.presence) for each in symbols if namespace.rpartition("::")[2] in ("", *each.path))
 
