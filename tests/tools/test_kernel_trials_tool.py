@@ -52,3 +52,9 @@ namespace n { template <class T, bool B> __global__ void k(T* x, int n) {
         {"agrees": 2},
         {"agrees": 1, "missed": 1},
     ]
+
+
+def test_a_guards_trap_does_not_hide_a_later_check_of_data():
+    check = ".loc 1 5 1\n@%p1 trap;"
+    by_target = {"7.5": effects(f"{STORE}\n.loc 1 3 1\ntrap;\n{check}"), "9.0": effects(f"{STORE}\n{check}")}
+    assert verdicts(by_target) == {"7.5": "may trap", "9.0": "works"}

@@ -48,10 +48,12 @@ class Module:
             return Effects(name not in _HARMLESS_CALLS, frozenset(), True)
         if name not in self._effects:
             self._effects[name] = Effects(False, frozenset(), True)  # what recursion sees
-            self._effects[name] = self._walk(self._bodies[name])
+            body = self._bodies[name]
+            self._effects[name] = self._walk(body)._replace(traps=self._walk(body, past_traps=True).traps)
         return self._effects[name]
 
-    def _walk(self, body: str) -> Effects:
+    def _walk(self, body: str, past_traps: bool = False) -> Effects:
+        """A guard's trap must not hide one behind it that every target has."""
         labels: dict[str, int] = {}
         code = [*self._instructions(body, labels), _Instruction("ret", False, "")]
         stores, traps, returns, seen, pending = False, set[str](), False, set[int](), [0]
@@ -66,10 +68,10 @@ class Module:
             stores |= bool(_STORE.match(text))
             if name in ("trap", "brkpt") or (call and call[1] == "__assertfail"):
                 traps.add(place)
-                goes_on = False
+                goes_on = past_traps
             elif call:
                 inner = self.effects(call[1])
-                stores, traps, goes_on = stores or inner.stores, traps | inner.traps, inner.returns
+                stores, traps, goes_on = stores or inner.stores, traps | inner.traps, inner.returns or past_traps
             elif name in ("bra", "brx"):
                 target = text.split()[-1]
                 pending += [labels[target]] if name == "bra" and target in labels else labels.values()
