@@ -141,6 +141,7 @@ class WorkFinder(Listener):
         return {1: ALWAYS} if is_first and _guards_only_calls(frame, call.node) else None
 
     def test(self, frame: Frame, node: s.Node, truth: Truth) -> None:
+        frame.varying_reads += bool(truth.true & truth.false & frame.state.path) and _asks_a_guarded_trait(frame, node)
         if type(node) is not s.Directive or not varies_by_target(possibly(truth.true), possibly(frame.state.path)):
             return
         is_short = frame.symbol is not None and frame.symbol.is_short
@@ -222,6 +223,13 @@ class WorkFinder(Listener):
         is_idle |= varies_by_target(possibly(done), present) or bool(past_a_limit(summary)[0])
         results = () if is_data else summary.result.values()
         return is_idle or any(varies_by_target(possibly(where), present) for where in results)
+
+
+def _asks_a_guarded_trait(frame: Frame, test: s.Node) -> bool:
+    """Such as `Traits<T>::exists`, where some targets lack the specialisation for some `T`."""
+    if type(test) is s.Directive or not frame.leads(test):
+        return False
+    return all(type(each) in (s.Name, s.Unary, s.Binary) for each in s.walk(test))
 
 
 def _may_be_a_constant_of_the_target(summary: Summary) -> bool:
