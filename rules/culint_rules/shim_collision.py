@@ -10,7 +10,8 @@ each target and in nvcc's host pass, where `__CUDA_ARCH__` counts as 0. It repor
   operator of that kind which nothing calls yet is a warning.
 
 A collision in the host pass alone is a warning if the translation unit shows no host code, since such files are often
-compiled only to PTX, and is not reported if its kernels are also `extern "C"`.
+compiled only to PTX, and is not reported if its kernels are also `extern "C"`. A header that only generated
+source includes is listed as undecided.
 
 Operators are left alone where the project or PyTorch's build may turn the toolkit's off with
 `__CUDA_NO_HALF_OPERATORS__` or its like.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from culint.checks.scope import compiled_with_checked
 from culint.checks.toolkit.guarded_names import guard_of, guarded_arms
-from culint.checks.toolkit.shim_calls import ambiguous_call
+from culint.checks.toolkit.shim_calls import SHIMS, ambiguous_call
 from culint.checks.toolkit.surroundings import Surroundings
 from culint.cuda import surface
 from culint.cuda.configs import DEVICE, GRID, NVCC, Configs, union
@@ -19,6 +19,7 @@ from culint.interpret.analysis import semantics_of
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.spans import Span
+from culint.source.unknowns import Unknown
 from culint.symbols import types as t
 from culint.symbols.function import Function
 from culint.symbols.library_types import toolkit_name
@@ -32,6 +33,7 @@ _NO_OPERATORS = ("__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF2_OPERATORS__", "_
                  "__CUDA_NO_BFLOAT162_OPERATORS__")  # fmt: skip
 # It is found before the toolkit's own, or shares its include guard.
 _COPY_OF_A_HEADER = re.compile(r"\bcuda_(?:fp\d+|bf16)\.h(?:pp)?$")
+_GENERATED_INCLUDER = Unknown("only source that the program generates includes the file")
 _TORCH_HEADERS = ("torch/", "ATen/", "c10/")
 _TYPE_HEADERS = {"__nv_fp8": "cuda_fp8.h", "__nv_fp6": "cuda_fp6.h", "__nv_fp4": "cuda_fp4.h", "CU": "cuda.h"}
 
@@ -83,6 +85,10 @@ class _Shims:
         is_foreign = found and (
             surroundings.is_named_for_another_platform(unit) or surroundings.is_built_with_hip(unit)
         )
+        if found and surroundings.is_included_by_generated_code(unit):
+            for each in found:
+                self._project.leave_undecided(SHIMS, each.shim.span, _GENERATED_INCLUDER)
+            return []
         if any(not each.failing & DEVICE for each in found) and surroundings.is_loaded_by_name(unit):
             found = [each for each in found if each.failing & DEVICE]
         return [] if is_foreign else found

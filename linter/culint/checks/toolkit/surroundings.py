@@ -1,5 +1,6 @@
 """What a project has in place of the toolkit's: its own declarations, its own CCCL, or another platform."""
 
+import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,6 +11,7 @@ from culint.cuda.prototypes import ANY
 from culint.cuda.truth import Layered, by_default, possibly
 from culint.diagnostics.shortfall import shortfall
 from culint.interpret.analysis import semantics_of
+from culint.parse.lexical import WORD
 from culint.preprocess.project import Project
 from culint.preprocess.unit import Unit
 from culint.source.reads import remembered
@@ -101,6 +103,15 @@ class Surroundings:
         """Whether its kernels are `extern "C"` and have no host code, as those of a module for the driver's API are."""
         holders = self._project.mentioning_among("__global__", self._semantics.lookup.compiled_with(unit))
         return self.may_skip_host_pass(unit) and any(_UNMANGLED_KERNEL.search(each.source.text) for each in holders)
+
+    def is_included_by_generated_code(self, unit: Unit) -> bool:
+        """Whether only a string includes it. What the program writes around that is not known."""
+        project, name = self._project, os.path.basename(unit.path)
+        if not unit.is_header or project.includes.includers(unit):
+            return False
+        in_a_string = re.compile(rf'"[^"\n]*#\s*include[^\n]*\b{re.escape(name)}\b')
+        holders = project.mentioning(max(WORD.findall(name), key=len))
+        return any(in_a_string.search(each.source.text) for each in holders)
 
     def includes_any(self, unit: Unit, prefixes: tuple[str, ...]) -> bool:
         relatives = self._project.units_in(self._semantics.lookup.compiled_with(unit))
