@@ -10,7 +10,7 @@ Reports an `#if` that compares:
 - `__CUDACC_VER_MAJOR__` or `__CUDACC_VER_MINOR__` in a C++ file that nvcc does not compile.
 
 Any earlier include that culint cannot see may define the macro, and so may the includer of a header that has none in
-the project. The rule is silent there.
+the project. The rule is silent there, and where a Makefile or script may hand the C++ file to nvcc.
 
 ## Why it matters
 

@@ -1,5 +1,6 @@
 """Version macros that an `#if` compares where they are undefined, and so count as 0."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -50,7 +51,14 @@ def _source_lacking(site: Site, leaf: Term, macro: str) -> Unit | None:
     if unit.is_header or may_be_cuda(unit) or macro not in site.spelling(leaf.shape.inner):
         return None
     is_supplied = macro in macros.flag_names or macros.definers.get(macro, 0) & project.includes.closure(unit)
-    return None if is_supplied or _is_asked_about(unit, "__CUDACC_VER") else unit
+    return None if is_supplied or _is_asked_about(unit, "__CUDACC_VER") or _may_go_to_nvcc(unit) else unit
+
+
+def _may_go_to_nvcc(unit: Unit) -> bool:
+    """A build that runs nvcc itself may give it C++ files too, and it defines its version for those."""
+    build, folder = unit.project.build, os.path.dirname(unit.path)
+    beside = (each for each in unit.project.units if each.build.is_cuda and os.path.dirname(each.path) == folder)
+    return not build.of_file(unit.path) and any(build.of_file(each.path) for each in beside)
 
 
 def _only_includes(site: Site) -> bool:
