@@ -11,7 +11,8 @@ from culint.source.paths import as_prefix, is_within
 
 VENDOR_FOLDERS = (
     "third_party", "third-party", "thirdparty", "ThirdParty", "thirdParty", "3rdparty", "3rdParty", "3rd_party",
-    "vendor", "external", "externals", "external_libs", "extlibs", "extern", "_deps", "deps", "dependencies",
+    "3rd-party", "vendor", "external", "externals", "external_libs", "extlibs", "extern", "_deps", "deps",
+    "dependencies",
 )  # fmt: skip
 _VENDOR_ENDINGS = ("_thirdparty", "_third_party")
 # CMake's own modules, of which projects keep copies.
