@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from culint.cuda import includes
+from culint.cuda.configs import union
 from culint.parse.summary import Include
 from culint.preprocess.graphs import solve
 from culint.preprocess.project import Project
@@ -50,7 +51,9 @@ class OutsideHeaders:
 
     def _own(self, unit: Unit) -> int:
         if unit not in self._direct:
-            headers = 0
+            # A project's own `<memory>` may be a stand-in for some other compile, so the real one counts too.
+            present = (each for each in unit.summary.includes if self._project.presence.of_arm(unit, each.arm))
+            headers = union(includes.header_bit(each.name) for each in present if each.angled)
             for include in self.absent(unit):
                 headers |= includes.header_bit(include.name) or ANYTHING
                 if headers == ANYTHING:
