@@ -56,6 +56,8 @@ def turned_off_by(name: str) -> str:
 LOOKALIKE_MACROS = frozenset(
     ("c_plusplus", "__c_plusplus", "__flang__", "__flang_major__", "__flang_minor__", "__SLANG__", "__NWCC__")
 ) | {"CUDF_VERSION", "CUDAQ_VERSION", "CUDD_VERSION", "CUDPP_VERSION", "CUDLA_VERSION", "_MFC_VER", "NDEBUG", "_DEBUG"}
+# What Visual Studio's projects and CMake pass to MSVC by default.
+LOOKALIKE_MACROS |= {"WIN32", "_WINDOWS", "_CONSOLE", "_USRDLL", "_WINDLL", "_AFXDLL", "UNICODE", "_UNICODE"}
 
 # Macros that compilers and the toolkit's headers define, besides those whose values are modelled.
 COMPILER_MACROS = frozenset(
