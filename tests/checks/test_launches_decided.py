@@ -382,3 +382,18 @@ def test_the_fixture_of_a_test_may_skip_it(test):
     assert lint(NEEDS_AMPERE + fixture + test, *FLAGS).findings == []
     (finding,) = lint(NEEDS_AMPERE + fixture.replace("< 8", "< 7") + test, *FLAGS).findings
     assert finding["rule"] == "launch-mismatch"
+
+
+def test_a_launch_that_the_grammar_misreads_is_undecided():
+    nested = ", ".join(["a::List<a::List<int, int>>"] * 6)
+    source = f"""
+namespace a {{ template <class... T> struct List {{}}; }}
+template <int N, class T> __global__ void fill(int* x) {{
+#if __CUDA_ARCH__ >= 800
+  *x = N;
+#endif
+}}
+void run(int* x) {{ fill<(1 + 1), a::List<{nested}> > <<<1, 1>>>(x); }}
+"""
+    result = lint(source, "--archs", "7.5;8.0")
+    assert [each["reason"] for each in result.json["undecided"]] == ["this code could not be parsed"]

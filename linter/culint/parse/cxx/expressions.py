@@ -49,6 +49,9 @@ def _text(binder: Binder, node: Tree) -> s.Node:
 
 def _binary(binder: Binder, node: Tree) -> s.Node:
     operator = _operator(binder, node) or ","
+    right = node.child_by_field_name("right") if operator[0] == ">" else None
+    if right and binder.text(right).lstrip("( ").startswith(plain.LAUNCH):
+        return binder.unparsed(node)  # Among too many nested template arguments, the grammar takes a `<` for "less".
     return s.Binary(*binder.span(node), operator, binder.field(node, "left"), binder.field(node, "right"))
 
 

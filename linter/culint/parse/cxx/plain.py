@@ -20,6 +20,8 @@ _DROPPED = frozenset(
     CUDARTAPI CUDA_CB CUDART_CB""".split()  # noqa: SIM905
 )
 _ATTRIBUTES = frozenset(("__align__", "alignas", "_Pragma", "__pragma", "__attribute__", "__declspec"))
+_MANY_TEMPLATES = 3
+_BETWEEN_NAMES = ("<", ">", ">>", ">>>", ",", "::", "*")
 _STATEMENT_ENDS = (";", "{", "}")
 _STATEMENT_KEYWORDS = frozenset(("for", "while", "do", "if", "switch", "return", "case", "default", "}"))
 
@@ -153,11 +155,29 @@ class PlainCxx:
             if text == ";":
                 break
             if text in (">>>", ">") and self._text(index + 1) == "(" and (text != ">" or self._text(index - 1) == ">>"):
+                _mark_nested_templates(self.tokens)
                 self._put(opener, "(", LAUNCH, ",")
                 self._rewrite(opener + 1, index - (text == ">"))
                 self._put(index, ")")
                 return index
         return None
+
+
+def _mark_nested_templates(tokens: list[Token]) -> None:
+    """In the template arguments at the end. With many that may be types or values, the grammar loses the way."""
+    depth, starts = 0, list[int]()
+    for at in reversed(range(1, len(tokens))):
+        text = tokens[at][0]
+        depth += text.count(">") - text.count("<")
+        if depth <= 0 or not (text[0].isalnum() or text[0] == "_" or text in _BETWEEN_NAMES):
+            break
+        if text == "<":
+            start = at - 1
+            while start > 2 and tokens[start - 1][0] == "::" and is_word(tokens[start - 2][0]):
+                start -= 2
+            starts += [start] * (tokens[start - 1][0] in ("<", ","))
+    for start in starts if depth == 0 and len(starts) >= _MANY_TEMPLATES else ():
+        tokens.insert(start, ("typename", *tokens[start][1:]))
 
 
 _REWRITES: dict[str, Callable[[PlainCxx, int], int | None]] = {
