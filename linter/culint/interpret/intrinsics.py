@@ -59,7 +59,8 @@ def may_launch(call: Call) -> bool:
     """Whether unseen code that is given a kernel may run it."""
     if call.receiver:
         return bool(idioms.SOUNDS_LIKE_LAUNCH.search(call.name))
-    return not idioms.NOT_A_LAUNCH.fullmatch(call.name)
+    is_question = len(call) == 1 and not call.is_statement  # with no grid and no arguments
+    return not (is_question or idioms.NOT_A_LAUNCH.fullmatch(call.name))
 
 
 def _stop(frame: Frame, call: Call) -> Value:

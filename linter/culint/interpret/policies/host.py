@@ -248,11 +248,8 @@ class HostPolicy(Policy):
         is_suspect = idioms.sounds_like_capability(name) and not is_toolkit
         if call.is_statement and not idioms.NEVER_A_CHECK.fullmatch(name) and call.receiver is None:
             doubt_unseen_check(frame, call, is_informed, is_suspect)
-        if (
-            is_informed
-            or is_suspect
-            or (idioms.SOUNDS_LIKE_CHECK.search(name) and any(OPAQUE in each for each in call.telling))
-        ):
+        is_told = idioms.SOUNDS_LIKE_CHECK.search(name) and any(OPAQUE in each for each in call.telling)
+        if is_informed or is_suspect or is_told or (not is_toolkit and _may_answer_about_gpu(frame, call)):
             value = OPAQUE_VALUE
         elif is_toolkit or call.receiver or (len(call) and idioms.DESCRIBES_DATA.fullmatch(name)):
             return ANY_VALUE
@@ -294,6 +291,14 @@ class HostPolicy(Policy):
 
 def _is_informed(frame: Frame, call: Call) -> bool:
     return any(isinstance(value, dict) and frame.varies_by_target(value) for value in (*call.telling, call.this))
+
+
+def _may_answer_about_gpu(frame: Frame, call: Call) -> bool:
+    """An absent function is given the kernel, whose target it can look up, or what may be the GPU's capability."""
+    if call.is_statement:
+        return False
+    locals_ = (at for at, node in enumerate(call.nodes) if type(node) is s.Name and node.local)
+    return any(map(frame.holds_followed, call.telling)) or any(OPAQUE in call.value(at) for at in locals_)
 
 
 def _is_answer(frame: Frame, value: Value) -> bool:
