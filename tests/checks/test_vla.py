@@ -89,3 +89,8 @@ def test_a_header_is_for_other_systems_only_if_each_way_to_it_is(second, count):
         "b.cpp": '#ifdef __linux__\n#include "inner.h"\n#endif\n',
     }
     assert len(lint(files, "--select", "vla").findings) == count
+
+
+def test_a_makefile_that_is_not_understood_still_shows_no_build_on_windows():
+    files = {"a.cu": "void fill(int n) { int values[n]; }\n", "Makefile": "include $(RULES)\nNVCC = nvcc\n"}
+    assert [each["severity"] for each in lint(files, "--select", "vla").findings] == ["warning"]

@@ -1,5 +1,6 @@
 """Whether a project shows that MSVC never compiles a piece of plain C++."""
 
+import os
 import re
 
 from culint.buildfiles.model import nearest
@@ -45,9 +46,14 @@ def is_not_ported(unit: Unit, offset: int) -> bool:
     is_compiled = is_listed(unit) and by_default(project.presence.at(unit, offset))
     is_ported = is_compiled and any(is_within(unit.path, each) for each in project.lasting(_speaking_of_windows))
     is_unused = unit.is_header and project.includes.sources and not _sources_of(unit)
-    if (project.build.units or is_unused) and not is_ported:
+    if (project.build.units or is_unused or project.lasting(_has_makefile)) and not is_ported:
         return True
     return _cannot_build_there(unit, offset) or all(map(_is_left_out, _sources_of(unit) or [unit]))
+
+
+def _has_makefile(project: Project) -> bool:
+    """Even one in which no compile is understood shows that there is a build, and what it does not speak of."""
+    return any(os.path.basename(path).lower().endswith("makefile") for path, _ in project.build_files)
 
 
 def _sources_of(unit: Unit) -> list[Unit]:
