@@ -115,7 +115,10 @@ cudaDeviceProp* getCurrentDeviceProperties();
 cudaDeviceProp* getDeviceProperties(int device);
 }
 }
-namespace torch { using namespace at; }
+namespace torch {
+using namespace at;
+namespace headeronly { using namespace c10; }
+}
 
 // CUTLASS and CuTe
 
