@@ -396,4 +396,4 @@ template <int N, class T> __global__ void fill(int* x) {{
 void run(int* x) {{ fill<(1 + 1), a::List<{nested}> > <<<1, 1>>>(x); }}
 """
     result = lint(source, "--archs", "7.5;8.0")
-    assert [each["reason"] for each in result.json["undecided"]] == ["this code could not be parsed"]
+    assert [each["reason"] for each in result.json["undecided"]] == ["this code could not be parsed (example.cu:8)"]
