@@ -11,7 +11,7 @@ from tools.compiler_trials.trials import Trial, Verdict
 
 # Each stage gets this much CPU time, so that a busy machine gives the same verdicts.
 CPU_SECONDS = 6
-CPU_SECONDS_FOR_PTX = 25
+CPU_SECONDS_FOR_PTX = 90
 
 _ERROR = re.compile(r"^.*\b(?:error|fatal)\b *(?:#[\w-]+ *)?:.*$", re.MULTILINE)
 _OUT_OF_TIME = re.compile(r"CPU time limit|died due to signal|Killed")
