@@ -7,7 +7,7 @@ container's size or a function that is not `constexpr`, and shows the way from t
 functions are looked up in the project's headers too. The array may be in a `typedef`, and a macro may write it.
 
 A template parameter, a `constexpr` call, a static member and a macro or name that is out of sight are not reported.
-Nor is host code that an `#if` already keeps from MSVC, or device code whose path names another maker's GPUs.
+Nor is host code or a macro that an `#if` already keeps from MSVC, or device code whose path names another maker's GPUs.
 
 In a file that nvcc does not compile, an array is also left alone if the project shows that MSVC never sees it: the
 build leaves the file out on Windows or refuses Windows, passes `-Wno-vla`, or the file includes a header such as

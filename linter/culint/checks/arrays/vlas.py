@@ -12,7 +12,9 @@ from culint.diagnostics.findings import Label
 from culint.interpret.analysis import semantics_of
 from culint.parse import syntax as s
 from culint.parse.cxx.mentions import UNPARSED
+from culint.parse.lexical import WORD
 from culint.parse.summary import ErrorDirective, Include
+from culint.preprocess.dependence import through_macros
 from culint.preprocess.unit import Unit
 from culint.preprocess.variants import span_of
 from culint.source.spans import Span
@@ -79,7 +81,9 @@ def _judge(
     if origin is None and origins.is_for_compiler:
         origin = _ask_compiler(function.unit, unit, span.start)
     is_on_device = function.space is not Space.HOST and Space.UNSURE not in function.space
-    if origin is None or (not is_on_device and _is_kept_from_msvc(unit, span.start)):
+    if origin is None:
+        return None
+    if not is_on_device and (_is_kept_from_msvc(unit, span.start) or _is_written_for_others(unit, span.start)):
         return None
     if _may_be_hidden(code, bound, declaration):
         return None
@@ -138,6 +142,19 @@ def _is_kept_from_msvc(unit: Unit, offset: int) -> bool:
             if text != arms[index].expression and not possibly(truth.true if index == taken else truth.false):
                 return True
     return False
+
+
+def _is_written_for_others(unit: Unit, offset: int) -> bool:
+    """Whether a macro writes the brackets, and has another definition for MSVC."""
+    project, word = unit.project, WORD.match(unit.source.text, offset)
+    macros = project.presence.macros
+    names = {word[0], *through_macros(unit, offset, word[0])} if word and word[0] in macros.names else set()
+    return any(
+        "[" in (define.body or "") and _is_kept_from_msvc(definer, define.start)
+        for name in sorted(names)
+        for definer in project.units_in(macros.definers.get(name, 0))
+        for define in macros.defines_in(definer)[name]
+    )
 
 
 def _never_changes(variable: Declared, code: Code) -> bool:
