@@ -257,8 +257,7 @@ class Differences:
                 yield from (each.through(function.name, Kind.VALUE, code.span(value)) for each in found)
         if Space.DEVICE not in function.space and "constexpr" not in function.specifiers:
             return  # the device passes never run it
-        # A call or a member in a result may well be the same value by another road, as an intrinsic's is.
-        plain = [each for each in results if not any(isinstance(n, s.Call | s.Member) for n in s.walk(each[0]))]
+        plain = [each for each in results if not any(map(_may_be_any_value, s.walk(each[0])))]
         if failing := disagreeing((semantics.codes.of(value).spelling(value), where) for value, where in plain):
             spans = (semantics.codes.span(value) for value, _ in plain)
             splits = (split_around(function.unit.project.unit(span.path), span.start) for span in spans)
@@ -351,6 +350,13 @@ def _results(node: s.Node | None, where: Layered) -> Iterator[tuple[s.Node, Laye
                 where &= statement.false
     elif isinstance(node, s.If | s.Switch | s.Loop | s.Try | s.Shared):
         yield from (each for child in s.children(node) for each in _results(child, where))
+
+
+def _may_be_any_value(node: s.Node) -> bool:
+    """A call, a member or a variable may well give the other pass's value by another road, as an intrinsic does."""
+    declared = node.local.declarations[0].qualifiers if isinstance(node, s.Name) and node.local else None
+    is_variable = declared is not None and declared.isdisjoint(("parameter", "const", "constexpr"))
+    return is_variable or isinstance(node, s.Call | s.Member)
 
 
 def _with_field(ways: list[_Way], spelled: str, presence: Layered) -> list[_Way]:
