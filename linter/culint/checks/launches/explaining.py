@@ -13,6 +13,7 @@ from culint.cuda.configs import (
     Configs,
     targets_in,
     varies_by_target,
+    whole_rows,
 )
 from culint.cuda.images import Image
 from culint.cuda.truth import possibly
@@ -102,7 +103,7 @@ def check_labels(launch: Launch, failing: Configs) -> Iterator[Label]:
     checks = sorted(checks_of(launch), key=lambda each: bool(failing & ~admitted & (each.true | each.false)))
     # The first is where the threshold stands, if helpers hand its result on.
     for decision in checks[:1] + checks[1:][1 - _MOST_CHECKS_SHOWN :]:
-        sides = [side for side in (decision.true, decision.false) if side & admitted]
+        sides = [side & whole_rows(admitted) for side in (decision.true, decision.false) if side & admitted]
         is_decisive = len(sides) == 1
         yield Label(decision.span, f"admits {describe_admitted(sides[0])}" if is_decisive else "tests the GPU")
 
