@@ -1,6 +1,5 @@
 """Version macros that an `#if` compares where they are undefined, and so count as 0."""
 
-import os
 import re
 from collections.abc import Iterator
 
@@ -56,8 +55,8 @@ def _source_lacking(site: Site, leaf: Term, macro: str) -> Unit | None:
 
 def _may_go_to_nvcc(unit: Unit) -> bool:
     """A build that runs nvcc itself may give it C++ files too, and it defines its version for those."""
-    build, folder = unit.project.build, os.path.dirname(unit.path)
-    beside = (each for each in unit.project.units if each.build.is_cuda and os.path.dirname(each.path) == folder)
+    build = unit.project.build
+    beside = (each for each in unit.project.units if each.build.is_cuda and each.folder == unit.folder)
     return not build.of_file(unit.path) and any(build.of_file(each.path) for each in beside)
 
 
